@@ -22,15 +22,17 @@ impl Clock {
     pub fn now(&self) -> Timestamp {
         match self {
             Self::Real => Timestamp::now(),
-            Self::Virtual(micros) => {
-                Timestamp::from_microsecond(micros.load(Ordering::Relaxed)).unwrap_or(Timestamp::MAX)
-            }
+            Self::Virtual(micros) => Timestamp::from_microsecond(micros.load(Ordering::Relaxed))
+                .unwrap_or(Timestamp::MAX),
         }
     }
 
     /// How long it is until `time`; zero if that has passed.
     pub fn until(&self, time: Timestamp) -> Duration {
-        self.now().duration_until(time).try_into().unwrap_or_default()
+        self.now()
+            .duration_until(time)
+            .try_into()
+            .unwrap_or_default()
     }
 
     pub fn after(&self, delay: Duration) -> Timestamp {

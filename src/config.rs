@@ -147,24 +147,40 @@ pub struct Term {
 }
 
 /// A condition that is left blank would widen its selector, so it is an error.
-fn not_null<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+fn not_null<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
 }
 
 impl Term {
     pub fn for_cluster(&self, cluster: &str) -> Self {
         let fill = |text: &String| text.replace("{cluster}", cluster);
-        let tags = self.tags.iter().map(|(key, value)| (fill(key), fill(value))).collect();
-        Self { name: self.name.as_ref().map(fill), tags, ..self.clone() }
+        let tags = self
+            .tags
+            .iter()
+            .map(|(key, value)| (fill(key), fill(value)))
+            .collect();
+        Self {
+            name: self.name.as_ref().map(fill),
+            tags,
+            ..self.clone()
+        }
     }
 
     fn conditions(&self) -> Vec<String> {
         let id = self.id.iter().map(|id| format!("id {id}"));
         let name = self.name.iter().map(|name| format!("name {name}"));
-        let tags = self.tags.iter().map(|(key, value)| format!("tag {key}={value}"));
+        let tags = self
+            .tags
+            .iter()
+            .map(|(key, value)| format!("tag {key}={value}"));
         id.chain(name)
             .chain(tags)
-            .chain(self.cluster_security_group.then(|| "cluster_security_group".to_owned()))
+            .chain(
+                self.cluster_security_group
+                    .then(|| "cluster_security_group".to_owned()),
+            )
             .collect()
     }
 }
@@ -211,17 +227,30 @@ impl TryFrom<String> for Glob {
 impl Config {
     /// Reads `file`, else `MOUNTLINK_CONFIG_FILE`, else `MOUNTLINK_CONFIG`, and then applies `MOUNTLINK_MODE`.
     pub fn load(file: Option<&Path>) -> Result<Self, ConfigError> {
-        let error = |name: &str, cause: String| ConfigError { source_name: name.to_owned(), cause };
-        let file = file.map(Path::to_owned).or_else(|| variable("MOUNTLINK_CONFIG_FILE").map(PathBuf::from));
+        let error = |name: &str, cause: String| ConfigError {
+            source_name: name.to_owned(),
+            cause,
+        };
+        let file = file
+            .map(Path::to_owned)
+            .or_else(|| variable("MOUNTLINK_CONFIG_FILE").map(PathBuf::from));
         let mut config = match file {
             Some(path) => Self::read(&path)?,
             None => Self::parse(&variable("MOUNTLINK_CONFIG").unwrap_or_default())
                 .map_err(|cause| error("MOUNTLINK_CONFIG", cause))?,
         };
-        match variable("MOUNTLINK_MODE").map(|mode| mode.trim().to_ascii_lowercase()).as_deref() {
+        match variable("MOUNTLINK_MODE")
+            .map(|mode| mode.trim().to_ascii_lowercase())
+            .as_deref()
+        {
             Some("enforce") => config.mode = Mode::Enforce,
             Some("report") => config.mode = Mode::Report,
-            Some(other) => return Err(error("MOUNTLINK_MODE", format!("{other:?} is neither enforce nor report"))),
+            Some(other) => {
+                return Err(error(
+                    "MOUNTLINK_MODE",
+                    format!("{other:?} is neither enforce nor report"),
+                ));
+            }
             None => {}
         }
         Ok(config)
@@ -231,8 +260,17 @@ impl Config {
         let text = input::read_file(path, MAX_BYTES).map_err(|error| error.to_string());
         // A file that was cut short must not turn `mode: report` into the default.
         let empty = || Err("it is empty; for the defaults, write {} or name no file".to_owned());
-        text.and_then(|text| if text.trim().is_empty() { empty() } else { Self::parse(&text) })
-            .map_err(|cause| ConfigError { source_name: path.display().to_string(), cause })
+        text.and_then(|text| {
+            if text.trim().is_empty() {
+                empty()
+            } else {
+                Self::parse(&text)
+            }
+        })
+        .map_err(|cause| ConfigError {
+            source_name: path.display().to_string(),
+            cause,
+        })
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
@@ -248,26 +286,51 @@ impl Config {
     }
 
     fn entries(&self, names: &[&str]) -> Vec<&Cluster> {
-        self.clusters.iter().filter(|entry| names.iter().any(|name| entry.name.0.is_match(name))).collect()
+        self.clusters
+            .iter()
+            .filter(|entry| names.iter().any(|name| entry.name.0.is_match(name)))
+            .collect()
     }
 
     pub fn storage_terms(&self, cluster_names: &[&str], kind: Kind) -> Vec<&Term> {
-        let terms =
-            self.entries(cluster_names).into_iter().flat_map(|entry| &entry.storage_groups).map(|selector| &selector.0);
-        terms.filter(|term| term.kinds.as_ref().is_none_or(|kinds| kinds.contains(&kind))).collect()
+        let terms = self
+            .entries(cluster_names)
+            .into_iter()
+            .flat_map(|entry| &entry.storage_groups)
+            .map(|selector| &selector.0);
+        terms
+            .filter(|term| {
+                term.kinds
+                    .as_ref()
+                    .is_none_or(|kinds| kinds.contains(&kind))
+            })
+            .collect()
     }
 
     pub fn node_terms(&self, cluster: &str, node_group: &str) -> Vec<&Term> {
-        let entries = self.entries(&[cluster]).into_iter().flat_map(|entry| &entry.node_groups);
+        let entries = self
+            .entries(&[cluster])
+            .into_iter()
+            .flat_map(|entry| &entry.node_groups);
         let matching = entries.filter(|entry| entry.name.0.is_match(node_group));
-        matching.flat_map(|entry| &entry.associated_security_groups).map(|selector| &selector.0).collect()
+        matching
+            .flat_map(|entry| &entry.associated_security_groups)
+            .map(|selector| &selector.0)
+            .collect()
     }
 
     /// The wanted values of a cluster's add-ons. Where entries disagree, the later one wins.
     pub fn addon_values(&self, cluster: &str) -> BTreeMap<&str, Value> {
         let mut wanted = BTreeMap::new();
-        for (addon, values) in self.entries(&[cluster]).into_iter().flat_map(|entry| &entry.addons) {
-            settings::merge(wanted.entry(addon.as_str()).or_insert(Value::Null), &Value::Object(values.clone()));
+        for (addon, values) in self
+            .entries(&[cluster])
+            .into_iter()
+            .flat_map(|entry| &entry.addons)
+        {
+            settings::merge(
+                wanted.entry(addon.as_str()).or_insert(Value::Null),
+                &Value::Object(values.clone()),
+            );
         }
         wanted
     }
@@ -277,7 +340,9 @@ impl Config {
     }
 
     pub fn has_node_groups(&self) -> bool {
-        self.clusters.iter().any(|entry| !entry.node_groups.is_empty())
+        self.clusters
+            .iter()
+            .any(|entry| !entry.node_groups.is_empty())
     }
 
     pub fn has_addons(&self) -> bool {

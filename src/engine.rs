@@ -20,7 +20,12 @@ pub trait Subject {
     async fn observe(&self) -> Result<Observation, Problem>;
 
     /// Carries out a plan without deciding anything, and notes each write in the journal as it is made.
-    async fn apply(&self, seen: &Observation, plan: &Plan, journal: &mut Journal) -> Result<(), Problem>;
+    async fn apply(
+        &self,
+        seen: &Observation,
+        plan: &Plan,
+        journal: &mut Journal,
+    ) -> Result<(), Problem>;
 }
 
 /// What a run has written, over all its rounds.
@@ -51,8 +56,10 @@ impl Journal {
         if !step.changes_groups() {
             return self.tagged();
         }
-        let list =
-            self.lists.entry(step.endpoint.id.clone()).or_insert_with(|| (step.endpoint.groups.clone(), Groups::new()));
+        let list = self
+            .lists
+            .entry(step.endpoint.id.clone())
+            .or_insert_with(|| (step.endpoint.groups.clone(), Groups::new()));
         list.1.clone_from(&step.groups);
     }
 
@@ -71,21 +78,30 @@ impl Journal {
     /// Notes what a read just after a step's write showed. If our list is intact, a group that was recorded since the
     /// plan and is missing was attached by another run in the instant before, and it is our write that removed it.
     pub fn read_back(&mut self, step: &Step, now: &Endpoint) {
-        let is_new =
-            |group: &&GroupId| !now.groups.contains(*group) && step.endpoint.record.hold(group) != Some(Hold::Held);
-        let lost = now.record.groups.keys().filter(is_new).filter(|_| now.groups.is_superset(&step.groups));
-        self.overwritten.extend(lost.map(|group| (step.endpoint.id.clone(), group.clone())));
+        let is_new = |group: &&GroupId| {
+            !now.groups.contains(*group) && step.endpoint.record.hold(group) != Some(Hold::Held)
+        };
+        let lost = now
+            .record
+            .groups
+            .keys()
+            .filter(is_new)
+            .filter(|_| now.groups.is_superset(&step.groups));
+        self.overwritten
+            .extend(lost.map(|group| (step.endpoint.id.clone(), group.clone())));
     }
 
     /// Learns from a new observation which unanswered writes took effect, and which overwritten groups are back.
     fn review(&mut self, seen: &Observation) {
         for now in &seen.storage.endpoints {
-            let took_effect =
-                |step: &&Step| step.endpoint.id == now.id && step.groups == now.groups && step.changes_groups();
+            let took_effect = |step: &&Step| {
+                step.endpoint.id == now.id && step.groups == now.groups && step.changes_groups()
+            };
             if let Some(step) = self.unanswered.iter().find(took_effect).cloned() {
                 self.replaced(&step);
             }
-            self.overwritten.retain(|(id, group)| *id != now.id || !now.groups.contains(group));
+            self.overwritten
+                .retain(|(id, group)| *id != now.id || !now.groups.contains(group));
         }
     }
 }
@@ -93,9 +109,14 @@ impl Journal {
 pub fn plan(run: &Run, seen: &Observation, overwritten: BTreeSet<Attachment>) -> Plan {
     match &run.action {
         Action::Release(scope) => release::plan(seen, scope),
-        action => {
-            attachments::plan(seen, &run.config, &Leave { resume: matches!(action, Action::Resume), overwritten })
-        }
+        action => attachments::plan(
+            seen,
+            &run.config,
+            &Leave {
+                resume: matches!(action, Action::Resume),
+                overwritten,
+            },
+        ),
     }
 }
 
@@ -112,7 +133,12 @@ pub fn preview(run: &Run, seen: &Observation, plan: Plan, about: Outcome) -> Out
 }
 
 /// Brings one piece of storage to what it should be, and fills in `about` with what happened.
-pub async fn reconcile(run: &Run, subject: &impl Subject, event_time: Option<Timestamp>, about: Outcome) -> Outcome {
+pub async fn reconcile(
+    run: &Run,
+    subject: &impl Subject,
+    event_time: Option<Timestamp>,
+    about: Outcome,
+) -> Outcome {
     let mut journal = Journal::default();
     let mut delays = run.backoff();
     let mut missing_before = BTreeSet::new();
@@ -120,7 +146,9 @@ pub async fn reconcile(run: &Run, subject: &impl Subject, event_time: Option<Tim
     loop {
         let seen = match (subject.observe().await, last) {
             (Ok(seen), _) => seen,
-            (Err(problem), Some(seen)) => return report(run, &seen, Plan::nothing(problem), journal, None, about),
+            (Err(problem), Some(seen)) => {
+                return report(run, &seen, Plan::nothing(problem), journal, None, about);
+            }
             (Err(problem), None) => return about.stopped(run.excuse(problem, event_time)),
         };
         journal.review(&seen);
@@ -129,12 +157,16 @@ pub async fn reconcile(run: &Run, subject: &impl Subject, event_time: Option<Tim
             (Err(Problem::stale(&seen.storage.id)), SECOND_LOOK)
         } else if run.write && plan.writes() {
             journal.warn(&plan.warnings);
-            (subject.apply(&seen, &plan, &mut journal).await, Duration::ZERO)
+            (
+                subject.apply(&seen, &plan, &mut journal).await,
+                Duration::ZERO,
+            )
         } else {
             (Ok(()), Duration::ZERO)
         };
         match (result, delays.next()) {
-            (Err(problem), Some(delay)) if problem.transient && run.pause(delay.max(least_delay)).await => {}
+            (Err(problem), Some(delay))
+                if problem.transient && run.pause(delay.max(least_delay)).await => {}
             (Err(unconfirmed), _) if !least_delay.is_zero() => {
                 return report(run, &seen, Plan::nothing(unconfirmed), journal, None, about);
             }
@@ -163,12 +195,24 @@ fn report(
 
     // That one owner has nothing to do is no reason to call the others' work skipped.
     let at_work = !plan.wanted.is_empty() || status != Status::Unchanged;
-    let (skips, problems): (Vec<_>, Vec<_>) =
-        plan.problems.into_iter().partition(|problem| at_work && problem.reason.status() == Status::Skipped);
-    journal.warn(&skips.into_iter().map(|skip| Code::OwnerSkipped.warn(skip.message)).collect::<Vec<_>>());
+    let (skips, problems): (Vec<_>, Vec<_>) = plan
+        .problems
+        .into_iter()
+        .partition(|problem| at_work && problem.reason.status() == Status::Skipped);
+    journal.warn(
+        &skips
+            .into_iter()
+            .map(|skip| Code::OwnerSkipped.warn(skip.message))
+            .collect::<Vec<_>>(),
+    );
 
-    let ids = journal.lists.values().flat_map(|(before, after)| before.union(after));
-    let names = ids.filter_map(|id| Some((id.clone(), seen.group(id)?.name.clone()))).collect();
+    let ids = journal
+        .lists
+        .values()
+        .flat_map(|(before, after)| before.union(after));
+    let names = ids
+        .filter_map(|id| Some((id.clone(), seen.group(id)?.name.clone())))
+        .collect();
     let outcome = Outcome {
         account: storage.account.clone().or(about.account.clone()),
         resource: Some(storage.id.clone()),
@@ -177,7 +221,11 @@ fn report(
         changes: journal
             .lists
             .into_iter()
-            .map(|(target, (before, after))| Change::Groups { target, before, after })
+            .map(|(target, (before, after))| Change::Groups {
+                target,
+                before,
+                after,
+            })
             .collect(),
         warnings: journal.warnings,
         names,
@@ -192,24 +240,48 @@ fn report(
 fn describe(run: &Run, seen: &Observation, plan: &Plan, journal: &Journal) -> (Status, String) {
     let noun = seen.storage.kind.endpoint_noun();
     let names = |groups: &Groups| join(groups.iter().map(|id| seen.name_of(id)), ", ");
-    let moved =
-        journal.lists.values().flat_map(|(before, after)| before.symmetric_difference(after)).cloned().collect();
+    let moved = journal
+        .lists
+        .values()
+        .flat_map(|(before, after)| before.symmetric_difference(after))
+        .cloned()
+        .collect();
     let (status, attach, detach, record) = match run.write {
         true => (Status::Changed, "attached", "detached", "recorded"),
-        false => (Status::Planned, "would attach", "would detach", "would record"),
+        false => (
+            Status::Planned,
+            "would attach",
+            "would detach",
+            "would record",
+        ),
     };
     let endpoints = count(journal.lists.len(), noun);
     let labels = || join(seen.owners.found.iter().map(|owner| &owner.cluster), ", ");
     match (run.is_release(), journal.lists.is_empty(), journal.tagged) {
         (false, false, _) => (status, format!("{attach} {} to {endpoints}", names(&moved))),
-        (true, false, _) => (status, format!("{detach} {} from {endpoints}", names(&moved))),
-        (false, true, true) => (status, format!("{record} the result for {}; no group changes", labels())),
+        (true, false, _) => (
+            status,
+            format!("{detach} {} from {endpoints}", names(&moved)),
+        ),
+        (false, true, true) => (
+            status,
+            format!("{record} the result for {}; no group changes", labels()),
+        ),
         (true, true, true) => (status, format!("{record} the release; no group changes")),
-        (true, true, false) => (Status::Unchanged, "mountlink holds no such group here".to_owned()),
-        _ if seen.storage.endpoints.is_empty() => (Status::Unchanged, format!("it has no {noun} yet")),
-        _ if seen.storage.endpoints.len() == 1 => {
-            (Status::Unchanged, format!("the {noun} already has {}", names(&plan.wanted)))
+        (true, true, false) => (
+            Status::Unchanged,
+            "mountlink holds no such group here".to_owned(),
+        ),
+        _ if seen.storage.endpoints.is_empty() => {
+            (Status::Unchanged, format!("it has no {noun} yet"))
         }
-        _ => (Status::Unchanged, format!("every {noun} already has {}", names(&plan.wanted))),
+        _ if seen.storage.endpoints.len() == 1 => (
+            Status::Unchanged,
+            format!("the {noun} already has {}", names(&plan.wanted)),
+        ),
+        _ => (
+            Status::Unchanged,
+            format!("every {noun} already has {}", names(&plan.wanted)),
+        ),
     }
 }

@@ -47,12 +47,18 @@ pub fn open_bytes(body: &[u8]) -> Vec<Result<Value, Problem>> {
     input::json(body).map_or_else(|problem| vec![Err(problem)], open)
 }
 
-fn open_into(document: Result<Value, Problem>, depth: usize, events: &mut Vec<Result<Value, Problem>>) {
+fn open_into(
+    document: Result<Value, Problem>,
+    depth: usize,
+    events: &mut Vec<Result<Value, Problem>>,
+) {
     match document {
-        Ok(_) if depth > MAX_DEPTH => {
-            events.push(Err(bad_event(format!("the event is inside more than {MAX_DEPTH} envelopes"))))
-        }
-        Ok(Value::Array(items)) => items.into_iter().for_each(|item| open_into(Ok(item), depth + 1, events)),
+        Ok(_) if depth > MAX_DEPTH => events.push(Err(bad_event(format!(
+            "the event is inside more than {MAX_DEPTH} envelopes"
+        )))),
+        Ok(Value::Array(items)) => items
+            .into_iter()
+            .for_each(|item| open_into(Ok(item), depth + 1, events)),
         Ok(mut object @ Value::Object(_)) => match content(&mut object) {
             Some(inner) => open_into(inner, depth + 1, events),
             None => events.push(Ok(object)),
@@ -63,22 +69,35 @@ fn open_into(document: Result<Value, Problem>, depth: usize, events: &mut Vec<Re
 }
 
 fn content(object: &mut Value) -> Option<Result<Value, Problem>> {
-    let is_event = Fields(object).get("eventSource").is_some() && Fields(object).get("eventName").is_some();
-    ENVELOPES.iter().filter(|_| !is_event).find_map(|(pointer, form, sign)| {
-        if sign.is_some_and(|sign| object.pointer(sign).is_none()) {
-            return None;
-        }
-        let broken = |form: &str| bad_event(format!("the field {} holds no {form}", pointer[1..].replace('/', ".")));
-        match (form, object.pointer_mut(pointer)?) {
-            (Content::List, inner @ Value::Array(_)) | (Content::Object, inner @ Value::Object(_)) => {
-                Some(Ok(inner.take()))
+    let is_event =
+        Fields(object).get("eventSource").is_some() && Fields(object).get("eventName").is_some();
+    ENVELOPES
+        .iter()
+        .filter(|_| !is_event)
+        .find_map(|(pointer, form, sign)| {
+            if sign.is_some_and(|sign| object.pointer(sign).is_none()) {
+                return None;
             }
-            (Content::JsonText, Value::String(text)) => Some(serde_json::from_str(text).map_err(|_| broken("JSON"))),
-            (Content::Base64, Value::String(text)) => {
-                let json = BASE64_STANDARD.decode(text).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-                Some(json.ok_or_else(|| broken("JSON in base64")))
+            let broken = |form: &str| {
+                bad_event(format!(
+                    "the field {} holds no {form}",
+                    pointer[1..].replace('/', ".")
+                ))
+            };
+            match (form, object.pointer_mut(pointer)?) {
+                (Content::List, inner @ Value::Array(_))
+                | (Content::Object, inner @ Value::Object(_)) => Some(Ok(inner.take())),
+                (Content::JsonText, Value::String(text)) => {
+                    Some(serde_json::from_str(text).map_err(|_| broken("JSON")))
+                }
+                (Content::Base64, Value::String(text)) => {
+                    let json = BASE64_STANDARD
+                        .decode(text)
+                        .ok()
+                        .and_then(|bytes| serde_json::from_slice(&bytes).ok());
+                    Some(json.ok_or_else(|| broken("JSON in base64")))
+                }
+                _ => None,
             }
-            _ => None,
-        }
-    })
+        })
 }

@@ -10,7 +10,9 @@ use crate::core::outcome::{Problem, Reason};
 
 /// An environment variable. Deployments pass an empty one for a parameter that is not set.
 pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+    std::env::var(name)
+        .ok()
+        .filter(|value| !value.trim().is_empty())
 }
 
 pub fn read_file(path: &Path, max_bytes: u64) -> io::Result<String> {
@@ -19,11 +21,17 @@ pub fn read_file(path: &Path, max_bytes: u64) -> io::Result<String> {
 
 /// UTF-8, or the UTF-16 that a byte order mark announces.
 pub fn read_text(source: impl Read, max_bytes: u64) -> io::Result<String> {
-    let decoder = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+    let decoder = encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(source);
     let mut limited = decoder.take(max_bytes + 1);
     let text = io::read_to_string(&mut limited);
     if limited.limit() == 0 {
-        return Err(io::Error::other(format!("it is larger than the limit of {} MiB", max_bytes >> 20)));
+        return Err(io::Error::other(format!(
+            "it is larger than the limit of {} MiB",
+            max_bytes >> 20
+        )));
     }
     text
 }
@@ -47,7 +55,9 @@ pub struct Fields<'a>(pub &'a Value);
 impl<'a> Fields<'a> {
     /// The value at a dotted path. A null counts as missing.
     pub fn get(self, path: &str) -> Option<&'a Value> {
-        path.split('.').try_fold(self.0, |value, key| value.get(key)).filter(|value| !value.is_null())
+        path.split('.')
+            .try_fold(self.0, |value, key| value.get(key))
+            .filter(|value| !value.is_null())
     }
 
     pub fn text(self, path: &str) -> Option<&'a str> {
@@ -57,17 +67,27 @@ impl<'a> Fields<'a> {
     /// The text at the first of the paths that has a value.
     pub fn required(self, paths: &[&str]) -> Result<&'a str, Problem> {
         match paths.iter().find(|path| self.get(path).is_some()) {
-            Some(path) => {
-                self.text(path).ok_or_else(|| bad_event(format!("the field {path} is empty, or is not text")))
-            }
-            None => Err(bad_event(format!("the field {} is missing", paths.join(" or ")))),
+            Some(path) => self
+                .text(path)
+                .ok_or_else(|| bad_event(format!("the field {path} is empty, or is not text"))),
+            None => Err(bad_event(format!(
+                "the field {} is missing",
+                paths.join(" or ")
+            ))),
         }
     }
 
     /// Like `required`, for text that goes into a URL or a filter, where it must not act as a path or a pattern.
     pub fn id(self, paths: &[&str]) -> Result<&'a str, Problem> {
         let text = self.required(paths)?;
-        if is_id(text) { Ok(text) } else { Err(bad_event(format!("the field {} holds no id", paths.join(" or ")))) }
+        if is_id(text) {
+            Ok(text)
+        } else {
+            Err(bad_event(format!(
+                "the field {} holds no id",
+                paths.join(" or ")
+            )))
+        }
     }
 
     pub fn time(self, paths: &[&str]) -> Option<jiff::Timestamp> {
@@ -78,7 +98,9 @@ impl<'a> Fields<'a> {
 pub fn is_id(text: &str) -> bool {
     text.len() <= 255
         && text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
 }
 
 pub fn bad_event(message: impl Into<String>) -> Problem {
@@ -87,5 +109,6 @@ pub fn bad_event(message: impl Into<String>) -> Problem {
 
 /// The JSON of an event.
 pub fn json(body: &[u8]) -> Result<Value, Problem> {
-    serde_json::from_slice(body).map_err(|error| bad_event(format!("the event is not JSON: {error}")))
+    serde_json::from_slice(body)
+        .map_err(|error| bad_event(format!("the event is not JSON: {error}")))
 }

@@ -62,14 +62,22 @@ pub fn cli_main() -> ExitCode {
 
 /// A function waits on the network for nearly all its time, so one thread is enough.
 fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
 }
 
 fn function_main(serve: impl Future<Output = Result<(), Error>>) -> ExitCode {
-    match runtime().map_err(Error::from).and_then(|runtime| runtime.block_on(serve)) {
+    match runtime()
+        .map_err(Error::from)
+        .and_then(|runtime| runtime.block_on(serve))
+    {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("{}", serde_json::json!({"error": error.to_string(), "notify": true}));
+            eprintln!(
+                "{}",
+                serde_json::json!({"error": error.to_string(), "notify": true})
+            );
             ExitCode::from(2)
         }
     }

@@ -24,10 +24,16 @@ struct Flagged<T> {
 
 /// Logs an event's outcome.
 pub fn flagged(outcome: &Outcome) {
-    line(&Flagged { entry: outcome, notify: outcome.is_finding() || outcome.status == Status::Failed });
+    line(&Flagged {
+        entry: outcome,
+        notify: outcome.is_finding() || outcome.status == Status::Failed,
+    });
 }
 
 /// Logs the end of a sweep. Its outcomes are not flagged, so that people get one message for them all.
 pub fn digest(tally: &Tally) {
-    line(&Flagged { entry: serde_json::json!({"sweep": tally}), notify: tally.findings > 0 });
+    line(&Flagged {
+        entry: serde_json::json!({"sweep": tally}),
+        notify: tally.findings > 0,
+    });
 }

@@ -10,11 +10,17 @@ pub struct Page<T> {
 impl<T> Page<T> {
     /// An empty token ends a list, as a missing one does.
     pub fn new(items: impl IntoIterator<Item = T>, next: Option<&str>) -> Self {
-        Self { items: items.into_iter().collect(), next: next.filter(|token| !token.is_empty()).map(str::to_owned) }
+        Self {
+            items: items.into_iter().collect(),
+            next: next.filter(|token| !token.is_empty()).map(str::to_owned),
+        }
     }
 
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
-        Page { items: self.items.into_iter().map(convert).collect(), next: self.next }
+        Page {
+            items: self.items.into_iter().map(convert).collect(),
+            next: self.next,
+        }
     }
 }
 
@@ -29,7 +35,9 @@ where
         items.append(&mut page.items);
         match page.next {
             None => return Ok(items),
-            next if next == token => return Err(Reason::CloudError.because("a list gave the same page token twice")),
+            next if next == token => {
+                return Err(Reason::CloudError.because("a list gave the same page token twice"));
+            }
             next => token = next,
         }
     }

@@ -13,7 +13,10 @@ pub fn leaves(values: &Value) -> Vec<String> {
     let entries = values.as_object().into_iter().flatten();
     let paths = entries.flat_map(|(key, value)| match leaves(value) {
         below if below.is_empty() => vec![key.clone()],
-        below => below.into_iter().map(|path| format!("{key}.{path}")).collect(),
+        below => below
+            .into_iter()
+            .map(|path| format!("{key}.{path}"))
+            .collect(),
     });
     paths.collect()
 }
@@ -26,14 +29,26 @@ pub fn faults(schema: &Value, values: &Value) -> Vec<String> {
     };
     let mut faults = Vec::new();
     for error in validator.iter_errors(values) {
-        let parent = error.instance_path().as_str().trim_start_matches('/').replace('/', ".");
+        let parent = error
+            .instance_path()
+            .as_str()
+            .trim_start_matches('/')
+            .replace('/', ".");
         match error.kind() {
             ValidationErrorKind::AdditionalProperties { unexpected } => {
-                faults.extend(unexpected.iter().map(|key| unknown_key(schema, &dotted(&parent, key), key)));
+                faults.extend(
+                    unexpected
+                        .iter()
+                        .map(|key| unknown_key(schema, &dotted(&parent, key), key)),
+                );
             }
             _ => faults.push(format!(
                 "{} is rejected: {}",
-                if parent.is_empty() { "the whole" } else { &parent },
+                if parent.is_empty() {
+                    "the whole"
+                } else {
+                    &parent
+                },
                 error.masked()
             )),
         }
@@ -42,7 +57,11 @@ pub fn faults(schema: &Value, values: &Value) -> Vec<String> {
 }
 
 fn dotted(parent: &str, key: &str) -> String {
-    if parent.is_empty() { key.to_owned() } else { format!("{parent}.{key}") }
+    if parent.is_empty() {
+        key.to_owned()
+    } else {
+        format!("{parent}.{key}")
+    }
 }
 
 fn unknown_key(schema: &Value, path: &str, key: &str) -> String {
@@ -53,18 +72,29 @@ fn unknown_key(schema: &Value, path: &str, key: &str) -> String {
         sentence.push_str(&format!(" (the schema has {})", known.join(", ")));
     }
     if let Some(pointer) = misplaced(schema, "", key) {
-        sentence
-            .push_str(&format!(" (the schema has it at {pointer}, outside any `properties`, where it has no effect)"));
+        sentence.push_str(&format!(
+            " (the schema has it at {pointer}, outside any `properties`, where it has no effect)"
+        ));
     }
     sentence
 }
 
 /// The paths at which values may have `key`.
-fn usable_places(root: &Value, schema: &Value, path: &str, key: &str, depth: usize, places: &mut Vec<String>) {
+fn usable_places(
+    root: &Value,
+    schema: &Value,
+    path: &str,
+    key: &str,
+    depth: usize,
+    places: &mut Vec<String>,
+) {
     if depth > MAX_DEPTH {
         return;
     }
-    if let Some(target) = schema["$ref"].as_str().and_then(|reference| root.pointer(reference.strip_prefix('#')?)) {
+    if let Some(target) = schema["$ref"]
+        .as_str()
+        .and_then(|reference| root.pointer(reference.strip_prefix('#')?))
+    {
         usable_places(root, target, path, key, depth + 1, places);
     }
     for (name, inner) in schema["properties"].as_object().into_iter().flatten() {
@@ -75,26 +105,44 @@ fn usable_places(root: &Value, schema: &Value, path: &str, key: &str, depth: usi
 
 /// Where the schema describes `key` in a place that JSON Schema does not read.
 fn misplaced(schema: &Value, pointer: &str, key: &str) -> Option<String> {
-    let lists_names = ["/properties", "/definitions", "/$defs", "/default"].iter().any(|end| pointer.ends_with(end));
+    let lists_names = ["/properties", "/definitions", "/$defs", "/default"]
+        .iter()
+        .any(|end| pointer.ends_with(end));
     schema.as_object()?.iter().find_map(|(name, inner)| {
         let here = format!("{pointer}/{name}");
-        if name == key && inner.is_object() && !lists_names { Some(here) } else { misplaced(inner, &here, key) }
+        if name == key && inner.is_object() && !lists_names {
+            Some(here)
+        } else {
+            misplaced(inner, &here, key)
+        }
     })
 }
 
 /// The advice when no version accepts the values: for the EFS driver, the commands that set them directly.
 pub fn without_a_version(addon: &str, wanted: &Value) -> String {
-    let workloads = [("controller", "deployment efs-csi-controller"), ("node", "daemonset efs-csi-node")];
-    let commands = workloads.iter().filter(|_| addon == "aws-efs-csi-driver").filter_map(|(part, workload)| {
-        let patch = patch(wanted[part].as_object()?)?.to_string().replace('\'', r"'\''");
-        Some(format!("`kubectl -n kube-system patch {workload} --patch '{patch}'`"))
-    });
+    let workloads = [
+        ("controller", "deployment efs-csi-controller"),
+        ("node", "daemonset efs-csi-node"),
+    ];
+    let commands = workloads
+        .iter()
+        .filter(|_| addon == "aws-efs-csi-driver")
+        .filter_map(|(part, workload)| {
+            let patch = patch(wanted[part].as_object()?)?
+                .to_string()
+                .replace('\'', r"'\''");
+            Some(format!(
+                "`kubectl -n kube-system patch {workload} --patch '{patch}'`"
+            ))
+        });
     match join(commands, " and ") {
         commands if commands.is_empty() => {
             "no later version accepts the values: correct them in the configuration".to_owned()
         }
         commands => {
-            format!("no later version accepts the values: take them out of the configuration and run {commands}")
+            format!(
+                "no later version accepts the values: take them out of the configuration and run {commands}"
+            )
         }
     }
 }
@@ -105,8 +153,14 @@ fn patch(values: &Map<String, Value>) -> Option<Value> {
     for (key, value) in values {
         let spec = match key.as_str() {
             "replicaCount" => json!({"replicas": value}),
-            "resources" => json!({"template": {"spec": {"containers": [{"name": "efs-plugin", "resources": value}]}}}),
-            "affinity" | "topologySpreadConstraints" | "nodeSelector" | "tolerations" | "priorityClassName" => {
+            "resources" => {
+                json!({"template": {"spec": {"containers": [{"name": "efs-plugin", "resources": value}]}}})
+            }
+            "affinity"
+            | "topologySpreadConstraints"
+            | "nodeSelector"
+            | "tolerations"
+            | "priorityClassName" => {
                 json!({"template": {"spec": {key: value}}})
             }
             _ => continue,

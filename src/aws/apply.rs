@@ -14,10 +14,22 @@ use crate::core::record::Record;
 use crate::core::summary::TagUpdate;
 use crate::engine::Journal;
 
-pub async fn apply(aws: &Aws, storage: &Storage, plan: &Plan, journal: &mut Journal) -> Result<(), Problem> {
-    let writer = Writer { aws, service: Service::of(storage.kind), journal: RefCell::new(journal) };
-    let replaced: Vec<_> =
-        stream::iter(&plan.steps).map(|step| writer.replace(step)).buffered(CONCURRENCY).collect().await;
+pub async fn apply(
+    aws: &Aws,
+    storage: &Storage,
+    plan: &Plan,
+    journal: &mut Journal,
+) -> Result<(), Problem> {
+    let writer = Writer {
+        aws,
+        service: Service::of(storage.kind),
+        journal: RefCell::new(journal),
+    };
+    let replaced: Vec<_> = stream::iter(&plan.steps)
+        .map(|step| writer.replace(step))
+        .buffered(CONCURRENCY)
+        .collect()
+        .await;
     let mut summary = Ok(());
     if let Some(service) = writer.service
         && plan.summary != TagUpdate::default()
@@ -26,16 +38,30 @@ pub async fn apply(aws: &Aws, storage: &Storage, plan: &Plan, journal: &mut Jour
         summary = service.update_tags(aws, storage, &plan.summary).await;
         // If it may pass, the next round writes it. If not, the record is confirmed anyway: a group that stayed
         // `pending` would be put back whenever somebody removed it.
-        if summary.as_ref().is_err_and(|problem| problem.transient || problem.reason.status() == Status::Waiting) {
+        if summary
+            .as_ref()
+            .is_err_and(|problem| problem.transient || problem.reason.status() == Status::Waiting)
+        {
             return summary;
         }
     }
     // One endpoint that fails does not keep the others' records from being confirmed.
-    let done = plan.steps.iter().zip(&replaced).filter(|(_, result)| result.is_ok());
-    let confirmed: Vec<_> =
-        stream::iter(done).map(|(step, _)| writer.confirm(step)).buffered(CONCURRENCY).collect().await;
-    let mut problems: Vec<Problem> =
-        replaced.into_iter().chain(confirmed).chain([summary]).filter_map(Result::err).collect();
+    let done = plan
+        .steps
+        .iter()
+        .zip(&replaced)
+        .filter(|(_, result)| result.is_ok());
+    let confirmed: Vec<_> = stream::iter(done)
+        .map(|(step, _)| writer.confirm(step))
+        .buffered(CONCURRENCY)
+        .collect()
+        .await;
+    let mut problems: Vec<Problem> = replaced
+        .into_iter()
+        .chain(confirmed)
+        .chain([summary])
+        .filter_map(Result::err)
+        .collect();
     problems.dedup_by_key(|problem| problem.reason);
     Problem::worst(problems).map_or(Ok(()), Err)
 }
@@ -56,7 +82,11 @@ impl Writer<'_> {
         }
         expect(step, &self.read(step).await?, &endpoint.groups)?;
         let answer = match self.service {
-            Some(service) => service.set_groups(self.aws, &endpoint.id, &step.groups).await,
+            Some(service) => {
+                service
+                    .set_groups(self.aws, &endpoint.id, &step.groups)
+                    .await
+            }
             None => ec2::set_groups(self.aws, &endpoint.id, &step.groups).await,
         };
         self.journal.borrow_mut().sent(step, &answer);
@@ -90,11 +120,18 @@ impl Writer<'_> {
     async fn read(&self, step: &Step) -> Result<Endpoint, Problem> {
         let Endpoint { id, holder, .. } = &step.endpoint;
         let found = ec2::interfaces_by_id(self.aws, &[holder]).await?;
-        found.first().map(|interface| interface.as_endpoint(id)).ok_or_else(|| Problem::stale(id))
+        found
+            .first()
+            .map(|interface| interface.as_endpoint(id))
+            .ok_or_else(|| Problem::stale(id))
     }
 }
 
 /// Fails as stale unless the endpoint has these groups, and the step's intent as its record.
 fn expect(step: &Step, now: &Endpoint, groups: &Groups) -> Result<(), Problem> {
-    if now.groups == *groups && now.record == step.intent { Ok(()) } else { Err(Problem::stale(&now.id)) }
+    if now.groups == *groups && now.record == step.intent {
+        Ok(())
+    } else {
+        Err(Problem::stale(&now.id))
+    }
 }

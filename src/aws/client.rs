@@ -65,7 +65,11 @@ impl Aws {
             sqs: OnceLock::new(),
             facts: Mutex::default(),
         };
-        Self { run, account: None, shared: Arc::new(shared) }
+        Self {
+            run,
+            account: None,
+            shared: Arc::new(shared),
+        }
     }
 
     clients!(ec2: aws_sdk_ec2, efs: aws_sdk_efs, eks: aws_sdk_eks, fsx: aws_sdk_fsx, s3files: aws_sdk_s3files, sqs: aws_sdk_sqs);
@@ -75,7 +79,10 @@ impl Aws {
     }
 
     pub fn with(&self, run: Run) -> Self {
-        Self { run, ..self.clone() }
+        Self {
+            run,
+            ..self.clone()
+        }
     }
 
     pub fn region(&self) -> Option<&str> {
@@ -84,7 +91,11 @@ impl Aws {
 
     /// An outcome in this account and region, to be filled in.
     pub fn outcome(&self) -> Outcome {
-        Outcome { account: self.account.clone(), region: self.region().map(str::to_owned), ..Outcome::on(Cloud::Aws) }
+        Outcome {
+            account: self.account.clone(),
+            region: self.region().map(str::to_owned),
+            ..Outcome::on(Cloud::Aws)
+        }
     }
 
     /// `action` is the call's name in IAM, for messages.
@@ -93,7 +104,9 @@ impl Aws {
         E: ProvideErrorMetadata + std::error::Error + 'static,
         F: Future<Output = Result<T, SdkError<E>>>,
     {
-        self.run.read(action, || call().map_err(|error| classify(action, &error))).await
+        self.run
+            .read(action, || call().map_err(|error| classify(action, &error)))
+            .await
     }
 
     /// Reads every page of a list.
@@ -119,9 +132,18 @@ impl Aws {
     where
         E: ProvideErrorMetadata + std::error::Error + 'static,
     {
-        let result = self.run.write(action, call.map_err(|error| classify(action, &error))).await;
+        let result = self
+            .run
+            .write(action, call.map_err(|error| classify(action, &error)))
+            .await;
         // What went missing since the plan may be one endpoint of several, and a new plan will do without it.
-        result.map_err(|problem| if problem.reason == Reason::Gone { problem.transient() } else { problem })
+        result.map_err(|problem| {
+            if problem.reason == Reason::Gone {
+                problem.transient()
+            } else {
+                problem
+            }
+        })
     }
 
     /// Looks up something that does not change under its key, such as the file system of a mount target, only once.
@@ -146,6 +168,9 @@ impl Aws {
     }
 
     fn facts(&self) -> std::sync::MutexGuard<'_, HashMap<String, String>> {
-        self.shared.facts.lock().unwrap_or_else(PoisonError::into_inner)
+        self.shared
+            .facts
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -25,7 +25,13 @@ pub struct Unit {
 
 impl Unit {
     pub fn new(target: Target) -> Self {
-        Self { target, event_id: None, time: None, callers: Vec::new(), created: Vec::new() }
+        Self {
+            target,
+            event_id: None,
+            time: None,
+            callers: Vec::new(),
+            created: Vec::new(),
+        }
     }
 
     /// Takes in another event for the same target.
@@ -49,7 +55,9 @@ pub enum Event {
 
 /// The region in which an event happened.
 pub fn region(event: &Value) -> Option<&str> {
-    ["region", "awsRegion"].iter().find_map(|path| Fields(event).text(path))
+    ["region", "awsRegion"]
+        .iter()
+        .find_map(|path| Fields(event).text(path))
 }
 
 pub fn time(event: &Value) -> Option<Timestamp> {
@@ -63,7 +71,10 @@ pub fn read(aws: &Aws, event: Result<Value, Problem>) -> Event {
     };
     let outer = Fields(&event);
     let record = outer.get("detail").map_or(outer, Fields);
-    let event_id = record.text("eventID").or(outer.text("id")).map(str::to_owned);
+    let event_id = record
+        .text("eventID")
+        .or(outer.text("id"))
+        .map(str::to_owned);
     let account = outer.text("account").or(record.text("recipientAccountId"));
     let unit = match outer.text("detail-type") {
         Some("Scheduled Event") => return Event::Sweep,
@@ -71,18 +82,38 @@ pub fn read(aws: &Aws, event: Result<Value, Problem>) -> Event {
         Some(other) if other != "AWS API Call via CloudTrail" => Err(irrelevant(other)),
         _ => call(record),
     };
-    let unit = unit.and_then(|unit| match (region(&event).zip(aws.region()), account.zip(aws.account.as_deref())) {
-        (Some((theirs, ours)), _) | (_, Some((theirs, ours))) if theirs != ours => {
-            Err(Reason::IrrelevantEvent.because(format!("the event is from {theirs}, and this run serves {ours}")))
+    let unit = unit.and_then(|unit| {
+        match (
+            region(&event).zip(aws.region()),
+            account.zip(aws.account.as_deref()),
+        ) {
+            (Some((theirs, ours)), _) | (_, Some((theirs, ours))) if theirs != ours => {
+                Err(Reason::IrrelevantEvent.because(format!(
+                    "the event is from {theirs}, and this run serves {ours}"
+                )))
+            }
+            _ => Ok(unit),
         }
-        _ => Ok(unit),
     });
     match unit {
-        Ok(unit) => Event::Work(Unit { event_id, time: time(&event), ..unit }),
+        Ok(unit) => Event::Work(Unit {
+            event_id,
+            time: time(&event),
+            ..unit
+        }),
         Err(problem) => {
             let account = account.map(str::to_owned).or(aws.account.clone());
             let warnings = refused_lustre(record).into_iter().collect();
-            Event::Over(Outcome { event_id, account, warnings, ..aws.outcome() }.stopped(problem).into())
+            Event::Over(
+                Outcome {
+                    event_id,
+                    account,
+                    warnings,
+                    ..aws.outcome()
+                }
+                .stopped(problem)
+                .into(),
+            )
         }
     }
 }
@@ -93,15 +124,22 @@ fn irrelevant(what: &str) -> Problem {
 
 fn launch(event: Fields) -> Result<Unit, Problem> {
     match event.required(&["detail.state"])? {
-        "running" => Ok(Unit::new(Target::Node(event.id(&["detail.instance-id"])?.to_owned()))),
+        "running" => Ok(Unit::new(Target::Node(
+            event.id(&["detail.instance-id"])?.to_owned(),
+        ))),
         state => Err(irrelevant(&format!("an instance that is {state}"))),
     }
 }
 
 fn call(record: Fields) -> Result<Unit, Problem> {
-    let (source, name) = (record.required(&["eventSource"])?, record.required(&["eventName"])?);
+    let (source, name) = (
+        record.required(&["eventSource"])?,
+        record.required(&["eventName"])?,
+    );
     if let Some(code) = record.text("errorCode") {
-        return Err(Reason::FailedCall.because(format!("{name} failed with {code}, so it changed nothing")));
+        return Err(
+            Reason::FailedCall.because(format!("{name} failed with {code}, so it changed nothing"))
+        );
     }
     let service = match source.strip_suffix(".amazonaws.com") {
         Some("elasticfilesystem") => Service::Efs,
@@ -112,27 +150,38 @@ fn call(record: Fields) -> Result<Unit, Problem> {
     };
     let paths: &[&str] = match (service.is_fsx(), name) {
         (false, "CreateFileSystem") => &["responseElements.fileSystemId"],
-        (false, "CreateMountTarget" | "CreateAccessPoint") => {
-            &["responseElements.fileSystemId", "requestParameters.fileSystemId"]
+        (false, "CreateMountTarget" | "CreateAccessPoint") => &[
+            "responseElements.fileSystemId",
+            "requestParameters.fileSystemId",
+        ],
+        (false, "CreateTags" | "DeleteTags") | (true, "UpdateFileSystem") => {
+            &["requestParameters.fileSystemId"]
         }
-        (false, "CreateTags" | "DeleteTags") | (true, "UpdateFileSystem") => &["requestParameters.fileSystemId"],
         (false, "TagResource" | "UntagResource") => &["requestParameters.resourceId"],
-        (false, "ModifyMountTargetSecurityGroups" | "UpdateMountTarget") => {
-            &["responseElements.fileSystemId", "requestParameters.mountTargetId"]
+        (false, "ModifyMountTargetSecurityGroups" | "UpdateMountTarget") => &[
+            "responseElements.fileSystemId",
+            "requestParameters.mountTargetId",
+        ],
+        (true, "CreateFileSystem" | "CreateFileSystemFromBackup") => {
+            &["responseElements.fileSystem.fileSystemId"]
         }
-        (true, "CreateFileSystem" | "CreateFileSystemFromBackup") => &["responseElements.fileSystem.fileSystemId"],
         (true, "CreateFileCache") => &["responseElements.fileCache.fileCacheId"],
         (true, "TagResource" | "UntagResource") => &["requestParameters.resourceARN"],
         _ => return Err(irrelevant(&format!("{name} from {source}"))),
     };
     let mut unit = Unit::new(storage(service, record, paths)?);
     match name {
-        "CreateMountTarget" => {
-            unit.created.extend(record.id(&["responseElements.mountTargetId"]).ok().map(str::to_owned))
-        }
-        "CreateAccessPoint" => unit
-            .callers
-            .extend(record.text("responseElements.accessPointId").and_then(|id| Caller::of(record, Some(id)))),
+        "CreateMountTarget" => unit.created.extend(
+            record
+                .id(&["responseElements.mountTargetId"])
+                .ok()
+                .map(str::to_owned),
+        ),
+        "CreateAccessPoint" => unit.callers.extend(
+            record
+                .text("responseElements.accessPointId")
+                .and_then(|id| Caller::of(record, Some(id))),
+        ),
         _ if name.starts_with("CreateFile") => unit.callers.extend(Caller::of(record, None)),
         _ => {}
     }
@@ -143,14 +192,21 @@ fn call(record: Fields) -> Result<Unit, Problem> {
 fn storage(service: Service, record: Fields, paths: &[&str]) -> Result<Target, Problem> {
     let text = percent_encoding::percent_decode_str(record.required(paths)?).decode_utf8_lossy();
     match Target::parse(&text) {
-        Some(Target::Storage { id, .. }) if id.starts_with("fsap-") && service == Service::S3files => {
-            Err(irrelevant("the tags of an access point that is named without its file system"))
+        Some(Target::Storage { id, .. })
+            if id.starts_with("fsap-") && service == Service::S3files =>
+        {
+            Err(irrelevant(
+                "the tags of an access point that is named without its file system",
+            ))
         }
         Some(Target::Storage { id, .. }) => Ok(Target::storage(service, &id)),
         _ if text.starts_with("arn:") && !text.contains(":file-") => {
             Err(irrelevant("the tags of a backup, a volume or the like"))
         }
-        _ => Err(bad_event(format!("the field {} holds no id of a file system or mount target", paths.join(" or ")))),
+        _ => Err(bad_event(format!(
+            "the field {} holds no id of a file system or mount target",
+            paths.join(" or ")
+        ))),
     }
 }
 
@@ -158,12 +214,14 @@ fn cluster_call(record: Fields, name: &str) -> Result<Target, Problem> {
     let id = |paths| record.id(paths).map(str::to_owned);
     let cluster = id(&["requestParameters.name", "requestParameters.clusterName"]);
     match name {
-        "CreateNodegroup" => {
-            Ok(Target::NodeGroup { cluster: cluster?, name: id(&["requestParameters.nodegroupName"])? })
-        }
-        "CreateAddon" | "UpdateAddon" => {
-            Ok(Target::Addon { cluster: cluster?, name: id(&["requestParameters.addonName"])? })
-        }
+        "CreateNodegroup" => Ok(Target::NodeGroup {
+            cluster: cluster?,
+            name: id(&["requestParameters.nodegroupName"])?,
+        }),
+        "CreateAddon" | "UpdateAddon" => Ok(Target::Addon {
+            cluster: cluster?,
+            name: id(&["requestParameters.addonName"])?,
+        }),
         _ => Err(irrelevant(&format!("{name} from eks.amazonaws.com"))),
     }
 }
@@ -175,16 +233,22 @@ fn refused_lustre(record: Fields) -> Option<crate::core::outcome::Warning> {
         _ => Kind::FsxLustre,
     };
     let message = record.text("errorMessage").unwrap_or_default();
-    let is_lustre = kind == Kind::FsxFileCache || record.text("requestParameters.fileSystemType") == Some("LUSTRE");
+    let is_lustre = kind == Kind::FsxFileCache
+        || record.text("requestParameters.fileSystemType") == Some("LUSTRE");
     let about_groups = message.is_empty() || message.to_lowercase().contains("security group");
-    if !(message.contains("LNET") || is_lustre && about_groups && record.text("errorCode")? == "InvalidNetworkSettings")
+    if !(message.contains("LNET")
+        || is_lustre && about_groups && record.text("errorCode")? == "InvalidNetworkSettings")
     {
         return None;
     }
-    let given =
-        record.get("requestParameters.securityGroupIds").and_then(Value::as_array).filter(|ids| !ids.is_empty());
-    let groups = given
-        .map_or_else(|| "the VPC's default group".to_owned(), |ids| join(ids.iter().filter_map(Value::as_str), ", "));
+    let given = record
+        .get("requestParameters.securityGroupIds")
+        .and_then(Value::as_array)
+        .filter(|ids| !ids.is_empty());
+    let groups = given.map_or_else(
+        || "the VPC's default group".to_owned(),
+        |ids| join(ids.iter().filter_map(Value::as_str), ", "),
+    );
     Some(Code::LustreGroupsRefused.warn(format!(
         "Lustre is created only if its groups admit {} from themselves: add those rules to {groups}, or give other groups in securityGroupIds",
         join(ports::needed(kind), " and ")

@@ -25,9 +25,19 @@ const HAND_OVER: Duration = Duration::from_secs(10);
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
 pub enum Task {
-    List { source: Source, token: Option<String>, hop: u8 },
-    Page { source: Source, token: Option<String> },
-    Resource { kind: Kind, id: String },
+    List {
+        source: Source,
+        token: Option<String>,
+        hop: u8,
+    },
+    Page {
+        source: Source,
+        token: Option<String>,
+    },
+    Resource {
+        kind: Kind,
+        id: String,
+    },
 }
 
 impl Task {
@@ -49,7 +59,11 @@ pub struct FanOut<'a> {
 
 impl<'a> FanOut<'a> {
     pub fn new(aws: &'a Aws, queue_url: &'a str) -> Self {
-        Self { aws: aws.with(aws.run.paced().leaving(HAND_OVER)), sender: aws, queue_url }
+        Self {
+            aws: aws.with(aws.run.paced().leaving(HAND_OVER)),
+            sender: aws,
+            queue_url,
+        }
     }
 
     /// Starts a sweep. An error, here and in `perform`, means that the message has to be delivered again.
@@ -60,7 +74,11 @@ impl<'a> FanOut<'a> {
         Ok(())
     }
 
-    pub async fn perform(&self, task: Task, report: &mut impl FnMut(&Outcome)) -> Result<(), Problem> {
+    pub async fn perform(
+        &self,
+        task: Task,
+        report: &mut impl FnMut(&Outcome),
+    ) -> Result<(), Problem> {
         match task {
             Task::List { source, token, hop } => self.list(source, token, hop, report).await,
             Task::Page { source, token } => {
@@ -68,16 +86,17 @@ impl<'a> FanOut<'a> {
                 let outcomes = self.aws.sweep_page(listing).await;
                 outcomes.iter().for_each(report);
                 let tasks = outcomes.iter().filter(|outcome| was_cut_short(outcome));
-                self.send(
-                    tasks.filter_map(|outcome| {
-                        Some(Task::Resource { kind: outcome.kind?, id: outcome.resource.clone()? })
-                    }),
-                )
+                self.send(tasks.filter_map(|outcome| {
+                    Some(Task::Resource {
+                        kind: outcome.kind?,
+                        id: outcome.resource.clone()?,
+                    })
+                }))
                 .await
             }
             Task::Resource { kind, id } => {
-                let target =
-                    Target::of(kind, &id).ok_or_else(|| bad_event(format!("the field {KEY}.id holds no id")))?;
+                let target = Target::of(kind, &id)
+                    .ok_or_else(|| bad_event(format!("the field {KEY}.id holds no id")))?;
                 let outcomes = self.aws.work(&Unit::new(target)).await;
                 outcomes.iter().for_each(report);
                 match outcomes.iter().any(was_cut_short) {
@@ -99,7 +118,11 @@ impl<'a> FanOut<'a> {
             match self.aws.listing(source, token.clone()).await {
                 Ok((listing, next)) => {
                     if !listing.is_empty() {
-                        self.send([Task::Page { source, token: token.clone() }]).await?;
+                        self.send([Task::Page {
+                            source,
+                            token: token.clone(),
+                        }])
+                        .await?;
                     }
                     if next.is_none() || next == token {
                         return Ok(());
@@ -107,17 +130,24 @@ impl<'a> FanOut<'a> {
                     token = next;
                 }
                 Err(problem) if is_passing(problem.reason) && hop < MAX_HOPS => {
-                    return self.send([Task::List { source, token, hop: hop + 1 }]).await;
+                    return self
+                        .send([Task::List {
+                            source,
+                            token,
+                            hop: hop + 1,
+                        }])
+                        .await;
                 }
                 // Delivering the message again would repeat the pages that were sent, so this waits for the next sweep.
                 Err(problem) => {
-                    let reason = if is_passing(problem.reason) { Reason::CloudError } else { problem.reason };
-                    report(
-                        &self
-                            .aws
-                            .outcome()
-                            .stopped(reason.because(format!("the sweep could not finish a list: {problem}"))),
-                    );
+                    let reason = if is_passing(problem.reason) {
+                        Reason::CloudError
+                    } else {
+                        problem.reason
+                    };
+                    report(&self.aws.outcome().stopped(
+                        reason.because(format!("the sweep could not finish a list: {problem}")),
+                    ));
                     return Ok(());
                 }
             }
@@ -126,10 +156,17 @@ impl<'a> FanOut<'a> {
 
     async fn send(&self, tasks: impl IntoIterator<Item = Task>) -> Result<(), Problem> {
         for task in tasks {
-            let request =
-                self.sender.sqs().send_message().queue_url(self.queue_url).message_body(json!({KEY: task}).to_string());
+            let request = self
+                .sender
+                .sqs()
+                .send_message()
+                .queue_url(self.queue_url)
+                .message_body(json!({KEY: task}).to_string());
             // A task that is sent twice does no harm, so this is retried like a read.
-            let sent = self.sender.read("sqs:SendMessage", || request.clone().send()).await;
+            let sent = self
+                .sender
+                .read("sqs:SendMessage", || request.clone().send())
+                .await;
             sent.map_err(|problem| Reason::CloudError.because(problem.message))?;
         }
         Ok(())

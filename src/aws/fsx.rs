@@ -9,7 +9,8 @@ use crate::core::outcome::Problem;
 use crate::paging::Page;
 
 fn pairs(list: &[Tag]) -> impl Iterator<Item = (String, String)> {
-    list.iter().filter_map(|tag| Some((tag.key.clone()?, tag.value.clone().unwrap_or_default())))
+    list.iter()
+        .filter_map(|tag| Some((tag.key.clone()?, tag.value.clone().unwrap_or_default())))
 }
 
 /// FSx adds interfaces while it creates and updates, so it is left alone then. A group may be what cures a misconfigured one.
@@ -21,10 +22,20 @@ fn state(lifecycle: Option<&str>) -> State {
     }
 }
 
-pub async fn file_systems(aws: &Aws, id: Option<&str>, token: Option<String>) -> Result<Page<FileSystem>, Problem> {
+pub async fn file_systems(
+    aws: &Aws,
+    id: Option<&str>,
+    token: Option<String>,
+) -> Result<Page<FileSystem>, Problem> {
     let request = aws.fsx().describe_file_systems().set_next_token(token);
-    let request = if let Some(id) = id { request.file_system_ids(id) } else { request.max_results(PAGE_SIZE) };
-    let reply = aws.read("fsx:DescribeFileSystems", || request.clone().send()).await?;
+    let request = if let Some(id) = id {
+        request.file_system_ids(id)
+    } else {
+        request.max_results(PAGE_SIZE)
+    };
+    let reply = aws
+        .read("fsx:DescribeFileSystems", || request.clone().send())
+        .await?;
     let known = reply.file_systems().iter().filter_map(|found| {
         let kind = match found.file_system_type()? {
             FileSystemType::Lustre => Kind::FsxLustre,
@@ -50,36 +61,79 @@ pub async fn file_systems(aws: &Aws, id: Option<&str>, token: Option<String>) ->
     Ok(Page::new(known, reply.next_token()))
 }
 
-pub async fn caches(aws: &Aws, id: Option<&str>, token: Option<String>) -> Result<Page<FileSystem>, Problem> {
+pub async fn caches(
+    aws: &Aws,
+    id: Option<&str>,
+    token: Option<String>,
+) -> Result<Page<FileSystem>, Problem> {
     let request = aws.fsx().describe_file_caches().set_next_token(token);
-    let request = if let Some(id) = id { request.file_cache_ids(id) } else { request.max_results(PAGE_SIZE) };
-    let reply = aws.read("fsx:DescribeFileCaches", || request.clone().send()).await?;
+    let request = if let Some(id) = id {
+        request.file_cache_ids(id)
+    } else {
+        request.max_results(PAGE_SIZE)
+    };
+    let reply = aws
+        .read("fsx:DescribeFileCaches", || request.clone().send())
+        .await?;
     let known = reply.file_caches().iter().filter_map(|found| {
         let state = state(found.lifecycle().map(|lifecycle| lifecycle.as_str()));
         Some(FileSystem {
             vpc: found.vpc_id.clone(),
             subnets: found.subnet_ids().to_vec(),
             interfaces: found.network_interface_ids().to_vec(),
-            ..FileSystem::new(found.file_cache_id()?, found.resource_arn()?, Kind::FsxFileCache, state)
+            ..FileSystem::new(
+                found.file_cache_id()?,
+                found.resource_arn()?,
+                Kind::FsxFileCache,
+                state,
+            )
         })
     });
     Ok(Page::new(known, reply.next_token()))
 }
 
 pub async fn tags(aws: &Aws, arn: &str) -> Result<Tags, Problem> {
-    let call = |token| aws.fsx().list_tags_for_resource().resource_arn(arn).set_next_token(token).send();
-    let found =
-        aws.list("fsx:ListTagsForResource", call, |reply| Page::new(pairs(reply.tags()), reply.next_token())).await?;
+    let call = |token| {
+        aws.fsx()
+            .list_tags_for_resource()
+            .resource_arn(arn)
+            .set_next_token(token)
+            .send()
+    };
+    let found = aws
+        .list("fsx:ListTagsForResource", call, |reply| {
+            Page::new(pairs(reply.tags()), reply.next_token())
+        })
+        .await?;
     Ok(found.into_iter().collect())
 }
 
 pub async fn tag(aws: &Aws, arn: &str, tags: &Tags) -> Result<(), Problem> {
-    let tags = tags.iter().map(|(key, value)| Tag::builder().key(key).value(value).build()).collect();
-    aws.write("fsx:TagResource", aws.fsx().tag_resource().resource_arn(arn).set_tags(Some(tags)).send()).await.map(drop)
+    let tags = tags
+        .iter()
+        .map(|(key, value)| Tag::builder().key(key).value(value).build())
+        .collect();
+    aws.write(
+        "fsx:TagResource",
+        aws.fsx()
+            .tag_resource()
+            .resource_arn(arn)
+            .set_tags(Some(tags))
+            .send(),
+    )
+    .await
+    .map(drop)
 }
 
 pub async fn untag(aws: &Aws, arn: &str, keys: Vec<String>) -> Result<(), Problem> {
-    aws.write("fsx:UntagResource", aws.fsx().untag_resource().resource_arn(arn).set_tag_keys(Some(keys)).send())
-        .await
-        .map(drop)
+    aws.write(
+        "fsx:UntagResource",
+        aws.fsx()
+            .untag_resource()
+            .resource_arn(arn)
+            .set_tag_keys(Some(keys))
+            .send(),
+    )
+    .await
+    .map(drop)
 }

@@ -22,32 +22,48 @@ pub struct Handled {
 
 impl Aws {
     pub async fn handle(&self, units: Vec<(usize, Unit)>) -> Vec<Handled> {
-        let resolving =
-            stream::iter(units).map(|(source, unit)| async move { (source, self.resolve(&unit.target).await, unit) });
+        let resolving = stream::iter(units)
+            .map(|(source, unit)| async move { (source, self.resolve(&unit.target).await, unit) });
         let mut handled = Vec::new();
         let mut merged: Vec<(Vec<usize>, Unit)> = Vec::new();
         for (source, target, unit) in resolving.buffered(CONCURRENCY).collect::<Vec<_>>().await {
-            match target.map(|target| (merged.iter().position(|(_, other)| other.target == target), target)) {
+            match target.map(|target| {
+                (
+                    merged.iter().position(|(_, other)| other.target == target),
+                    target,
+                )
+            }) {
                 Ok((Some(index), _)) => {
                     merged[index].0.push(source);
                     merged[index].1.absorb(unit);
                 }
                 Ok((None, target)) => merged.push((vec![source], Unit { target, ..unit })),
                 Err(problem) => {
-                    let outcome = self.about(&unit).stopped(self.run.excuse(problem, unit.time));
-                    handled.push(Handled { sources: vec![source], outcomes: vec![outcome] });
+                    let outcome = self
+                        .about(&unit)
+                        .stopped(self.run.excuse(problem, unit.time));
+                    handled.push(Handled {
+                        sources: vec![source],
+                        outcomes: vec![outcome],
+                    });
                 }
             }
         }
-        let working = stream::iter(merged)
-            .map(|(sources, unit)| async move { Handled { sources, outcomes: self.work(&unit).await } });
+        let working = stream::iter(merged).map(|(sources, unit)| async move {
+            Handled {
+                sources,
+                outcomes: self.work(&unit).await,
+            }
+        });
         handled.extend(working.buffered(CONCURRENCY).collect::<Vec<_>>().await);
         handled
     }
 
     /// Turns a mount target or an access point into its file system, and finds the service of a bare id.
     pub async fn resolve(&self, target: &Target) -> Result<Target, Problem> {
-        let Target::Storage { service, id } = target else { return Ok(target.clone()) };
+        let Target::Storage { service, id } = target else {
+            return Ok(target.clone());
+        };
         let is_child = id.starts_with("fsmt-") || id.starts_with("fsap-");
         let candidates = match service {
             Some(_) if !is_child => return Ok(target.clone()),
@@ -69,7 +85,10 @@ impl Aws {
             }
         }
         Err(failure.unwrap_or_else(|| {
-            Reason::Gone.because(format!("{id} does not exist in {}", self.region().unwrap_or("this region")))
+            Reason::Gone.because(format!(
+                "{id} does not exist in {}",
+                self.region().unwrap_or("this region")
+            ))
         }))
     }
 
@@ -87,11 +106,21 @@ impl Aws {
         let about = self.about(unit);
         let handles_nodes = self.run.is_release() || self.run.config.has_node_groups();
         let outcome = match &unit.target {
-            Target::Storage { .. } => engine::reconcile(&self.run, &Stored { aws: self, unit }, unit.time, about).await,
-            Target::Node(_) | Target::NodeGroup { .. } if !handles_nodes => about.stopped(node::unconcerned()),
-            Target::Node(id) => engine::reconcile(&self.run, &Node { aws: self, id }, unit.time, about).await,
-            Target::NodeGroup { cluster, name } => return self.node_group(cluster, name, about).await,
-            Target::Addon { cluster, name } => addon::reconcile(self, cluster, name, unit.time, about).await,
+            Target::Storage { .. } => {
+                engine::reconcile(&self.run, &Stored { aws: self, unit }, unit.time, about).await
+            }
+            Target::Node(_) | Target::NodeGroup { .. } if !handles_nodes => {
+                about.stopped(node::unconcerned())
+            }
+            Target::Node(id) => {
+                engine::reconcile(&self.run, &Node { aws: self, id }, unit.time, about).await
+            }
+            Target::NodeGroup { cluster, name } => {
+                return self.node_group(cluster, name, about).await;
+            }
+            Target::Addon { cluster, name } => {
+                addon::reconcile(self, cluster, name, unit.time, about).await
+            }
         };
         vec![outcome]
     }
@@ -110,7 +139,10 @@ impl Aws {
                 && node::membership(instance).is_some_and(|(claim, _)| claim.name == cluster)
         });
         if nodes.is_empty() {
-            return vec![about.done(Status::Unchanged, "it has no running node yet; each is handled as it launches")];
+            return vec![about.done(
+                Status::Unchanged,
+                "it has no running node yet; each is handled as it launches",
+            )];
         }
         self.sweep_nodes(nodes, &about).await
     }
@@ -119,7 +151,14 @@ impl Aws {
     pub async fn observe(&self, target: &Target) -> Result<Observation, Problem> {
         match self.resolve(target).await? {
             Target::Node(id) => Node { aws: self, id: &id }.observe().await,
-            target => Stored { aws: self, unit: &Unit::new(target) }.observe().await,
+            target => {
+                Stored {
+                    aws: self,
+                    unit: &Unit::new(target),
+                }
+                .observe()
+                .await
+            }
         }
     }
 }
@@ -133,21 +172,36 @@ struct Stored<'a> {
 impl Subject for Stored<'_> {
     async fn observe(&self) -> Result<Observation, Problem> {
         let Self { aws, unit } = *self;
-        let Target::Storage { service: Some(service), id } = &unit.target else {
-            return Err(Reason::IrrelevantEvent.because(format!("{} is not storage", unit.target.resource())));
+        let Target::Storage {
+            service: Some(service),
+            id,
+        } = &unit.target
+        else {
+            return Err(Reason::IrrelevantEvent
+                .because(format!("{} is not storage", unit.target.resource())));
         };
         let file_system = service.describe(aws, id).await?;
         let mut located = [observe::locate(aws, *service, file_system, |_| true).await?];
         observe::read_endpoints(aws, &mut located).await?;
         let [mut located] = located;
         if aws.run.is_fresh(unit.time) {
-            let unlisted = unit.created.iter().filter(|id| !located.lists(id)).cloned().collect::<Vec<_>>();
+            let unlisted = unit
+                .created
+                .iter()
+                .filter(|id| !located.lists(id))
+                .cloned()
+                .collect::<Vec<_>>();
             located.storage.unseen.extend(unlisted);
         }
         observe::complete(aws, &located, Some(unit), &Memo::default()).await
     }
 
-    async fn apply(&self, seen: &Observation, plan: &Plan, journal: &mut Journal) -> Result<(), Problem> {
+    async fn apply(
+        &self,
+        seen: &Observation,
+        plan: &Plan,
+        journal: &mut Journal,
+    ) -> Result<(), Problem> {
         apply::apply(self.aws, &seen.storage, plan, journal).await
     }
 }

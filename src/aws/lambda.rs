@@ -36,14 +36,19 @@ const RUNTIME_VARIABLES: [&str; 4] = [
 
 pub async fn serve() -> Result<(), Error> {
     let run = Run::new(Config::load(None)?, Clock::Real);
-    if let Some(name) = RUNTIME_VARIABLES.iter().find(|name| variable(name).is_none()) {
+    if let Some(name) = RUNTIME_VARIABLES
+        .iter()
+        .find(|name| variable(name).is_none())
+    {
         return Err(format!(
             "{name} is not set: this program runs on AWS Lambda; `mountlink replay` runs events locally"
         )
         .into());
     }
-    let function =
-        Function { aws: Aws::new(aws_config::load_from_env().await, run), queue_url: variable("MOUNTLINK_QUEUE_URL") };
+    let function = Function {
+        aws: Aws::new(aws_config::load_from_env().await, run),
+        queue_url: variable("MOUNTLINK_QUEUE_URL"),
+    };
     lambda_runtime::run(service_fn(|invocation| function.invoke(invocation))).await
 }
 
@@ -53,21 +58,36 @@ struct Function {
 }
 
 impl Function {
-    async fn invoke(&self, LambdaEvent { payload, context }: LambdaEvent<Value>) -> Result<Value, Diagnostic> {
+    async fn invoke(
+        &self,
+        LambdaEvent { payload, context }: LambdaEvent<Value>,
+    ) -> Result<Value, Diagnostic> {
         let deadline = Timestamp::try_from(context.deadline()).unwrap_or(Timestamp::MAX);
         let mut aws = self.aws.with(self.aws.run.ending_by(deadline));
-        aws.account = context.invoked_function_arn.split(':').nth(4).map(str::to_owned);
+        aws.account = context
+            .invoked_function_arn
+            .split(':')
+            .nth(4)
+            .map(str::to_owned);
         let mut metrics = Metrics::default();
 
-        let is_batch =
-            payload.pointer("/Records/0").is_some_and(|record| Fields(record).text("eventSource") == Some("aws:sqs"));
+        let is_batch = payload
+            .pointer("/Records/0")
+            .is_some_and(|record| Fields(record).text("eventSource") == Some("aws:sqs"));
         let reply = if is_batch {
             self.batch(&aws, &payload, &mut metrics).await
-        } else if self.work(&aws, vec![envelope::open(payload)], &mut metrics).await.is_empty() {
+        } else if self
+            .work(&aws, vec![envelope::open(payload)], &mut metrics)
+            .await
+            .is_empty()
+        {
             Ok(json!({"finished": true}))
         } else {
             // Only an error makes Lambda deliver a bare event again.
-            Err(failure("Unfinished", "the event is waiting or has failed: its outcome is in the log"))
+            Err(failure(
+                "Unfinished",
+                "the event is waiting or has failed: its outcome is in the log",
+            ))
         };
         if let Some(line) = metrics.line(&context.env_config.function_name, aws.run.clock.now()) {
             log::line(&line);
@@ -75,27 +95,52 @@ impl Function {
         reply
     }
 
-    async fn batch(&self, aws: &Aws, payload: &Value, metrics: &mut Metrics) -> Result<Value, Diagnostic> {
-        let messages = SqsEvent::deserialize(payload).map_err(|error| failure("BadBatch", &error.to_string()))?.records;
+    async fn batch(
+        &self,
+        aws: &Aws,
+        payload: &Value,
+        metrics: &mut Metrics,
+    ) -> Result<Value, Diagnostic> {
+        let messages = SqsEvent::deserialize(payload)
+            .map_err(|error| failure("BadBatch", &error.to_string()))?
+            .records;
         let bodies = messages.iter().map(|message| match &message.body {
             Some(body) => envelope::open_bytes(body.as_bytes()),
             None => vec![Err(bad_event("the field body is missing"))],
         });
-        let unfinished = self.work(&aws.with(aws.run.leaving(REQUEUE)), bodies.collect(), metrics).await;
+        let unfinished = self
+            .work(
+                &aws.with(aws.run.leaving(REQUEUE)),
+                bodies.collect(),
+                metrics,
+            )
+            .await;
 
         let mut reply = SqsBatchResponse::default();
         let mut requeuing = Vec::new();
         for message in unfinished.into_iter().map(|index| &messages[index]) {
             reply.add_failure(message.message_id.clone().unwrap_or_default());
             if let (Some(url), Some(handle)) = (&self.queue_url, &message.receipt_handle) {
-                let request = aws.sqs().change_message_visibility().queue_url(url).receipt_handle(handle);
-                requeuing.push(aws.write(
-                    "sqs:ChangeMessageVisibility",
-                    request.visibility_timeout(REDELIVERY.as_secs() as i32).send(),
-                ));
+                let request = aws
+                    .sqs()
+                    .change_message_visibility()
+                    .queue_url(url)
+                    .receipt_handle(handle);
+                requeuing.push(
+                    aws.write(
+                        "sqs:ChangeMessageVisibility",
+                        request
+                            .visibility_timeout(REDELIVERY.as_secs() as i32)
+                            .send(),
+                    ),
+                );
             }
         }
-        for problem in join_all(requeuing).await.into_iter().filter_map(Result::err) {
+        for problem in join_all(requeuing)
+            .await
+            .into_iter()
+            .filter_map(Result::err)
+        {
             log::line(
                 &json!({"notice": format!("a message comes back only after the queue's visibility timeout: {problem}")}),
             );
@@ -133,7 +178,10 @@ impl Function {
         }
         // Events come first: somebody is waiting for them.
         for handled in aws.handle(units).await {
-            handled.outcomes.iter().for_each(|outcome| conclude(&handled.sources, outcome));
+            handled
+                .outcomes
+                .iter()
+                .for_each(|outcome| conclude(&handled.sources, outcome));
         }
         for (index, task) in sweeps {
             if let Err(problem) = self.sweep(aws, task, metrics).await {
@@ -147,20 +195,33 @@ impl Function {
     }
 
     /// Starts a sweep, or does one task of it.
-    async fn sweep(&self, aws: &Aws, task: Option<Task>, metrics: &mut Metrics) -> Result<(), Problem> {
-        let url =
-            self.queue_url.as_deref().ok_or_else(|| bad_event("a sweep needs the variable MOUNTLINK_QUEUE_URL"))?;
+    async fn sweep(
+        &self,
+        aws: &Aws,
+        task: Option<Task>,
+        metrics: &mut Metrics,
+    ) -> Result<(), Problem> {
+        let url = self
+            .queue_url
+            .as_deref()
+            .ok_or_else(|| bad_event("a sweep needs the variable MOUNTLINK_QUEUE_URL"))?;
         let mut report = |outcome: &Outcome| {
             log::line(outcome);
             metrics.swept(outcome);
         };
         match task {
             Some(task) => FanOut::new(aws, url).perform(task, &mut report).await,
-            None => FanOut::new(aws, url).start(&mut report).await.inspect(|()| metrics.sweep_started()),
+            None => FanOut::new(aws, url)
+                .start(&mut report)
+                .await
+                .inspect(|()| metrics.sweep_started()),
         }
     }
 }
 
 fn failure(kind: &str, message: &str) -> Diagnostic {
-    Diagnostic { error_type: kind.to_owned(), error_message: message.to_owned() }
+    Diagnostic {
+        error_type: kind.to_owned(),
+        error_message: message.to_owned(),
+    }
 }

@@ -26,7 +26,10 @@ impl Metrics {
 
     /// A sweep's findings have a metric of their own, so that people get one message for them all.
     pub fn swept(&mut self, outcome: &Outcome) {
-        self.count("SweepFindings", outcome.is_finding() || outcome.status == Status::Failed);
+        self.count(
+            "SweepFindings",
+            outcome.is_finding() || outcome.status == Status::Failed,
+        );
         self.count("Changed", outcome.status == Status::Changed);
     }
 
@@ -36,7 +39,11 @@ impl Metrics {
 
     /// `None` if nothing was counted.
     pub fn line(&self, function: &str, now: Timestamp) -> Option<Value> {
-        let metrics: Vec<Value> = self.0.keys().map(|name| json!({"Name": name, "Unit": "Count"})).collect();
+        let metrics: Vec<Value> = self
+            .0
+            .keys()
+            .map(|name| json!({"Name": name, "Unit": "Count"}))
+            .collect();
         let mut line = json!(self.0);
         line["Function"] = function.into();
         line["_aws"] = json!({

@@ -26,10 +26,18 @@ impl Subject for Node<'_> {
         if !is_concerned(self.aws, &instance) {
             return Err(unconcerned());
         }
-        super::service::the(self.id, observe(self.aws, &[instance], &Memo::default()).await?)
+        super::service::the(
+            self.id,
+            observe(self.aws, &[instance], &Memo::default()).await?,
+        )
     }
 
-    async fn apply(&self, seen: &Observation, plan: &Plan, journal: &mut Journal) -> Result<(), Problem> {
+    async fn apply(
+        &self,
+        seen: &Observation,
+        plan: &Plan,
+        journal: &mut Journal,
+    ) -> Result<(), Problem> {
         apply::apply(self.aws, &seen.storage, plan, journal).await
     }
 }
@@ -40,8 +48,13 @@ pub fn unconcerned() -> Problem {
 
 /// The node's cluster, as a claim, and its node group.
 pub fn membership(instance: &Instance) -> Option<(Claim, &str)> {
-    let (key, cluster) = CLUSTER_TAGS.iter().find_map(|key| Some((key, instance.tags.get(*key)?)))?;
-    Some((Claim::new(cluster, format!("tag {key}")), instance.tags.get(NODE_GROUP_TAG)?))
+    let (key, cluster) = CLUSTER_TAGS
+        .iter()
+        .find_map(|key| Some((key, instance.tags.get(*key)?)))?;
+    Some((
+        Claim::new(cluster, format!("tag {key}")),
+        instance.tags.get(NODE_GROUP_TAG)?,
+    ))
 }
 
 /// Whether a sweep takes this instance. A stopped node still holds its groups, so a release takes that too.
@@ -56,13 +69,22 @@ fn is_concerned(aws: &Aws, instance: &Instance) -> bool {
     })
 }
 
-pub async fn observe(aws: &Aws, instances: &[Instance], memo: &Memo) -> Result<Vec<Observation>, Problem> {
-    let ids: Vec<&str> = instances.iter().filter_map(|instance| instance.primary_interface.as_deref()).collect();
+pub async fn observe(
+    aws: &Aws,
+    instances: &[Instance],
+    memo: &Memo,
+) -> Result<Vec<Observation>, Problem> {
+    let ids: Vec<&str> = instances
+        .iter()
+        .filter_map(|instance| instance.primary_interface.as_deref())
+        .collect();
     let interfaces = ec2::interfaces_by_id(aws, &ids).await?;
     let mut all = Vec::new();
     for instance in instances {
-        let mut seen =
-            Observation::of(Storage { tags: instance.tags.clone(), ..Storage::new(&instance.id, Kind::EksNode) });
+        let mut seen = Observation::of(Storage {
+            tags: instance.tags.clone(),
+            ..Storage::new(&instance.id, Kind::EksNode)
+        });
         if matches!(instance.state.as_str(), "shutting-down" | "terminated") {
             seen.storage.state = State::Gone(instance.state.clone());
         }
@@ -70,11 +92,18 @@ pub async fn observe(aws: &Aws, instances: &[Instance], memo: &Memo) -> Result<V
             seen.storage.node_group = Some(group.to_owned());
             seen.owners.add([cluster]);
         }
-        match interfaces.iter().find(|interface| Some(&interface.id) == instance.primary_interface.as_ref()) {
+        match interfaces
+            .iter()
+            .find(|interface| Some(&interface.id) == instance.primary_interface.as_ref())
+        {
             Some(interface) => {
-                seen.storage.endpoints.push(interface.as_endpoint(&interface.id));
+                seen.storage
+                    .endpoints
+                    .push(interface.as_endpoint(&interface.id));
                 seen.storage.network.clone_from(&interface.vpc);
-                seen.groups = memo.groups(aws, interface.vpc.as_deref().unwrap_or_default()).await?;
+                seen.groups = memo
+                    .groups(aws, interface.vpc.as_deref().unwrap_or_default())
+                    .await?;
             }
             None => seen.storage.unseen.push("its primary interface".to_owned()),
         }

@@ -39,7 +39,17 @@ impl FileSystem {
     pub fn new(id: &str, arn: &str, kind: Kind, state: State) -> Self {
         let account = arn.split(':').nth(4).map(str::to_owned);
         let (id, arn) = (id.to_owned(), arn.to_owned());
-        Self { id, arn, kind, state, tags: None, account, vpc: None, subnets: Vec::new(), interfaces: Vec::new() }
+        Self {
+            id,
+            arn,
+            kind,
+            state,
+            tags: None,
+            account,
+            vpc: None,
+            subnets: Vec::new(),
+            interfaces: Vec::new(),
+        }
     }
 }
 
@@ -52,12 +62,19 @@ pub struct MountTarget {
 
 /// The state of an EFS or S3 Files resource. Groups and tags can be changed in all that are not final.
 pub fn nfs_state(word: &str) -> State {
-    if matches!(word, "deleting" | "deleted" | "error") { State::Gone(word.to_owned()) } else { State::Ready }
+    if matches!(word, "deleting" | "deleted" | "error") {
+        State::Gone(word.to_owned())
+    } else {
+        State::Ready
+    }
 }
 
 /// The only item of a reply to a call that named it.
 pub fn the<T>(id: &str, items: impl IntoIterator<Item = T>) -> Result<T, Problem> {
-    items.into_iter().next().ok_or_else(|| Reason::Gone.because(format!("{id} does not exist")))
+    items
+        .into_iter()
+        .next()
+        .ok_or_else(|| Reason::Gone.because(format!("{id} does not exist")))
 }
 
 pub fn ids(groups: &Groups) -> Option<Vec<String>> {
@@ -71,13 +88,20 @@ impl Service {
         match self {
             Self::Efs => &[Kind::Efs],
             Self::S3files => &[Kind::S3files],
-            Self::Fsx => &[Kind::FsxLustre, Kind::FsxOntap, Kind::FsxOpenzfs, Kind::FsxWindows],
+            Self::Fsx => &[
+                Kind::FsxLustre,
+                Kind::FsxOntap,
+                Kind::FsxOpenzfs,
+                Kind::FsxWindows,
+            ],
             Self::FileCache => &[Kind::FsxFileCache],
         }
     }
 
     pub fn of(kind: Kind) -> Option<Self> {
-        Self::ALL.into_iter().find(|service| service.kinds().contains(&kind))
+        Self::ALL
+            .into_iter()
+            .find(|service| service.kinds().contains(&kind))
     }
 
     pub fn is_fsx(self) -> bool {
@@ -106,7 +130,11 @@ impl Service {
         match (&file_system.tags, self) {
             (Some(tags), _) => Ok(tags.clone()),
             (None, Self::Fsx | Self::FileCache) => fsx::tags(aws, &file_system.arn).await,
-            (None, _) => Ok(self.describe(aws, &file_system.id).await?.tags.unwrap_or_default()),
+            (None, _) => Ok(self
+                .describe(aws, &file_system.id)
+                .await?
+                .tags
+                .unwrap_or_default()),
         }
     }
 
@@ -143,7 +171,12 @@ impl Service {
         format!("{self:?} {id}")
     }
 
-    pub async fn set_groups(self, aws: &Aws, endpoint: &str, groups: &Groups) -> Result<(), Problem> {
+    pub async fn set_groups(
+        self,
+        aws: &Aws,
+        endpoint: &str,
+        groups: &Groups,
+    ) -> Result<(), Problem> {
         match self {
             Self::Efs => efs::set_groups(aws, endpoint, groups).await,
             Self::S3files => s3files::set_groups(aws, endpoint, groups).await,
@@ -151,7 +184,12 @@ impl Service {
         }
     }
 
-    pub async fn update_tags(self, aws: &Aws, storage: &Storage, update: &TagUpdate) -> Result<(), Problem> {
+    pub async fn update_tags(
+        self,
+        aws: &Aws,
+        storage: &Storage,
+        update: &TagUpdate,
+    ) -> Result<(), Problem> {
         if !update.remove.is_empty() {
             let keys = update.remove.clone();
             match self {

@@ -24,8 +24,15 @@ pub enum Target {
 
 impl Target {
     pub fn storage(service: Service, id: &str) -> Self {
-        let service = if id.starts_with("fc-") { Service::FileCache } else { service };
-        Self::Storage { service: Some(service), id: id.to_owned() }
+        let service = if id.starts_with("fc-") {
+            Service::FileCache
+        } else {
+            service
+        };
+        Self::Storage {
+            service: Some(service),
+            id: id.to_owned(),
+        }
     }
 
     /// Reads an id or an ARN. An add-on's id is `CLUSTER/ADDON`.
@@ -39,18 +46,25 @@ impl Target {
             return None;
         }
         Some(match (service, &parts[..]) {
-            ("elasticfilesystem", ["file-system" | "access-point", id]) => Self::storage(Service::Efs, id),
+            ("elasticfilesystem", ["file-system" | "access-point", id]) => {
+                Self::storage(Service::Efs, id)
+            }
             ("s3files", ["file-system", id, ..]) => Self::storage(Service::S3files, id),
             ("fsx", ["file-system" | "file-cache", id]) => Self::storage(Service::Fsx, id),
             ("ec2", ["instance", id]) => Self::Node((*id).to_owned()),
-            ("eks", ["nodegroup", cluster, name, ..]) => {
-                Self::NodeGroup { cluster: (*cluster).to_owned(), name: (*name).to_owned() }
-            }
-            ("eks", ["addon", cluster, name, ..]) | ("", [cluster, name]) => {
-                Self::Addon { cluster: (*cluster).to_owned(), name: (*name).to_owned() }
-            }
+            ("eks", ["nodegroup", cluster, name, ..]) => Self::NodeGroup {
+                cluster: (*cluster).to_owned(),
+                name: (*name).to_owned(),
+            },
+            ("eks", ["addon", cluster, name, ..]) | ("", [cluster, name]) => Self::Addon {
+                cluster: (*cluster).to_owned(),
+                name: (*name).to_owned(),
+            },
             ("", [id]) => match id.split_once('-')?.0 {
-                "fs" | "fsmt" => Self::Storage { service: None, id: (*id).to_owned() },
+                "fs" | "fsmt" => Self::Storage {
+                    service: None,
+                    id: (*id).to_owned(),
+                },
                 "fsap" | "fc" => Self::storage(Service::Efs, id),
                 "i" => Self::Node((*id).to_owned()),
                 _ => return None,
@@ -71,16 +85,19 @@ impl Target {
     pub fn resource(&self) -> String {
         match self {
             Self::Storage { id, .. } | Self::Node(id) => id.clone(),
-            Self::NodeGroup { cluster, name } | Self::Addon { cluster, name } => format!("{cluster}/{name}"),
+            Self::NodeGroup { cluster, name } | Self::Addon { cluster, name } => {
+                format!("{cluster}/{name}")
+            }
         }
     }
 
     /// Its kind, if that is known without a call.
     pub fn kind(&self) -> Option<Kind> {
         match self {
-            Self::Storage { service, .. } => {
-                service.map(Service::kinds).filter(|kinds| kinds.len() == 1).map(|kinds| kinds[0])
-            }
+            Self::Storage { service, .. } => service
+                .map(Service::kinds)
+                .filter(|kinds| kinds.len() == 1)
+                .map(|kinds| kinds[0]),
             Self::Node(_) | Self::NodeGroup { .. } => Some(Kind::EksNode),
             Self::Addon { .. } => Some(Kind::EksAddon),
         }

@@ -40,12 +40,20 @@ struct Doctor<'a> {
 
 pub async fn run(common: &Common, output: &Output) -> Result {
     let session = Session::open(common, &[], &[]).await?;
-    let mut doctor = Doctor { output, exit: Exit::Fine };
+    let mut doctor = Doctor {
+        output,
+        exit: Exit::Fine,
+    };
     let config = &session.run.config;
     doctor.say(
         "configuration",
         Verdict::Ok,
-        &format!("mode {:?}, {} under clusters", config.mode, count(config.clusters.len(), "item")).to_lowercase(),
+        &format!(
+            "mode {:?}, {} under clusters",
+            config.mode,
+            count(config.clusters.len(), "item")
+        )
+        .to_lowercase(),
     );
     let examined = match session.default_cloud() {
         Cloud::Aws => doctor.aws(&session).await,
@@ -65,8 +73,14 @@ impl Doctor<'_> {
             Verdict::Untried => styled(YELLOW, "untried"),
             Verdict::Failed => styled(RED, "failed "),
         };
-        self.output
-            .result(&Check { check, status, message }, || format!("{mark}  {}: {}", plain(check), plain(message)));
+        self.output.result(
+            &Check {
+                check,
+                status,
+                message,
+            },
+            || format!("{mark}  {}: {}", plain(check), plain(message)),
+        );
         if status == Verdict::Failed {
             self.exit = Exit::Trouble;
         }
@@ -86,27 +100,54 @@ impl Doctor<'_> {
         self.say(
             "credentials",
             Verdict::Ok,
-            &format!("{} in {}", caller.arn().unwrap_or_default(), aws.region().unwrap_or_default()),
+            &format!(
+                "{} in {}",
+                caller.arn().unwrap_or_default(),
+                aws.region().unwrap_or_default()
+            ),
         );
 
-        for service in Service::ALL.into_iter().filter(|service| !aws.run.config.ignores_all(service.kinds())) {
-            let listed = self
-                .tried(&format!("list {}", crate::core::join(service.kinds(), ", ")), service.page(aws, None).await);
+        for service in Service::ALL
+            .into_iter()
+            .filter(|service| !aws.run.config.ignores_all(service.kinds()))
+        {
+            let listed = self.tried(
+                &format!("list {}", crate::core::join(service.kinds(), ", ")),
+                service.page(aws, None).await,
+            );
             if let Some(first) = listed.and_then(|page| page.items.into_iter().next()) {
                 self.tried(
                     &format!("read {}", first.id),
-                    aws.observe(&crate::aws::target::Target::storage(service, &first.id)).await,
+                    aws.observe(&crate::aws::target::Target::storage(service, &first.id))
+                        .await,
                 );
             }
         }
-        self.tried("read interfaces", ec2::interfaces_by_id(aws, &[NO_INTERFACE]).await);
+        self.tried(
+            "read interfaces",
+            ec2::interfaces_by_id(aws, &[NO_INTERFACE]).await,
+        );
         self.tried("read groups", ec2::groups(aws, "group-id", NO_GROUP).await);
-        self.tried("read instances", ec2::instances(aws, &[("instance-id", "i-00000000000000000")], None).await);
+        self.tried(
+            "read instances",
+            ec2::instances(aws, &[("instance-id", "i-00000000000000000")], None).await,
+        );
         self.tried("read clusters", eks::clusters(aws).await);
 
-        let tag = Tag::builder().key("mountlink:result:doctor").value("").build();
-        let request = aws.ec2().create_tags().dry_run(true).resources(NO_INTERFACE).tags(tag);
-        self.dry_run("tag interfaces", aws.write("ec2:CreateTags", request.send()).await.err());
+        let tag = Tag::builder()
+            .key("mountlink:result:doctor")
+            .value("")
+            .build();
+        let request = aws
+            .ec2()
+            .create_tags()
+            .dry_run(true)
+            .resources(NO_INTERFACE)
+            .tags(tag);
+        self.dry_run(
+            "tag interfaces",
+            aws.write("ec2:CreateTags", request.send()).await.err(),
+        );
         let request = aws
             .ec2()
             .modify_network_interface_attribute()
@@ -115,9 +156,15 @@ impl Doctor<'_> {
             .groups(NO_GROUP);
         self.dry_run(
             "change groups of interfaces",
-            aws.write("ec2:ModifyNetworkInterfaceAttribute", request.send()).await.err(),
+            aws.write("ec2:ModifyNetworkInterfaceAttribute", request.send())
+                .await
+                .err(),
         );
-        self.say("write to EFS, S3 Files, FSx and EKS", Verdict::Untried, "they have no dry run");
+        self.say(
+            "write to EFS, S3 Files, FSx and EKS",
+            Verdict::Untried,
+            "they have no dry run",
+        );
 
         match logging_trail(aws).await {
             Ok(Some(name)) => self.say("CloudTrail", Verdict::Ok, &format!("the trail {name} is logging")),
@@ -134,11 +181,17 @@ impl Doctor<'_> {
     /// EC2 answers a dry run with an error, even when it would have succeeded.
     fn dry_run(&mut self, check: &str, answer: Option<Problem>) {
         match answer {
-            Some(problem) if problem.message.contains("DryRunOperation") => self.say(check, Verdict::Ok, "allowed"),
+            Some(problem) if problem.message.contains("DryRunOperation") => {
+                self.say(check, Verdict::Ok, "allowed")
+            }
             Some(problem) if problem.reason == Reason::AccessDenied => {
                 self.say(check, Verdict::Failed, &problem.message)
             }
-            _ => self.say(check, Verdict::Untried, "the dry run did not say whether it is allowed"),
+            _ => self.say(
+                check,
+                Verdict::Untried,
+                "the dry run did not say whether it is allowed",
+            ),
         }
     }
 
@@ -148,16 +201,28 @@ impl Doctor<'_> {
         self.say(
             "credentials",
             Verdict::Ok,
-            &format!("found, for {} in {}", about.account.unwrap_or_default(), about.region.unwrap_or_default()),
+            &format!(
+                "found, for {} in {}",
+                about.account.unwrap_or_default(),
+                about.region.unwrap_or_default()
+            ),
         );
         for compartment in oci.compartments(compartment.as_deref()) {
-            self.tried(&format!("list clusters in {compartment}"), network::clusters(oci, compartment, "").await);
+            self.tried(
+                &format!("list clusters in {compartment}"),
+                network::clusters(oci, compartment, "").await,
+            );
         }
         for (compartment, service) in oci.sources(compartment.as_deref()) {
-            let listed =
-                self.tried(&format!("list {} in {compartment}", service.kind), service.all_in(oci, compartment).await);
+            let listed = self.tried(
+                &format!("list {} in {compartment}", service.kind),
+                service.all_in(oci, compartment).await,
+            );
             if let Some(first) = listed.unwrap_or_default().first() {
-                self.tried(&format!("read {} and its network", first.id), oci.observe(&first.id).await);
+                self.tried(
+                    &format!("read {} and its network", first.id),
+                    oci.observe(&first.id).await,
+                );
             }
         }
         self.say("update storage", Verdict::Untried, "OCI has no dry run");
@@ -166,16 +231,23 @@ impl Doctor<'_> {
 
     async fn gcp(&mut self, session: &Session) -> Result<()> {
         let (gcp, project) = (session.gcp().await?, session.project()?);
-        let listed = self.tried(&format!("list clusters in {project}"), gcp.clusters(&project).await);
+        let listed = self.tried(
+            &format!("list clusters in {project}"),
+            gcp.clusters(&project).await,
+        );
         if let Some(first) = listed.and_then(|(names, _)| names.into_iter().next()) {
             self.tried(
                 "read a cluster",
-                gcp.get::<serde_json::Value>("container.clusters.get", &first.to_string()).await,
+                gcp.get::<serde_json::Value>("container.clusters.get", &first.to_string())
+                    .await,
             );
             self.tried(
                 "list operations",
-                gcp.get::<serde_json::Value>("container.operations.list", &format!("{}/operations", first.parent()))
-                    .await,
+                gcp.get::<serde_json::Value>(
+                    "container.operations.list",
+                    &format!("{}/operations", first.parent()),
+                )
+                .await,
             );
         }
         self.say("update clusters", Verdict::Untried, "GKE has no dry run");
@@ -185,11 +257,19 @@ impl Doctor<'_> {
 
 async fn logging_trail(aws: &Aws) -> std::result::Result<Option<String>, Problem> {
     let client = aws_sdk_cloudtrail::Client::new(aws.sdk());
-    let trails =
-        aws.read("cloudtrail:DescribeTrails", || client.describe_trails().include_shadow_trails(true).send()).await?;
+    let trails = aws
+        .read("cloudtrail:DescribeTrails", || {
+            client.describe_trails().include_shadow_trails(true).send()
+        })
+        .await?;
     for trail in trails.trail_list() {
         let status = aws
-            .read("cloudtrail:GetTrailStatus", || client.get_trail_status().set_name(trail.trail_arn.clone()).send())
+            .read("cloudtrail:GetTrailStatus", || {
+                client
+                    .get_trail_status()
+                    .set_name(trail.trail_arn.clone())
+                    .send()
+            })
             .await?;
         if status.is_logging() == Some(true) {
             return Ok(trail.name.clone());

@@ -26,33 +26,64 @@ pub struct Event {
 impl Event {
     fn new(body: std::result::Result<Value, Problem>) -> Self {
         let signs: [(Cloud, &[&str]); 3] = [
-            (Cloud::Aws, &["detail-type", "detail", "eventSource", "eventName", "awsRegion"]),
+            (
+                Cloud::Aws,
+                &[
+                    "detail-type",
+                    "detail",
+                    "eventSource",
+                    "eventName",
+                    "awsRegion",
+                ],
+            ),
             (Cloud::Gcp, &["protoPayload", "logName"]),
-            (Cloud::Oci, &["eventType", "event-type", "cloudEventsVersion", "specversion"]),
+            (
+                Cloud::Oci,
+                &[
+                    "eventType",
+                    "event-type",
+                    "cloudEventsVersion",
+                    "specversion",
+                ],
+            ),
         ];
-        let found = body
-            .as_ref()
-            .ok()
-            .and_then(|event| signs.iter().find(|(_, keys)| keys.iter().any(|key| event.get(key).is_some())));
-        Self { cloud: found.map(|(cloud, _)| *cloud), body }
+        let found = body.as_ref().ok().and_then(|event| {
+            signs
+                .iter()
+                .find(|(_, keys)| keys.iter().any(|key| event.get(key).is_some()))
+        });
+        Self {
+            cloud: found.map(|(cloud, _)| *cloud),
+            body,
+        }
     }
 
     pub fn time(&self) -> Option<Timestamp> {
         let body = self.body.as_ref().ok()?;
-        aws::event::time(body).or_else(|| oci::event::time(body)).or_else(|| gcp::event::time(body))
+        aws::event::time(body)
+            .or_else(|| oci::event::time(body))
+            .or_else(|| gcp::event::time(body))
     }
 
     pub fn aws_region(&self) -> Option<&str> {
-        aws::event::region(self.body.as_ref().ok().filter(|_| self.cloud == Some(Cloud::Aws))?)
-            .filter(|region| input::is_id(region))
+        aws::event::region(
+            self.body
+                .as_ref()
+                .ok()
+                .filter(|_| self.cloud == Some(Cloud::Aws))?,
+        )
+        .filter(|region| input::is_id(region))
     }
 }
 
 /// `-` is standard input.
 pub fn read(path: &Path) -> Result<Vec<Event>> {
     let reading = || {
-        let source: Box<dyn Read> =
-            if path == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
+        let source: Box<dyn Read> = if path == Path::new("-") {
+            Box::new(std::io::stdin())
+        } else {
+            Box::new(std::fs::File::open(path)?)
+        };
         let mut source = BufReader::new(source);
         let source: Box<dyn Read> = if source.fill_buf()?.starts_with(&GZIP) {
             Box::new(flate2::bufread::MultiGzDecoder::new(source))

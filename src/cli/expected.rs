@@ -22,18 +22,37 @@ fn gist(outcome: &Outcome) -> Value {
 }
 
 pub fn write(file: &Path, outcomes: &[(Outcome, bool)]) -> Result<()> {
-    let text = format!("[\n{}\n]\n", join(outcomes.iter().map(|(outcome, _)| format!("  {}", gist(outcome))), ",\n"));
+    let text = format!(
+        "[\n{}\n]\n",
+        join(
+            outcomes
+                .iter()
+                .map(|(outcome, _)| format!("  {}", gist(outcome))),
+            ",\n"
+        )
+    );
     std::fs::write(file, text).with_context(|| format!("cannot write {}", file.display()))
 }
 
 /// The first outcome that is not as expected, in words.
 pub fn difference(file: &Path, outcomes: &[(Outcome, bool)]) -> Result<Option<String>> {
-    let reading = || anyhow::Ok(serde_json::from_str::<Vec<Value>>(&input::read_file(file, MAX_BYTES)?)?);
-    let expected = reading().with_context(|| format!("cannot read expected outcomes from {}", file.display()))?;
+    let reading = || {
+        anyhow::Ok(serde_json::from_str::<Vec<Value>>(&input::read_file(
+            file, MAX_BYTES,
+        )?)?)
+    };
+    let expected = reading()
+        .with_context(|| format!("cannot read expected outcomes from {}", file.display()))?;
     Ok((0..expected.len().max(outcomes.len())).find_map(|index| {
-        let (wanted, got) = (expected.get(index), outcomes.get(index).map(|(outcome, _)| outcome));
-        let or_nothing = |value: Option<Value>| value.map_or("nothing".to_owned(), |value| value.to_string());
-        let same = wanted.zip(got).is_some_and(|(wanted, got)| covers(&json!(got), wanted));
+        let (wanted, got) = (
+            expected.get(index),
+            outcomes.get(index).map(|(outcome, _)| outcome),
+        );
+        let or_nothing =
+            |value: Option<Value>| value.map_or("nothing".to_owned(), |value| value.to_string());
+        let same = wanted
+            .zip(got)
+            .is_some_and(|(wanted, got)| covers(&json!(got), wanted));
         (!same).then(|| {
             format!(
                 "outcome {}\n  expected {}\n  got      {}",
@@ -47,11 +66,15 @@ pub fn difference(file: &Path, outcomes: &[(Outcome, bool)]) -> Result<Option<St
 
 fn covers(got: &Value, wanted: &Value) -> bool {
     match (got, wanted) {
-        (Value::Object(got), Value::Object(wanted)) => {
-            wanted.iter().all(|(key, wanted)| got.get(key).is_some_and(|got| covers(got, wanted)))
-        }
+        (Value::Object(got), Value::Object(wanted)) => wanted
+            .iter()
+            .all(|(key, wanted)| got.get(key).is_some_and(|got| covers(got, wanted))),
         (Value::Array(got), Value::Array(wanted)) => {
-            got.len() == wanted.len() && got.iter().zip(wanted).all(|(got, wanted)| covers(got, wanted))
+            got.len() == wanted.len()
+                && got
+                    .iter()
+                    .zip(wanted)
+                    .all(|(got, wanted)| covers(got, wanted))
         }
         _ => got == wanted,
     }

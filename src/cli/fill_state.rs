@@ -29,28 +29,53 @@ pub async fn run(common: &Common, output: &Output, plan: &Path) -> Result {
     let replacements = input::read_file(plan, MAX_PLAN_BYTES)
         .map_err(|error| error.to_string())
         .and_then(|text| plan::replacements(&text))
-        .map_err(|cause| anyhow!("bad plan in {}: {cause}; `show -json PLAN_FILE` prints one", plan.display()))?;
+        .map_err(|cause| {
+            anyhow!(
+                "bad plan in {}: {cause}; `show -json PLAN_FILE` prints one",
+                plan.display()
+            )
+        })?;
     if io::stdin().is_terminal() {
         bail!("the state comes on standard input: pipe `state pull` into this command");
     }
-    let bad_state = |cause| anyhow!("bad state on standard input: {cause}; `state pull` prints one");
-    let text = input::read_text(io::stdin().lock(), MAX_STATE_BYTES).map_err(|error| bad_state(error.to_string()))?;
+    let bad_state =
+        |cause| anyhow!("bad state on standard input: {cause}; `state pull` prints one");
+    let text = input::read_text(io::stdin().lock(), MAX_STATE_BYTES)
+        .map_err(|error| bad_state(error.to_string()))?;
     let state = State::parse(&text).map_err(bad_state)?;
 
-    let mut sessions = Sessions { common, by_region: BTreeMap::new() };
+    let mut sessions = Sessions {
+        common,
+        by_region: BTreeMap::new(),
+    };
     let (mut filled, mut notes, mut exit) = (Vec::new(), Vec::new(), Exit::Fine);
     for replacement in &replacements {
-        let Replacement { address, id, other_causes, .. } = replacement;
+        let Replacement {
+            address,
+            id,
+            other_causes,
+            ..
+        } = replacement;
         if !other_causes.is_empty() {
-            notes.push(format!("{address} will still be replaced, because of {}", other_causes.join(", ")));
+            notes.push(format!(
+                "{address} will still be replaced, because of {}",
+                other_causes.join(", ")
+            ));
             exit = Exit::Trouble;
         }
         let verdict = if replacement.importing {
-            Err(format!("it is in no state yet. Import it with the command `import '{address}' {id}`, and plan again"))
+            Err(format!(
+                "it is in no state yet. Import it with the command `import '{address}' {id}`, and plan again"
+            ))
         } else {
             let slot = state.slot(replacement);
-            match slot.map_err(|cause| anyhow!("the plan was not made from this state, since {cause}: plan again"))? {
-                Some(slot) => sessions.confirm(replacement).await?.map(|groups| (slot, groups)),
+            match slot.map_err(|cause| {
+                anyhow!("the plan was not made from this state, since {cause}: plan again")
+            })? {
+                Some(slot) => sessions
+                    .confirm(replacement)
+                    .await?
+                    .map(|groups| (slot, groups)),
                 None => continue,
             }
         };
@@ -75,7 +100,10 @@ pub async fn run(common: &Common, output: &Output, plan: &Path) -> Result {
     notes.iter().for_each(|note| output.note(&plain(note)));
     output.note(&match filled.len() {
         0 => "Nothing was filled in, and the state is as it was.".to_owned(),
-        n => format!("Filled in {FSX_GROUPS} for {}, and raised the serial.", count(n, "resource")),
+        n => format!(
+            "Filled in {FSX_GROUPS} for {}, and raised the serial.",
+            count(n, "resource")
+        ),
     });
     Ok(exit)
 }
@@ -88,36 +116,66 @@ struct Sessions<'a> {
 
 impl<'a> Sessions<'a> {
     /// The configured groups if every interface has them, or else why they must not be written.
-    async fn confirm(&mut self, replacement: &'a Replacement) -> Result<std::result::Result<&'a Groups, String>> {
-        let Replacement { id, arn, configured, .. } = replacement;
+    async fn confirm(
+        &mut self,
+        replacement: &'a Replacement,
+    ) -> Result<std::result::Result<&'a Groups, String>> {
+        let Replacement {
+            id,
+            arn,
+            configured,
+            ..
+        } = replacement;
         let Some(configured) = configured else {
             return Ok(Err(format!(
                 "its {FSX_GROUPS} are known only after an apply. Create or import the groups first"
             )));
         };
-        let region = arn.as_ref().and_then(|arn| arn.split(':').nth(3)).or(self.common.region.as_deref());
+        let region = arn
+            .as_ref()
+            .and_then(|arn| arn.split(':').nth(3))
+            .or(self.common.region.as_deref());
         let session = match self.by_region.entry(region) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(
-                Session::open(&Common { region: region.map(str::to_owned), ..self.common.clone() }, &[], &[]).await?,
+                Session::open(
+                    &Common {
+                        region: region.map(str::to_owned),
+                        ..self.common.clone()
+                    },
+                    &[],
+                    &[],
+                )
+                .await?,
             ),
         };
-        let storage = match session.aws().await?.observe(&Target::storage(Service::Fsx, id)).await {
+        let storage = match session
+            .aws()
+            .await?
+            .observe(&Target::storage(Service::Fsx, id))
+            .await
+        {
             Err(problem) if problem.reason == Reason::Gone => {
-                return Ok(Err(format!("{problem}. Check that the credentials are for its account")));
+                return Ok(Err(format!(
+                    "{problem}. Check that the credentials are for its account"
+                )));
             }
             seen => seen?.storage,
         };
         let missing = configured - &common_groups(&storage);
-        Ok(if storage.endpoints.is_empty() || !storage.unseen.is_empty() {
-            Err(format!("EC2 does not show every interface of {id}, so its groups are not known"))
-        } else if missing.is_empty() {
-            Ok(configured)
-        } else {
-            let missing = join(missing, ", ");
-            Err(format!(
-                "not every interface of {id} has {missing}. Attach what is missing, or correct the configuration"
-            ))
-        })
+        Ok(
+            if storage.endpoints.is_empty() || !storage.unseen.is_empty() {
+                Err(format!(
+                    "EC2 does not show every interface of {id}, so its groups are not known"
+                ))
+            } else if missing.is_empty() {
+                Ok(configured)
+            } else {
+                let missing = join(missing, ", ");
+                Err(format!(
+                    "not every interface of {id} has {missing}. Attach what is missing, or correct the configuration"
+                ))
+            },
+        )
     }
 }

@@ -18,7 +18,13 @@ pub enum Job {
 
 impl Session {
     /// Does the jobs as `run` says. With `wait`, storage on OCI and GKE is waited for, as their functions do.
-    pub async fn perform(&self, run: &Run, jobs: &[Job], wait: bool, report: &mut dyn FnMut(Outcome)) -> Result<()> {
+    pub async fn perform(
+        &self,
+        run: &Run,
+        jobs: &[Job],
+        wait: bool,
+        report: &mut dyn FnMut(Outcome),
+    ) -> Result<()> {
         // These go to the handler together, as a batch from the queue does.
         let mut units = Vec::new();
         for job in jobs {
@@ -26,33 +32,52 @@ impl Session {
                 Job::Reference(Reference::Aws(target)) => units.push(Unit::new(target.clone())),
                 Job::Reference(Reference::Oci(ocid)) => {
                     let oci = self.oci().await?.with(run.clone());
-                    oci.work(ocid, None, wait, oci.outcome()).await.into_iter().for_each(&mut *report);
+                    oci.work(ocid, None, wait, oci.outcome())
+                        .await
+                        .into_iter()
+                        .for_each(&mut *report);
                 }
                 Job::Reference(Reference::Gke(name)) => {
                     report(self.gcp().await?.with(run.clone()).work(name, None).await)
                 }
-                Job::Event(Event { cloud, body }) => match cloud.unwrap_or_else(|| self.default_cloud()) {
-                    Cloud::Aws => match event::read(self.aws().await?, body.clone()) {
-                        event::Event::Work(unit) => units.push(unit),
-                        event::Event::Sweep => self.sweep(run, Cloud::Aws, report).await?,
-                        event::Event::Over(outcome) => report(*outcome),
-                    },
-                    Cloud::Oci => self
-                        .oci()
-                        .await?
-                        .with(run.clone())
-                        .handle(body.clone(), wait)
-                        .await
-                        .into_iter()
-                        .for_each(&mut *report),
-                    Cloud::Gcp => report(self.gcp().await?.with(run.clone()).handle(body.clone(), wait).await),
-                },
+                Job::Event(Event { cloud, body }) => {
+                    match cloud.unwrap_or_else(|| self.default_cloud()) {
+                        Cloud::Aws => match event::read(self.aws().await?, body.clone()) {
+                            event::Event::Work(unit) => units.push(unit),
+                            event::Event::Sweep => self.sweep(run, Cloud::Aws, report).await?,
+                            event::Event::Over(outcome) => report(*outcome),
+                        },
+                        Cloud::Oci => self
+                            .oci()
+                            .await?
+                            .with(run.clone())
+                            .handle(body.clone(), wait)
+                            .await
+                            .into_iter()
+                            .for_each(&mut *report),
+                        Cloud::Gcp => report(
+                            self.gcp()
+                                .await?
+                                .with(run.clone())
+                                .handle(body.clone(), wait)
+                                .await,
+                        ),
+                    }
+                }
                 Job::Sweep(cloud) => self.sweep(run, *cloud, report).await?,
             }
         }
         if !units.is_empty() {
-            let handled = self.aws().await?.with(run.clone()).handle(units.into_iter().enumerate().collect()).await;
-            handled.into_iter().flat_map(|handled| handled.outcomes).for_each(report);
+            let handled = self
+                .aws()
+                .await?
+                .with(run.clone())
+                .handle(units.into_iter().enumerate().collect())
+                .await;
+            handled
+                .into_iter()
+                .flat_map(|handled| handled.outcomes)
+                .for_each(report);
         }
         Ok(())
     }
@@ -60,8 +85,20 @@ impl Session {
     async fn sweep(&self, run: &Run, cloud: Cloud, report: &mut dyn FnMut(Outcome)) -> Result<()> {
         match cloud {
             Cloud::Aws => self.aws().await?.with(run.clone()).sweep(report).await,
-            Cloud::Oci => self.oci().await?.with(run.clone()).sweep(self.compartment()?.as_deref(), report).await,
-            Cloud::Gcp => self.gcp().await?.with(run.clone()).sweep(&self.project()?, report).await,
+            Cloud::Oci => {
+                self.oci()
+                    .await?
+                    .with(run.clone())
+                    .sweep(self.compartment()?.as_deref(), report)
+                    .await
+            }
+            Cloud::Gcp => {
+                self.gcp()
+                    .await?
+                    .with(run.clone())
+                    .sweep(&self.project()?, report)
+                    .await
+            }
         }
         Ok(())
     }

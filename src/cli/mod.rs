@@ -42,40 +42,87 @@ type Result<T = Exit> = anyhow::Result<T>;
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let output = Output::new(cli.common.output);
-    let result = crate::runtime().map_err(Into::into).and_then(|runtime| runtime.block_on(run(cli, &output)));
-    ExitCode::from(match result.and_then(|exit| output.finish().map(|()| exit)) {
-        Ok(Exit::Fine) => 0,
-        Ok(Exit::Trouble) => 1,
-        Ok(Exit::WouldChange) => 3,
-        Err(error) => {
-            output.note(&format!("error: {}", output::plain_lines(&format!("{error:#}"))));
-            if error.downcast_ref::<Problem>().is_some_and(|problem| problem.reason != Reason::BadEvent) {
-                1
-            } else {
-                2
+    let result = crate::runtime()
+        .map_err(Into::into)
+        .and_then(|runtime| runtime.block_on(run(cli, &output)));
+    ExitCode::from(
+        match result.and_then(|exit| output.finish().map(|()| exit)) {
+            Ok(Exit::Fine) => 0,
+            Ok(Exit::Trouble) => 1,
+            Ok(Exit::WouldChange) => 3,
+            Err(error) => {
+                output.note(&format!(
+                    "error: {}",
+                    output::plain_lines(&format!("{error:#}"))
+                ));
+                if error
+                    .downcast_ref::<Problem>()
+                    .is_some_and(|problem| problem.reason != Reason::BadEvent)
+                {
+                    1
+                } else {
+                    2
+                }
             }
-        }
-    })
+        },
+    )
 }
 
 async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
     match command {
         Command::Replay { paths, bless } => replay::run(&common, output, &paths, bless).await,
         Command::Plan { targets, check } => work::plan(&common, output, &targets, check).await,
-        Command::Apply { targets, yes, resume } => {
-            work::apply(&common, output, &targets, if resume { Action::Resume } else { Action::Attach }, yes).await
+        Command::Apply {
+            targets,
+            yes,
+            resume,
+        } => {
+            work::apply(
+                &common,
+                output,
+                &targets,
+                if resume {
+                    Action::Resume
+                } else {
+                    Action::Attach
+                },
+                yes,
+            )
+            .await
         }
-        Command::Release { ids, cluster, group, yes } => {
-            let action = Action::Release(Scope { cluster, group: group.map(GroupId) });
-            work::apply(&common, output, &args::Targets { ids, event: Vec::new() }, action, yes).await
+        Command::Release {
+            ids,
+            cluster,
+            group,
+            yes,
+        } => {
+            let action = Action::Release(Scope {
+                cluster,
+                group: group.map(GroupId),
+            });
+            work::apply(
+                &common,
+                output,
+                &args::Targets {
+                    ids,
+                    event: Vec::new(),
+                },
+                action,
+                yes,
+            )
+            .await
         }
         Command::Explain { id } => explain::run(&common, output, &id).await,
-        Command::Import { ids, cluster } => import::run(&common, output, &ids, cluster.as_deref()).await,
+        Command::Import { ids, cluster } => {
+            import::run(&common, output, &ids, cluster.as_deref()).await
+        }
         Command::FillState { plan } => fill_state::run(&common, output, &plan).await,
         Command::Doctor => doctor::run(&common, output).await,
         Command::Sandbox { port } => serve::run(&common, output, port).await,
         Command::Schema => {
-            output.text(&serde_json::to_string_pretty(&schemars::schema_for!(crate::config::Config))?);
+            output.text(&serde_json::to_string_pretty(&schemars::schema_for!(
+                crate::config::Config
+            ))?);
             Ok(Exit::Fine)
         }
         Command::Completions { shell } => {

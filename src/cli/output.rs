@@ -22,7 +22,10 @@ pub struct Output {
 
 impl Output {
     pub fn new(format: Format) -> Self {
-        Self { format, failure: RefCell::default() }
+        Self {
+            format,
+            failure: RefCell::default(),
+        }
     }
 
     pub fn is_json(&self) -> bool {
@@ -32,14 +35,20 @@ impl Output {
     /// A result, whatever the format. Text from outside must have been through `plain`.
     pub fn text(&self, text: &str) {
         match writeln!(anstream::stdout().lock(), "{text}") {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => drop(self.failure.replace(Some(error))),
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                drop(self.failure.replace(Some(error)))
+            }
             _ => {}
         }
     }
 
     /// A result as a line of JSON, or as the text that `for_people` gives.
     pub fn result(&self, result: &impl Serialize, for_people: impl FnOnce() -> String) {
-        self.text(&if self.is_json() { serde_json::to_string(result).unwrap_or_default() } else { for_people() });
+        self.text(&if self.is_json() {
+            serde_json::to_string(result).unwrap_or_default()
+        } else {
+            for_people()
+        });
     }
 
     /// Text that goes with the results, and that JSON does without.
@@ -56,14 +65,26 @@ impl Output {
 
     /// Fails if results were lost, to a full disk for example.
     pub fn finish(&self) -> super::Result<()> {
-        self.failure.take().map_or(Ok(()), |error| Err(anyhow::anyhow!("cannot write the results: {error}")))
+        self.failure.take().map_or(Ok(()), |error| {
+            Err(anyhow::anyhow!("cannot write the results: {error}"))
+        })
     }
 }
 
 /// Text from outside with whatever could steer a terminal, or reorder what it shows, written as an escape.
 pub fn plain(text: impl Display) -> String {
-    let steers = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.to_string().chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    let steers =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.to_string()
+        .chars()
+        .map(|c| {
+            if steers(c) {
+                c.escape_default().to_string()
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }
 
 pub fn plain_lines(text: &str) -> String {

@@ -25,9 +25,15 @@ impl Reference {
             _ if group(text).is_some() => {
                 bail!("{text} is a group: `explain` takes one, and so does `release --group`")
             }
-            Some("mounttarget" | "filesystem" | "export" | "lustrefilesystem") => Ok(Self::Oci(text.to_owned())),
-            _ => (ClusterName::parse(text).map(Self::Gke).or_else(|| Target::parse(text).map(Self::Aws)))
-                .ok_or_else(|| anyhow!("{text:?} is not the id, ARN or OCID of anything that mountlink works on")),
+            Some("mounttarget" | "filesystem" | "export" | "lustrefilesystem") => {
+                Ok(Self::Oci(text.to_owned()))
+            }
+            _ => (ClusterName::parse(text)
+                .map(Self::Gke)
+                .or_else(|| Target::parse(text).map(Self::Aws)))
+            .ok_or_else(|| {
+                anyhow!("{text:?} is not the id, ARN or OCID of anything that mountlink works on")
+            }),
         }
     }
 
@@ -45,7 +51,9 @@ impl Reference {
 /// The group that an id names, and its cloud.
 pub fn group(text: &str) -> Option<(Cloud, GroupId)> {
     let text = text.trim();
-    let id = text.rsplit_once(":security-group/").map_or(text, |(_, id)| id);
+    let id = text
+        .rsplit_once(":security-group/")
+        .map_or(text, |(_, id)| id);
     match type_of(id) {
         Some("networksecuritygroup") => Some((Cloud::Oci, id.into())),
         _ => (id.starts_with("sg-") && is_id(id)).then(|| (Cloud::Aws, id.into())),
@@ -53,21 +61,28 @@ pub fn group(text: &str) -> Option<(Cloud, GroupId)> {
 }
 
 pub fn group_id(text: &str) -> std::result::Result<String, &'static str> {
-    group(text).map(|(_, id)| id.0).ok_or("it is neither a security group's id nor a network security group's OCID")
+    group(text)
+        .map(|(_, id)| id.0)
+        .ok_or("it is neither a security group's id nor a network security group's OCID")
 }
 
 /// The region that the ARNs among some IDs are in.
 pub fn region<'a>(ids: &'a [String], asked: Option<&'a str>) -> Result<Option<&'a str>> {
-    let mut regions =
-        asked.into_iter().chain(ids.iter().filter_map(|id| id.trim().strip_prefix("arn:")?.split(':').nth(2)));
+    let mut regions = asked.into_iter().chain(
+        ids.iter()
+            .filter_map(|id| id.trim().strip_prefix("arn:")?.split(':').nth(2)),
+    );
     let first = regions.next();
     match first.zip(regions.find(|region| Some(*region) != first)) {
-        Some((first, other)) => bail!("one run serves one region, and both {first} and {other} are named"),
+        Some((first, other)) => {
+            bail!("one run serves one region, and both {first} and {other} are named")
+        }
         None => Ok(first),
     }
 }
 
 /// The accounts that the ARNs among some IDs are in.
 pub fn accounts(ids: &[String]) -> impl Iterator<Item = &str> {
-    ids.iter().filter_map(|id| id.trim().strip_prefix("arn:")?.split(':').nth(3))
+    ids.iter()
+        .filter_map(|id| id.trim().strip_prefix("arn:")?.split(':').nth(3))
 }

@@ -13,35 +13,56 @@ pub fn outcome(outcome: &Outcome) -> String {
         Status::Refused | Status::Failed => RED,
         Status::Unchanged | Status::Skipped => DIM,
     };
-    let status =
-        outcome.reason.map_or_else(|| outcome.status.to_string(), |reason| format!("{}: {reason}", outcome.status));
+    let status = outcome.reason.map_or_else(
+        || outcome.status.to_string(),
+        |reason| format!("{}: {reason}", outcome.status),
+    );
     let event = outcome.event_id.as_ref().map(|id| format!("event {id}"));
-    let subject = outcome.resource.clone().or(event).unwrap_or_else(|| outcome.cloud.to_string());
-    let kind = outcome.kind.map(|kind| format!(" ({kind})")).unwrap_or_default();
+    let subject = outcome
+        .resource
+        .clone()
+        .or(event)
+        .unwrap_or_else(|| outcome.cloud.to_string());
+    let kind = outcome
+        .kind
+        .map(|kind| format!(" ({kind})"))
+        .unwrap_or_default();
 
     let mut lines = vec![
-        format!("{}{kind}  {}", styled(BOLD, subject), styled(colour, status)),
+        format!(
+            "{}{kind}  {}",
+            styled(BOLD, subject),
+            styled(colour, status)
+        ),
         format!("  {}", plain(&outcome.message)),
     ];
-    lines.extend(
-        outcome
-            .owners
-            .iter()
-            .map(|owner| format!("  owner {}: {}", styled(BOLD, owner.label()), plain(&owner.evidence))),
-    );
+    lines.extend(outcome.owners.iter().map(|owner| {
+        format!(
+            "  owner {}: {}",
+            styled(BOLD, owner.label()),
+            plain(&owner.evidence)
+        )
+    }));
     for change in &outcome.changes {
         let (Change::Groups { target, .. } | Change::Setting { target, .. }) = change;
         lines.push(format!("  {} {}", styled(YELLOW, "~"), plain(target)));
         match change {
             Change::Groups { before, after, .. } => lines.extend(before.union(after).map(|id| {
-                let name = outcome.names.get(id).map_or_else(|| id.to_string(), |name| format!("{id}  {name}"));
+                let name = outcome
+                    .names
+                    .get(id)
+                    .map_or_else(|| id.to_string(), |name| format!("{id}  {name}"));
                 difference(before.contains(id), after.contains(id), &name)
             })),
             Change::Setting { before, after, .. } => setting("", Some(before), after, &mut lines),
         }
     }
     lines.extend(outcome.warnings.iter().map(|warning| {
-        format!("  {} {}", styled(YELLOW, format!("warning {}:", warning.code)), plain(&warning.message))
+        format!(
+            "  {} {}",
+            styled(YELLOW, format!("warning {}:", warning.code)),
+            plain(&warning.message)
+        )
     }));
     lines.join("\n") + "\n"
 }
@@ -68,14 +89,24 @@ fn setting(path: &str, before: Option<&Value>, after: &Value, lines: &mut Vec<St
             }
         }
         _ => {
-            lines.extend(before.map(|before| difference(true, false, &format!("{path} = {before}"))));
+            lines.extend(
+                before.map(|before| difference(true, false, &format!("{path} = {before}"))),
+            );
             lines.push(difference(false, true, &format!("{path} = {after}")));
         }
     }
 }
 
 pub fn summary(tally: &Tally) -> String {
-    let rows = tally.statuses.iter().rev().map(|(status, count)| format!("{:<10}{count:>7}", status.to_string()));
-    let total = format!("{:<10}{:>7}", "total", tally.statuses.values().sum::<usize>());
+    let rows = tally
+        .statuses
+        .iter()
+        .rev()
+        .map(|(status, count)| format!("{:<10}{count:>7}", status.to_string()));
+    let total = format!(
+        "{:<10}{:>7}",
+        "total",
+        tally.statuses.values().sum::<usize>()
+    );
     join(rows.chain([styled(BOLD, total)]), "\n")
 }

@@ -52,7 +52,10 @@ pub async fn run(common: &Common, output: &Output, paths: &[PathBuf], bless: boo
             Some(file) if file.exists() => {
                 let difference = expected::difference(&file, &outcomes)?;
                 match &difference {
-                    None => output.aside(&format!("{}\n", styled(GREEN, "The outcomes are as expected."))),
+                    None => output.aside(&format!(
+                        "{}\n",
+                        styled(GREEN, "The outcomes are as expected.")
+                    )),
                     Some(text) => output.note(&format!(
                         "{}\n{}",
                         styled(RED, format!("{} differs:", file.display())),
@@ -61,7 +64,9 @@ pub async fn run(common: &Common, output: &Output, paths: &[PathBuf], bless: boo
                 }
                 difference.is_none()
             }
-            _ => !outcomes.iter().any(|(outcome, last)| *last && outcome.status >= Status::Refused),
+            _ => !outcomes
+                .iter()
+                .any(|(outcome, last)| *last && outcome.status >= Status::Refused),
         };
         exit = exit.max(if passed { Exit::Fine } else { Exit::Trouble });
     }
@@ -70,24 +75,42 @@ pub async fn run(common: &Common, output: &Output, paths: &[PathBuf], bless: boo
 
 /// Reads everything before anything runs, so that bad input gives no half result.
 fn load(common: &Common, paths: &[PathBuf], bless: bool) -> Result<Vec<Scenario>> {
-    let (folders, files): (Vec<&PathBuf>, Vec<&PathBuf>) = paths.iter().partition(|path| path.is_dir());
+    let (folders, files): (Vec<&PathBuf>, Vec<&PathBuf>) =
+        paths.iter().partition(|path| path.is_dir());
     if bless && !files.is_empty() {
-        bail!("--bless rewrites a scenario folder's expected outcomes, and {} is not a folder", files[0].display());
+        bail!(
+            "--bless rewrites a scenario folder's expected outcomes, and {} is not a folder",
+            files[0].display()
+        );
     }
     let mut scenarios = Vec::new();
     for folder in folders {
-        let inner: Vec<PathBuf> =
-            entries(folder)?.into_iter().filter(|path| path.join("world.yaml").exists()).collect();
+        let inner: Vec<PathBuf> = entries(folder)?
+            .into_iter()
+            .filter(|path| path.join("world.yaml").exists())
+            .collect();
         let is_collection = !inner.is_empty() && !folder.join("world.yaml").exists();
-        for folder in if is_collection { inner } else { vec![folder.clone()] } {
+        for folder in if is_collection {
+            inner
+        } else {
+            vec![folder.clone()]
+        } {
             scenarios.push(load_folder(common, &folder)?);
         }
     }
     if paths.is_empty() || !files.is_empty() {
         let (title, events, world) = match paths {
-            [] => ("the built-in example".to_owned(), events::parse(EXAMPLE_EVENTS)?, EXAMPLE_WORLD),
+            [] => (
+                "the built-in example".to_owned(),
+                events::parse(EXAMPLE_EVENTS)?,
+                EXAMPLE_WORLD,
+            ),
             _ => {
-                let events = files.iter().map(|file| events::read(file)).collect::<Result<Vec<_>>>()?.concat();
+                let events = files
+                    .iter()
+                    .map(|file| events::read(file))
+                    .collect::<Result<Vec<_>>>()?
+                    .concat();
                 (
                     crate::core::join(files.iter().map(|file| file.display()), ", "),
                     events,
@@ -95,7 +118,10 @@ fn load(common: &Common, paths: &[PathBuf], bless: bool) -> Result<Vec<Scenario>
                 )
             }
         };
-        let world = common.world.as_deref().map_or_else(|| World::parse(world).map_err(Error::msg), read_world)?;
+        let world = common
+            .world
+            .as_deref()
+            .map_or_else(|| World::parse(world).map_err(Error::msg), read_world)?;
         scenarios.push(Scenario {
             title,
             world,
@@ -108,7 +134,9 @@ fn load(common: &Common, paths: &[PathBuf], bless: bool) -> Result<Vec<Scenario>
 }
 
 fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut paths = std::fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    let mut paths = std::fs::read_dir(folder)?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<Result<Vec<_>>>()?;
     paths.sort();
     Ok(paths)
 }
@@ -116,8 +144,15 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
 fn load_folder(common: &Common, folder: &Path) -> Result<Scenario> {
     let world = read_world(common.world.as_deref().unwrap_or(folder))?;
     let (mut events, files) = (Vec::new(), entries(folder)?);
-    for (file, name) in files.iter().filter_map(|file| Some((file, file.file_name()?.to_str()?))) {
-        if name.starts_with("event") && [".json", ".jsonl", ".gz"].iter().any(|end| name.ends_with(end)) {
+    for (file, name) in files
+        .iter()
+        .filter_map(|file| Some((file, file.file_name()?.to_str()?)))
+    {
+        if name.starts_with("event")
+            && [".json", ".jsonl", ".gz"]
+                .iter()
+                .any(|end| name.ends_with(end))
+        {
             events.extend(events::read(file)?);
         } else if ["config.yml", "config.json"].contains(&name) {
             bail!("{} would not be read: name it config.yaml", file.display());
@@ -126,48 +161,103 @@ fn load_folder(common: &Common, folder: &Path) -> Result<Scenario> {
     if events.is_empty() {
         bail!("{} has no events.json", folder.display());
     }
-    let (title, expected) = (folder.display().to_string(), Some(folder.join("expected.json")));
-    Ok(Scenario { title, world, config: read_config(common, Some(folder))?, events, expected })
+    let (title, expected) = (
+        folder.display().to_string(),
+        Some(folder.join("expected.json")),
+    );
+    Ok(Scenario {
+        title,
+        world,
+        config: read_config(common, Some(folder))?,
+        events,
+        expected,
+    })
 }
 
 /// Every outcome, and whether it came from its event's last delivery. Deliveries that repeat the one before are left out.
 async fn play(
     common: &Common,
     output: &Output,
-    Scenario { world, config, events, .. }: Scenario,
+    Scenario {
+        world,
+        config,
+        events,
+        ..
+    }: Scenario,
 ) -> Result<Vec<(Outcome, bool)>> {
-    let region = common.region.as_deref().or_else(|| events.iter().find_map(Event::aws_region)).map(str::to_owned);
-    let (write, start) =
-        (config.mode == Mode::Enforce, events.iter().find_map(Event::time).unwrap_or_else(Timestamp::now));
-    let session = Session::on_sandbox(&Common { region, ..common.clone() }, world, config, start).await?;
+    let region = common
+        .region
+        .as_deref()
+        .or_else(|| events.iter().find_map(Event::aws_region))
+        .map(str::to_owned);
+    let (write, start) = (
+        config.mode == Mode::Enforce,
+        events
+            .iter()
+            .find_map(Event::time)
+            .unwrap_or_else(Timestamp::now),
+    );
+    let session = Session::on_sandbox(
+        &Common {
+            region,
+            ..common.clone()
+        },
+        world,
+        config,
+        start,
+    )
+    .await?;
     let (run, Some(server)) = (session.run.doing(Action::Attach, write), &session.server) else {
         bail!("the sandbox did not start")
     };
 
     let mut all = Vec::new();
     for (number, event) in (1..).zip(events) {
-        run.clock.sleep(event.time().map_or(Duration::ZERO, |time| run.clock.until(time))).await;
+        run.clock
+            .sleep(
+                event
+                    .time()
+                    .map_or(Duration::ZERO, |time| run.clock.until(time)),
+            )
+            .await;
         server.sandbox().announce_event(number);
         let (tags_before, first_delivery) = (server.sandbox().result_tags(), run.clock.now());
         // OCI delivers an event once.
-        let deliveries = if event.cloud == Some(Cloud::Oci) { 1 } else { MAX_DELIVERIES };
+        let deliveries = if event.cloud == Some(Cloud::Oci) {
+            1
+        } else {
+            MAX_DELIVERIES
+        };
         let mut previous = Vec::new();
         for delivery in 1..=deliveries {
             let mut outcomes = Vec::new();
             session
-                .perform(&run.ending_by(run.clock.after(TIMEOUT)), &[Job::Event(event.clone())], true, &mut |outcome| {
-                    outcomes.push(outcome)
-                })
+                .perform(
+                    &run.ending_by(run.clock.after(TIMEOUT)),
+                    &[Job::Event(event.clone())],
+                    true,
+                    &mut |outcome| outcomes.push(outcome),
+                )
                 .await?;
-            let last = delivery == deliveries || outcomes.iter().all(|outcome| outcome.status != Status::Waiting);
-            let gist: Vec<_> =
-                outcomes.iter().map(|outcome| (outcome.status, outcome.reason, outcome.changes.clone())).collect();
+            let last = delivery == deliveries
+                || outcomes
+                    .iter()
+                    .all(|outcome| outcome.status != Status::Waiting);
+            let gist: Vec<_> = outcomes
+                .iter()
+                .map(|outcome| (outcome.status, outcome.reason, outcome.changes.clone()))
+                .collect();
             if last || gist != previous {
                 if delivery > 1 {
                     let seconds = run.clock.now().duration_since(first_delivery).as_secs();
-                    output.aside(&styled(DIM, format!("delivery {delivery}, {seconds} s later:")));
+                    output.aside(&styled(
+                        DIM,
+                        format!("delivery {delivery}, {seconds} s later:"),
+                    ));
                 }
-                outcomes.iter().for_each(|outcome| output.result(outcome, || render::outcome(outcome)));
+                outcomes
+                    .iter()
+                    .for_each(|outcome| output.result(outcome, || render::outcome(outcome)));
                 all.extend(outcomes.into_iter().map(|outcome| (outcome, last)));
             }
             if last {
@@ -186,8 +276,13 @@ async fn play(
 fn show_tags(output: &Output, written: &[((String, String), String)]) {
     for tags in written.chunk_by(|((a, _), _), ((b, _), _)| a == b) {
         output.aside(&format!("  recorded on {}", plain(&tags[0].0.0)));
-        tags.iter()
-            .for_each(|((_, key), value)| output.aside(&render::difference(false, true, &format!("{key} = {value}"))));
+        tags.iter().for_each(|((_, key), value)| {
+            output.aside(&render::difference(
+                false,
+                true,
+                &format!("{key} = {value}"),
+            ))
+        });
     }
     if !written.is_empty() {
         output.aside("");

@@ -14,10 +14,20 @@ use crate::sandbox::server::Server;
 use crate::sandbox::{Sandbox, ThrowawayKey};
 
 pub async fn run(common: &Common, output: &Output, port: Option<u16>) -> Result {
-    let mut world = common.world.as_deref().map(read_world).transpose()?.unwrap_or_default();
-    let folder = tempfile::Builder::new().prefix("mountlink-sandbox-").tempdir()?;
-    let (key, key_file, profile) =
-        (ThrowawayKey::generate()?, folder.path().join("key.pem"), folder.path().join("config"));
+    let mut world = common
+        .world
+        .as_deref()
+        .map(read_world)
+        .transpose()?
+        .unwrap_or_default();
+    let folder = tempfile::Builder::new()
+        .prefix("mountlink-sandbox-")
+        .tempdir()?;
+    let (key, key_file, profile) = (
+        ThrowawayKey::generate()?,
+        folder.path().join("key.pem"),
+        folder.path().join("config"),
+    );
     key.trust_in(&mut world);
     std::fs::write(&key_file, &key.private_pem)?;
     std::fs::write(&profile, ThrowawayKey::profile(&key_file))?;
@@ -34,7 +44,10 @@ pub async fn run(common: &Common, output: &Output, port: Option<u16>) -> Result 
         "identity.Identity",
         "containerengine.ContainerEngine",
     ];
-    let overrides = join(clients.map(|client| format!("oci_{client}Client={url}")), ";");
+    let overrides = join(
+        clients.map(|client| format!("oci_{client}Client={url}")),
+        ";",
+    );
     let variables = BTreeMap::from([
         ("AWS_ENDPOINT_URL", url),
         ("AWS_REGION", &region),
@@ -48,7 +61,12 @@ pub async fn run(common: &Common, output: &Output, port: Option<u16>) -> Result 
         ("MOUNTLINK_GCP_ENDPOINT", url),
     ]);
     output.result(&variables, || {
-        join(variables.iter().map(|(name, value)| format!("export {name}='{}'", value.replace('\'', r"'\''"))), "\n")
+        join(
+            variables
+                .iter()
+                .map(|(name, value)| format!("export {name}='{}'", value.replace('\'', r"'\''"))),
+            "\n",
+        )
     });
     output.note(&format!("The sandbox is at {url}. Ctrl-C stops it."));
     stopped().await?;

@@ -43,7 +43,12 @@ pub struct Step {
 impl Step {
     pub fn keeping(endpoint: &Endpoint) -> Self {
         let (record, groups) = (endpoint.record.clone(), endpoint.groups.clone());
-        Self { endpoint: endpoint.clone(), intent: record.clone(), groups, record }
+        Self {
+            endpoint: endpoint.clone(),
+            intent: record.clone(),
+            groups,
+            record,
+        }
     }
 
     pub fn changes_groups(&self) -> bool {
@@ -55,7 +60,10 @@ impl Step {
         if self.changes_groups() {
             self.intent = self.record.clone();
             for group in self.groups.symmetric_difference(&self.endpoint.groups) {
-                self.intent.groups.entry(group.clone()).and_modify(|entry| entry.hold = hold);
+                self.intent
+                    .groups
+                    .entry(group.clone())
+                    .and_modify(|entry| entry.hold = hold);
             }
         }
     }
@@ -80,7 +88,10 @@ pub struct Plan {
 
 impl Plan {
     pub fn nothing(problem: Problem) -> Self {
-        Self { problems: vec![problem], ..Self::default() }
+        Self {
+            problems: vec![problem],
+            ..Self::default()
+        }
     }
 
     pub fn writes(&self) -> bool {
@@ -90,8 +101,15 @@ impl Plan {
     /// Takes the steps that write, from one step for each endpoint, and the summary that follows from them all.
     pub fn set_steps(&mut self, seen: &Observation, mut steps: Vec<Step>, owners: &BTreeSet<&str>) {
         let storage = &seen.storage;
-        if storage.kind.cloud() == Cloud::Aws && storage.kind != Kind::EksNode && steps.iter().any(Step::writes) {
-            let groups = steps.iter().flat_map(|step| &step.groups).map(|id| id.0.as_str()).collect();
+        if storage.kind.cloud() == Cloud::Aws
+            && storage.kind != Kind::EksNode
+            && steps.iter().any(Step::writes)
+        {
+            let groups = steps
+                .iter()
+                .flat_map(|step| &step.groups)
+                .map(|id| id.0.as_str())
+                .collect();
             match summary::update(&storage.tags, owners, &groups) {
                 Some(update) => self.summary = update,
                 None => self.warnings.push(Code::SummaryNotWritten.warn(
@@ -111,27 +129,35 @@ pub fn obstacle(seen: &Observation) -> Option<Problem> {
         State::Ready => None,
         State::Settling(word) => Some(Reason::NotReady.because(format!("{id} is {word}"))),
         State::Gone(word) => Some(Reason::Gone.because(format!("{id} is {word}"))),
-        State::Locked => Some(
-            Reason::Locked.because(format!("{id} has a full lock: remove the lock, then run `mountlink apply {id}`")),
-        ),
+        State::Locked => Some(Reason::Locked.because(format!(
+            "{id} has a full lock: remove the lock, then run `mountlink apply {id}`"
+        ))),
     }
 }
 
 /// Waits for the endpoints that the cloud does not show yet, if there are any.
 pub fn unseen(seen: &Observation) -> Option<Problem> {
     let ids = &seen.storage.unseen;
-    (!ids.is_empty()).then(|| Reason::NotReady.because(format!("{} cannot be seen yet", ids.join(", "))))
+    (!ids.is_empty())
+        .then(|| Reason::NotReady.because(format!("{} cannot be seen yet", ids.join(", "))))
 }
 
 pub fn plan(seen: &Observation, config: &Config, leave: &Leave) -> Plan {
     let storage = &seen.storage;
-    let mut plan =
-        Plan { problems: seen.owners.problems.clone(), warnings: seen.owners.warnings.clone(), ..Plan::default() };
+    let mut plan = Plan {
+        problems: seen.owners.problems.clone(),
+        warnings: seen.owners.warnings.clone(),
+        ..Plan::default()
+    };
     match obstacle(seen) {
         Some(gone) if gone.reason == Reason::Gone => return Plan::nothing(gone),
-        _ if storage.is_ignored() => return Plan::nothing(Reason::Ignored.because("it is tagged mountlink:ignore")),
+        _ if storage.is_ignored() => {
+            return Plan::nothing(Reason::Ignored.because("it is tagged mountlink:ignore"));
+        }
         _ if config.ignore_kinds.contains(&storage.kind) => {
-            return Plan::nothing(Reason::Ignored.because(format!("ignore_kinds lists {}", storage.kind)));
+            return Plan::nothing(
+                Reason::Ignored.because(format!("ignore_kinds lists {}", storage.kind)),
+            );
         }
         _ if seen.owners.found.is_empty() => return unowned(seen, plan),
         Some(settling) if settling.reason == Reason::NotReady => {
@@ -145,8 +171,13 @@ pub fn plan(seen: &Observation, config: &Config, leave: &Leave) -> Plan {
         return plan;
     }
 
-    let mut planner =
-        Planner { seen, config, leave, steps: storage.endpoints.iter().map(Step::keeping).collect(), plan };
+    let mut planner = Planner {
+        seen,
+        config,
+        leave,
+        steps: storage.endpoints.iter().map(Step::keeping).collect(),
+        plan,
+    };
     planner.finish_pending();
     for owner in &seen.owners.found {
         planner.serve(owner);
@@ -157,7 +188,9 @@ pub fn plan(seen: &Observation, config: &Config, leave: &Leave) -> Plan {
 fn unowned(seen: &Observation, mut plan: Plan) -> Plan {
     if plan.problems.is_empty() {
         plan.problems.push(
-            Reason::NoOwner.because("nothing names a cluster: tag it mountlink:cluster=NAME to give it an owner"),
+            Reason::NoOwner.because(
+                "nothing names a cluster: tag it mountlink:cluster=NAME to give it an owner",
+            ),
         );
         if made_by_driver(&seen.storage.tags) {
             plan.warnings.push(Code::DriverWithoutOwner.warn(
@@ -196,8 +229,11 @@ impl Planner<'_> {
             self.plan.problems.push(problem);
             Vec::new()
         });
-        let groups: Groups =
-            choices.iter().map(|choice| choice.group.clone()).filter(|group| self.may_attach(group, &label)).collect();
+        let groups: Groups = choices
+            .iter()
+            .map(|choice| choice.group.clone())
+            .filter(|group| self.may_attach(group, &label))
+            .collect();
 
         let mut refusals = Vec::new();
         for index in 0..self.steps.len() {
@@ -213,7 +249,9 @@ impl Planner<'_> {
         let others = refusals.len().saturating_sub(1);
         if let Some(mut refusal) = refusals.into_iter().next() {
             if others > 0 {
-                refusal.message.push_str(&format!(" (and {others} more like it)"));
+                refusal
+                    .message
+                    .push_str(&format!(" (and {others} more like it)"));
             }
             self.plan.problems.push(refusal);
         }
@@ -227,26 +265,43 @@ impl Planner<'_> {
             return true;
         }
         let (storage, name) = (&self.seen.storage, self.seen.name_of(group));
-        let entries =
-            || storage.endpoints.iter().filter_map(|endpoint| Some((endpoint, endpoint.record.groups.get(group)?)));
+        let entries = || {
+            storage
+                .endpoints
+                .iter()
+                .filter_map(|endpoint| Some((endpoint, endpoint.record.groups.get(group)?)))
+        };
         if entries().any(|(_, entry)| entry.hold.is_let_go() || entry.left.contains(label)) {
-            let resume = format!("`mountlink apply --resume {}` attaches it again", storage.id);
+            let resume = format!(
+                "`mountlink apply --resume {}` attaches it again",
+                storage.id
+            );
             // A cluster that came after the release did not ask for it, and would otherwise wait in silence.
             self.plan.problems.push(
-                match entries().any(|(_, entry)| entry.owners.contains(label) || entry.left.contains(label)) {
+                match entries()
+                    .any(|(_, entry)| entry.owners.contains(label) || entry.left.contains(label))
+                {
                     true => Reason::Released.because(format!("{name} was released: {resume}")),
-                    false => Reason::Contested
-                        .because(format!("{name} was released before {label} came to need it: {resume}")),
+                    false => Reason::Contested.because(format!(
+                        "{name} was released before {label} came to need it: {resume}"
+                    )),
                 },
             );
-            if entries().any(|(endpoint, entry)| entry.hold == Hold::Releasing && endpoint.groups.contains(group)) {
-                let message = format!("{name} is released but still attached: run `mountlink release` again");
-                self.plan.warnings.push(Code::ReleaseUnfinished.warn(message));
+            if entries().any(|(endpoint, entry)| {
+                entry.hold == Hold::Releasing && endpoint.groups.contains(group)
+            }) {
+                let message =
+                    format!("{name} is released but still attached: run `mountlink release` again");
+                self.plan
+                    .warnings
+                    .push(Code::ReleaseUnfinished.warn(message));
             }
             return false;
         }
         let removed: Vec<Attachment> = entries()
-            .filter(|(endpoint, entry)| entry.hold == Hold::Held && !endpoint.groups.contains(group))
+            .filter(|(endpoint, entry)| {
+                entry.hold == Hold::Held && !endpoint.groups.contains(group)
+            })
             .map(|(endpoint, _)| (endpoint.id.clone(), group.clone()))
             .filter(|attachment| !self.leave.overwritten.contains(attachment))
             .collect();
@@ -255,7 +310,9 @@ impl Planner<'_> {
         }
         let terraform = match storage.kind {
             Kind::Efs | Kind::S3files => {
-                format!("if Terraform did, add {group} to security_groups or put that in ignore_changes")
+                format!(
+                    "if Terraform did, add {group} to security_groups or put that in ignore_changes"
+                )
             }
             Kind::OciMountTarget | Kind::OciLustre => {
                 "if Terraform did, add it to nsg_ids or put that in ignore_changes".to_owned()
@@ -277,7 +334,10 @@ impl Planner<'_> {
         let added: Vec<&GroupId> = next.groups.difference(&self.steps[index].groups).collect();
         let (limit, remedy) = match kind.cloud() {
             Cloud::Oci => (OCI_MAX_GROUPS, "detach one"),
-            _ => (usize::from(self.config.max_groups.get()), "detach one, or raise the account's quota and max_groups"),
+            _ => (
+                usize::from(self.config.max_groups.get()),
+                "detach one, or raise the account's quota and max_groups",
+            ),
         };
         if !added.is_empty() && next.groups.len() > limit {
             return Err(Reason::GroupLimit.because(format!(
@@ -293,8 +353,13 @@ impl Planner<'_> {
         if next.record != endpoint.record {
             // What is attached must leave room to record its release.
             let mut longest = next.record.clone();
-            longest.groups.values_mut().for_each(|entry| entry.hold = Hold::Releasing);
-            longest.check_fit(endpoint, kind.cloud()).map_err(|limit| Reason::TagLimit.because(limit))?;
+            longest
+                .groups
+                .values_mut()
+                .for_each(|entry| entry.hold = Hold::Releasing);
+            longest
+                .check_fit(endpoint, kind.cloud())
+                .map_err(|limit| Reason::TagLimit.because(limit))?;
         }
         self.steps[index] = next;
         Ok(())
@@ -304,9 +369,16 @@ impl Planner<'_> {
     fn check_cluster_tags(&self, groups: &Groups, added: &[&GroupId]) -> Result<(), Problem> {
         for owner in &self.seen.owners.found {
             let key = format!("{CLUSTER_TAG}{}", owner.cluster);
-            let is_tagged = |id: &&GroupId| self.seen.group(id).is_some_and(|group| group.tags.contains_key(&key));
+            let is_tagged = |id: &&GroupId| {
+                self.seen
+                    .group(id)
+                    .is_some_and(|group| group.tags.contains_key(&key))
+            };
             let tagged: Vec<&GroupId> = groups.iter().filter(is_tagged).collect();
-            if let Some(second) = added.iter().find(|id| tagged.len() > 1 && tagged.contains(id)) {
+            if let Some(second) = added
+                .iter()
+                .find(|id| tagged.len() > 1 && tagged.contains(id))
+            {
                 return Err(Reason::SecondClusterGroup.because(format!(
                     "the node would have several groups with the tag {key} ({}), which breaks load balancers: take the tag off {}",
                     join(tagged.iter().map(|id| self.seen.name_of(id)), ", "),
@@ -318,11 +390,22 @@ impl Planner<'_> {
     }
 
     fn finish(self) -> Plan {
-        let Self { seen, mut steps, mut plan, .. } = self;
-        steps.iter_mut().for_each(|step| step.declare(Hold::Pending));
+        let Self {
+            seen,
+            mut steps,
+            mut plan,
+            ..
+        } = self;
+        steps
+            .iter_mut()
+            .for_each(|step| step.declare(Hold::Pending));
         for step in &steps {
             let chosen: Groups = step.groups.intersection(&plan.wanted).cloned().collect();
-            let Endpoint { groups: before, record, .. } = &step.endpoint;
+            let Endpoint {
+                groups: before,
+                record,
+                ..
+            } = &step.endpoint;
             let default_only = chosen.is_empty()
                 && record.groups.is_empty()
                 && before.len() == 1
@@ -335,12 +418,25 @@ impl Planner<'_> {
                 (step.writes() && !chosen.is_empty()).then(|| ports::check(seen, &step.groups, &chosen)).flatten(),
             ];
             for warning in warnings.into_iter().flatten() {
-                plan.warnings.extend(Some(warning).filter(|warning| !plan.warnings.contains(warning)));
+                plan.warnings
+                    .extend(Some(warning).filter(|warning| !plan.warnings.contains(warning)));
             }
         }
-        plan.set_steps(seen, steps, &seen.owners.found.iter().map(|owner| owner.cluster.as_str()).collect());
+        plan.set_steps(
+            seen,
+            steps,
+            &seen
+                .owners
+                .found
+                .iter()
+                .map(|owner| owner.cluster.as_str())
+                .collect(),
+        );
         match obstacle(seen) {
-            Some(lock) if plan.writes() => Plan { choices: plan.choices, ..Plan::nothing(lock) },
+            Some(lock) if plan.writes() => Plan {
+                choices: plan.choices,
+                ..Plan::nothing(lock)
+            },
             _ => plan,
         }
     }
@@ -354,7 +450,11 @@ fn with_groups(mut step: Step, groups: &Groups, label: &str) -> Step {
             step.record.groups.remove(group);
         }
         if step.groups.insert(group.clone()) || step.record.groups.contains_key(group) {
-            let entry = step.record.groups.entry(group.clone()).or_insert_with(|| Entry::new(Hold::Held));
+            let entry = step
+                .record
+                .groups
+                .entry(group.clone())
+                .or_insert_with(|| Entry::new(Hold::Held));
             if entry.hold.is_let_go() {
                 entry.owners.clear();
             }

@@ -162,7 +162,9 @@ impl Storage {
 pub fn is_ignored(tags: &Tags) -> bool {
     tags.iter().any(|(key, value)| {
         key.eq_ignore_ascii_case("mountlink:ignore")
-            && !["false", "no", "off", "0"].iter().any(|no| value.trim().eq_ignore_ascii_case(no))
+            && !["false", "no", "off", "0"]
+                .iter()
+                .any(|no| value.trim().eq_ignore_ascii_case(no))
     })
 }
 
@@ -197,7 +199,8 @@ impl Observation {
 
     /// Whether a group has some cluster's `kubernetes.io/cluster/` tag, as the groups of nodes do.
     pub fn is_a_clusters(&self, id: &GroupId) -> bool {
-        self.group(id).is_some_and(|group| group.tags.keys().any(|key| key.starts_with(CLUSTER_TAG)))
+        self.group(id)
+            .is_some_and(|group| group.tags.keys().any(|key| key.starts_with(CLUSTER_TAG)))
     }
 
     /// A group's name, or its id if the name is not known.
@@ -207,6 +210,10 @@ impl Observation {
 
     /// Every rule that applies to an endpoint with these groups.
     pub fn rules_of<'a>(&'a self, groups: &'a Groups) -> impl Iterator<Item = &'a Rule> {
-        groups.iter().filter_map(|id| self.group(id)).flat_map(|group| &group.rules).chain(&self.subnet_rules)
+        groups
+            .iter()
+            .filter_map(|id| self.group(id))
+            .flat_map(|group| &group.rules)
+            .chain(&self.subnet_rules)
     }
 }

@@ -56,16 +56,23 @@ impl Reason {
     pub fn status(self) -> Status {
         use Reason::*;
         match self {
-            NoOwner | NoStorageGroup | Ignored | Released | Gone | FailedCall | IrrelevantEvent => Status::Skipped,
+            NoOwner | NoStorageGroup | Ignored | Released | Gone | FailedCall | IrrelevantEvent => {
+                Status::Skipped
+            }
             NotReady | Busy | Throttled => Status::Waiting,
-            GroupLimit | TagLimit | GroupNotFound | AmbiguousOwner | AmbiguousGroup | Contested | Locked
-            | LastGroup | SecondClusterGroup | SchemaMismatch | UpdateFailed | NoWorkloadIdentity => Status::Refused,
+            GroupLimit | TagLimit | GroupNotFound | AmbiguousOwner | AmbiguousGroup | Contested
+            | Locked | LastGroup | SecondClusterGroup | SchemaMismatch | UpdateFailed
+            | NoWorkloadIdentity => Status::Refused,
             AccessDenied | BadEvent | CloudError => Status::Failed,
         }
     }
 
     pub fn because(self, message: impl Into<String>) -> Problem {
-        Problem { reason: self, message: message.into(), transient: false }
+        Problem {
+            reason: self,
+            message: message.into(),
+            transient: false,
+        }
     }
 }
 
@@ -81,19 +88,26 @@ pub struct Problem {
 
 impl Problem {
     pub fn transient(self) -> Self {
-        Self { transient: true, ..self }
+        Self {
+            transient: true,
+            ..self
+        }
     }
 
     /// The resource is no longer what a plan was made on.
     pub fn stale(id: &str) -> Self {
-        Reason::Busy.because(format!("{id} keeps changing while mountlink works on it")).transient()
+        Reason::Busy
+            .because(format!("{id} keeps changing while mountlink works on it"))
+            .transient()
     }
 
     /// The most severe of several problems, with all their messages.
     pub fn worst(problems: impl IntoIterator<Item = Self>) -> Option<Self> {
         let mut said = std::collections::BTreeSet::new();
-        let mut problems: Vec<Self> =
-            problems.into_iter().filter(|problem| said.insert(problem.message.clone())).collect();
+        let mut problems: Vec<Self> = problems
+            .into_iter()
+            .filter(|problem| said.insert(problem.message.clone()))
+            .collect();
         problems.sort_by_key(|problem| std::cmp::Reverse(problem.reason.status()));
         problems.into_iter().reduce(|worst, next| Self {
             message: format!("{}; {}", worst.message, next.message),
@@ -137,15 +151,26 @@ pub struct Warning {
 
 impl Code {
     pub fn warn(self, message: impl Into<String>) -> Warning {
-        Warning { code: self, message: message.into() }
+        Warning {
+            code: self,
+            message: message.into(),
+        }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(untagged)]
 pub enum Change {
-    Groups { target: String, before: Groups, after: Groups },
-    Setting { target: String, before: Value, after: Value },
+    Groups {
+        target: String,
+        before: Groups,
+        after: Groups,
+    },
+    Setting {
+        target: String,
+        before: Value,
+        after: Value,
+    },
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -199,10 +224,17 @@ impl Outcome {
     /// Takes a problem's status. What was changed before the problem stays in the message.
     pub fn stopped(self, problem: Problem) -> Self {
         let message = match self.status {
-            Status::Changed | Status::Planned => format!("{}, but {}", self.message, problem.message),
+            Status::Changed | Status::Planned => {
+                format!("{}, but {}", self.message, problem.message)
+            }
             _ => problem.message,
         };
-        Self { status: problem.reason.status(), reason: Some(problem.reason), message, ..self }
+        Self {
+            status: problem.reason.status(),
+            reason: Some(problem.reason),
+            message,
+            ..self
+        }
     }
 
     /// Keeps what an earlier, unfinished try at the same work changed.
@@ -210,7 +242,8 @@ impl Outcome {
         if self.changes.is_empty() && !earlier.changes.is_empty() {
             (self.changes, self.names) = (earlier.changes, earlier.names);
             self.status = self.status.max(Status::Changed);
-            self.warnings.retain(|warning| !earlier.warnings.contains(warning));
+            self.warnings
+                .retain(|warning| !earlier.warnings.contains(warning));
             self.warnings.extend(earlier.warnings);
         }
         self

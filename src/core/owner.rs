@@ -35,12 +35,18 @@ pub struct Claim {
 
 impl Claim {
     pub fn new(name: &str, evidence: impl Into<String>) -> Self {
-        Self { name: name.to_owned(), evidence: evidence.into() }
+        Self {
+            name: name.to_owned(),
+            evidence: evidence.into(),
+        }
     }
 
     /// The same claim, found on something that belongs to the storage.
     pub fn on(self, place: &str) -> Self {
-        Self { evidence: format!("{} ({place})", self.evidence), ..self }
+        Self {
+            evidence: format!("{} ({place})", self.evidence),
+            ..self
+        }
     }
 }
 
@@ -57,7 +63,10 @@ pub struct OkeCluster {
 
 impl OkeCluster {
     fn names(&self) -> impl Iterator<Item = &str> {
-        [Some(&self.name), self.state_id.as_ref(), Some(&self.id)].into_iter().flatten().map(String::as_str)
+        [Some(&self.name), self.state_id.as_ref(), Some(&self.id)]
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
     }
 }
 
@@ -74,18 +83,31 @@ pub struct Owner {
 
 impl Owner {
     pub fn named(claim: Claim) -> Self {
-        Self { cluster: claim.name, evidence: claim.evidence, is_caller: false, oke: None }
+        Self {
+            cluster: claim.name,
+            evidence: claim.evidence,
+            is_caller: false,
+            oke: None,
+        }
     }
 
     /// Everything that people may call this cluster.
     pub fn names(&self) -> Vec<&str> {
-        self.oke.as_ref().map_or_else(|| vec![self.cluster.as_str()], |oke| oke.names().collect())
+        self.oke
+            .as_ref()
+            .map_or_else(|| vec![self.cluster.as_str()], |oke| oke.names().collect())
     }
 
     /// The cluster in a record: its name, or on OKE `NAME/STATE_ID/END_OF_OCID`, so that any of them finds it later.
     pub fn label(&self) -> String {
-        let Some(oke) = &self.oke else { return self.cluster.clone() };
-        let parts = [Some(oke.name.as_str()), oke.state_id.as_deref(), Some(short_id(&oke.id))];
+        let Some(oke) = &self.oke else {
+            return self.cluster.clone();
+        };
+        let parts = [
+            Some(oke.name.as_str()),
+            oke.state_id.as_deref(),
+            Some(short_id(&oke.id)),
+        ];
         join(parts.into_iter().flatten().map(label_part), "/")
     }
 }
@@ -96,32 +118,50 @@ fn label_part(name: &str) -> String {
 
 /// Whether a record's label stands for the cluster that a person calls `name`.
 pub fn label_matches(label: &str, name: &str) -> bool {
-    let part = label_part(if name.starts_with("ocid1.") { short_id(name) } else { name });
+    let part = label_part(if name.starts_with("ocid1.") {
+        short_id(name)
+    } else {
+        name
+    });
     label == name || label.split('/').any(|candidate| candidate == part)
 }
 
 /// The names in a tag's value. People also type commas, where the cloud allows them.
 pub fn names_in(value: &str) -> impl Iterator<Item = &str> {
-    value.split(|c: char| c.is_whitespace() || c == ',').filter(|name| !name.is_empty())
+    value
+        .split(|c: char| c.is_whitespace() || c == ',')
+        .filter(|name| !name.is_empty())
 }
 
 /// Rule 1: the clusters that tags name.
 pub fn claims(tags: &Tags, cloud: Cloud, owner_tags: &[String]) -> Vec<Claim> {
     let mut claims = Vec::new();
     for (key, value) in tags {
-        let configured = |tag: &String| tag == key || (cloud == Cloud::Oci && tag.eq_ignore_ascii_case(key));
+        let configured =
+            |tag: &String| tag == key || (cloud == Cloud::Oci && tag.eq_ignore_ascii_case(key));
         let known = match cloud {
             Cloud::Oci => is_state_id(key) || key == "orcl-containerengine.cluster",
             _ => NAME_IN_VALUE.contains(&key.as_str()),
         };
-        let names: Vec<&str> = if known || key == "mountlink:cluster" || owner_tags.iter().any(configured) {
-            names_in(value).collect()
-        } else if ["owned", "shared"].iter().any(|word| value.trim().eq_ignore_ascii_case(word)) {
-            NAME_IN_KEY.iter().filter_map(|prefix| key.strip_prefix(prefix)).collect()
-        } else {
-            continue;
-        };
-        claims.extend(names.into_iter().map(|name| Claim::new(name, format!("tag {key}"))));
+        let names: Vec<&str> =
+            if known || key == "mountlink:cluster" || owner_tags.iter().any(configured) {
+                names_in(value).collect()
+            } else if ["owned", "shared"]
+                .iter()
+                .any(|word| value.trim().eq_ignore_ascii_case(word))
+            {
+                NAME_IN_KEY
+                    .iter()
+                    .filter_map(|prefix| key.strip_prefix(prefix))
+                    .collect()
+            } else {
+                continue;
+            };
+        claims.extend(
+            names
+                .into_iter()
+                .map(|name| Claim::new(name, format!("tag {key}"))),
+        );
     }
     claims
 }
@@ -129,8 +169,15 @@ pub fn claims(tags: &Tags, cloud: Cloud, owner_tags: &[String]) -> Vec<Claim> {
 /// Whether rule 1 or rule 4 could give this storage an owner, as far as its tags tell.
 pub fn may_have_one(storage: &Storage, config: &Config) -> bool {
     let cloud = storage.kind.cloud();
-    let of_the_other_cloud = if cloud == Cloud::Oci { Inference::AccessPoints } else { Inference::Exports };
-    config.infer_owner_from.iter().any(|source| *source != of_the_other_cloud)
+    let of_the_other_cloud = if cloud == Cloud::Oci {
+        Inference::AccessPoints
+    } else {
+        Inference::Exports
+    };
+    config
+        .infer_owner_from
+        .iter()
+        .any(|source| *source != of_the_other_cloud)
         || !claims(&storage.tags, cloud, &config.owner_tags).is_empty()
 }
 
@@ -141,14 +188,17 @@ pub fn is_state_id(key: &str) -> bool {
 
 /// Rule 2's condition: a CSI driver made the thing that has these tags.
 pub fn made_by_driver(tags: &Tags) -> bool {
-    tags.keys().any(|key| key == "CSIVolumeName" || key.ends_with(".csi.aws.com/cluster"))
+    tags.keys()
+        .any(|key| key == "CSIVolumeName" || key.ends_with(".csi.aws.com/cluster"))
 }
 
 /// Whether text can be the name of a cluster on AWS, and so can be kept in any service's tags.
 fn is_cluster_name(name: &str) -> bool {
     name.len() <= 100
         && name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
 }
 
 /// The owners found so far, and what stood in the way of others.
@@ -163,11 +213,17 @@ pub struct Owners {
 
 impl Owners {
     pub fn among(mut clusters: Vec<OkeCluster>) -> Self {
-        let names: Vec<String> = clusters.iter().map(|cluster| cluster.name.clone()).collect();
+        let names: Vec<String> = clusters
+            .iter()
+            .map(|cluster| cluster.name.clone())
+            .collect();
         for cluster in &mut clusters {
             cluster.has_namesake = names.iter().filter(|name| **name == cluster.name).count() > 1;
         }
-        Self { oke: Some(clusters), ..Self::default() }
+        Self {
+            oke: Some(clusters),
+            ..Self::default()
+        }
     }
 
     /// Whether nothing has named an owner, so that weaker evidence may be tried.
@@ -187,18 +243,31 @@ impl Owners {
     pub fn add_callers(&mut self, claims: impl IntoIterator<Item = Claim>) {
         for claim in claims {
             if let Some(owner) = self.resolve(claim) {
-                self.insert(Owner { is_caller: true, ..owner });
+                self.insert(Owner {
+                    is_caller: true,
+                    ..owner
+                });
             }
         }
     }
 
     /// Rule 3: the CSI driver's mount target, in the subnet that the OKE module made for a cluster's storage.
     pub fn add_oke_convention(&mut self, mount_target: &str, subnet: &str) {
-        let Some(state_id) = subnet.strip_prefix("fss-").filter(|_| mount_target.starts_with(DRIVER_PREFIX)) else {
+        let Some(state_id) = subnet
+            .strip_prefix("fss-")
+            .filter(|_| mount_target.starts_with(DRIVER_PREFIX))
+        else {
             return;
         };
-        let claim = Claim::new(state_id, format!("made by the CSI driver in subnet {subnet}"));
-        let clusters = self.oke.iter().flatten().filter(|cluster| cluster.state_id.as_deref() == Some(state_id));
+        let claim = Claim::new(
+            state_id,
+            format!("made by the CSI driver in subnet {subnet}"),
+        );
+        let clusters = self
+            .oke
+            .iter()
+            .flatten()
+            .filter(|cluster| cluster.state_id.as_deref() == Some(state_id));
         if let Some(owner) = self.one_of(clusters.cloned().collect(), claim) {
             self.insert(owner);
         }
@@ -206,7 +275,10 @@ impl Owners {
 
     /// Rule 4: evidence of proximity, which counts only if it points to a single cluster.
     pub fn infer(&mut self, source: &str, claims: Vec<Claim>) {
-        let mut near = Self { oke: self.oke.clone(), ..Self::default() };
+        let mut near = Self {
+            oke: self.oke.clone(),
+            ..Self::default()
+        };
         near.add(claims);
         self.problems.append(&mut near.problems);
         if near.found.len() > 1 {
@@ -224,7 +296,9 @@ impl Owners {
             None if is_cluster_name(&claim.name) => return Some(Owner::named(claim)),
             None => "cannot be the name of a cluster",
             Some(clusters) => {
-                let named = clusters.iter().filter(|cluster| cluster.names().any(|name| name == claim.name));
+                let named = clusters
+                    .iter()
+                    .filter(|cluster| cluster.names().any(|name| name == claim.name));
                 let named: Vec<OkeCluster> = named.cloned().collect();
                 if !named.is_empty() {
                     return self.one_of(named, claim);
@@ -232,7 +306,10 @@ impl Owners {
                 "is no live cluster in this VCN; if the cluster is in another compartment, list that in oci_compartments"
             }
         };
-        self.warnings.push(Code::BadOwnerTag.warn(format!("{} names {:?}, which {fault}", claim.evidence, claim.name)));
+        self.warnings.push(Code::BadOwnerTag.warn(format!(
+            "{} names {:?}, which {fault}",
+            claim.evidence, claim.name
+        )));
         None
     }
 
@@ -247,12 +324,20 @@ impl Owners {
             return None;
         }
         let oke = clusters.pop()?;
-        Some(Owner { cluster: oke.name.clone(), evidence: claim.evidence, is_caller: false, oke: Some(oke) })
+        Some(Owner {
+            cluster: oke.name.clone(),
+            evidence: claim.evidence,
+            is_caller: false,
+            oke: Some(oke),
+        })
     }
 
     /// Keeps the owners in order, each with the first evidence for it.
     fn insert(&mut self, owner: Owner) {
-        match self.found.binary_search_by_key(&owner.label(), Owner::label) {
+        match self
+            .found
+            .binary_search_by_key(&owner.label(), Owner::label)
+        {
             Ok(index) => self.found[index].is_caller |= owner.is_caller,
             Err(index) => self.found.insert(index, owner),
         }
@@ -264,7 +349,10 @@ mod tests {
     use super::*;
 
     fn owners_of(tags: &[(&str, &str)]) -> Owners {
-        let tags = tags.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
+        let tags = tags
+            .iter()
+            .map(|(key, value)| (key.to_string(), value.to_string()))
+            .collect();
         let mut owners = Owners::default();
         owners.add(claims(&tags, Cloud::Aws, &["example.com/cluster".into()]));
         owners
@@ -280,7 +368,10 @@ mod tests {
             ("example.com/cluster", "g"),
             ("eks:cluster-name", "a"),
         ]);
-        assert_eq!(join(owners.found.iter().map(Owner::label), " "), "a b c d e f.k8s.local g");
+        assert_eq!(
+            join(owners.found.iter().map(Owner::label), " "),
+            "a b c d e f.k8s.local g"
+        );
     }
 
     #[test]
@@ -296,7 +387,12 @@ mod tests {
 
     #[test]
     fn an_oke_label_answers_to_each_name_and_to_no_look_alike() {
-        for name in ["my oke", "abcdef", "ocid1.cluster.oc1.iad.xxxx0123456789ab", "my_oke/abcdef/0123456789ab"] {
+        for name in [
+            "my oke",
+            "abcdef",
+            "ocid1.cluster.oc1.iad.xxxx0123456789ab",
+            "my_oke/abcdef/0123456789ab",
+        ] {
             assert!(label_matches("my_oke/abcdef/0123456789ab", name), "{name}");
         }
         assert!(!label_matches("prod-2", "prod"));

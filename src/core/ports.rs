@@ -26,14 +26,30 @@ pub fn needed(kind: Kind) -> Vec<Ports> {
         Kind::Efs | Kind::S3files => &[(Tcp, 2049, 2049)],
         Kind::FsxLustre => &[(Tcp, 988, 988), (Tcp, 1018, 1023)],
         Kind::FsxFileCache => &[(Tcp, 988, 988), (Tcp, 1021, 1023)],
-        Kind::FsxOntap => &[(Tcp, 111, 111), (Tcp, 635, 635), (Tcp, 2049, 2049), (Tcp, 4045, 4046)],
+        Kind::FsxOntap => &[
+            (Tcp, 111, 111),
+            (Tcp, 635, 635),
+            (Tcp, 2049, 2049),
+            (Tcp, 4045, 4046),
+        ],
         Kind::FsxOpenzfs => &[(Tcp, 111, 111), (Tcp, 2049, 2049), (Tcp, 20001, 20003)],
         Kind::FsxWindows => &[(Tcp, 445, 445)],
-        Kind::OciMountTarget => &[(Tcp, 111, 111), (Tcp, 2048, 2050), (Udp, 111, 111), (Udp, 2048, 2048)],
+        Kind::OciMountTarget => &[
+            (Tcp, 111, 111),
+            (Tcp, 2048, 2050),
+            (Udp, 111, 111),
+            (Udp, 2048, 2048),
+        ],
         Kind::OciLustre => &[(Tcp, 988, 988)],
         Kind::EksNode | Kind::EksAddon | Kind::GkeCluster => &[],
     };
-    rows.iter().map(|&(protocol, first, last)| Ports { protocol, first, last }).collect()
+    rows.iter()
+        .map(|&(protocol, first, last)| Ports {
+            protocol,
+            first,
+            last,
+        })
+        .collect()
 }
 
 /// Whether the storage also opens connections to its clients, on the same ports.
@@ -44,11 +60,22 @@ pub fn calls_back(kind: Kind) -> bool {
 /// The kind's ports for which `pick` holds, as ranges.
 pub fn filter(kind: Kind, mut pick: impl FnMut(Protocol, u16) -> bool) -> Vec<Ports> {
     let mut picked: Vec<Ports> = Vec::new();
-    for Ports { protocol, first, last } in needed(kind) {
+    for Ports {
+        protocol,
+        first,
+        last,
+    } in needed(kind)
+    {
         for port in (first..=last).filter(|port| pick(protocol, *port)) {
             match picked.last_mut() {
-                Some(range) if range.protocol == protocol && range.last + 1 == port => range.last = port,
-                _ => picked.push(Ports { protocol, first: port, last: port }),
+                Some(range) if range.protocol == protocol && range.last + 1 == port => {
+                    range.last = port
+                }
+                _ => picked.push(Ports {
+                    protocol,
+                    first: port,
+                    last: port,
+                }),
             }
         }
     }
@@ -56,7 +83,11 @@ pub fn filter(kind: Kind, mut pick: impl FnMut(Protocol, u16) -> bool) -> Vec<Po
 }
 
 fn closed(kind: Kind, rules: &[&Rule]) -> Vec<Ports> {
-    filter(kind, |protocol, port| !rules.iter().any(|rule| rule.opens(Direction::Ingress, protocol, port)))
+    filter(kind, |protocol, port| {
+        !rules
+            .iter()
+            .any(|rule| rule.opens(Direction::Ingress, protocol, port))
+    })
 }
 
 /// Warns if an endpoint with the groups `after`, of which mountlink chose `chosen`, admits nobody on a needed port.
@@ -71,7 +102,9 @@ pub fn check(seen: &Observation, after: &Groups, chosen: &Groups) -> Option<Warn
     let has_nodes = |id| chosen.contains(id) || seen.is_a_clusters(id);
     let all: Vec<&Rule> = seen
         .rules_of(after)
-        .filter(|rule| !matches!(&rule.peer, Peer::Group(id) if after.contains(id) && !has_nodes(id)))
+        .filter(
+            |rule| !matches!(&rule.peer, Peer::Group(id) if after.contains(id) && !has_nodes(id)),
+        )
         .collect();
     let (code, mut message) = match (closed(kind, &all), closed(kind, &own)) {
         (_, by_chosen) if by_chosen.is_empty() => return None,
@@ -82,9 +115,13 @@ pub fn check(seen: &Observation, after: &Groups, chosen: &Groups) -> Option<Warn
                 join(by_chosen, ", ")
             ),
         ),
-        (by_all, _) => {
-            (Code::PortsClosed, format!("no rule admits {} from clients: add one to {names}", join(by_all, ", ")))
-        }
+        (by_all, _) => (
+            Code::PortsClosed,
+            format!(
+                "no rule admits {} from clients: add one to {names}",
+                join(by_all, ", ")
+            ),
+        ),
     };
     if kind == Kind::OciMountTarget && own.iter().any(|rule| rule.ports == NODE_PORTS) {
         message.push_str(
@@ -96,7 +133,16 @@ pub fn check(seen: &Observation, after: &Groups, chosen: &Groups) -> Option<Warn
 
 impl fmt::Display for Ports {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", if self.protocol == Udp { "UDP" } else { "TCP" }, self.first)?;
-        if self.last == self.first { Ok(()) } else { write!(f, "-{}", self.last) }
+        write!(
+            f,
+            "{} {}",
+            if self.protocol == Udp { "UDP" } else { "TCP" },
+            self.first
+        )?;
+        if self.last == self.first {
+            Ok(())
+        } else {
+            write!(f, "-{}", self.last)
+        }
     }
 }

@@ -54,27 +54,48 @@ pub struct Gap {
 
 /// Every gap between any node and any endpoint. Nodes with the same groups and the same gap give one entry.
 pub fn gaps(kind: Kind, nodes: &[Party], endpoints: &[Party]) -> BTreeSet<Gap> {
-    let mut legs = vec![(Side::Storage, Direction::Ingress), (Side::Nodes, Direction::Egress)];
+    let mut legs = vec![
+        (Side::Storage, Direction::Ingress),
+        (Side::Nodes, Direction::Egress),
+    ];
     if ports::calls_back(kind) {
-        legs.extend([(Side::Nodes, Direction::Ingress), (Side::Storage, Direction::Egress)]);
+        legs.extend([
+            (Side::Nodes, Direction::Ingress),
+            (Side::Storage, Direction::Egress),
+        ]);
     }
     let mut gaps = BTreeSet::new();
-    for (node, endpoint) in nodes.iter().flat_map(|node| endpoints.iter().map(move |endpoint| (node, endpoint))) {
+    for (node, endpoint) in nodes
+        .iter()
+        .flat_map(|node| endpoints.iter().map(move |endpoint| (node, endpoint)))
+    {
         for &(side, direction) in &legs {
-            let (own, other) = if side == Side::Storage { (endpoint, node) } else { (node, endpoint) };
-            for (verdict, replies) in
-                [(Verdict::No, false), (Verdict::No, true), (Verdict::Unknown, false), (Verdict::Unknown, true)]
-            {
+            let (own, other) = if side == Side::Storage {
+                (endpoint, node)
+            } else {
+                (node, endpoint)
+            };
+            for (verdict, replies) in [
+                (Verdict::No, false),
+                (Verdict::No, true),
+                (Verdict::Unknown, false),
+                (Verdict::Unknown, true),
+            ] {
                 let lacking = ports::filter(kind, |protocol, port| {
                     passes(own, other, direction, protocol, port) == (verdict, replies)
                 });
                 gaps.extend(lacking.into_iter().map(|ports| {
-                    let on_ports =
-                        own.rules.iter().filter(|rule| !replies && rule.opens(direction, ports.protocol, ports.first));
+                    let on_ports = own.rules.iter().filter(|rule| {
+                        !replies && rule.opens(direction, ports.protocol, ports.first)
+                    });
                     Gap {
                         verdict,
                         side,
-                        direction: if replies { direction.reverse() } else { direction },
+                        direction: if replies {
+                            direction.reverse()
+                        } else {
+                            direction
+                        },
                         ports,
                         replies,
                         storage_groups: endpoint.groups.clone(),
@@ -89,27 +110,51 @@ pub fn gaps(kind: Kind, nodes: &[Party], endpoints: &[Party]) -> BTreeSet<Gap> {
 }
 
 /// Whether `own`'s rules let a connection to `port` through, and whether it is the replies that they stop.
-fn passes(own: &Party, other: &Party, direction: Direction, protocol: Protocol, port: u16) -> (Verdict, bool) {
-    let floor = if own.partial { Verdict::Unknown } else { Verdict::No };
+fn passes(
+    own: &Party,
+    other: &Party,
+    direction: Direction,
+    protocol: Protocol,
+    port: u16,
+) -> (Verdict, bool) {
+    let floor = if own.partial {
+        Verdict::Unknown
+    } else {
+        Verdict::No
+    };
     // A client may pick any source port, so a rule that limits them settles nothing.
     let judge = |rule: &Rule, client_ports| {
-        names(&rule.peer, other).min(if client_ports == ALL_PORTS { Verdict::Yes } else { Verdict::Unknown })
+        names(&rule.peer, other).min(if client_ports == ALL_PORTS {
+            Verdict::Yes
+        } else {
+            Verdict::Unknown
+        })
     };
     let best = |stateless: bool| {
-        let rules =
-            own.rules.iter().filter(|rule| rule.stateless == stateless && rule.opens(direction, protocol, port));
-        rules.map(|rule| judge(rule, rule.source_ports.clone())).max().unwrap_or(Verdict::No)
+        let rules = own
+            .rules
+            .iter()
+            .filter(|rule| rule.stateless == stateless && rule.opens(direction, protocol, port));
+        rules
+            .map(|rule| judge(rule, rule.source_ports.clone()))
+            .max()
+            .unwrap_or(Verdict::No)
     };
     let (stateful, stateless) = (best(false).max(floor), best(true));
     if stateless == Verdict::No {
         return (stateful, false);
     }
     // Where a stateless rule matches, OCI does not track the connection, so the replies need a rule of their own.
-    let back = own
-        .rules
-        .iter()
-        .filter(|rule| rule.carries(direction.reverse(), protocol) && rule.source_ports.contains(&port));
-    match (stateless, back.map(|rule| judge(rule, rule.ports.clone())).max().unwrap_or(Verdict::No).max(floor)) {
+    let back = own.rules.iter().filter(|rule| {
+        rule.carries(direction.reverse(), protocol) && rule.source_ports.contains(&port)
+    });
+    match (
+        stateless,
+        back.map(|rule| judge(rule, rule.ports.clone()))
+            .max()
+            .unwrap_or(Verdict::No)
+            .max(floor),
+    ) {
         (_, Verdict::Yes) => (stateless.max(stateful), false),
         (Verdict::Yes, replies) => (replies, true),
         _ => (Verdict::Unknown, true),
@@ -132,7 +177,14 @@ mod tests {
     use super::*;
 
     fn rule(direction: Direction, peer: Peer) -> Rule {
-        Rule { direction, protocol: Protocol::All, ports: ALL_PORTS, source_ports: ALL_PORTS, peer, stateless: false }
+        Rule {
+            direction,
+            protocol: Protocol::All,
+            ports: ALL_PORTS,
+            source_ports: ALL_PORTS,
+            peer,
+            stateless: false,
+        }
     }
 
     fn range(text: &str) -> Peer {
@@ -147,9 +199,19 @@ mod tests {
             rules,
             partial: false,
         };
-        let node = party("nodes", "10.0.1.0/24", vec![rule(Direction::Egress, range("0.0.0.0/0"))]);
-        let gaps = gaps(Kind::Efs, &[node], &[party("nfs", "10.0.9.5/32", storage_rules)]);
-        gaps.into_iter().map(|gap| (gap.verdict, gap.direction, gap.replies)).collect()
+        let node = party(
+            "nodes",
+            "10.0.1.0/24",
+            vec![rule(Direction::Egress, range("0.0.0.0/0"))],
+        );
+        let gaps = gaps(
+            Kind::Efs,
+            &[node],
+            &[party("nfs", "10.0.9.5/32", storage_rules)],
+        );
+        gaps.into_iter()
+            .map(|gap| (gap.verdict, gap.direction, gap.replies))
+            .collect()
     }
 
     #[test]
@@ -157,20 +219,37 @@ mod tests {
         let from = |peer| gaps_with(vec![rule(Direction::Ingress, peer)]);
         assert_eq!(from(Peer::Group("nodes".into())), []);
         assert_eq!(from(range("10.0.0.0/16")), []);
-        for no in [range("10.1.0.0/16"), range("::/0"), Peer::Group("other".into())] {
+        for no in [
+            range("10.1.0.0/16"),
+            range("::/0"),
+            Peer::Group("other".into()),
+        ] {
             assert_eq!(from(no), [(Verdict::No, Direction::Ingress, false)]);
         }
         for unknown in [range("10.0.1.0/25"), Peer::Opaque("pl-1".into())] {
-            assert_eq!(from(unknown), [(Verdict::Unknown, Direction::Ingress, false)]);
+            assert_eq!(
+                from(unknown),
+                [(Verdict::Unknown, Direction::Ingress, false)]
+            );
         }
     }
 
     #[test]
     fn a_stateless_rule_needs_one_for_replies_even_beside_a_stateful_one() {
         let stateful = rule(Direction::Ingress, range("10.0.0.0/16"));
-        let stateless = Rule { stateless: true, ..stateful.clone() };
-        assert_eq!(gaps_with(vec![stateful, stateless.clone()]), [(Verdict::No, Direction::Egress, true)]);
-        let replies = Rule { direction: Direction::Egress, source_ports: 2049..=2049, ..stateless.clone() };
+        let stateless = Rule {
+            stateless: true,
+            ..stateful.clone()
+        };
+        assert_eq!(
+            gaps_with(vec![stateful, stateless.clone()]),
+            [(Verdict::No, Direction::Egress, true)]
+        );
+        let replies = Rule {
+            direction: Direction::Egress,
+            source_ports: 2049..=2049,
+            ..stateless.clone()
+        };
         assert_eq!(gaps_with(vec![stateless, replies]), []);
     }
 }

@@ -10,7 +10,10 @@ pub const PREFIX: &str = "mountlink:result:";
 /// The longest tag value on both clouds.
 pub const MAX_VALUE: usize = 256;
 /// Among those who released a group: all owners, before and after it is detached. No cluster can have these names.
-const EVERYONE: [(Hold, &str); 2] = [(Hold::Releasing, "all:pending"), (Hold::Released, "all:done")];
+const EVERYONE: [(Hold, &str); 2] = [
+    (Hold::Releasing, "all:pending"),
+    (Hold::Released, "all:done"),
+];
 /// How many characters from the end of an OCID stand for it.
 const SHORT_ID: usize = 12;
 
@@ -53,13 +56,21 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(hold: Hold) -> Self {
-        Self { hold, owners: BTreeSet::new(), left: BTreeSet::new() }
+        Self {
+            hold,
+            owners: BTreeSet::new(),
+            left: BTreeSet::new(),
+        }
     }
 
     /// An interface names those who released a group under a key of their own, which outranks the group's key: a run
     /// that races a release may overwrite that one, but never writes this one.
     fn after_release(hold: Hold, mut owners: BTreeSet<String>, mut left: BTreeSet<String>) -> Self {
-        let marked = EVERYONE.into_iter().filter(|(_, word)| left.remove(*word)).map(|(hold, _)| hold).last();
+        let marked = EVERYONE
+            .into_iter()
+            .filter(|(_, word)| left.remove(*word))
+            .map(|(hold, _)| hold)
+            .last();
         let implied = hold.is_let_go() || !left.is_empty() && owners.is_subset(&left);
         if let Some(hold) = marked.or(implied.then_some(Hold::Releasing)) {
             return Self { hold, owners, left };
@@ -83,7 +94,11 @@ impl Record {
 
     /// Every cluster that the record names.
     pub fn clusters(&self) -> BTreeSet<&String> {
-        self.groups.values().flat_map(|entry| entry.owners.iter().chain(&entry.left)).chain(&self.callers).collect()
+        self.groups
+            .values()
+            .flat_map(|entry| entry.owners.iter().chain(&entry.left))
+            .chain(&self.callers)
+            .collect()
     }
 
     /// Reads the tags of an AWS network interface. Keys and values of any other form are passed over.
@@ -91,14 +106,22 @@ impl Record {
         let words = |text: &str| text.split_whitespace().map(str::to_owned).collect();
         let mut record = Self::default();
         for (key, value) in tags {
-            let Some(fact) = key.strip_prefix(PREFIX) else { continue };
+            let Some(fact) = key.strip_prefix(PREFIX) else {
+                continue;
+            };
             if let Some(cluster) = fact.strip_prefix("caller:") {
-                record.callers.extend((value == "true").then(|| cluster.to_owned()));
+                record
+                    .callers
+                    .extend((value == "true").then(|| cluster.to_owned()));
             } else if fact.starts_with("sg-") && !fact.contains(':') {
                 let (word, owners) = value.split_once(' ').unwrap_or((value, ""));
-                let Some(hold) = Hold::ALL.into_iter().find(|hold| hold.word() == word) else { continue };
+                let Some(hold) = Hold::ALL.into_iter().find(|hold| hold.word() == word) else {
+                    continue;
+                };
                 let left = words(tags.get(&format!("{key}:left")).map_or("", String::as_str));
-                record.groups.insert(fact.into(), Entry::after_release(hold, words(owners), left));
+                record
+                    .groups
+                    .insert(fact.into(), Entry::after_release(hold, words(owners), left));
             }
         }
         record
@@ -107,15 +130,26 @@ impl Record {
     fn to_interface(&self) -> Tags {
         let mut tags = Tags::new();
         for (group, entry) in &self.groups {
-            let words = std::iter::once(entry.hold.word()).chain(entry.owners.iter().map(String::as_str));
+            let words =
+                std::iter::once(entry.hold.word()).chain(entry.owners.iter().map(String::as_str));
             tags.insert(format!("{PREFIX}{group}"), join(words, " "));
-            let everyone = EVERYONE.into_iter().find(|(hold, _)| *hold == entry.hold).map(|(_, word)| word);
-            let left: Vec<&str> = everyone.into_iter().chain(entry.left.iter().map(String::as_str)).collect();
+            let everyone = EVERYONE
+                .into_iter()
+                .find(|(hold, _)| *hold == entry.hold)
+                .map(|(_, word)| word);
+            let left: Vec<&str> = everyone
+                .into_iter()
+                .chain(entry.left.iter().map(String::as_str))
+                .collect();
             if !left.is_empty() {
                 tags.insert(format!("{PREFIX}{group}:left"), join(left, " "));
             }
         }
-        tags.extend(self.callers.iter().map(|cluster| (format!("{PREFIX}caller:{cluster}"), "true".to_owned())));
+        tags.extend(
+            self.callers
+                .iter()
+                .map(|cluster| (format!("{PREFIX}caller:{cluster}"), "true".to_owned())),
+        );
         tags
     }
 
@@ -134,7 +168,9 @@ impl Record {
     pub fn from_freeform(tags: &Tags, ocid: &str, known: &[&GroupId]) -> Self {
         let value = |name: &str| {
             let key = format!("{PREFIX}{name}");
-            tags.iter().find(|(k, _)| k.eq_ignore_ascii_case(&key)).map_or("", |(_, value)| value.as_str())
+            tags.iter()
+                .find(|(k, _)| k.eq_ignore_ascii_case(&key))
+                .map_or("", |(_, value)| value.as_str())
         };
         let clusters: Vec<&str> = value("owners").split_whitespace().collect();
         let named = |indices: &str| {
@@ -150,25 +186,59 @@ impl Record {
         let entries = words.filter_map(|word| {
             let mut fields = word.split(':');
             let (short, letter) = (fields.next()?, fields.next()?);
-            let hold = Hold::ALL.into_iter().find(|hold| &hold.word()[..1] == letter)?;
-            let id = known.iter().find(|id| short_id(&id.0) == short).map_or_else(|| short.into(), |id| (*id).clone());
-            Some((id, Entry { hold, owners: named(fields.next()?), left: named(fields.next().unwrap_or("")) }))
+            let hold = Hold::ALL
+                .into_iter()
+                .find(|hold| &hold.word()[..1] == letter)?;
+            let id = known
+                .iter()
+                .find(|id| short_id(&id.0) == short)
+                .map_or_else(|| short.into(), |id| (*id).clone());
+            Some((
+                id,
+                Entry {
+                    hold,
+                    owners: named(fields.next()?),
+                    left: named(fields.next().unwrap_or("")),
+                },
+            ))
         });
-        Self { groups: entries.collect(), callers: BTreeSet::new() }
+        Self {
+            groups: entries.collect(),
+            callers: BTreeSet::new(),
+        }
     }
 
     fn to_freeform(&self, ocid: &str) -> Tags {
         let clusters = self.clusters();
         let indices = |names: &BTreeSet<String>| {
-            join(clusters.iter().enumerate().filter(|(_, name)| names.contains(**name)).map(|(index, _)| index), ".")
+            join(
+                clusters
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, name)| names.contains(**name))
+                    .map(|(index, _)| index),
+                ".",
+            )
         };
         let entries = self.groups.iter().map(|(id, entry)| {
-            let left = if entry.left.is_empty() { String::new() } else { format!(":{}", indices(&entry.left)) };
-            format!("{}:{}:{}{left}", short_id(&id.0), &entry.hold.word()[..1], indices(&entry.owners))
+            let left = if entry.left.is_empty() {
+                String::new()
+            } else {
+                format!(":{}", indices(&entry.left))
+            };
+            format!(
+                "{}:{}:{}{left}",
+                short_id(&id.0),
+                &entry.hold.word()[..1],
+                indices(&entry.owners)
+            )
         });
         Tags::from([
             (format!("{PREFIX}owners"), join(&clusters, " ")),
-            (format!("{PREFIX}record"), join(std::iter::once(short_hash(ocid, 4)).chain(entries), " ")),
+            (
+                format!("{PREFIX}record"),
+                join(std::iter::once(short_hash(ocid, 4)).chain(entries), " "),
+            ),
         ])
     }
 
@@ -187,7 +257,11 @@ impl Record {
 
     /// Says which limit on tags this record would pass on the endpoint, if any.
     pub fn check_fit(&self, endpoint: &Endpoint, cloud: Cloud) -> Result<(), String> {
-        let (limit, noun) = if cloud == Cloud::Oci { (10, "free-form tags") } else { (50, "tags") };
+        let (limit, noun) = if cloud == Cloud::Oci {
+            (10, "free-form tags")
+        } else {
+            (50, "tags")
+        };
         let tags = self.tags_on(endpoint, cloud);
         let needed = tags.keys().filter(|key| !key.starts_with("aws:")).count();
         if needed > limit {
@@ -197,7 +271,10 @@ impl Record {
                 needed - limit
             ));
         }
-        match tags.iter().find(|(key, value)| key.starts_with(PREFIX) && value.len() > MAX_VALUE) {
+        match tags
+            .iter()
+            .find(|(key, value)| key.starts_with(PREFIX) && value.len() > MAX_VALUE)
+        {
             Some((key, _)) => Err(format!(
                 "the tag {key} on {} would pass {MAX_VALUE} characters: the storage needs fewer owners",
                 endpoint.holder
@@ -209,7 +286,8 @@ impl Record {
 
 /// The end of an OCID, which is its random part.
 pub fn short_id(ocid: &str) -> &str {
-    ocid.get(ocid.len().saturating_sub(SHORT_ID)..).unwrap_or(ocid)
+    ocid.get(ocid.len().saturating_sub(SHORT_ID)..)
+        .unwrap_or(ocid)
 }
 
 #[cfg(test)]
@@ -221,11 +299,14 @@ mod tests {
 
     fn records(id: &'static str, callers: usize) -> impl Strategy<Value = Record> {
         let names = |most| btree_set("[a-z][a-z0-9._-]{0,9}", 0..=most);
-        let entry = (0..3usize, btree_set("[a-z]{1,9}", 1..4), names(2)).prop_map(|(n, owners, left)| Entry {
-            hold: Hold::ALL[n],
-            left: &left - &owners,
-            owners,
-        });
+        let entry =
+            (0..3usize, btree_set("[a-z]{1,9}", 1..4), names(2)).prop_map(|(n, owners, left)| {
+                Entry {
+                    hold: Hold::ALL[n],
+                    left: &left - &owners,
+                    owners,
+                }
+            });
         (btree_map(id.prop_map(GroupId), entry, 0..5), names(callers))
             .prop_map(|(groups, callers)| Record { groups, callers })
     }
@@ -264,14 +345,30 @@ mod tests {
             (format!("{PREFIX}sg-1"), "held dev prod".into()),
             (format!("{PREFIX}sg-1:left"), "all:done".into()),
         ]);
-        assert_eq!(Record::from_interface(&tags).hold(&"sg-1".into()), Some(Hold::Released));
+        assert_eq!(
+            Record::from_interface(&tags).hold(&"sg-1".into()),
+            Some(Hold::Released)
+        );
     }
 
     #[test]
     fn format_1_is_written_as_documented() {
-        let entry = Entry { hold: Hold::Held, owners: ["a".into(), "c".into()].into(), left: ["b".into()].into() };
-        let record = Record { groups: [("sg-0123456789abcdef0".into(), entry)].into(), callers: BTreeSet::new() };
-        assert_eq!(Vec::from_iter(record.to_interface().into_values()), ["held a c", "b"]);
-        assert_eq!(Vec::from_iter(record.to_freeform("abc").into_values()), ["a b c", "ba7816bf 56789abcdef0:h:0.2:1"]);
+        let entry = Entry {
+            hold: Hold::Held,
+            owners: ["a".into(), "c".into()].into(),
+            left: ["b".into()].into(),
+        };
+        let record = Record {
+            groups: [("sg-0123456789abcdef0".into(), entry)].into(),
+            callers: BTreeSet::new(),
+        };
+        assert_eq!(
+            Vec::from_iter(record.to_interface().into_values()),
+            ["held a c", "b"]
+        );
+        assert_eq!(
+            Vec::from_iter(record.to_freeform("abc").into_values()),
+            ["a b c", "ba7816bf 56789abcdef0:h:0.2:1"]
+        );
     }
 }

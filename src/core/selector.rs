@@ -22,11 +22,15 @@ pub fn choose(seen: &Observation, owner: &Owner, config: &Config) -> Result<Vec<
         None => config.storage_terms(&owner.names(), storage.kind),
     };
     if !terms.is_empty() {
-        let chosen: Result<Vec<_>, _> = terms.into_iter().map(|term| select(seen, owner, term)).collect();
+        let chosen: Result<Vec<_>, _> = terms
+            .into_iter()
+            .map(|term| select(seen, owner, term))
+            .collect();
         return Ok(chosen?.concat());
     }
     if storage.kind == Kind::EksNode {
-        return Err(Reason::IrrelevantEvent.because("no node_groups entry of the configuration concerns this node"));
+        return Err(Reason::IrrelevantEvent
+            .because("no node_groups entry of the configuration concerns this node"));
     }
     let tagged = tagged_for(seen, owner)?;
     if !tagged.is_empty() {
@@ -34,9 +38,16 @@ pub fn choose(seen: &Observation, owner: &Owner, config: &Config) -> Result<Vec<
     }
     if let Some(state_id) = owner.oke.as_ref().and_then(|oke| oke.state_id.as_ref()) {
         let name = format!("fss-{state_id}");
-        let named: Vec<&Group> = seen.groups.iter().filter(|group| group.name == name).collect();
+        let named: Vec<&Group> = seen
+            .groups
+            .iter()
+            .filter(|group| group.name == name)
+            .collect();
         if !named.is_empty() {
-            return Ok(choices(only_one(named, &name)?, "the OKE module made it for this cluster's storage"));
+            return Ok(choices(
+                only_one(named, &name)?,
+                "the OKE module made it for this cluster's storage",
+            ));
         }
     }
     Err(Reason::NoStorageGroup.because(format!(
@@ -49,13 +60,20 @@ pub fn choose(seen: &Observation, owner: &Owner, config: &Config) -> Result<Vec<
 fn select(seen: &Observation, owner: &Owner, term: &Term) -> Result<Vec<Choice>, Problem> {
     let filled = term.for_cluster(&owner.cluster);
     let has_tag = |group: &Group, key: &str, value: &str| {
-        let key = if seen.storage.kind.cloud() == Cloud::Oci { key.to_ascii_lowercase() } else { key.to_owned() };
+        let key = if seen.storage.kind.cloud() == Cloud::Oci {
+            key.to_ascii_lowercase()
+        } else {
+            key.to_owned()
+        };
         group.tags.get(&key).is_some_and(|found| found == value)
     };
     let matches = |group: &&Group| {
         filled.id.as_ref().is_none_or(|id| *id == group.id.0)
             && filled.name.as_ref().is_none_or(|name| *name == group.name)
-            && filled.tags.iter().all(|(key, value)| has_tag(group, key, value))
+            && filled
+                .tags
+                .iter()
+                .all(|(key, value)| has_tag(group, key, value))
             && (!filled.cluster_security_group || has_tag(group, EKS_OWN_TAG, &owner.cluster))
     };
     let mut groups: Vec<&Group> = seen.groups.iter().filter(matches).collect();
@@ -69,7 +87,10 @@ fn select(seen: &Observation, owner: &Owner, term: &Term) -> Result<Vec<Choice>,
     if let Some(name) = &filled.name {
         groups = only_one(groups, name)?;
     }
-    Ok(choices(groups, &format!("the configuration selects {filled}")))
+    Ok(choices(
+        groups,
+        &format!("the configuration selects {filled}"),
+    ))
 }
 
 fn tagged_for(seen: &Observation, owner: &Owner) -> Result<Vec<Choice>, Problem> {
@@ -77,15 +98,24 @@ fn tagged_for(seen: &Observation, owner: &Owner) -> Result<Vec<Choice>, Problem>
     let mut chosen = Vec::new();
     for group in seen.groups.iter() {
         let listed = group.tags.get(STORAGE_FOR).map_or("", String::as_str);
-        let ours: Vec<&str> = names_in(listed).filter(|name| names.contains(name)).collect();
+        let ours: Vec<&str> = names_in(listed)
+            .filter(|name| names.contains(name))
+            .collect();
         let Some(name) = ours.first() else { continue };
-        if owner.oke.as_ref().is_some_and(|oke| oke.has_namesake && ours.iter().all(|name| *name == oke.name)) {
+        if owner
+            .oke
+            .as_ref()
+            .is_some_and(|oke| oke.has_namesake && ours.iter().all(|name| *name == oke.name))
+        {
             return Err(Reason::AmbiguousOwner.because(format!(
                 "{} is tagged {STORAGE_FOR}={name}, and several clusters in this VCN have that name: use a state_id or an OCID",
                 group.name
             )));
         }
-        chosen.push(Choice { group: group.id.clone(), why: format!("it is tagged {STORAGE_FOR}={name}") });
+        chosen.push(Choice {
+            group: group.id.clone(),
+            why: format!("it is tagged {STORAGE_FOR}={name}"),
+        });
     }
     Ok(chosen)
 }
@@ -93,15 +123,21 @@ fn tagged_for(seen: &Observation, owner: &Owner) -> Result<Vec<Choice>, Problem>
 fn only_one<'a>(groups: Vec<&'a Group>, name: &str) -> Result<Vec<&'a Group>, Problem> {
     if groups.len() > 1 {
         let ids = join(groups.iter().map(|group| &group.id), ", ");
-        return Err(
-            Reason::AmbiguousGroup.because(format!("several groups are named {name} ({ids}): select one by id"))
-        );
+        return Err(Reason::AmbiguousGroup.because(format!(
+            "several groups are named {name} ({ids}): select one by id"
+        )));
     }
     Ok(groups)
 }
 
 fn choices(groups: Vec<&Group>, why: &str) -> Vec<Choice> {
-    groups.into_iter().map(|group| Choice { group: group.id.clone(), why: why.to_owned() }).collect()
+    groups
+        .into_iter()
+        .map(|group| Choice {
+            group: group.id.clone(),
+            why: why.to_owned(),
+        })
+        .collect()
 }
 
 fn network(seen: &Observation) -> &str {
@@ -116,17 +152,35 @@ mod tests {
     use crate::core::model::{Storage, Tags};
     use crate::core::owner::Claim;
 
-    fn chosen(cluster: &str, config: &str, groups: &[(String, Tags)]) -> Result<Vec<String>, Reason> {
+    fn chosen(
+        cluster: &str,
+        config: &str,
+        groups: &[(String, Tags)],
+    ) -> Result<Vec<String>, Reason> {
         let group = |(n, (name, tags)): (usize, &(String, Tags))| Group {
             id: GroupId(format!("sg-{n}")),
             name: name.clone(),
             tags: tags.clone(),
             rules: Vec::new(),
         };
-        let groups = groups.iter().enumerate().map(group).collect::<Vec<_>>().into();
-        let seen = Observation { groups, ..Observation::of(Storage::new("fs-1", Kind::Efs)) };
-        let choices = choose(&seen, &Owner::named(Claim::new(cluster, "")), &Config::parse(config).unwrap());
-        choices.map(|all| all.into_iter().map(|choice| choice.group.0).collect()).map_err(|problem| problem.reason)
+        let groups = groups
+            .iter()
+            .enumerate()
+            .map(group)
+            .collect::<Vec<_>>()
+            .into();
+        let seen = Observation {
+            groups,
+            ..Observation::of(Storage::new("fs-1", Kind::Efs))
+        };
+        let choices = choose(
+            &seen,
+            &Owner::named(Claim::new(cluster, "")),
+            &Config::parse(config).unwrap(),
+        );
+        choices
+            .map(|all| all.into_iter().map(|choice| choice.group.0).collect())
+            .map_err(|problem| problem.reason)
     }
 
     proptest! {
@@ -144,18 +198,47 @@ mod tests {
 
     #[test]
     fn terms_add_up_and_their_fields_must_all_match() {
-        let tags = |pairs: &[(&str, &str)]| pairs.iter().map(|(k, v)| (k.to_string(), v.to_string())).collect();
+        let tags = |pairs: &[(&str, &str)]| {
+            pairs
+                .iter()
+                .map(|(k, v)| (k.to_string(), v.to_string()))
+                .collect()
+        };
         let groups = [
-            ("a".to_owned(), tags(&[("role", "storage"), ("cluster", "prod")])),
-            ("b".to_owned(), tags(&[("role", "storage"), (STORAGE_FOR, "prod")])),
-            ("c".to_owned(), tags(&[("aws:eks:cluster-name", "prod"), ("kubernetes.io/cluster/prod", "owned")])),
+            (
+                "a".to_owned(),
+                tags(&[("role", "storage"), ("cluster", "prod")]),
+            ),
+            (
+                "b".to_owned(),
+                tags(&[("role", "storage"), (STORAGE_FOR, "prod")]),
+            ),
+            (
+                "c".to_owned(),
+                tags(&[
+                    ("aws:eks:cluster-name", "prod"),
+                    ("kubernetes.io/cluster/prod", "owned"),
+                ]),
+            ),
         ];
-        let with =
-            |terms: &str| chosen("prod", &format!("clusters: [{{name: pro*, storage_groups: [{terms}]}}]"), &groups);
+        let with = |terms: &str| {
+            chosen(
+                "prod",
+                &format!("clusters: [{{name: pro*, storage_groups: [{terms}]}}]"),
+                &groups,
+            )
+        };
         let both = "{tags: {role: storage, cluster: '{cluster}'}}, {cluster_security_group: true}";
         assert_eq!(with(both).unwrap(), ["sg-0", "sg-2"]);
         assert_eq!(with("{name: a, id: sg-1}"), Err(Reason::GroupNotFound));
-        assert_eq!(with("{name: a, kinds: [fsx_lustre]}").unwrap(), ["sg-1"], "the tag is the next source");
-        assert_eq!(chosen("prod", "", &groups[2..]), Err(Reason::NoStorageGroup));
+        assert_eq!(
+            with("{name: a, kinds: [fsx_lustre]}").unwrap(),
+            ["sg-1"],
+            "the tag is the next source"
+        );
+        assert_eq!(
+            chosen("prod", "", &groups[2..]),
+            Err(Reason::NoStorageGroup)
+        );
     }
 }

@@ -38,11 +38,14 @@ pub fn decide(current: &Value, wanted: &Value, applied: Option<&str>, overrule: 
 /// What `current` has in the places that `wanted` sets.
 pub fn part(current: &Value, wanted: &Value) -> Value {
     match (current, wanted) {
-        (Value::Object(current), Value::Object(wanted)) => {
-            wanted.iter().filter_map(|(key, inner)| Some((key.clone(), part(current.get(key)?, inner)))).collect()
-        }
+        (Value::Object(current), Value::Object(wanted)) => wanted
+            .iter()
+            .filter_map(|(key, inner)| Some((key.clone(), part(current.get(key)?, inner))))
+            .collect(),
         // What is replaced as a whole may hold somebody else's secret.
-        (Value::Array(_) | Value::Object(_), _) if current != wanted => "(other values, not shown)".into(),
+        (Value::Array(_) | Value::Object(_), _) if current != wanted => {
+            "(other values, not shown)".into()
+        }
         _ => current.clone(),
     }
 }
@@ -69,19 +72,40 @@ mod tests {
     fn nothing_of_other_people_is_shown() {
         let current = json!({"a": {"x": 1, "env": ["secret"], "token": "secret"}, "b": "secret"});
         let shown = json!({"a": {"x": 1, "env": "(other values, not shown)"}});
-        assert_eq!(part(&current, &json!({"a": {"x": 2, "env": [], "new": 1}})), shown);
+        assert_eq!(
+            part(&current, &json!({"a": {"x": 2, "env": [], "new": 1}})),
+            shown
+        );
     }
 
     #[test]
     fn a_value_is_applied_once_and_keeps_its_neighbours() {
-        let (current, wanted) = (json!({"a": {"x": 1, "list": [1, 2]}, "b": 2}), json!({"a": {"list": [3]}}));
+        let (current, wanted) = (
+            json!({"a": {"x": 1, "list": [1, 2]}, "b": 2}),
+            json!({"a": {"list": [3]}}),
+        );
         let merged = json!({"a": {"x": 1, "list": [3]}, "b": 2});
         let applied = mark(&wanted);
-        assert_eq!(decide(&current, &wanted, None, false), Decision::Apply(merged.clone()));
-        assert_eq!(decide(&current, &wanted, Some("an older value's"), false), Decision::Apply(merged.clone()));
+        assert_eq!(
+            decide(&current, &wanted, None, false),
+            Decision::Apply(merged.clone())
+        );
+        assert_eq!(
+            decide(&current, &wanted, Some("an older value's"), false),
+            Decision::Apply(merged.clone())
+        );
         assert_eq!(decide(&merged, &wanted, None, false), Decision::Mark);
-        assert_eq!(decide(&merged, &wanted, Some(&applied), false), Decision::Keep);
-        assert_eq!(decide(&current, &wanted, Some(&applied), false), Decision::Contested);
-        assert_eq!(decide(&current, &wanted, Some(&applied), true), Decision::Apply(merged));
+        assert_eq!(
+            decide(&merged, &wanted, Some(&applied), false),
+            Decision::Keep
+        );
+        assert_eq!(
+            decide(&current, &wanted, Some(&applied), false),
+            Decision::Contested
+        );
+        assert_eq!(
+            decide(&current, &wanted, Some(&applied), true),
+            Decision::Apply(merged)
+        );
     }
 }

@@ -15,10 +15,25 @@ pub struct TagUpdate {
 }
 
 /// What to write so that `current` holds the summary, or `None` if the file system has no room for it.
-pub fn update(current: &Tags, owners: &BTreeSet<&str>, groups: &BTreeSet<&str>) -> Option<TagUpdate> {
-    let mut set: Tags = KEYS.into_iter().zip([owners, groups]).flat_map(|(name, words)| spread(name, words)).collect();
-    let remove = current.keys().filter(|key| is_summary(key) && !set.contains_key(*key)).cloned().collect();
-    let others = current.keys().filter(|key| !key.starts_with("aws:") && !is_summary(key)).count();
+pub fn update(
+    current: &Tags,
+    owners: &BTreeSet<&str>,
+    groups: &BTreeSet<&str>,
+) -> Option<TagUpdate> {
+    let mut set: Tags = KEYS
+        .into_iter()
+        .zip([owners, groups])
+        .flat_map(|(name, words)| spread(name, words))
+        .collect();
+    let remove = current
+        .keys()
+        .filter(|key| is_summary(key) && !set.contains_key(*key))
+        .cloned()
+        .collect();
+    let others = current
+        .keys()
+        .filter(|key| !key.starts_with("aws:") && !is_summary(key))
+        .count();
     if others + set.len() > MAX_TAGS {
         return None;
     }
@@ -27,7 +42,9 @@ pub fn update(current: &Tags, owners: &BTreeSet<&str>, groups: &BTreeSet<&str>) 
 }
 
 fn is_summary(key: &str) -> bool {
-    key.strip_prefix(PREFIX).and_then(|name| name.split(':').next()).is_some_and(|name| KEYS.contains(&name))
+    key.strip_prefix(PREFIX)
+        .and_then(|name| name.split(':').next())
+        .is_some_and(|name| KEYS.contains(&name))
 }
 
 /// The words under `NAME`, `NAME:2` and so on, each value as full as it can be.
@@ -35,11 +52,19 @@ fn spread(name: &str, words: &BTreeSet<&str>) -> Tags {
     let mut values: Vec<String> = Vec::new();
     for word in words {
         match values.last_mut() {
-            Some(value) if value.len() + 1 + word.len() <= MAX_VALUE => *value = format!("{value} {word}"),
+            Some(value) if value.len() + 1 + word.len() <= MAX_VALUE => {
+                *value = format!("{value} {word}")
+            }
             _ => values.push((*word).to_owned()),
         }
     }
-    let key = |part| if part == 1 { format!("{PREFIX}{name}") } else { format!("{PREFIX}{name}:{part}") };
+    let key = |part| {
+        if part == 1 {
+            format!("{PREFIX}{name}")
+        } else {
+            format!("{PREFIX}{name}:{part}")
+        }
+    };
     (1..).map(key).zip(values).collect()
 }
 
@@ -51,12 +76,20 @@ mod tests {
     fn sixteen_groups_continue_in_a_second_tag_that_goes_when_they_do() {
         let ids: Vec<String> = (0..16).map(|n| format!("sg-{n:017}")).collect();
         let owners = BTreeSet::from(["prod"]);
-        let long = update(&Tags::new(), &owners, &ids.iter().map(String::as_str).collect()).unwrap();
+        let long = update(
+            &Tags::new(),
+            &owners,
+            &ids.iter().map(String::as_str).collect(),
+        )
+        .unwrap();
         assert_eq!(long.set["mountlink:result:groups"], ids[..12].join(" "));
         assert_eq!(long.set["mountlink:result:groups:2"], ids[12..].join(" "));
 
         let short = update(&long.set, &owners, &["sg-1"].into()).unwrap();
-        assert_eq!(short.set, Tags::from([("mountlink:result:groups".into(), "sg-1".into())]));
+        assert_eq!(
+            short.set,
+            Tags::from([("mountlink:result:groups".into(), "sg-1".into())])
+        );
         assert_eq!(short.remove, ["mountlink:result:groups:2"]);
     }
 

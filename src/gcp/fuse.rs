@@ -60,7 +60,10 @@ impl Fuse<'_> {
         let (run, wanted) = (&self.gcp.run, wanted());
         let mut cluster = self.observe().await?;
         outcome.warnings.clear();
-        if cluster.workload_identity_config["workloadPool"].as_str().is_none_or(str::is_empty) {
+        if cluster.workload_identity_config["workloadPool"]
+            .as_str()
+            .is_none_or(str::is_empty)
+        {
             outcome.warnings.push(Code::NoWorkloadIdentity.warn(
                 "mounts will fail until the cluster has a workload pool and its node pools use GKE_METADATA; mountlink never switches that on",
             ));
@@ -71,7 +74,10 @@ impl Fuse<'_> {
             Decision::Mark if cluster.autopilot["enabled"] != true => true,
             Decision::Mark | Decision::Keep => {
                 if outcome.changes.is_empty() {
-                    outcome.say(Status::Unchanged, "the Cloud Storage FUSE add-on is already on");
+                    outcome.say(
+                        Status::Unchanged,
+                        "the Cloud Storage FUSE add-on is already on",
+                    );
                 }
                 return self.check_others(&cluster).map(drop);
             }
@@ -83,15 +89,24 @@ impl Fuse<'_> {
             }
         };
         if applied.is_none() && cluster.resource_labels.len() >= MAX_LABELS {
-            return Err(Reason::TagLimit
-                .because(format!("the cluster has {MAX_LABELS} labels, and mountlink needs one: remove one")));
+            return Err(Reason::TagLimit.because(format!(
+                "the cluster has {MAX_LABELS} labels, and mountlink needs one: remove one"
+            )));
         }
-        let change = Change::Setting { target: ADDON.to_owned(), before: cluster.setting(), after: wanted };
+        let change = Change::Setting {
+            target: ADDON.to_owned(),
+            before: cluster.setting(),
+            after: wanted,
+        };
         if !run.write {
             outcome.changes.extend((!is_on).then_some(change));
             outcome.say(
                 Status::Planned,
-                if is_on { "would label the cluster" } else { "would switch on the Cloud Storage FUSE add-on" },
+                if is_on {
+                    "would label the cluster"
+                } else {
+                    "would switch on the Cloud Storage FUSE add-on"
+                },
             );
             return Ok(());
         }
@@ -113,11 +128,21 @@ impl Fuse<'_> {
     }
 
     async fn switch_on(&self, cluster: &Cluster) -> Result<Operation, Problem> {
-        let update = json!({"update": {"desiredAddonsConfig": {ADDON: wanted()}, "etag": cluster.etag}});
-        let answer = self.gcp.update(Method::PUT, &self.name.to_string(), &update).await;
+        let update =
+            json!({"update": {"desiredAddonsConfig": {ADDON: wanted()}, "etag": cluster.etag}});
+        let answer = self
+            .gcp
+            .update(Method::PUT, &self.name.to_string(), &update)
+            .await;
         // After a cloud error the update may have begun all the same.
-        if answer.as_ref().err().is_none_or(|problem| problem.reason == Reason::CloudError && problem.transient) {
-            self.gcp.addons_before().insert(self.name.to_string(), cluster.addons_config.clone());
+        if answer
+            .as_ref()
+            .err()
+            .is_none_or(|problem| problem.reason == Reason::CloudError && problem.transient)
+        {
+            self.gcp
+                .addons_before()
+                .insert(self.name.to_string(), cluster.addons_config.clone());
         }
         answer
     }
@@ -125,15 +150,21 @@ impl Fuse<'_> {
     /// Google does not document that an update of one add-on leaves the others alone. An update may outlast its
     /// request, so what they were is kept in the process. Returns whether there was anything to compare with.
     fn check_others(&self, cluster: &Cluster) -> Result<bool, Problem> {
-        let Some(before) = self.gcp.addons_before().remove(&self.name.to_string()) else { return Ok(false) };
+        let Some(before) = self.gcp.addons_before().remove(&self.name.to_string()) else {
+            return Ok(false);
+        };
         let names: BTreeSet<&String> = before.keys().chain(cluster.addons_config.keys()).collect();
-        let changed =
-            names.into_iter().filter(|name| *name != ADDON && before.get(*name) != cluster.addons_config.get(*name));
-        match join(changed.map(|name| format!("{name} was {}", json!(before.get(name)))), ", ") {
+        let changed = names
+            .into_iter()
+            .filter(|name| *name != ADDON && before.get(*name) != cluster.addons_config.get(*name));
+        match join(
+            changed.map(|name| format!("{name} was {}", json!(before.get(name)))),
+            ", ",
+        ) {
             changed if changed.is_empty() => Ok(true),
-            changed => {
-                Err(Reason::CloudError.because(format!("other add-ons changed with it, and need checking: {changed}")))
-            }
+            changed => Err(Reason::CloudError.because(format!(
+                "other add-ons changed with it, and need checking: {changed}"
+            ))),
         }
     }
 
@@ -147,24 +178,42 @@ impl Fuse<'_> {
         }
         cluster.resource_labels.insert(APPLIED.to_owned(), mark);
         let labels = json!({"resourceLabels": cluster.resource_labels, "labelFingerprint": cluster.label_fingerprint});
-        let operation = self.gcp.update(Method::POST, &format!("{}:setResourceLabels", self.name), &labels).await?;
+        let operation = self
+            .gcp
+            .update(
+                Method::POST,
+                &format!("{}:setResourceLabels", self.name),
+                &labels,
+            )
+            .await?;
         if outcome.changes.is_empty() {
-            outcome.say(Status::Changed, "labelled the cluster, whose Cloud Storage FUSE add-on is on");
+            outcome.say(
+                Status::Changed,
+                "labelled the cluster, whose Cloud Storage FUSE add-on is on",
+            );
         }
         self.follow(operation).await
     }
 
     /// The cluster, if it is in a state to be worked on.
     async fn observe(&self) -> Result<Cluster, Problem> {
-        let cluster: Cluster = self.gcp.get("container.clusters.get", &self.name.to_string()).await?;
+        let cluster: Cluster = self
+            .gcp
+            .get("container.clusters.get", &self.name.to_string())
+            .await?;
         // A label's key cannot hold a colon.
-        let as_tags =
-            cluster.resource_labels.iter().map(|(key, value)| (key.replacen('-', ":", 1), value.clone())).collect();
+        let as_tags = cluster
+            .resource_labels
+            .iter()
+            .map(|(key, value)| (key.replacen('-', ":", 1), value.clone()))
+            .collect();
         let reason = match cluster.status.as_str() {
-            _ if is_ignored(&as_tags) || self.gcp.run.config.ignore_kinds.contains(&Kind::GkeCluster) => {
-                return Err(
-                    Reason::Ignored.because("it is labelled mountlink-ignore, or ignore_kinds lists gke_cluster")
-                );
+            _ if is_ignored(&as_tags)
+                || self.gcp.run.config.ignore_kinds.contains(&Kind::GkeCluster) =>
+            {
+                return Err(Reason::Ignored.because(
+                    "it is labelled mountlink-ignore, or ignore_kinds lists gke_cluster",
+                ));
             }
             "RUNNING" => return Ok(cluster),
             "STOPPING" | "ERROR" => Reason::Gone,
@@ -183,17 +232,21 @@ impl Fuse<'_> {
             #[serde(default)]
             operations: Vec<Operation>,
         }
-        let listed: Operations =
-            self.gcp.get("container.operations.list", &format!("{}/operations", self.name.parent())).await?;
+        let listed: Operations = self
+            .gcp
+            .get(
+                "container.operations.list",
+                &format!("{}/operations", self.name.parent()),
+            )
+            .await?;
         let ours = format!("/clusters/{}/", self.name.cluster);
-        match listed
-            .operations
-            .iter()
-            .find(|operation| operation.status != "DONE" && format!("{}/", operation.target_link).contains(&ours))
-        {
-            Some(operation) => {
-                Err(Reason::Busy.because(format!("{} ({}) is in progress", operation.name, operation.operation_type)))
-            }
+        match listed.operations.iter().find(|operation| {
+            operation.status != "DONE" && format!("{}/", operation.target_link).contains(&ours)
+        }) {
+            Some(operation) => Err(Reason::Busy.because(format!(
+                "{} ({}) is in progress",
+                operation.name, operation.operation_type
+            ))),
             None => Ok(()),
         }
     }
@@ -203,15 +256,24 @@ impl Fuse<'_> {
         while operation.status != "DONE" {
             match delays.next() {
                 Some(delay) if self.gcp.run.pause(delay).await => {}
-                _ => return Err(Reason::Busy.because(format!("{} is still in progress", operation.name))),
+                _ => {
+                    return Err(
+                        Reason::Busy.because(format!("{} is still in progress", operation.name))
+                    );
+                }
             }
             operation = self
                 .gcp
-                .get("container.operations.get", &format!("{}/operations/{}", self.name.parent(), operation.name))
+                .get(
+                    "container.operations.get",
+                    &format!("{}/operations/{}", self.name.parent(), operation.name),
+                )
                 .await?;
         }
         match operation.error["message"].as_str() {
-            Some(message) => Err(Reason::CloudError.because(format!("{} failed: {message}", operation.name))),
+            Some(message) => {
+                Err(Reason::CloudError.because(format!("{} failed: {message}", operation.name)))
+            }
             None => Ok(()),
         }
     }

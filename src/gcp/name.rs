@@ -14,12 +14,22 @@ pub struct ClusterName {
 impl ClusterName {
     /// Reads `projects/P/locations/L/clusters/C`. Audit entries write `zones` for a zonal cluster's location.
     pub fn parse(text: &str) -> Option<Self> {
-        let ["projects", project, "locations" | "zones", location, "clusters", cluster] =
-            text.split('/').collect::<Vec<_>>()[..]
+        let [
+            "projects",
+            project,
+            "locations" | "zones",
+            location,
+            "clusters",
+            cluster,
+        ] = text.split('/').collect::<Vec<_>>()[..]
         else {
             return None;
         };
-        let name = Self { project: project.to_owned(), location: location.to_owned(), cluster: cluster.to_owned() };
+        let name = Self {
+            project: project.to_owned(),
+            location: location.to_owned(),
+            cluster: cluster.to_owned(),
+        };
         (is_project(project) && is_id(location) && is_id(cluster)).then_some(name)
     }
 

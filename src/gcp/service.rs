@@ -22,33 +22,53 @@ pub const WAIT: Duration = Duration::from_secs(240);
 pub async fn serve() -> Result<(), Error> {
     let run = Run::new(Config::load(None)?, Clock::Real);
     let number = |name, default: u64| {
-        variable(name).map_or(Ok(default), |text| text.trim().parse().map_err(|_| format!("{name} is not a number")))
+        variable(name).map_or(Ok(default), |text| {
+            text.trim()
+                .parse()
+                .map_err(|_| format!("{name} is not a number"))
+        })
     };
     let wait = Duration::from_secs(number("MOUNTLINK_WAIT_SECONDS", WAIT.as_secs())?);
     // Cloud Run sets K_SERVICE. Anywhere else there is no IAM in front, so only this machine may call.
-    let host = if variable("K_SERVICE").is_some() { "0.0.0.0" } else { "127.0.0.1" };
+    let host = if variable("K_SERVICE").is_some() {
+        "0.0.0.0"
+    } else {
+        "127.0.0.1"
+    };
     let gcp = Gcp::discover(run)?;
     let listener = TcpListener::bind(format!("{host}:{}", number("PORT", 8080)?))
         .await
         .map_err(|error| format!("cannot listen on PORT: {error}"))?;
     log::line(&serde_json::json!({"listening": listener.local_addr()?}));
-    Ok(http::serve(listener, async |call| answer(&gcp.with(gcp.run.ending_by(gcp.run.clock.after(wait))), call).await)
-        .await?)
+    Ok(http::serve(listener, async |call| {
+        answer(
+            &gcp.with(gcp.run.ending_by(gcp.run.clock.after(wait))),
+            call,
+        )
+        .await
+    })
+    .await?)
 }
 
 async fn answer(gcp: &Gcp, call: Call) -> (StatusCode, Vec<Outcome>) {
     let mut outcomes = Vec::new();
     if call.path == "/sweep" {
         let mut tally = Tally::default();
-        gcp.sweep(&variable("MOUNTLINK_GCP_PROJECT").unwrap_or_default(), |outcome| {
-            log::line(&outcome);
-            tally.add(&outcome);
-            outcomes.push(outcome);
-        })
+        gcp.sweep(
+            &variable("MOUNTLINK_GCP_PROJECT").unwrap_or_default(),
+            |outcome| {
+                log::line(&outcome);
+                tally.add(&outcome);
+                outcomes.push(outcome);
+            },
+        )
         .await;
         log::digest(&tally);
     } else {
-        for entry in call.body.map_or_else(|problem| vec![Err(problem)], |body| envelope::open_bytes(&body)) {
+        for entry in call.body.map_or_else(
+            |problem| vec![Err(problem)],
+            |body| envelope::open_bytes(&body),
+        ) {
             let outcome = gcp.handle(entry, true).await;
             log::flagged(&outcome);
             outcomes.push(outcome);

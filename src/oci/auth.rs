@@ -27,7 +27,10 @@ impl Secret {
     fn from_variable(name: &str) -> Option<Self> {
         variable(name).map(|text| {
             if Path::new(&text).is_absolute() {
-                Self::File { setting: name.to_owned(), path: text.into() }
+                Self::File {
+                    setting: name.to_owned(),
+                    path: text.into(),
+                }
             } else {
                 Self::Value(text)
             }
@@ -39,7 +42,9 @@ impl Secret {
             Self::Value(text) => Ok(text.trim().to_owned()),
             Self::File { setting, path } => match input::read_file(path, MAX_FILE) {
                 Ok(text) => Ok(text.trim().to_owned()),
-                Err(error) => Err(format!("cannot read the file that {setting} names: {error}")),
+                Err(error) => Err(format!(
+                    "cannot read the file that {setting} names: {error}"
+                )),
             },
         }
     }
@@ -64,25 +69,43 @@ pub struct Identity {
 impl Identity {
     pub fn api_key(region: &str, tenancy: &str, key_id: String, key: Secret) -> Self {
         let (region, tenancy) = (region.to_owned(), tenancy.to_owned());
-        Self { region, tenancy, key_id: KeyId::ApiKey(key_id), key, pass_phrase: None, parsed: Mutex::default() }
+        Self {
+            region,
+            tenancy,
+            key_id: KeyId::ApiKey(key_id),
+            key,
+            pass_phrase: None,
+            parsed: Mutex::default(),
+        }
     }
 
     /// The resource principal if the environment has one and no profile is asked for, else the configuration file.
     pub fn discover(profile: Option<&str>, region: Option<&str>) -> Result<Self, String> {
-        let mut identity = match variable("OCI_RESOURCE_PRINCIPAL_VERSION").filter(|_| profile.is_none()) {
-            Some(version) if version == "2.2" => Self::resource_principal()?,
-            Some(version) => {
-                return Err(format!("OCI_RESOURCE_PRINCIPAL_VERSION is {version}, and only 2.2 is supported"));
-            }
-            None => Self::profile(
-                &profile.map(str::to_owned).or_else(|| variable("OCI_CLI_PROFILE")).unwrap_or("DEFAULT".into()),
-            )?,
-        };
+        let mut identity =
+            match variable("OCI_RESOURCE_PRINCIPAL_VERSION").filter(|_| profile.is_none()) {
+                Some(version) if version == "2.2" => Self::resource_principal()?,
+                Some(version) => {
+                    return Err(format!(
+                        "OCI_RESOURCE_PRINCIPAL_VERSION is {version}, and only 2.2 is supported"
+                    ));
+                }
+                None => Self::profile(
+                    &profile
+                        .map(str::to_owned)
+                        .or_else(|| variable("OCI_CLI_PROFILE"))
+                        .unwrap_or("DEFAULT".into()),
+                )?,
+            };
         if let Some(region) = region {
             region.clone_into(&mut identity.region);
         }
         // The region becomes part of a host name, to which signed requests go.
-        if identity.region.is_empty() || !identity.region.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+        if identity.region.is_empty()
+            || !identity
+                .region
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || c == '-')
+        {
             return Err(format!(
                 "{:?} is not an OCI region such as us-ashburn-1: set one in the profile, or pass --region",
                 identity.region
@@ -93,11 +116,15 @@ impl Identity {
 
     fn resource_principal() -> Result<Self, String> {
         let name = |part| format!("OCI_RESOURCE_PRINCIPAL_{part}");
-        let secret = |part| Secret::from_variable(&name(part)).ok_or_else(|| format!("{} is not set", name(part)));
+        let secret = |part| {
+            Secret::from_variable(&name(part)).ok_or_else(|| format!("{} is not set", name(part)))
+        };
         let token = secret("RPST")?;
         Ok(Self {
-            region: variable(&name("REGION")).ok_or_else(|| format!("{} is not set", name("REGION")))?,
-            tenancy: tenancy_of(&token.read()?).ok_or("the resource principal's token names no tenancy")?,
+            region: variable(&name("REGION"))
+                .ok_or_else(|| format!("{} is not set", name("REGION")))?,
+            tenancy: tenancy_of(&token.read()?)
+                .ok_or("the resource principal's token names no tenancy")?,
             key_id: KeyId::Token(token),
             key: secret("PRIVATE_PEM")?,
             pass_phrase: secret("PRIVATE_PEM_PASSPHRASE").ok(),
@@ -107,17 +134,35 @@ impl Identity {
 
     fn profile(name: &str) -> Result<Self, String> {
         let path = in_home(
-            &variable("OCI_CONFIG_FILE").or_else(|| variable("OCI_CLI_CONFIG_FILE")).unwrap_or("~/.oci/config".into()),
+            &variable("OCI_CONFIG_FILE")
+                .or_else(|| variable("OCI_CLI_CONFIG_FILE"))
+                .unwrap_or("~/.oci/config".into()),
         );
-        let text = input::read_file(&path, MAX_FILE)
-            .map_err(|error| format!("no OCI credentials: cannot read {}: {error}", path.display()))?;
-        let literal = ini::ParseOption { enabled_quote: false, enabled_escape: false, ..ini::ParseOption::default() };
+        let text = input::read_file(&path, MAX_FILE).map_err(|error| {
+            format!(
+                "no OCI credentials: cannot read {}: {error}",
+                path.display()
+            )
+        })?;
+        let literal = ini::ParseOption {
+            enabled_quote: false,
+            enabled_escape: false,
+            ..ini::ParseOption::default()
+        };
         let file = ini::Ini::load_from_str_opt(&text, literal)
             .map_err(|error| format!("{} has an error at line {}", path.display(), error.line))?;
-        let section = file.section(Some(name)).ok_or_else(|| format!("{} has no profile {name}", path.display()))?;
-        let optional = |key: &str| section.get(key).or_else(|| file.get_from(Some("DEFAULT"), key));
-        let required =
-            |key: &str| optional(key).ok_or_else(|| format!("the profile {name} in {} has no {key}", path.display()));
+        let section = file
+            .section(Some(name))
+            .ok_or_else(|| format!("{} has no profile {name}", path.display()))?;
+        let optional = |key: &str| {
+            section
+                .get(key)
+                .or_else(|| file.get_from(Some("DEFAULT"), key))
+        };
+        let required = |key: &str| {
+            optional(key)
+                .ok_or_else(|| format!("the profile {name} in {} has no {key}", path.display()))
+        };
         let tenancy = required("tenancy")?;
         Ok(Self {
             region: optional("region").unwrap_or_default().to_owned(),
@@ -127,12 +172,20 @@ impl Identity {
                 .get("security_token_file")
                 .or(optional("security_token_file").filter(|_| !section.contains_key("user")))
             {
-                Some(token) => {
-                    KeyId::Token(Secret::File { setting: "security_token_file".to_owned(), path: in_home(token) })
-                }
-                None => KeyId::ApiKey(format!("{tenancy}/{}/{}", required("user")?, required("fingerprint")?)),
+                Some(token) => KeyId::Token(Secret::File {
+                    setting: "security_token_file".to_owned(),
+                    path: in_home(token),
+                }),
+                None => KeyId::ApiKey(format!(
+                    "{tenancy}/{}/{}",
+                    required("user")?,
+                    required("fingerprint")?
+                )),
             },
-            key: Secret::File { setting: "key_file".to_owned(), path: in_home(required("key_file")?) },
+            key: Secret::File {
+                setting: "key_file".to_owned(),
+                path: in_home(required("key_file")?),
+            },
             pass_phrase: optional("pass_phrase").map(|text| Secret::Value(text.to_owned())),
             parsed: Mutex::default(),
         })
@@ -160,7 +213,11 @@ impl Identity {
 
     /// The domain of the tenancy's realm, which is the third field of its OCID.
     pub fn domain(&self) -> Result<String, String> {
-        let realm = self.tenancy.split('.').nth(2).and_then(|realm| realm.strip_prefix("oc")?.parse::<u8>().ok());
+        let realm = self
+            .tenancy
+            .split('.')
+            .nth(2)
+            .and_then(|realm| realm.strip_prefix("oc")?.parse::<u8>().ok());
         Ok(match realm {
             Some(1) => "oraclecloud.com".to_owned(),
             Some(2 | 3) => "oraclegovcloud.com".to_owned(),
@@ -169,18 +226,31 @@ impl Identity {
             Some(n @ (8..=10 | 14 | 15 | 20 | 21 | 23 | 24 | 26 | 29 | 35 | 42 | 51 | 52)) => {
                 format!("oraclecloud{n}.com")
             }
-            _ => return Err(format!("the tenancy {} is in no realm that mountlink knows", self.tenancy)),
+            _ => {
+                return Err(format!(
+                    "the tenancy {} is in no realm that mountlink knows",
+                    self.tenancy
+                ));
+            }
         })
     }
 }
 
 fn tenancy_of(token: &str) -> Option<String> {
-    let claims = BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?.trim_end_matches('=')).ok()?;
-    Some(serde_json::from_slice::<serde_json::Value>(&claims).ok()?["res_tenant"].as_str()?.to_owned())
+    let claims = BASE64_URL_SAFE_NO_PAD
+        .decode(token.split('.').nth(1)?.trim_end_matches('='))
+        .ok()?;
+    Some(
+        serde_json::from_slice::<serde_json::Value>(&claims).ok()?["res_tenant"]
+            .as_str()?
+            .to_owned(),
+    )
 }
 
 fn in_home(path: &str) -> PathBuf {
-    path.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| path.into(), |(rest, home)| home.join(rest))
+    path.strip_prefix("~/")
+        .zip(std::env::home_dir())
+        .map_or_else(|| path.into(), |(rest, home)| home.join(rest))
 }
 
 #[cfg(test)]
@@ -189,10 +259,15 @@ mod tests {
 
     #[test]
     fn the_tenancy_gives_the_realm() {
-        let domain = |tenancy| Identity::api_key("r", tenancy, String::new(), Secret::Value(String::new())).domain();
+        let domain = |tenancy| {
+            Identity::api_key("r", tenancy, String::new(), Secret::Value(String::new())).domain()
+        };
         assert_eq!(domain("ocid1.tenancy.oc1..a").unwrap(), "oraclecloud.com");
         assert_eq!(domain("ocid1.tenancy.oc19..a").unwrap(), "oraclecloud.eu");
-        assert_eq!(domain("ocid1.tenancy.oc20..a").unwrap(), "oraclecloud20.com");
+        assert_eq!(
+            domain("ocid1.tenancy.oc20..a").unwrap(),
+            "oraclecloud20.com"
+        );
         assert!(domain("ocid1.tenancy.oc99..a").is_err());
     }
 }

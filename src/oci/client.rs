@@ -19,7 +19,11 @@ use crate::paging::{self, Page};
 use crate::run::Run;
 
 /// Everything but RFC 3986's unreserved characters.
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
 
 #[derive(Clone, Copy, Debug)]
 pub enum Api {
@@ -80,11 +84,18 @@ impl Oci {
     }
 
     pub fn discover(profile: Option<&str>, region: Option<&str>, run: Run) -> Result<Self, String> {
-        Self::new(Identity::discover(profile, region)?.into(), http::endpoint("MOUNTLINK_OCI_ENDPOINT")?, run)
+        Self::new(
+            Identity::discover(profile, region)?.into(),
+            http::endpoint("MOUNTLINK_OCI_ENDPOINT")?,
+            run,
+        )
     }
 
     pub fn with(&self, run: Run) -> Self {
-        Self { run, ..self.clone() }
+        Self {
+            run,
+            ..self.clone()
+        }
     }
 
     /// An outcome in this tenancy and region, to be filled in.
@@ -108,7 +119,12 @@ impl Oci {
         event_time: Option<Timestamp>,
     ) -> Result<(T, Option<String>), Problem> {
         let url = self.url(call, id, &[])?;
-        let reply = self.run.read(call.name, || self.send(call, &url, None, self.run.is_fresh(event_time))).await?;
+        let reply = self
+            .run
+            .read(call.name, || {
+                self.send(call, &url, None, self.run.is_fresh(event_time))
+            })
+            .await?;
         // A proxy that compresses a reply marks its ETag, and `if-match` may not take the mark.
         let etag = reply.header("etag").map(|etag| etag.replace("--gzip", ""));
         Ok((reply.json(call.name)?, etag))
@@ -125,9 +141,16 @@ impl Oci {
             items: Vec<T>,
         }
         paging::all(async |page: Option<String>| {
-            let query: Vec<_> = query.iter().copied().chain(page.as_deref().map(|page| ("page", page))).collect();
+            let query: Vec<_> = query
+                .iter()
+                .copied()
+                .chain(page.as_deref().map(|page| ("page", page)))
+                .collect();
             let url = self.url(call, id, &query)?;
-            let reply = self.run.read(call.name, || self.send(call, &url, None, false)).await?;
+            let reply = self
+                .run
+                .read(call.name, || self.send(call, &url, None, false))
+                .await?;
             let items = match call.api {
                 Api::Lustre => reply.json::<Collection<T>>(call.name)?.items,
                 _ => reply.json(call.name)?,
@@ -138,9 +161,21 @@ impl Oci {
     }
 
     /// Updates a resource, if it still has this ETag.
-    pub async fn put(&self, call: &Call, id: &str, etag: &str, body: &Value) -> Result<(), Problem> {
+    pub async fn put(
+        &self,
+        call: &Call,
+        id: &str,
+        etag: &str,
+        body: &Value,
+    ) -> Result<(), Problem> {
         let (url, body) = (self.url(call, id, &[])?, body.to_string());
-        self.run.write(call.name, self.send(call, &url, Some((etag, body.as_bytes())), false)).await.map(drop)
+        self.run
+            .write(
+                call.name,
+                self.send(call, &url, Some((etag, body.as_bytes())), false),
+            )
+            .await
+            .map(drop)
     }
 
     fn url(&self, call: &Call, id: &str, query: &[(&str, &str)]) -> Result<Url, Problem> {
@@ -148,15 +183,29 @@ impl Oci {
         let origin = match &self.endpoint {
             Some(endpoint) => endpoint.as_str().trim_end_matches('/').to_owned(),
             None => {
-                let domain = self.identity.domain().map_err(|cause| Reason::CloudError.because(cause))?;
+                let domain = self
+                    .identity
+                    .domain()
+                    .map_err(|cause| Reason::CloudError.because(cause))?;
                 format!("https://{service}.{}{infix}.{domain}", self.identity.region)
             }
         };
-        let path = call.path.replace("{}", &utf8_percent_encode(id, RESERVED).to_string());
-        let query =
-            join(query.iter().map(|(key, value)| format!("{key}={}", utf8_percent_encode(value, RESERVED))), "&");
-        let url = format!("{origin}/{base}/{path}{}{query}", if query.is_empty() { "" } else { "?" });
-        Url::parse(&url).map_err(|error| Reason::CloudError.because(format!("{} has no valid URL: {error}", call.name)))
+        let path = call
+            .path
+            .replace("{}", &utf8_percent_encode(id, RESERVED).to_string());
+        let query = join(
+            query
+                .iter()
+                .map(|(key, value)| format!("{key}={}", utf8_percent_encode(value, RESERVED))),
+            "&",
+        );
+        let url = format!(
+            "{origin}/{base}/{path}{}{query}",
+            if query.is_empty() { "" } else { "?" }
+        );
+        Url::parse(&url).map_err(|error| {
+            Reason::CloudError.because(format!("{} has no valid URL: {error}", call.name))
+        })
     }
 
     /// A GET, or with an ETag and a body a PUT.
@@ -167,13 +216,29 @@ impl Oci {
         update: Option<(&str, &[u8])>,
         may_be_new: bool,
     ) -> Result<Reply, Problem> {
-        let denied = |cause: &str| Reason::AccessDenied.because(format!("{} cannot be signed: {cause}", call.name));
+        let denied = |cause: &str| {
+            Reason::AccessDenied.because(format!("{} cannot be signed: {cause}", call.name))
+        };
         let (key_id, key) = self.identity.current().map_err(|cause| denied(&cause))?;
-        let method = if update.is_some() { Method::PUT } else { Method::GET };
+        let method = if update.is_some() {
+            Method::PUT
+        } else {
+            Method::GET
+        };
         let date = httpdate::fmt_http_date(std::time::SystemTime::now());
-        let signed = sign::headers(&key_id, &key, &method, url, &date, update.map(|(_, body)| body));
+        let signed = sign::headers(
+            &key_id,
+            &key,
+            &method,
+            url,
+            &date,
+            update.map(|(_, body)| body),
+        );
 
-        let mut request = self.client.request(method, url.clone()).header("accept-encoding", "identity");
+        let mut request = self
+            .client
+            .request(method, url.clone())
+            .header("accept-encoding", "identity");
         for (name, value) in signed.ok_or_else(|| denied("the key failed"))? {
             request = request.header(name, value);
         }
@@ -181,14 +246,25 @@ impl Oci {
             request = request.header("if-match", etag).body(body.to_vec());
         }
         let reply = self
-            .exchange(call, request.build().map_err(|_| denied("the token or the ETag is not one line of text"))?)
+            .exchange(
+                call,
+                request
+                    .build()
+                    .map_err(|_| denied("the token or the ETag is not one line of text"))?,
+            )
             .await?;
-        let rotated =
-            || self.identity.current().is_ok_and(|(id_now, key_now)| id_now != key_id || !Arc::ptr_eq(&key_now, &key));
+        let rotated = || {
+            self.identity
+                .current()
+                .is_ok_and(|(id_now, key_now)| id_now != key_id || !Arc::ptr_eq(&key_now, &key))
+        };
         match reply.status {
             status if status.is_success() => Ok(reply),
             StatusCode::UNAUTHORIZED if rotated() => Err(classify(call, &reply).transient()),
-            StatusCode::NOT_FOUND if may_be_new => Err(Problem { reason: Reason::NotReady, ..classify(call, &reply) }),
+            StatusCode::NOT_FOUND if may_be_new => Err(Problem {
+                reason: Reason::NotReady,
+                ..classify(call, &reply)
+            }),
             _ => Err(classify(call, &reply)),
         }
     }

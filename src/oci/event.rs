@@ -13,12 +13,21 @@ const TRIGGERS: [(&str, &str); 6] = [
     ("filestorage.updatemounttarget", "mounttarget"),
     ("filestorage.createfilesystem", "filesystem"),
     ("filestorage.createexport", "export"),
-    ("lustrefilestorage.createlustrefilesystem.end", "lustrefilesystem"),
-    ("lustrefilestorage.updatelustrefilesystem.end", "lustrefilesystem"),
+    (
+        "lustrefilestorage.createlustrefilesystem.end",
+        "lustrefilesystem",
+    ),
+    (
+        "lustrefilestorage.updatelustrefilesystem.end",
+        "lustrefilesystem",
+    ),
 ];
 
 pub fn id(event: &Value) -> Option<String> {
-    ["eventID", "eventId", "event-id", "id"].iter().find_map(|path| Fields(event).text(path)).map(str::to_owned)
+    ["eventID", "eventId", "event-id", "id"]
+        .iter()
+        .find_map(|path| Fields(event).text(path))
+        .map(str::to_owned)
 }
 
 pub fn time(event: &Value) -> Option<Timestamp> {
@@ -30,19 +39,28 @@ pub fn resource(event: &Value) -> Result<&str, Problem> {
     let event = Fields(event);
     let full_type = event.required(&["eventType", "event-type", "type"])?;
     let lower = full_type.to_ascii_lowercase();
-    let Some((_, wanted)) = TRIGGERS.iter().find(|(name, _)| lower.strip_prefix("com.oraclecloud.") == Some(name))
+    let Some((_, wanted)) = TRIGGERS
+        .iter()
+        .find(|(name, _)| lower.strip_prefix("com.oraclecloud.") == Some(name))
     else {
-        return Err(Reason::IrrelevantEvent.because(format!("mountlink does not act on {full_type}")));
+        return Err(
+            Reason::IrrelevantEvent.because(format!("mountlink does not act on {full_type}"))
+        );
     };
-    let status =
-        event.get("data.response.status").and_then(|status| status.as_u64().or_else(|| status.as_str()?.parse().ok()));
+    let status = event
+        .get("data.response.status")
+        .and_then(|status| status.as_u64().or_else(|| status.as_str()?.parse().ok()));
     if let Some(status) = status.filter(|status| *status >= 400) {
-        return Err(Reason::FailedCall.because(format!("the call failed with status {status}, so it changed nothing")));
+        return Err(Reason::FailedCall.because(format!(
+            "the call failed with status {status}, so it changed nothing"
+        )));
     }
     let ocid = event.required(&["data.resourceId", "data.resource-id"])?;
     if type_of(ocid) == Some(wanted) {
         Ok(ocid)
     } else {
-        Err(bad_event(format!("the field data.resourceId is not the OCID of a {wanted}")))
+        Err(bad_event(format!(
+            "the field data.resourceId is not the OCID of a {wanted}"
+        )))
     }
 }

@@ -26,10 +26,12 @@ pub async fn serve() -> Result<(), Error> {
         return Err(format!("FN_FORMAT is {format}, and only http-stream is supported").into());
     }
     let address = variable("FN_LISTENER").unwrap_or_default();
-    let path =
-        address.strip_prefix("unix:").ok_or("FN_LISTENER is not unix:PATH: this program runs on OCI Functions")?;
+    let path = address
+        .strip_prefix("unix:")
+        .ok_or("FN_LISTENER is not unix:PATH: this program runs on OCI Functions")?;
     let oci = Oci::discover(None, None, run)?;
-    let listener = listen(Path::new(path)).map_err(|error| format!("cannot listen on {path}: {error}"))?;
+    let listener =
+        listen(Path::new(path)).map_err(|error| format!("cannot listen on {path}: {error}"))?;
     Ok(http::serve(listener, async |call| answer(&oci, call).await).await?)
 }
 
@@ -47,14 +49,28 @@ fn listen(path: &Path) -> io::Result<UnixListener> {
 }
 
 async fn answer(oci: &Oci, call: Call) -> (StatusCode, Vec<Outcome>) {
-    let deadline = call.headers.get("fn-deadline").and_then(|value| value.to_str().ok()?.parse().ok());
-    let oci = oci.with(oci.run.ending_by(deadline.unwrap_or_else(|| oci.run.clock.after(DEFAULT_TIMEOUT))));
+    let deadline = call
+        .headers
+        .get("fn-deadline")
+        .and_then(|value| value.to_str().ok()?.parse().ok());
+    let oci = oci.with(
+        oci.run
+            .ending_by(deadline.unwrap_or_else(|| oci.run.clock.after(DEFAULT_TIMEOUT))),
+    );
     let mut outcomes = Vec::new();
     match call.body {
         Ok(body) if body.trim_ascii().is_empty() => outcomes = sweep(&oci).await,
         body => {
-            for event in body.map_or_else(|problem| vec![Err(problem)], |body| envelope::open_bytes(&body)) {
-                outcomes.extend(oci.handle(event, true).await.into_iter().inspect(log::flagged));
+            for event in body.map_or_else(
+                |problem| vec![Err(problem)],
+                |body| envelope::open_bytes(&body),
+            ) {
+                outcomes.extend(
+                    oci.handle(event, true)
+                        .await
+                        .into_iter()
+                        .inspect(log::flagged),
+                );
             }
         }
     }
@@ -76,9 +92,9 @@ async fn sweep(oci: &Oci) -> Vec<Outcome> {
         outcomes.push(outcome);
     };
     if oci.compartments(compartment.as_deref()).is_empty() {
-        report(
-            oci.outcome().stopped(bad_event("an empty body asks for a sweep, which needs MOUNTLINK_OCI_COMPARTMENT")),
-        );
+        report(oci.outcome().stopped(bad_event(
+            "an empty body asks for a sweep, which needs MOUNTLINK_OCI_COMPARTMENT",
+        )));
     }
     oci.sweep(compartment.as_deref(), report).await;
     log::digest(&tally);

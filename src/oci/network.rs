@@ -11,19 +11,40 @@ use crate::core::owner::{OkeCluster, is_state_id};
 use crate::core::rule::{ALL_PORTS, Direction, Peer, Protocol, Rule};
 
 const fn network(name: &'static str, path: &'static str, permission: &'static str) -> Call {
-    Call { name, api: Api::Network, path, permission }
+    Call {
+        name,
+        api: Api::Network,
+        path,
+        permission,
+    }
 }
 const GET_SUBNET: Call = network("GetSubnet", "subnets/{}", "inspect subnets");
-const GET_SECURITY_LIST: Call = network("GetSecurityList", "securityLists/{}", "inspect security-lists");
-const GET_GROUP: Call = network("GetNetworkSecurityGroup", "networkSecurityGroups/{}", "use network-security-groups");
-const LIST_GROUPS: Call = network("ListNetworkSecurityGroups", "networkSecurityGroups", "use network-security-groups");
+const GET_SECURITY_LIST: Call = network(
+    "GetSecurityList",
+    "securityLists/{}",
+    "inspect security-lists",
+);
+const GET_GROUP: Call = network(
+    "GetNetworkSecurityGroup",
+    "networkSecurityGroups/{}",
+    "use network-security-groups",
+);
+const LIST_GROUPS: Call = network(
+    "ListNetworkSecurityGroups",
+    "networkSecurityGroups",
+    "use network-security-groups",
+);
 const LIST_RULES: Call = network(
     "ListNetworkSecurityGroupSecurityRules",
     "networkSecurityGroups/{}/securityRules",
     "use network-security-groups",
 );
-pub const LIST_CLUSTERS: Call =
-    Call { name: "ListClusters", api: Api::Oke, path: "clusters", permission: "inspect clusters" };
+pub const LIST_CLUSTERS: Call = Call {
+    name: "ListClusters",
+    api: Api::Oke,
+    path: "clusters",
+    permission: "inspect clusters",
+};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -63,31 +84,51 @@ impl Named {
     }
 
     fn into_group(self) -> Group {
-        Group { id: GroupId(self.id), name: self.name, tags: self.tags.flat(), rules: Vec::new() }
+        Group {
+            id: GroupId(self.id),
+            name: self.name,
+            tags: self.tags.flat(),
+            rules: Vec::new(),
+        }
     }
 }
 
 pub async fn clusters(oci: &Oci, compartment: &str, vcn: &str) -> Result<Vec<OkeCluster>, Problem> {
-    let listed: Vec<Named> = oci.list(&LIST_CLUSTERS, "", &[("compartmentId", compartment)]).await?;
-    let live = listed.into_iter().filter(|cluster| cluster.is_live_in(vcn)).map(|cluster| OkeCluster {
-        state_id: cluster
-            .tags
-            .flat()
-            .into_iter()
-            .find(|(key, value)| is_state_id(key) && !value.is_empty())
-            .map(|(_, value)| value),
-        id: cluster.id,
-        name: cluster.name,
-        compartment: compartment.to_owned(),
-        has_namesake: false,
-    });
+    let listed: Vec<Named> = oci
+        .list(&LIST_CLUSTERS, "", &[("compartmentId", compartment)])
+        .await?;
+    let live = listed
+        .into_iter()
+        .filter(|cluster| cluster.is_live_in(vcn))
+        .map(|cluster| OkeCluster {
+            state_id: cluster
+                .tags
+                .flat()
+                .into_iter()
+                .find(|(key, value)| is_state_id(key) && !value.is_empty())
+                .map(|(_, value)| value),
+            id: cluster.id,
+            name: cluster.name,
+            compartment: compartment.to_owned(),
+            has_namesake: false,
+        });
     Ok(live.collect())
 }
 
 /// The groups of a VCN in one compartment, without their rules.
 pub async fn groups(oci: &Oci, compartment: &str, vcn: &str) -> Result<Vec<Group>, Problem> {
-    let listed: Vec<Named> = oci.list(&LIST_GROUPS, "", &[("compartmentId", compartment), ("vcnId", vcn)]).await?;
-    Ok(listed.into_iter().filter(|group| group.is_live_in(vcn)).map(Named::into_group).collect())
+    let listed: Vec<Named> = oci
+        .list(
+            &LIST_GROUPS,
+            "",
+            &[("compartmentId", compartment), ("vcnId", vcn)],
+        )
+        .await?;
+    Ok(listed
+        .into_iter()
+        .filter(|group| group.is_live_in(vcn))
+        .map(Named::into_group)
+        .collect())
 }
 
 /// One group, without its rules.
@@ -113,7 +154,12 @@ pub async fn subnet_rules(oci: &Oci, subnet: &Subnet) -> Result<Vec<Rule>, Probl
     let mut rules = Vec::new();
     for id in &subnet.security_list_ids {
         let list: SecurityList = oci.get(&GET_SECURITY_LIST, id).await?;
-        rules.extend(list.ingress_security_rules.iter().chain(&list.egress_security_rules).filter_map(WireRule::rule));
+        rules.extend(
+            list.ingress_security_rules
+                .iter()
+                .chain(&list.egress_security_rules)
+                .filter_map(WireRule::rule),
+        );
     }
     Ok(rules)
 }
@@ -157,9 +203,25 @@ impl WireRule {
             Peer::Range(peer.parse().ok()?)
         };
         let protocol = Protocol::parse(&self.protocol)?;
-        let options = if protocol == Protocol::Udp { self.udp_options } else { self.tcp_options }.unwrap_or_default();
-        let ports = |range: Option<PortRange>| range.map_or(ALL_PORTS, |range| range.min..=range.max);
-        let (ports, source_ports) = (ports(options.destination_port_range), ports(options.source_port_range));
-        Some(Rule { direction, protocol, ports, source_ports, peer, stateless: self.is_stateless.unwrap_or(false) })
+        let options = if protocol == Protocol::Udp {
+            self.udp_options
+        } else {
+            self.tcp_options
+        }
+        .unwrap_or_default();
+        let ports =
+            |range: Option<PortRange>| range.map_or(ALL_PORTS, |range| range.min..=range.max);
+        let (ports, source_ports) = (
+            ports(options.destination_port_range),
+            ports(options.source_port_range),
+        );
+        Some(Rule {
+            direction,
+            protocol,
+            ports,
+            source_ports,
+            peer,
+            stateless: self.is_stateless.unwrap_or(false),
+        })
     }
 }

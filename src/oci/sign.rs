@@ -12,23 +12,46 @@ use crate::core::join;
 const TARGET: &str = "(request-target)";
 
 /// What is signed, in the order in which Oracle's SDKs sign it.
-fn signed_fields(method: &Method, url: &Url, date: &str, body: Option<&[u8]>) -> Vec<(&'static str, String)> {
-    let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
+fn signed_fields(
+    method: &Method,
+    url: &Url,
+    date: &str,
+    body: Option<&[u8]>,
+) -> Vec<(&'static str, String)> {
+    let query = url
+        .query()
+        .map(|query| format!("?{query}"))
+        .unwrap_or_default();
     let mut fields = vec![
         ("date", date.to_owned()),
-        (TARGET, format!("{} {}{query}", method.as_str().to_ascii_lowercase(), url.path())),
+        (
+            TARGET,
+            format!(
+                "{} {}{query}",
+                method.as_str().to_ascii_lowercase(),
+                url.path()
+            ),
+        ),
         ("host", url.authority().to_owned()),
     ];
     if let Some(body) = body {
         fields.push(("content-length", body.len().to_string()));
         fields.push(("content-type", "application/json".to_owned()));
-        fields.push(("x-content-sha256", BASE64_STANDARD.encode(digest(&SHA256, body))));
+        fields.push((
+            "x-content-sha256",
+            BASE64_STANDARD.encode(digest(&SHA256, body)),
+        ));
     }
     fields
 }
 
 fn signing_string(fields: &[(&str, String)]) -> String {
-    join(fields.iter().map(|(name, value)| format!("{name}: {value}")), "\n")
+    join(
+        fields
+            .iter()
+            .map(|(name, value)| format!("{name}: {value}")),
+        "\n",
+    )
 }
 
 /// The headers that sign a request, `authorization` among them.
@@ -42,7 +65,13 @@ pub fn headers(
 ) -> Option<Vec<(&'static str, String)>> {
     let mut fields = signed_fields(method, url, date, body);
     let mut signature = vec![0; key.public_modulus_len()];
-    key.sign(&RSA_PKCS1_SHA256, &SystemRandom::new(), signing_string(&fields).as_bytes(), &mut signature).ok()?;
+    key.sign(
+        &RSA_PKCS1_SHA256,
+        &SystemRandom::new(),
+        signing_string(&fields).as_bytes(),
+        &mut signature,
+    )
+    .ok()?;
     let authorization = format!(
         r#"Signature version="1",headers="{}",keyId="{key_id}",algorithm="rsa-sha256",signature="{}""#,
         join(fields.iter().map(|(name, _)| name), " "),

@@ -24,11 +24,21 @@ pub struct Service {
 }
 
 const fn file_storage(name: &'static str, path: &'static str, permission: &'static str) -> Call {
-    Call { name, api: Api::FileStorage, path, permission }
+    Call {
+        name,
+        api: Api::FileStorage,
+        path,
+        permission,
+    }
 }
 
 const fn lustre(name: &'static str, path: &'static str, permission: &'static str) -> Call {
-    Call { name, api: Api::Lustre, path, permission }
+    Call {
+        name,
+        api: Api::Lustre,
+        path,
+        permission,
+    }
 }
 
 pub const MOUNT_TARGETS: Service = Service {
@@ -46,14 +56,27 @@ pub const MOUNT_TARGETS: Service = Service {
 const LUSTRE: Service = Service {
     kind: Kind::OciLustre,
     ocid_type: "lustrefilesystem",
-    get: lustre("GetLustreFileSystem", "lustreFileSystems/{}", "read lustre-file-system"),
-    update: lustre("UpdateLustreFileSystem", "lustreFileSystems/{}", "manage lustre-file-system"),
-    list: lustre("ListLustreFileSystems", "lustreFileSystems", "read lustre-file-system"),
+    get: lustre(
+        "GetLustreFileSystem",
+        "lustreFileSystems/{}",
+        "read lustre-file-system",
+    ),
+    update: lustre(
+        "UpdateLustreFileSystem",
+        "lustreFileSystems/{}",
+        "manage lustre-file-system",
+    ),
+    list: lustre(
+        "ListLustreFileSystems",
+        "lustreFileSystems",
+        "read lustre-file-system",
+    ),
     zonal: false,
 };
 pub const SERVICES: [&Service; 2] = [&MOUNT_TARGETS, &LUSTRE];
 
-pub const GET_FILE_SYSTEM: Call = file_storage("GetFileSystem", "fileSystems/{}", "read file-systems");
+pub const GET_FILE_SYSTEM: Call =
+    file_storage("GetFileSystem", "fileSystems/{}", "read file-systems");
 pub const GET_EXPORT: Call = file_storage("GetExport", "exports/{}", "read export-sets");
 const LIST_EXPORTS: Call = file_storage("ListExports", "exports", "read export-sets");
 const GET_EXPORT_SET: Call = file_storage("GetExportSet", "exportSets/{}", "read export-sets");
@@ -100,7 +123,9 @@ impl Resource {
 
 impl Service {
     pub fn of(ocid: &str) -> Option<&'static Self> {
-        SERVICES.into_iter().find(|service| Some(service.ocid_type) == type_of(ocid))
+        SERVICES
+            .into_iter()
+            .find(|service| Some(service.ocid_type) == type_of(ocid))
     }
 
     /// The resources in a compartment that are not deleted.
@@ -113,7 +138,14 @@ impl Service {
         let mut all: Vec<Resource> = Vec::new();
         if self.zonal {
             for domain in oci.list::<Domain>(&LIST_DOMAINS, "", &[place]).await? {
-                all.extend(oci.list(&self.list, "", &[place, ("availabilityDomain", &domain.name)]).await?);
+                all.extend(
+                    oci.list(
+                        &self.list,
+                        "",
+                        &[place, ("availabilityDomain", &domain.name)],
+                    )
+                    .await?,
+                );
             }
         } else {
             all = oci.list(&self.list, "", &[place]).await?;
@@ -152,12 +184,20 @@ pub async fn mount_targets_of(
         availability_domain: String,
     }
     let exports = if type_of(ocid) == Some("export") {
-        vec![oci.get_versioned::<Export>(&GET_EXPORT, ocid, event_time).await?.0]
+        vec![
+            oci.get_versioned::<Export>(&GET_EXPORT, ocid, event_time)
+                .await?
+                .0,
+        ]
     } else {
         exports(oci, "fileSystemId", ocid).await?
     };
     let mut ids = BTreeSet::new();
-    for set_id in exports.iter().map(|export| export.export_set_id.as_str()).collect::<BTreeSet<_>>() {
+    for set_id in exports
+        .iter()
+        .map(|export| export.export_set_id.as_str())
+        .collect::<BTreeSet<_>>()
+    {
         let set: ExportSet = oci.get(&GET_EXPORT_SET, set_id).await?;
         let query = [
             ("compartmentId", set.compartment_id.as_str()),
@@ -166,7 +206,10 @@ pub async fn mount_targets_of(
         ];
         let listed: Vec<Resource> = oci.list(&MOUNT_TARGETS.list, "", &query).await?;
         ids.extend(
-            listed.into_iter().filter(|found| found.export_set_id.as_deref() == Some(set_id)).map(|found| found.id),
+            listed
+                .into_iter()
+                .filter(|found| found.export_set_id.as_deref() == Some(set_id))
+                .map(|found| found.id),
         );
     }
     Ok(ids)

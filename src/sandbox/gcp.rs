@@ -15,8 +15,14 @@ const ROUTES: &[(&str, &str)] = &[
     ("GET /v1/projects/*/locations/*/clusters/*", "GetCluster"),
     ("PUT /v1/projects/*/locations/*/clusters/*", "UpdateCluster"),
     ("POST /v1/projects/*/locations/*/clusters/*", "SetLabels"),
-    ("GET /v1/projects/*/locations/*/operations", "ListOperations"),
-    ("GET /v1/projects/*/locations/*/operations/*", "GetOperation"),
+    (
+        "GET /v1/projects/*/locations/*/operations",
+        "ListOperations",
+    ),
+    (
+        "GET /v1/projects/*/locations/*/operations/*",
+        "GetOperation",
+    ),
 ];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -47,16 +53,23 @@ pub struct Cluster {
 
 impl Projects {
     pub fn tag_holders(&self) -> impl Iterator<Item = (String, &Tags)> {
-        self.clusters.iter().map(|(name, cluster)| (name.clone(), &cluster.labels))
+        self.clusters
+            .iter()
+            .map(|(name, cluster)| (name.clone(), &cluster.labels))
     }
 }
 
 pub fn knows(call: &str) -> bool {
-    ROUTES.iter().any(|(_, name)| call.strip_prefix("gke:") == Some(name))
+    ROUTES
+        .iter()
+        .any(|(_, name)| call.strip_prefix("gke:") == Some(name))
 }
 
 pub fn route(request: &Request) -> Option<Route> {
-    request.find_in(ROUTES).map(|(operation, ids)| Route { name: format!("gke:{operation}"), ids })
+    request.find_in(ROUTES).map(|(operation, ids)| Route {
+        name: format!("gke:{operation}"),
+        ids,
+    })
 }
 
 pub fn fail(_: &Route, failure: Failure) -> Response {
@@ -69,15 +82,22 @@ pub fn fail(_: &Route, failure: Failure) -> Response {
 
 pub fn serve(sandbox: &mut Sandbox, request: &Request, route: &Route) -> Response {
     let now = sandbox.elapsed();
-    let [project, location, last] = [0, 1, 2].map(|index| route.ids.get(index).map_or("", String::as_str));
-    let short = last.trim_start_matches("operation-").trim_end_matches(":setResourceLabels");
+    let [project, location, last] =
+        [0, 1, 2].map(|index| route.ids.get(index).map_or("", String::as_str));
+    let short = last
+        .trim_start_matches("operation-")
+        .trim_end_matches(":setResourceLabels");
     let name = format!("projects/{project}/locations/{location}/clusters/{short}");
     let clusters = &mut sandbox.world.gcp.clusters;
-    let in_project = || clusters.iter().filter(|(name, _)| name.starts_with(&format!("projects/{project}/")));
+    let in_project = || {
+        clusters
+            .iter()
+            .filter(|(name, _)| name.starts_with(&format!("projects/{project}/")))
+    };
     respond(match route.name.as_str() {
-        "gke:ListClusters" => {
-            Ok(json!({"clusters": in_project().map(|(name, cluster)| describe(name, cluster)).collect::<Value>()}))
-        }
+        "gke:ListClusters" => Ok(
+            json!({"clusters": in_project().map(|(name, cluster)| describe(name, cluster)).collect::<Value>()}),
+        ),
         "gke:ListOperations" => Ok(
             json!({"operations": in_project().map(|(name, cluster)| operation(name, cluster, now)).collect::<Value>()}),
         ),
@@ -85,7 +105,9 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, route: &Route) -> Respons
             None => refuse(404, "NOT_FOUND", format!("{name} does not exist")),
             Some(cluster) if call == "gke:GetCluster" => Ok(describe(&name, cluster)),
             Some(cluster) if call == "gke:GetOperation" => Ok(operation(&name, cluster, now)),
-            Some(cluster) => update(cluster, &request.json, now).map(|()| operation(&name, cluster, now)),
+            Some(cluster) => {
+                update(cluster, &request.json, now).map(|()| operation(&name, cluster, now))
+            }
         },
     })
 }
@@ -93,9 +115,10 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, route: &Route) -> Respons
 fn respond(answer: Answer) -> Response {
     match answer {
         Ok(body) => Response::json(200, &body),
-        Err(Refusal(code, status, message)) => {
-            Response::json(code, &json!({"error": {"code": code, "status": status, "message": message}}))
-        }
+        Err(Refusal(code, status, message)) => Response::json(
+            code,
+            &json!({"error": {"code": code, "status": status, "message": message}}),
+        ),
     }
 }
 
@@ -118,14 +141,25 @@ fn operation(name: &str, cluster: &Cluster, now: f64) -> Value {
 
 fn update(cluster: &mut Cluster, body: &Value, now: f64) -> Answer<()> {
     if now < cluster.busy_until {
-        return refuse(400, "FAILED_PRECONDITION", "the cluster is running an incompatible operation");
+        return refuse(
+            400,
+            "FAILED_PRECONDITION",
+            "the cluster is running an incompatible operation",
+        );
     }
     if let Some(addons) = body["update"]["desiredAddonsConfig"].as_object() {
-        if body["update"]["etag"].as_str().is_some_and(|etag| etag != fingerprint(cluster)) {
+        if body["update"]["etag"]
+            .as_str()
+            .is_some_and(|etag| etag != fingerprint(cluster))
+        {
             return refuse(409, "ABORTED", "the ETag is stale");
         }
         if cluster.needs_workload_pool && cluster.workload_pool.is_none() {
-            return refuse(400, "FAILED_PRECONDITION", "the add-on needs Workload Identity");
+            return refuse(
+                400,
+                "FAILED_PRECONDITION",
+                "the add-on needs Workload Identity",
+            );
         }
         cluster.addons.retain(|_, _| !cluster.resets_addons);
         cluster.addons.extend(addons.clone());
@@ -134,12 +168,23 @@ fn update(cluster: &mut Cluster, body: &Value, now: f64) -> Answer<()> {
             return refuse(400, "FAILED_PRECONDITION", "the label fingerprint is stale");
         }
         let is_valid = |text: &String| {
-            text.len() <= 63 && text.chars().all(|c| c.is_lowercase() || c.is_numeric() || "_-".contains(c))
+            text.len() <= 63
+                && text
+                    .chars()
+                    .all(|c| c.is_lowercase() || c.is_numeric() || "_-".contains(c))
         };
         let labels = Tags::deserialize(&body["resourceLabels"]).ok();
-        let labels = labels
-            .filter(|labels| labels.len() <= 64 && labels.iter().all(|(key, value)| is_valid(key) && is_valid(value)));
-        cluster.labels = labels.ok_or(Refusal(400, "INVALID_ARGUMENT", "the labels are not valid".to_owned()))?;
+        let labels = labels.filter(|labels| {
+            labels.len() <= 64
+                && labels
+                    .iter()
+                    .all(|(key, value)| is_valid(key) && is_valid(value))
+        });
+        cluster.labels = labels.ok_or(Refusal(
+            400,
+            "INVALID_ARGUMENT",
+            "the labels are not valid".to_owned(),
+        ))?;
     }
     cluster.busy_until = now + cluster.update_takes;
     Ok(())

@@ -21,11 +21,14 @@ pub struct Request {
 impl Request {
     pub fn new(method: &str, target: &str, headers: HeaderMap, body: Vec<u8>) -> Self {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
-        let mut parameters: Vec<_> = form_urlencoded::parse(query.as_bytes()).into_owned().collect();
-        if headers
-            .get("content-type")
-            .is_some_and(|value| value.as_bytes().starts_with(b"application/x-www-form-urlencoded"))
-        {
+        let mut parameters: Vec<_> = form_urlencoded::parse(query.as_bytes())
+            .into_owned()
+            .collect();
+        if headers.get("content-type").is_some_and(|value| {
+            value
+                .as_bytes()
+                .starts_with(b"application/x-www-form-urlencoded")
+        }) {
             parameters.extend(form_urlencoded::parse(&body).into_owned());
         }
         let json = serde_json::from_slice(&body).unwrap_or_default();
@@ -54,18 +57,33 @@ impl Request {
     }
 
     pub fn number(&self, name: &str) -> Option<usize> {
-        self.get(name).and_then(|text| text.parse().ok()).or(self.json[name].as_u64().map(|number| number as usize))
+        self.get(name)
+            .and_then(|text| text.parse().ok())
+            .or(self.json[name].as_u64().map(|number| number as usize))
     }
 
     /// A list from the JSON body, from a repeated parameter, or from a form's `NAME.1`, `NAME.2` and so on.
     pub fn list(&self, name: &str) -> Vec<String> {
-        let in_body = self.json[name].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let in_body = self.json[name]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str);
         let is_item = |key: &str| {
-            key.strip_prefix(name)
-                .is_some_and(|rest| rest.is_empty() || rest.strip_prefix('.').is_some_and(|n| n.parse::<u32>().is_ok()))
+            key.strip_prefix(name).is_some_and(|rest| {
+                rest.is_empty()
+                    || rest
+                        .strip_prefix('.')
+                        .is_some_and(|n| n.parse::<u32>().is_ok())
+            })
         };
         in_body
-            .chain(self.parameters.iter().filter(|(key, _)| is_item(key)).map(|(_, value)| value.as_str()))
+            .chain(
+                self.parameters
+                    .iter()
+                    .filter(|(key, _)| is_item(key))
+                    .map(|(_, value)| value.as_str()),
+            )
             .map(str::to_owned)
             .collect()
     }
@@ -78,9 +96,11 @@ impl Request {
             let pairs = || pattern.split('/').zip(&parts);
             let fits = pattern.split('/').count() == parts.len()
                 && pairs().all(|(wanted, part)| wanted == "*" || wanted == *part);
-            let ids = pairs()
-                .filter(|(wanted, _)| *wanted == "*")
-                .map(|(_, id)| percent_encoding::percent_decode_str(id).decode_utf8_lossy().into());
+            let ids = pairs().filter(|(wanted, _)| *wanted == "*").map(|(_, id)| {
+                percent_encoding::percent_decode_str(id)
+                    .decode_utf8_lossy()
+                    .into()
+            });
             fits.then(|| (*name, ids.collect()))
         })
     }
@@ -94,11 +114,19 @@ pub struct Response {
 
 impl Response {
     pub fn json(status: u16, body: &Value) -> Self {
-        Self { status, headers: vec![("content-type", "application/json".to_owned())], body: body.to_string() }
+        Self {
+            status,
+            headers: vec![("content-type", "application/json".to_owned())],
+            body: body.to_string(),
+        }
     }
 
     pub fn text(status: u16, body: &str) -> Self {
-        Self { status, headers: Vec::new(), body: body.to_owned() }
+        Self {
+            status,
+            headers: Vec::new(),
+            body: body.to_owned(),
+        }
     }
 
     pub fn with(mut self, name: &'static str, value: impl Into<String>) -> Self {
@@ -122,7 +150,9 @@ pub fn page<K: AsRef<str>, T>(
     token: Option<&str>,
     size: usize,
 ) -> (Vec<(K, T)>, Option<String>) {
-    let mut rest = items.into_iter().skip_while(|(key, _)| token.is_some_and(|token| key.as_ref() < token));
+    let mut rest = items
+        .into_iter()
+        .skip_while(|(key, _)| token.is_some_and(|token| key.as_ref() < token));
     let items = rest.by_ref().take(size.max(1)).collect();
     (items, rest.next().map(|(key, _)| key.as_ref().to_owned()))
 }
@@ -137,7 +167,9 @@ pub fn from_token<'a, T>(
 
 /// Applies a JSON merge patch: maps merge, null removes, and anything else replaces.
 pub fn merge_patch(target: &mut Value, patch: &Value) {
-    let Value::Object(changes) = patch else { return *target = patch.clone() };
+    let Value::Object(changes) = patch else {
+        return *target = patch.clone();
+    };
     if !target.is_object() {
         *target = Value::Object(serde_json::Map::new());
     }
@@ -159,6 +191,8 @@ pub fn with_api(mut reply: Value, api: &serde_json::Map<String, Value>) -> Value
 pub fn fingerprint(value: &impl serde::Serialize) -> String {
     use std::hash::{DefaultHasher, Hash, Hasher};
     let mut hasher = DefaultHasher::new();
-    serde_json::to_string(value).unwrap_or_default().hash(&mut hasher);
+    serde_json::to_string(value)
+        .unwrap_or_default()
+        .hash(&mut hasher);
     format!("{:016x}", hasher.finish())
 }

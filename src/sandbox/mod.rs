@@ -57,7 +57,15 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn new(world: World, clock: Clock) -> Self {
         let (aws, progress) = (aws::State::of(&world.aws), Progress::of(&world));
-        Self { world, calls: Vec::new(), started: clock.now(), clock, skipped: Duration::ZERO, progress, aws }
+        Self {
+            world,
+            calls: Vec::new(),
+            started: clock.now(),
+            clock,
+            skipped: Duration::ZERO,
+            progress,
+            aws,
+        }
     }
 
     /// Seconds since the world began.
@@ -79,7 +87,8 @@ impl Sandbox {
 
     pub fn handle(&mut self, request: &Request) -> Response {
         let Some((route, fail, serve)) = recognise(request) else {
-            self.calls.push(format!("unknown:{} {}", request.method, request.path));
+            self.calls
+                .push(format!("unknown:{} {}", request.method, request.path));
             return Response::text(501, "the sandbox does not serve this call");
         };
         self.calls.push(route.name.clone());
@@ -91,13 +100,20 @@ impl Sandbox {
 
     /// Every tag and label that mountlink has written, by what holds it.
     pub fn result_tags(&self) -> BTreeMap<(String, String), String> {
-        let holders =
-            self.world.aws.tag_holders().chain(self.world.oci.tag_holders()).chain(self.world.gcp.tag_holders());
+        let holders = self
+            .world
+            .aws
+            .tag_holders()
+            .chain(self.world.oci.tag_holders())
+            .chain(self.world.gcp.tag_holders());
         let all = holders.flat_map(|(holder, tags)| {
-            tags.iter().map(move |(key, value)| ((holder.clone(), key.clone()), value.clone()))
+            tags.iter()
+                .map(move |(key, value)| ((holder.clone(), key.clone()), value.clone()))
         });
-        all.filter(|((_, key), _)| key.starts_with("mountlink:result:") || key.starts_with("mountlink-result-"))
-            .collect()
+        all.filter(|((_, key), _)| {
+            key.starts_with("mountlink:result:") || key.starts_with("mountlink-result-")
+        })
+        .collect()
     }
 }
 
@@ -114,6 +130,9 @@ impl Sandbox {
 
     /// A sandbox of the same age with another world.
     pub fn showing(&self, world: World) -> Self {
-        Self { started: self.started, ..Self::new(world, self.clock.clone()) }
+        Self {
+            started: self.started,
+            ..Self::new(world, self.clock.clone())
+        }
     }
 }

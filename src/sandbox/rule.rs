@@ -19,9 +19,14 @@ impl TryFrom<String> for Rule {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let bad = || format!("{text:?} is not a rule such as \"tcp 2048-2050 10.0.0.0/16\" or \"all sg-nodes\"");
-        let (flags, words): (Vec<&str>, Vec<&str>) =
-            text.split_whitespace().partition(|word| ["stateless", "replies"].contains(word));
+        let bad = || {
+            format!(
+                "{text:?} is not a rule such as \"tcp 2048-2050 10.0.0.0/16\" or \"all sg-nodes\""
+            )
+        };
+        let (flags, words): (Vec<&str>, Vec<&str>) = text
+            .split_whitespace()
+            .partition(|word| ["stateless", "replies"].contains(word));
         let (protocol, ports, peer) = match words[..] {
             ["all", peer] => ("all", None, peer),
             [protocol @ ("tcp" | "udp"), ports, peer] => {
@@ -42,12 +47,21 @@ impl TryFrom<String> for Rule {
             _ => return Err(bad()),
         };
         if peer.parse::<ipnet::IpNet>().is_err()
-            && !["sg-", "pl-", "ocid1."].iter().any(|start| peer.starts_with(start))
+            && !["sg-", "pl-", "ocid1."]
+                .iter()
+                .any(|start| peer.starts_with(start))
         {
             return Err(bad());
         }
         let (stateless, replies) = (flags.contains(&"stateless"), flags.contains(&"replies"));
-        Ok(Self { protocol: protocol.to_owned(), ports, peer: peer.to_owned(), stateless, replies, text })
+        Ok(Self {
+            protocol: protocol.to_owned(),
+            ports,
+            peer: peer.to_owned(),
+            stateless,
+            replies,
+            text,
+        })
     }
 }
 
@@ -59,5 +73,7 @@ impl From<Rule> for String {
 
 /// The egress of a new AWS group, and of a subnet's default security list.
 pub fn anywhere() -> Vec<Rule> {
-    Rule::try_from("all 0.0.0.0/0".to_owned()).into_iter().collect()
+    Rule::try_from("all 0.0.0.0/0".to_owned())
+        .into_iter()
+        .collect()
 }

@@ -23,7 +23,9 @@ pub struct Faults {
 
 impl Faults {
     pub fn page_size(&self, asked: Option<usize>, default: usize) -> usize {
-        asked.unwrap_or(default).min(self.page_size.unwrap_or(usize::MAX))
+        asked
+            .unwrap_or(default)
+            .min(self.page_size.unwrap_or(usize::MAX))
     }
 }
 
@@ -69,7 +71,10 @@ pub struct Progress {
 
 impl Progress {
     pub fn of(world: &World) -> Self {
-        Self { to_come: world.script.clone(), usage: HashMap::new() }
+        Self {
+            to_come: world.script.clone(),
+            usage: HashMap::new(),
+        }
     }
 }
 
@@ -77,10 +82,17 @@ impl Sandbox {
     /// Runs the steps that are due before a call, and says if the call is to fail.
     pub(super) fn interfere(&mut self, call: &str) -> Option<Failure> {
         let (now, rate) = (self.elapsed(), self.world.faults.calls_per_second);
-        let (made, tokens, counted_at) = self.progress.usage.entry(call.to_owned()).or_insert((0, f64::MAX, now));
+        let (made, tokens, counted_at) =
+            self.progress
+                .usage
+                .entry(call.to_owned())
+                .or_insert((0, f64::MAX, now));
         *made += 1;
         let throttled = rate.is_some_and(|rate| {
-            (*tokens, *counted_at) = ((*tokens + (now - *counted_at) * rate).min(rate.max(1.0)), now);
+            (*tokens, *counted_at) = (
+                (*tokens + (now - *counted_at) * rate).min(rate.max(1.0)),
+                now,
+            );
             let empty = *tokens < 1.0;
             *tokens -= if empty { 0.0 } else { 1.0 };
             empty
@@ -91,15 +103,24 @@ impl Sandbox {
                 || step.before_call.as_deref() == Some(call) && step.nth.unwrap_or(1) == made
         });
         let denied = self.world.faults.deny.iter().any(|name| name == call);
-        scripted.or(denied.then_some(Failure::Deny)).or(throttled.then_some(Failure::Throttle))
+        scripted
+            .or(denied.then_some(Failure::Deny))
+            .or(throttled.then_some(Failure::Throttle))
     }
 
     pub(super) fn run_script(&mut self, is_due: impl Fn(&Step, f64) -> bool) -> Option<Failure> {
         let now = self.elapsed();
-        let due: Vec<Step> = self.progress.to_come.extract_if(.., |step| is_due(step, now)).collect();
+        let due: Vec<Step> = self
+            .progress
+            .to_come
+            .extract_if(.., |step| is_due(step, now))
+            .collect();
         for step in &due {
             if let Err(cause) = self.patch(&Value::Object(step.patch.clone())) {
-                eprintln!("the sandbox passed over a step of its script: {}", cause.escape_debug());
+                eprintln!(
+                    "the sandbox passed over a step of its script: {}",
+                    cause.escape_debug()
+                );
             }
         }
         due.iter().find_map(|step| step.fail)

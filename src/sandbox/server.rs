@@ -28,7 +28,10 @@ impl Server {
     /// With port 0, any free port is taken.
     pub async fn start(sandbox: Sandbox, port: u16) -> std::io::Result<Self> {
         let listener = TcpListener::bind(("127.0.0.1", port)).await?;
-        let (url, sandbox) = (format!("http://{}", listener.local_addr()?), Arc::new(Mutex::new(sandbox)));
+        let (url, sandbox) = (
+            format!("http://{}", listener.local_addr()?),
+            Arc::new(Mutex::new(sandbox)),
+        );
         let shared = sandbox.clone();
         let answer = move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| async move {
             let request = Request::new(
@@ -39,14 +42,21 @@ impl Server {
             );
             let (response, latency) = {
                 let mut sandbox = lock(&shared);
-                control(&mut sandbox, &request)
-                    .map_or_else(|| (sandbox.handle(&request), sandbox.world.faults.latency_ms), |own| (own, 0))
+                control(&mut sandbox, &request).map_or_else(
+                    || (sandbox.handle(&request), sandbox.world.faults.latency_ms),
+                    |own| (own, 0),
+                )
             };
             if latency > 0 {
                 tokio::time::sleep(Duration::from_millis(latency)).await;
             }
-            let status = StatusCode::from_u16(response.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-            (status, AppendHeaders(response.headers), axum::body::Body::from(response.body))
+            let status =
+                StatusCode::from_u16(response.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+            (
+                status,
+                AppendHeaders(response.headers),
+                axum::body::Body::from(response.body),
+            )
         };
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
         Ok(Self {
@@ -68,12 +78,17 @@ impl Drop for Server {
 }
 
 fn control(sandbox: &mut Sandbox, request: &Request) -> Option<Response> {
-    let reply = match (request.method.as_str(), request.path.strip_prefix("/_sandbox/")?) {
+    let reply = match (
+        request.method.as_str(),
+        request.path.strip_prefix("/_sandbox/")?,
+    ) {
         ("GET", "world") => json!(sandbox.world),
         ("POST", "calls") => json!(std::mem::take(&mut sandbox.calls)),
         ("POST", "queue") => json!(std::mem::take(&mut sandbox.aws.queue)),
         ("POST", "advance") => {
-            sandbox.skipped = sandbox.skipped.saturating_add(Duration::from_secs(request.number("seconds")? as u64));
+            sandbox.skipped = sandbox
+                .skipped
+                .saturating_add(Duration::from_secs(request.number("seconds")? as u64));
             json!({})
         }
         ("POST", "patch") => match sandbox.patch(&request.json) {

@@ -31,7 +31,8 @@ pub struct World {
 impl World {
     pub fn read(path: &Path) -> Result<Self, String> {
         let text = input::read_file(path, MAX_BYTES).map_err(|error| error.to_string());
-        text.and_then(|text| Self::parse(&text)).map_err(|cause| format!("bad world in {}: {cause}", path.display()))
+        text.and_then(|text| Self::parse(&text))
+            .map_err(|cause| format!("bad world in {}: {cause}", path.display()))
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
@@ -39,9 +40,12 @@ impl World {
         world.check()?;
         let mut later = None;
         for (number, step) in (1..).zip(&world.script) {
-            let patched = step
-                .check()
-                .and_then(|()| later.as_ref().unwrap_or(&world).patched(&Value::Object(step.patch.clone())));
+            let patched = step.check().and_then(|()| {
+                later
+                    .as_ref()
+                    .unwrap_or(&world)
+                    .patched(&Value::Object(step.patch.clone()))
+            });
             later = Some(patched.map_err(|cause| format!("step {number} of the script: {cause}"))?);
         }
         Ok(world)
@@ -50,13 +54,20 @@ impl World {
     pub fn patched(&self, patch: &Value) -> Result<Self, String> {
         let mut value = serde_json::to_value(self).map_err(|error| error.to_string())?;
         merge_patch(&mut value, patch);
-        let world: Self = serde_path_to_error::deserialize(value).map_err(|error| error.to_string())?;
+        let world: Self =
+            serde_path_to_error::deserialize(value).map_err(|error| error.to_string())?;
         world.check().map(|()| world)
     }
 
     fn check(&self) -> Result<(), String> {
-        let mut calls = self.faults.deny.iter().chain(self.script.iter().filter_map(|step| step.before_call.as_ref()));
-        if let Some(odd) = calls.find(|call| !(aws::knows(call) || oci::knows(call) || gcp::knows(call))) {
+        let mut calls = self.faults.deny.iter().chain(
+            self.script
+                .iter()
+                .filter_map(|step| step.before_call.as_ref()),
+        );
+        if let Some(odd) =
+            calls.find(|call| !(aws::knows(call) || oci::knows(call) || gcp::knows(call)))
+        {
             return Err(format!(
                 "{odd} is not a call that can be scripted, such as ec2:CreateTags or oci:GetMountTarget"
             ));
@@ -71,11 +82,22 @@ impl World {
             (Cloud::Oci, !self.oci.is_empty()),
             (Cloud::Gcp, !self.gcp.clusters.is_empty()),
         ];
-        used.into_iter().find(|(_, used)| *used).map(|(cloud, _)| cloud)
+        used.into_iter()
+            .find(|(_, used)| *used)
+            .map(|(cloud, _)| cloud)
     }
 }
 
 /// Fails if `id`, which `user` refers to, is not a key of the map.
-pub fn must_exist<T>(map: &BTreeMap<String, T>, what: &str, id: &str, user: &str) -> Result<(), String> {
-    if map.contains_key(id) { Ok(()) } else { Err(format!("{user} refers to {id}, which is not under {what}")) }
+pub fn must_exist<T>(
+    map: &BTreeMap<String, T>,
+    what: &str,
+    id: &str,
+    user: &str,
+) -> Result<(), String> {
+    if map.contains_key(id) {
+        Ok(())
+    } else {
+        Err(format!("{user} refers to {id}, which is not under {what}"))
+    }
 }

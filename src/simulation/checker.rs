@@ -22,14 +22,26 @@ impl Picture {
     pub fn of(world: &mut World) -> Self {
         let endpoints = setup::endpoints(world).into_iter();
         let endpoints = endpoints
-            .map(|(id, groups, tags)| (id.to_owned(), (groups.iter().cloned().collect(), tags.clone())))
+            .map(|(id, groups, tags)| {
+                (
+                    id.to_owned(),
+                    (groups.iter().cloned().collect(), tags.clone()),
+                )
+            })
             .collect();
-        Self { endpoints, storage_tags: setup::storage_tags(world).clone() }
+        Self {
+            endpoints,
+            storage_tags: setup::storage_tags(world).clone(),
+        }
     }
 
     /// The endpoints that a request or a reply names.
     pub fn named_in(&self, text: &str) -> Vec<String> {
-        self.endpoints.keys().filter(|id| text.contains(id.rsplit('-').next().unwrap())).cloned().collect()
+        self.endpoints
+            .keys()
+            .filter(|id| text.contains(id.rsplit('-').next().unwrap()))
+            .cloned()
+            .collect()
     }
 
     fn places(&self) -> BTreeSet<Place> {
@@ -40,19 +52,35 @@ impl Picture {
     }
 
     fn foreign_tags(&self) -> Vec<(&String, &String)> {
-        let all = self.endpoints.values().flat_map(|(_, tags)| tags).chain(&self.storage_tags);
-        all.filter(|(key, _)| !key.starts_with("mountlink:result:")).collect()
+        let all = self
+            .endpoints
+            .values()
+            .flat_map(|(_, tags)| tags)
+            .chain(&self.storage_tags);
+        all.filter(|(key, _)| !key.starts_with("mountlink:result:"))
+            .collect()
     }
 
     /// The first letter of `pending`, `held` or `released`, read as the documentation says.
     fn hold(&self, (endpoint, group): &Place) -> Option<char> {
         let tags = &self.endpoints[endpoint].1;
         if let Some(record) = tags.get("mountlink:result:record") {
-            return record.split_once(&format!(" {}:", &group[group.len() - 12..]))?.1.chars().next();
+            return record
+                .split_once(&format!(" {}:", &group[group.len() - 12..]))?
+                .1
+                .chars()
+                .next();
         }
-        let (word, owners) = tags.get(&format!("mountlink:result:{group}"))?.split_once(' ')?;
-        let left = tags.get(&format!("mountlink:result:{group}:left")).map_or("", String::as_str);
-        if owners.split(' ').all(|owner| left.split(' ').any(|name| name == owner || name.starts_with("all:"))) {
+        let (word, owners) = tags
+            .get(&format!("mountlink:result:{group}"))?
+            .split_once(' ')?;
+        let left = tags
+            .get(&format!("mountlink:result:{group}:left"))
+            .map_or("", String::as_str);
+        if owners.split(' ').all(|owner| {
+            left.split(' ')
+                .any(|name| name == owner || name.starts_with("all:"))
+        }) {
             Some('r')
         } else {
             word.chars().next()
@@ -110,20 +138,36 @@ impl Checker {
     }
 
     pub fn read(&mut self, actor: usize, endpoints: Vec<String>, shown: &Picture) {
-        self.last_read.extend(endpoints.into_iter().map(|id| ((actor, id.clone()), shown.endpoints[&id].clone())));
+        self.last_read.extend(
+            endpoints
+                .into_iter()
+                .map(|id| ((actor, id.clone()), shown.endpoints[&id].clone())),
+        );
     }
 
     pub fn rival_wrote(&mut self, after: Picture) {
         for place in self.now.places().difference(&after.places()) {
-            self.removed_by_rival.insert(place.clone(), self.now.hold(place) == Some('h'));
+            self.removed_by_rival
+                .insert(place.clone(), self.now.hold(place) == Some('h'));
         }
         self.now = after;
     }
 
-    pub fn we_wrote(&mut self, actor: usize, releasing: bool, endpoint: Option<String>, after: Picture) {
-        let read = endpoint.as_ref().and_then(|id| self.last_read.remove(&(actor, id.clone())));
+    pub fn we_wrote(
+        &mut self,
+        actor: usize,
+        releasing: bool,
+        endpoint: Option<String>,
+        after: Picture,
+    ) {
+        let read = endpoint
+            .as_ref()
+            .and_then(|id| self.last_read.remove(&(actor, id.clone())));
         let blind = read.filter(|read| {
-            self.cloud == Cloud::Aws && endpoint.as_ref().is_some_and(|id| self.now.endpoints[id] != *read)
+            self.cloud == Cloud::Aws
+                && endpoint
+                    .as_ref()
+                    .is_some_and(|id| self.now.endpoints[id] != *read)
         });
         self.raced.extend(endpoint.filter(|_| blind.is_some()));
         if after.foreign_tags() != self.now.foreign_tags() {
@@ -133,14 +177,20 @@ impl Checker {
         for place in had.difference(&has) {
             let (ours, unseen) = (
                 self.attached_by_us.contains(place),
-                blind.as_ref().is_some_and(|(groups, _)| !groups.contains(&place.1)),
+                blind
+                    .as_ref()
+                    .is_some_and(|(groups, _)| !groups.contains(&place.1)),
             );
             match (ours, unseen) {
-                _ if releasing && self.ever_added.contains(place) && after.hold(place) == Some('r') => {}
+                _ if releasing
+                    && self.ever_added.contains(place)
+                    && after.hold(place) == Some('r') => {}
                 (true, true) => drop(self.overwritten.insert(place.clone(), actor)),
                 (false, true) => self.lost_in_the_instant += 1,
                 (true, false) if releasing && blind.is_some() => {}
-                (true, false) => self.breaches.push(format!("our group removed, and not by a release: {place:?}")),
+                (true, false) => self.breaches.push(format!(
+                    "our group removed, and not by a release: {place:?}"
+                )),
                 (false, false) => self.breaches.push(format!("foreign group lost: {place:?}")),
             }
         }
@@ -150,33 +200,50 @@ impl Checker {
                 .get(&format!("mountlink:result:{group}:left"))
                 .is_some_and(|left| left.contains("all:"))
         };
-        self.restored.extend(has.difference(&had).filter(|place| blind.is_some() && was_detached(place)).cloned());
+        self.restored.extend(
+            has.difference(&had)
+                .filter(|place| blind.is_some() && was_detached(place))
+                .cloned(),
+        );
         self.ever_overwrote |= !self.overwritten.is_empty();
         self.ever_added.extend(has.difference(&had).cloned());
         // A blind write also puts back what was taken away since its read.
-        for place in
-            has.difference(&had).filter(|place| !blind.as_ref().is_some_and(|(groups, _)| groups.contains(&place.1)))
-        {
+        for place in has.difference(&had).filter(|place| {
+            !blind
+                .as_ref()
+                .is_some_and(|(groups, _)| groups.contains(&place.1))
+        }) {
             let breach = match after.hold(place) {
                 _ if releasing || !after.chosen(self.cloud).contains(&place.1) => {
                     Some("group that the operator did not choose")
                 }
                 None => Some("attached unrecorded"),
-                _ if self.released.contains(place) && blind.is_none() && !self.raced.contains(&place.0) => {
+                _ if self.released.contains(place)
+                    && blind.is_none()
+                    && !self.raced.contains(&place.0) =>
+                {
                     Some("released group put back")
                 }
-                _ if self.removed_by_rival.get(place) == Some(&true) && !self.raced.contains(&place.0) => {
+                _ if self.removed_by_rival.get(place) == Some(&true)
+                    && !self.raced.contains(&place.0) =>
+                {
                     Some("fought a removal")
                 }
                 _ => None,
             };
-            self.breaches.extend(breach.map(|breach| format!("{breach}: {place:?}")));
+            self.breaches
+                .extend(breach.map(|breach| format!("{breach}: {place:?}")));
             self.attached_by_us.insert(place.clone());
             self.overwritten.remove(place);
         }
-        let recorded =
-            after.endpoints.keys().flat_map(|id| after.chosen(self.cloud).into_iter().map(|group| (id.clone(), group)));
-        self.released.extend(recorded.filter(|place| after.hold(place) == Some('r')));
+        let recorded = after.endpoints.keys().flat_map(|id| {
+            after
+                .chosen(self.cloud)
+                .into_iter()
+                .map(|group| (id.clone(), group))
+        });
+        self.released
+            .extend(recorded.filter(|place| after.hold(place) == Some('r')));
         self.now = after;
     }
 
@@ -189,7 +256,12 @@ impl Checker {
 
     /// An outcome said `contested` at the end. `could_not_heal` tells whether an actor may have failed to undo its blind write.
     pub fn contested(&mut self, could_not_heal: impl Fn(usize) -> bool) {
-        if self.removed_by_rival.is_empty() && !self.overwritten.values().any(|actor| could_not_heal(*actor)) {
+        if self.removed_by_rival.is_empty()
+            && !self
+                .overwritten
+                .values()
+                .any(|actor| could_not_heal(*actor))
+        {
             self.breaches.push("false contested".to_owned());
         }
     }
@@ -198,17 +270,30 @@ impl Checker {
     pub fn settled(&mut self) {
         let (now, places) = (&self.now, self.now.places());
         let chosen = now.chosen(self.cloud);
-        for (id, group) in now.endpoints.keys().flat_map(|id| chosen.iter().map(move |group| (id, group))) {
+        for (id, group) in now
+            .endpoints
+            .keys()
+            .flat_map(|id| chosen.iter().map(move |group| (id, group)))
+        {
             let (place, groups) = ((id.clone(), group.clone()), &now.endpoints[id].0);
-            let anywhere =
-                |test: &dyn Fn(&Place) -> bool| now.endpoints.keys().any(|id| test(&(id.clone(), group.clone())));
-            let held_back =
-                anywhere(&|place| {
-                    now.hold(place) == Some('r') || now.hold(place) == Some('h') && !places.contains(place)
-                }) || anywhere(&|(id, _)| now.endpoints[id].1.contains_key(&format!("mountlink:result:{group}:left")));
+            let anywhere = |test: &dyn Fn(&Place) -> bool| {
+                now.endpoints
+                    .keys()
+                    .any(|id| test(&(id.clone(), group.clone())))
+            };
+            let held_back = anywhere(&|place| {
+                now.hold(place) == Some('r')
+                    || now.hold(place) == Some('h') && !places.contains(place)
+            }) || anywhere(&|(id, _)| {
+                now.endpoints[id]
+                    .1
+                    .contains_key(&format!("mountlink:result:{group}:left"))
+            });
             let breach = match (places.contains(&place), now.hold(&place)) {
                 (true, Some('p')) => "left pending",
-                (true, Some('r')) if self.attached_by_us.contains(&place) && !self.restored.contains(&place) => {
+                (true, Some('r'))
+                    if self.attached_by_us.contains(&place) && !self.restored.contains(&place) =>
+                {
                     "released but attached"
                 }
                 (true, None) if self.attached_by_us.contains(&place) => "attached unrecorded",

@@ -33,12 +33,16 @@ impl Dice {
 
 fn seeds() -> Range<u64> {
     let text = std::env::var("MOUNTLINK_SEEDS").unwrap_or("0..300".to_owned());
-    let (first, end) = text.split_once("..").expect("MOUNTLINK_SEEDS is FIRST..END");
+    let (first, end) = text
+        .split_once("..")
+        .expect("MOUNTLINK_SEEDS is FIRST..END");
     first.parse().unwrap()..end.parse().unwrap()
 }
 
 fn tell(rig: &Rig, seed: u64, twist: Twist) -> Story {
-    crate::runtime().unwrap().block_on(story::tell(rig, seed, twist))
+    crate::runtime()
+        .unwrap()
+        .block_on(story::tell(rig, seed, twist))
 }
 
 #[test]
@@ -48,10 +52,17 @@ fn the_promises_hold_under_faults() {
     for seed in seeds() {
         let story = tell(&rig, seed, Twist::default());
         if !story.breaches.is_empty() {
-            println!("{}\nseed {seed} breaks a promise: {:?}", story.trace.join("\n"), story.breaches);
+            println!(
+                "{}\nseed {seed} breaks a promise: {:?}",
+                story.trace.join("\n"),
+                story.breaches
+            );
             broken.push(seed);
         }
-        story.counts.into_iter().for_each(|(what, count)| *totals.entry(what).or_insert(0) += count);
+        story
+            .counts
+            .into_iter()
+            .for_each(|(what, count)| *totals.entry(what).or_insert(0) += count);
     }
     println!("seeds {:?}: {totals:#?}", seeds());
     assert!(broken.is_empty(), "these seeds break a promise: {broken:?}");
@@ -78,7 +89,11 @@ fn the_promises_hold_under_faults() {
 fn the_promises_hold_in_the_hardest_known_seeds() {
     let rig = Rig::new();
     for seed in [1020, 6574, 17175, 20077, 56910, 79630] {
-        assert_eq!(tell(&rig, seed, Twist::default()).breaches, [""; 0], "seed {seed}");
+        assert_eq!(
+            tell(&rig, seed, Twist::default()).breaches,
+            [""; 0],
+            "seed {seed}"
+        );
     }
 }
 
@@ -86,7 +101,10 @@ fn the_promises_hold_in_the_hardest_known_seeds() {
 fn a_seed_repeats_exactly() {
     let (first, second) = (Rig::new(), Rig::new());
     for seed in 0..12 {
-        assert_eq!(tell(&first, seed, Twist::default()).trace, tell(&second, seed, Twist::default()).trace);
+        assert_eq!(
+            tell(&first, seed, Twist::default()).trace,
+            tell(&second, seed, Twist::default()).trace
+        );
     }
 }
 
@@ -94,12 +112,27 @@ fn a_seed_repeats_exactly() {
 fn a_run_that_is_cut_at_any_call_is_finished_by_the_next() {
     let rig = Rig::new();
     for (seed, after) in (0..6).flat_map(|seed| [(seed, false), (seed, true)]) {
-        let stories = (0..).map(|call| tell(&rig, seed, Twist { plant: None, cut_at: Some((call, after)) }));
-        let cut: Vec<Story> =
-            stories.take_while(|story| story.counts.keys().any(|what| what.starts_with("cut"))).collect();
+        let stories = (0..).map(|call| {
+            tell(
+                &rig,
+                seed,
+                Twist {
+                    plant: None,
+                    cut_at: Some((call, after)),
+                },
+            )
+        });
+        let cut: Vec<Story> = stories
+            .take_while(|story| story.counts.keys().any(|what| what.starts_with("cut")))
+            .collect();
         assert!(cut.len() >= 10);
         for story in cut {
-            assert!(story.breaches.is_empty(), "{}\n{:#?}", story.trace.join("\n"), story.breaches);
+            assert!(
+                story.breaches.is_empty(),
+                "{}\n{:#?}",
+                story.trace.join("\n"),
+                story.breaches
+            );
         }
     }
 }
@@ -109,10 +142,17 @@ fn each_planted_fault_is_caught_for_the_right_reason() {
     let rig = Rig::new();
     for (plant, breach) in Plant::ALL {
         let caught = (0..3000).filter(|seed| plant.suits(*seed)).find(|seed| {
-            tell(&rig, *seed, Twist { plant: Some(plant), cut_at: None })
-                .breaches
-                .iter()
-                .any(|text| text.starts_with(breach))
+            tell(
+                &rig,
+                *seed,
+                Twist {
+                    plant: Some(plant),
+                    cut_at: None,
+                },
+            )
+            .breaches
+            .iter()
+            .any(|text| text.starts_with(breach))
         });
         println!("{plant:?} is caught by seed {caught:?}");
         assert!(caught.is_some(), "{plant:?} was not caught as {breach:?}");

@@ -33,6 +33,7 @@ impl Plant {
     ];
 
     pub fn suits(self, seed: u64) -> bool {
-        matches!(self, Self::NoIfMatch | Self::ReplacesTags) == (setup::cloud_of(seed) == Cloud::Oci)
+        matches!(self, Self::NoIfMatch | Self::ReplacesTags)
+            == (setup::cloud_of(seed) == Cloud::Oci)
     }
 }

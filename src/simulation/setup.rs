@@ -25,11 +25,19 @@ const GROUPS: [(&str, &str, bool); 9] = [
 
 pub fn cloud_of(seed: u64) -> Cloud {
     // AWS has the harder job, with no conditional write.
-    if seed % 3 == 2 { Cloud::Oci } else { Cloud::Aws }
+    if seed % 3 == 2 {
+        Cloud::Oci
+    } else {
+        Cloud::Aws
+    }
 }
 
 pub fn group(cloud: Cloud, name: &str) -> String {
-    if cloud == Cloud::Aws { format!("sg-{name}") } else { format!("ocid1.networksecuritygroup.oc1.iad.{name:a>14}") }
+    if cloud == Cloud::Aws {
+        format!("sg-{name}")
+    } else {
+        format!("ocid1.networksecuritygroup.oc1.iad.{name:a>14}")
+    }
 }
 
 /// The groups that the operator chose for a cluster.
@@ -61,10 +69,18 @@ pub fn world(cloud: Cloud, dice: &mut Dice) -> (World, Value) {
             .collect::<Value>()
     };
     let (mut world, event) = if cloud == Cloud::Aws {
-        let (kind, start, source) =
-            if lustre { ("fsx_lustre", "eni", "fsx") } else { ("efs", "fsmt", "elasticfilesystem") };
+        let (kind, start, source) = if lustre {
+            ("fsx_lustre", "eni", "fsx")
+        } else {
+            ("efs", "fsmt", "elasticfilesystem")
+        };
         let endpoints: Value = (0..endpoints)
-            .map(|n| (format!("{start}-end{n}"), json!({"groups": first_groups(), "tags": {"Name": "theirs"}})))
+            .map(|n| {
+                (
+                    format!("{start}-end{n}"),
+                    json!({"groups": first_groups(), "tags": {"Name": "theirs"}}),
+                )
+            })
             .collect();
         let parameters = json!({"resourceId": FILE_SYSTEM, "resourceARN": FILE_SYSTEM});
         (
@@ -85,14 +101,34 @@ pub fn world(cloud: Cloud, dice: &mut Dice) -> (World, Value) {
 
 /// Each endpoint's id, groups and tags.
 pub fn endpoints(world: &mut World) -> Vec<(&str, &mut Vec<String>, &mut Tags)> {
-    let on_aws = world.aws.file_systems.values_mut().flat_map(|found| &mut found.endpoints);
-    let on_oci =
-        world.oci.mount_targets.iter_mut().map(|(id, found)| (id.as_str(), &mut found.groups, &mut found.tags));
-    on_aws.map(|(id, found)| (id.as_str(), &mut found.groups, &mut found.tags)).chain(on_oci).collect()
+    let on_aws = world
+        .aws
+        .file_systems
+        .values_mut()
+        .flat_map(|found| &mut found.endpoints);
+    let on_oci = world
+        .oci
+        .mount_targets
+        .iter_mut()
+        .map(|(id, found)| (id.as_str(), &mut found.groups, &mut found.tags));
+    on_aws
+        .map(|(id, found)| (id.as_str(), &mut found.groups, &mut found.tags))
+        .chain(on_oci)
+        .collect()
 }
 
 /// The tags that people see on the storage.
 pub fn storage_tags(world: &mut World) -> &mut Tags {
-    let on_aws = world.aws.file_systems.get_mut(FILE_SYSTEM).map(|found| &mut found.tags);
-    on_aws.or(world.oci.mount_targets.get_mut(MOUNT_TARGET).map(|found| &mut found.tags)).unwrap()
+    let on_aws = world
+        .aws
+        .file_systems
+        .get_mut(FILE_SYSTEM)
+        .map(|found| &mut found.tags);
+    on_aws
+        .or(world
+            .oci
+            .mount_targets
+            .get_mut(MOUNT_TARGET)
+            .map(|found| &mut found.tags))
+        .unwrap()
 }

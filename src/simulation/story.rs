@@ -38,11 +38,20 @@ pub struct Rig {
 impl Rig {
     pub fn new() -> Self {
         let key = ThrowawayKey::generate().unwrap();
-        let identity =
-            Identity::api_key("r", ThrowawayKey::TENANCY, ThrowawayKey::id(), Secret::Value(key.private_pem.clone()));
+        let identity = Identity::api_key(
+            "r",
+            ThrowawayKey::TENANCY,
+            ThrowawayKey::id(),
+            Secret::Value(key.private_pem.clone()),
+        );
         Self {
             key,
-            oci: Oci::new(identity.into(), NOWHERE.parse().ok(), Run::new(Config::default(), Clock::Real)).unwrap(),
+            oci: Oci::new(
+                identity.into(),
+                NOWHERE.parse().ok(),
+                Run::new(Config::default(), Clock::Real),
+            )
+            .unwrap(),
         }
     }
 }
@@ -76,19 +85,38 @@ struct Cast<'a> {
 }
 
 pub async fn tell(rig: &Rig, seed: u64, Twist { plant, cut_at }: Twist) -> Story {
-    let (cloud, mut dice, clock) = (setup::cloud_of(seed), Dice(seed), Clock::virtual_at(Timestamp::UNIX_EPOCH));
+    let (cloud, mut dice, clock) = (
+        setup::cloud_of(seed),
+        Dice(seed),
+        Clock::virtual_at(Timestamp::UNIX_EPOCH),
+    );
     let (mut world, event) = setup::world(cloud, &mut dice);
     rig.key.trust_in(&mut world);
     let scopes = [
-        Scope { cluster: Some("prod".to_owned()), group: None },
-        Scope { cluster: None, group: Some(GroupId(setup::group(cloud, "shared"))) },
+        Scope {
+            cluster: Some("prod".to_owned()),
+            group: None,
+        },
+        Scope {
+            cluster: None,
+            group: Some(GroupId(setup::group(cloud, "shared"))),
+        },
         Scope::default(),
     ];
     let busy = cut_at.is_none();
     let release = (busy && dice.chance(35)).then(|| Role::Release(scopes[dice.below(3)].clone()));
     let mut roles = vec![Role::Delivery; if busy { 1 + dice.below(3) } else { 1 }];
-    roles.extend((busy && dice.chance(40)).then_some(Role::Sweep).into_iter().chain(release.clone()));
-    let (storm, rival_acts) = if busy { ([0, 4, 12, 25][dice.below(4)], dice.below(5)) } else { (0, 0) };
+    roles.extend(
+        (busy && dice.chance(40))
+            .then_some(Role::Sweep)
+            .into_iter()
+            .chain(release.clone()),
+    );
+    let (storm, rival_acts) = if busy {
+        ([0, 4, 12, 25][dice.below(4)], dice.below(5))
+    } else {
+        (0, 0)
+    };
 
     let stage = Stage {
         checker: Checker::new(cloud, Picture::of(&mut world)),
@@ -106,10 +134,19 @@ pub async fn tell(rig: &Rig, seed: u64, Twist { plant, cut_at }: Twist) -> Story
         lagging: None,
         imagined: [].into(),
     };
-    let config = Config::parse("ignore_kinds: [s3files, fsx_file_cache, eks_node, oci_lustre]").unwrap();
-    let cast = Cast { rig, cloud, event, run: Run::new(config, clock), stage: Arc::new(stage.into()) };
+    let config =
+        Config::parse("ignore_kinds: [s3files, fsx_file_cache, eks_node, oci_lustre]").unwrap();
+    let cast = Cast {
+        rig,
+        cloud,
+        event,
+        run: Run::new(config, clock),
+        stage: Arc::new(stage.into()),
+    };
     let actors = roles.iter().enumerate().map(async |(actor, role)| {
-        cast.wire(actor).dawdle(if actor == 0 { 0 } else { 50 }).await;
+        cast.wire(actor)
+            .dawdle(if actor == 0 { 0 } else { 50 })
+            .await;
         if cast.act(actor, role).await {
             cast.wire(actor).stage().checker.contested_meanwhile();
         }
@@ -118,7 +155,10 @@ pub async fn tell(rig: &Rig, seed: u64, Twist { plant, cut_at }: Twist) -> Story
     cast.settle(release).await;
 
     let mut stage = cast.stage.lock().unwrap();
-    let (raced, lost) = (usize::from(!stage.checker.raced.is_empty()), stage.checker.lost_in_the_instant);
+    let (raced, lost) = (
+        usize::from(!stage.checker.raced.is_empty()),
+        stage.checker.lost_in_the_instant,
+    );
     let restored = stage.checker.restored.len();
     stage.counts.extend([
         ("released groups restored by a blind write", restored),
@@ -134,7 +174,10 @@ pub async fn tell(rig: &Rig, seed: u64, Twist { plant, cut_at }: Twist) -> Story
 
 impl Cast<'_> {
     fn wire(&self, actor: usize) -> Wire {
-        Wire { stage: self.stage.clone(), actor }
+        Wire {
+            stage: self.stage.clone(),
+            actor,
+        }
     }
 
     /// Plays a role until it ends or is cut off, and returns whether it called anything contested.
@@ -147,14 +190,16 @@ impl Cast<'_> {
         });
         let outcomes = outcomes.await;
         let mut stage = wire.stage();
-        stage.trace.extend(
-            outcomes
-                .iter()
-                .map(|outcome| format!("{actor} => {} {:?}: {}", outcome.status, outcome.reason, outcome.message)),
-        );
-        let contested = outcomes
-            .iter()
-            .any(|outcome| outcome.reason == Some(Reason::Contested) && outcome.message.contains("somebody removed"));
+        stage.trace.extend(outcomes.iter().map(|outcome| {
+            format!(
+                "{actor} => {} {:?}: {}",
+                outcome.status, outcome.reason, outcome.message
+            )
+        }));
+        let contested = outcomes.iter().any(|outcome| {
+            outcome.reason == Some(Reason::Contested)
+                && outcome.message.contains("somebody removed")
+        });
         if contested {
             stage.count("contested");
         }
@@ -174,7 +219,12 @@ impl Cast<'_> {
             oci.wire = Some(wire.clone());
             match role {
                 Role::Delivery => outcomes = oci.handle(Ok(self.event.clone()), true).await,
-                _ => oci.sweep(Some(ThrowawayKey::COMPARTMENT), |outcome| outcomes.push(outcome)).await,
+                _ => {
+                    oci.sweep(Some(ThrowawayKey::COMPARTMENT), |outcome| {
+                        outcomes.push(outcome)
+                    })
+                    .await
+                }
             }
             return outcomes;
         }
@@ -218,20 +268,25 @@ impl Cast<'_> {
                 2 => {
                     // An apply restores the declared list, and on AWS strips the file system's undeclared tags.
                     groups.retain(|group| group.contains("default") || group.contains("rival"));
-                    setup::storage_tags(&mut stage.sandbox.world)
-                        .retain(|key, _| self.cloud == Cloud::Oci || !key.starts_with("mountlink:result:"));
+                    setup::storage_tags(&mut stage.sandbox.world).retain(|key, _| {
+                        self.cloud == Cloud::Oci || !key.starts_with("mountlink:result:")
+                    });
                 }
                 3 => drop(
                     setup::storage_tags(&mut stage.sandbox.world)
                         .insert("mountlink:cluster".to_owned(), "dev prod".to_owned()),
                 ),
                 _ => drop(
-                    setup::storage_tags(&mut stage.sandbox.world).insert(format!("note{act}"), "theirs".to_owned()),
+                    setup::storage_tags(&mut stage.sandbox.world)
+                        .insert(format!("note{act}"), "theirs".to_owned()),
                 ),
             }
             let (after, line) = (
                 Picture::of(&mut stage.sandbox.world),
-                format!("rival {kind} {:?}", setup::endpoints(&mut stage.sandbox.world)),
+                format!(
+                    "rival {kind} {:?}",
+                    setup::endpoints(&mut stage.sandbox.world)
+                ),
             );
             stage.checker.rival_wrote(after);
             stage.trace.push(line);
@@ -244,7 +299,10 @@ impl Cast<'_> {
         let wire = self.wire(0);
         wire.stage().storm = 0;
         wire.stage().cut_at = None;
-        self.run.clock.sleep(std::time::Duration::from_secs(60)).await;
+        self.run
+            .clock
+            .sleep(std::time::Duration::from_secs(60))
+            .await;
         self.act(100, &Role::Sweep).await;
         if let Some(release) = release {
             self.act(101, &release).await;
@@ -257,7 +315,9 @@ impl Cast<'_> {
 
         let stage = &mut *wire.stage();
         if contested {
-            stage.checker.contested(|actor| stage.troubled.contains(&actor) || stage.releasers.contains(&actor));
+            stage.checker.contested(|actor| {
+                stage.troubled.contains(&actor) || stage.releasers.contains(&actor)
+            });
         }
         if stage.total("writes") > writes {
             stage.checker.breaches.push("no convergence".to_owned());

@@ -66,7 +66,9 @@ impl Stage {
             micros.fetch_add(CALL_MICROSECONDS, Ordering::Relaxed);
         }
         let call = Sandbox::name_of(&request).unwrap();
-        let is_write = ![":Describe", ":List", ":Get"].iter().any(|word| call.contains(word));
+        let is_write = ![":Describe", ":List", ":Get"]
+            .iter()
+            .any(|word| call.contains(word));
         let faults = [
             "cut before",
             "cut after",
@@ -94,8 +96,10 @@ impl Stage {
             self.count(fault);
             self.troubled.insert(actor);
         }
-        let (throttled, failed) =
-            (Sandbox::failure(&request, Failure::Throttle), Sandbox::failure(&request, Failure::Error));
+        let (throttled, failed) = (
+            Sandbox::failure(&request, Failure::Throttle),
+            Sandbox::failure(&request, Failure::Error),
+        );
         let response = match fault {
             "cut before" => None,
             "throttled" => throttled,
@@ -107,11 +111,22 @@ impl Stage {
             self.dead.insert(actor);
             return None;
         }
-        if fault == "error after" { failed } else { response }
+        if fault == "error after" {
+            failed
+        } else {
+            response
+        }
     }
 
-    fn read(&mut self, actor: usize, call: &str, request: &Request, stale: Option<World>) -> Response {
-        let shows_endpoints = ["ec2:DescribeNetworkInterfaces", "oci:GetMountTarget"].contains(&call);
+    fn read(
+        &mut self,
+        actor: usize,
+        call: &str,
+        request: &Request,
+        stale: Option<World>,
+    ) -> Response {
+        let shows_endpoints =
+            ["ec2:DescribeNetworkInterfaces", "oci:GetMountTarget"].contains(&call);
         if let Some((world, _)) = self.imagined.get(&actor).filter(|_| shows_endpoints) {
             return Sandbox::new(world.clone(), self.clock.clone()).handle(request);
         }
@@ -119,18 +134,28 @@ impl Stage {
         let source = old.as_mut().unwrap_or(&mut self.sandbox);
         let mut response = source.handle(request);
         if shows_endpoints {
-            self.checker.read(actor, self.checker.now.named_in(&response.body), &Picture::of(&mut source.world));
+            self.checker.read(
+                actor,
+                self.checker.now.named_in(&response.body),
+                &Picture::of(&mut source.world),
+            );
         }
         match self.plant {
             Some(Plant::LooseMatch) => response.body = response.body.replace("prod-2", "prod"),
-            Some(Plant::WritesEveryTime) => response.body = response.body.replace("held ", "pending "),
+            Some(Plant::WritesEveryTime) => {
+                response.body = response.body.replace("held ", "pending ")
+            }
             _ => {}
         }
         response
     }
 
     fn write(&mut self, actor: usize, mut request: Request) -> Response {
-        let text = format!("{} {}", request.target, String::from_utf8_lossy(&request.body));
+        let text = format!(
+            "{} {}",
+            request.target,
+            String::from_utf8_lossy(&request.body)
+        );
         if self.plant == Some(Plant::AttachBeforeRecord) && text.contains("pending") {
             let mut imagined = self.sandbox.showing(self.sandbox.world.clone());
             let response = imagined.handle(&request);
@@ -142,22 +167,37 @@ impl Stage {
         }
         self.before_write();
         let response = self.sandbox.handle(&request);
-        self.count(if response.status == 412 { "lost if-match" } else { "writes" });
+        self.count(if response.status == 412 {
+            "lost if-match"
+        } else {
+            "writes"
+        });
         for (_, groups, tags) in setup::endpoints(&mut self.sandbox.world) {
             match self.plant {
-                Some(Plant::ReplaceForUnion) if groups.len() > 2 => groups.retain(|group| group != "sg-default"),
+                Some(Plant::ReplaceForUnion) if groups.len() > 2 => {
+                    groups.retain(|group| group != "sg-default")
+                }
                 Some(Plant::ReplacesTags) => tags.retain(|key, _| key.starts_with("mountlink:")),
                 _ => {}
             }
         }
-        let (endpoint, after) = (self.checker.now.named_in(&text).pop(), Picture::of(&mut self.sandbox.world));
-        self.trace.push(format!("  {} {:?}", response.status, setup::endpoints(&mut self.sandbox.world)));
-        self.checker.we_wrote(actor, self.releasers.contains(&actor), endpoint, after);
+        let (endpoint, after) = (
+            self.checker.now.named_in(&text).pop(),
+            Picture::of(&mut self.sandbox.world),
+        );
+        self.trace.push(format!(
+            "  {} {:?}",
+            response.status,
+            setup::endpoints(&mut self.sandbox.world)
+        ));
+        self.checker
+            .we_wrote(actor, self.releasers.contains(&actor), endpoint, after);
         if let Some((_, Some(held_back))) = self.imagined.remove(&actor) {
             self.sandbox.handle(&held_back);
         }
         if self.plant == Some(Plant::NoSecondRead) && text.contains("pending") {
-            self.imagined.insert(actor, (self.sandbox.world.clone(), None));
+            self.imagined
+                .insert(actor, (self.sandbox.world.clone(), None));
         }
         response
     }
@@ -203,21 +243,45 @@ impl Wire {
 
     pub async fn carry_oci(&self, request: reqwest::Request) -> Result<Reply, Problem> {
         let target = &request.url().as_str()[request.url().origin().ascii_serialization().len()..];
-        let body = request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default().to_vec();
-        let response =
-            self.carry(Request::new(request.method().as_str(), target, request.headers().clone(), body)).await;
-        let headers = header_map(response.headers.iter().map(|(name, value)| (*name, value.as_str())));
-        Ok(Reply { status: response.status.try_into().unwrap(), headers, body: response.body.into() })
+        let body = request
+            .body()
+            .and_then(reqwest::Body::as_bytes)
+            .unwrap_or_default()
+            .to_vec();
+        let response = self
+            .carry(Request::new(
+                request.method().as_str(),
+                target,
+                request.headers().clone(),
+                body,
+            ))
+            .await;
+        let headers = header_map(
+            response
+                .headers
+                .iter()
+                .map(|(name, value)| (*name, value.as_str())),
+        );
+        Ok(Reply {
+            status: response.status.try_into().unwrap(),
+            headers,
+            body: response.body.into(),
+        })
     }
 }
 
 fn header_map<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> HeaderMap {
-    pairs.map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect()
+    pairs
+        .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
+        .collect()
 }
 
 impl HttpConnector for Wire {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
-        let (wire, uri) = (self.clone(), request.uri().parse::<axum::http::Uri>().unwrap());
+        let (wire, uri) = (
+            self.clone(),
+            request.uri().parse::<axum::http::Uri>().unwrap(),
+        );
         let body = request.body().bytes().unwrap_or_default().to_vec();
         let request = Request::new(
             request.method(),
@@ -227,7 +291,10 @@ impl HttpConnector for Wire {
         );
         HttpConnectorFuture::new(async move {
             let answer = wire.carry(request).await;
-            let mut response = HttpResponse::new(answer.status.try_into().unwrap(), SdkBody::from(answer.body));
+            let mut response = HttpResponse::new(
+                answer.status.try_into().unwrap(),
+                SdkBody::from(answer.body),
+            );
             for (name, value) in answer.headers {
                 response.headers_mut().insert(name, value);
             }

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use hcl_edit::expr::{
-    Array, Expression, Object, ObjectKey, ObjectValue, ObjectValueTerminator, Traversal, TraversalOperator,
+    Array, Expression, Object, ObjectKey, ObjectValue, ObjectValueTerminator, Traversal,
+    TraversalOperator,
 };
 use hcl_edit::structure::{Attribute, BlockLabel, Body, Structure};
 use hcl_edit::{Decorate, Decorated, Ident, Number};
@@ -60,7 +61,14 @@ fn quoted(raw: &str) -> String {
         _ if is_hidden(c) => format!("\\u{:04x}", u32::from(c)),
         _ => c.to_string(),
     };
-    format!("\"{}\"", raw.chars().map(escape).collect::<String>().replace("${", "$${").replace("%{", "%%{"))
+    format!(
+        "\"{}\"",
+        raw.chars()
+            .map(escape)
+            .collect::<String>()
+            .replace("${", "$${")
+            .replace("%{", "%%{")
+    )
 }
 
 /// The library's own strings will not do: in `${ %${x}` it escapes only the first mark, and the second is evaluated.
@@ -72,7 +80,10 @@ fn text(raw: &str) -> Expression {
 /// Lines of comment, whatever the text holds.
 pub fn comment(text: &str) -> String {
     let mut lines: Vec<String> = Vec::new();
-    for word in text.split(|c: char| c.is_whitespace() || is_hidden(c)).filter(|word| !word.is_empty()) {
+    for word in text
+        .split(|c: char| c.is_whitespace() || is_hidden(c))
+        .filter(|word| !word.is_empty())
+    {
         match lines.last_mut() {
             Some(line) if line.len() + word.len() < WIDTH => *line = format!("{line} {word}"),
             _ => lines.push(format!("# {word}")),
@@ -88,23 +99,39 @@ fn indent(depth: usize) -> String {
 /// The columns that a key takes. `fmt` counts graphemes, which past the Latin scripts may be several characters long.
 fn width(key: &str) -> Option<usize> {
     let written = quoted(key);
-    written.chars().all(|c| c < '\u{300}').then(|| written.chars().count())
+    written
+        .chars()
+        .all(|c| c < '\u{300}')
+        .then(|| written.chars().count())
 }
 
 /// The spaces before each `=`. They line up within a run of one-line values; any other entry stands alone.
 fn paddings(entries: &[(Option<usize>, &Value)]) -> Vec<String> {
-    let aligns = |(width, value): &(Option<usize>, &Value)| width.is_some() && !value.is_multiline();
+    let aligns =
+        |(width, value): &(Option<usize>, &Value)| width.is_some() && !value.is_multiline();
     let pad = |run: &[(Option<usize>, &Value)]| {
         let widths = || run.iter().map(|(width, _)| width.unwrap_or(0));
         let widest = widths().max().unwrap_or(0);
-        widths().map(|width| " ".repeat(widest - width + 1)).collect::<Vec<_>>()
+        widths()
+            .map(|width| " ".repeat(widest - width + 1))
+            .collect::<Vec<_>>()
     };
-    entries.chunk_by(|a, b| aligns(a) && aligns(b)).flat_map(pad).collect()
+    entries
+        .chunk_by(|a, b| aligns(a) && aligns(b))
+        .flat_map(pad)
+        .collect()
 }
 
 fn traversal(root: &str, steps: impl Iterator<Item = TraversalOperator>) -> Expression {
-    let (root, steps) = (Expression::from(Ident::new_sanitized(root)), Vec::from_iter(steps.map(Decorated::new)));
-    if steps.is_empty() { root } else { Traversal::new(root, steps).into() }
+    let (root, steps) = (
+        Expression::from(Ident::new_sanitized(root)),
+        Vec::from_iter(steps.map(Decorated::new)),
+    );
+    if steps.is_empty() {
+        root
+    } else {
+        Traversal::new(root, steps).into()
+    }
 }
 
 impl Value {
@@ -112,7 +139,12 @@ impl Value {
         match self {
             Self::Map(entries) => !entries.is_empty(),
             Self::List(items) => {
-                items.len() > 1 && items.iter().map(|item| item.expression(0).to_string().len()).sum::<usize>() > WIDTH
+                items.len() > 1
+                    && items
+                        .iter()
+                        .map(|item| item.expression(0).to_string().len())
+                        .sum::<usize>()
+                        > WIDTH
             }
             _ => false,
         }
@@ -132,22 +164,34 @@ impl Value {
                 let mut names = path.split('.');
                 traversal(names.next().unwrap_or_default(), names.map(step))
             }
-            Self::Element(map, key) => traversal(map, [TraversalOperator::Index(text(key))].into_iter()),
+            Self::Element(map, key) => {
+                traversal(map, [TraversalOperator::Index(text(key))].into_iter())
+            }
             Self::List(items) if self.is_multiline() => {
-                let line = |item: &Self| item.expression(depth + 1).decorated((format!("\n{}", indent(depth + 1)), ""));
+                let line = |item: &Self| {
+                    item.expression(depth + 1)
+                        .decorated((format!("\n{}", indent(depth + 1)), ""))
+                };
                 let mut array: Array = items.iter().map(line).collect();
                 array.set_trailing_comma(true);
                 array.set_trailing(format!("\n{}", indent(depth)));
                 array.into()
             }
-            Self::List(items) => items.iter().map(|item| item.expression(depth)).collect::<Array>().into(),
+            Self::List(items) => items
+                .iter()
+                .map(|item| item.expression(depth))
+                .collect::<Array>()
+                .into(),
             Self::Map(entries) => object(entries, depth).into(),
         }
     }
 }
 
 fn object(entries: &[(String, Value)], depth: usize) -> Object {
-    let widths: Vec<_> = entries.iter().map(|(key, value)| (width(key), value)).collect();
+    let widths: Vec<_> = entries
+        .iter()
+        .map(|(key, value)| (width(key), value))
+        .collect();
     let mut object = Object::new();
     for (index, ((key, value), padding)) in entries.iter().zip(paddings(&widths)).enumerate() {
         // A blank line ends a run, so a key of unknown width has nothing to line up with.
@@ -155,7 +199,10 @@ fn object(entries: &[(String, Value)], depth: usize) -> Object {
         let start = format!("{}{}", if apart { "\n" } else { "" }, indent(depth + 1));
         let mut value = ObjectValue::new(value.expression(depth + 1).decorated((" ", "")));
         value.set_terminator(ObjectValueTerminator::Newline);
-        object.insert(ObjectKey::Expression(text(key)).decorated((start, padding)), value);
+        object.insert(
+            ObjectKey::Expression(text(key)).decorated((start, padding)),
+            value,
+        );
         object.set_trailing(indent(depth));
     }
     object
@@ -204,17 +251,38 @@ impl Block {
 
     fn structure(&self, depth: usize, blank_line_before: bool) -> Structure {
         let mut block = hcl_edit::structure::Block::new(Ident::new(self.name));
-        block.labels = self.labels.iter().map(|label| BlockLabel::from(label.as_str())).collect();
-        let widths: Vec<_> = self.attributes.iter().map(|(name, value)| (Some(name.len()), value)).collect();
+        block.labels = self
+            .labels
+            .iter()
+            .map(|label| BlockLabel::from(label.as_str()))
+            .collect();
+        let widths: Vec<_> = self
+            .attributes
+            .iter()
+            .map(|(name, value)| (Some(name.len()), value))
+            .collect();
         for ((name, value), padding) in self.attributes.iter().zip(paddings(&widths)) {
             let key = Decorated::new(Ident::new(*name)).decorated(("", padding));
-            block.body.push(Attribute::new(key, value.expression(depth + 1)).decorated((indent(depth + 1), "")));
+            block.body.push(
+                Attribute::new(key, value.expression(depth + 1)).decorated((indent(depth + 1), "")),
+            );
         }
         for inner in &self.blocks {
-            block.body.push(inner.structure(depth + 1, !block.body.is_empty()));
+            block
+                .body
+                .push(inner.structure(depth + 1, !block.body.is_empty()));
         }
         block.body.decor_mut().set_suffix(indent(depth));
-        block.decorated((format!("{}{}", if blank_line_before { "\n" } else { "" }, indent(depth)), "")).into()
+        block
+            .decorated((
+                format!(
+                    "{}{}",
+                    if blank_line_before { "\n" } else { "" },
+                    indent(depth)
+                ),
+                "",
+            ))
+            .into()
     }
 }
 
@@ -243,7 +311,10 @@ mod tests {
                 [b'"', ..] => break,
                 [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => (rest[1..3].to_owned(), 3),
                 [b'$' | b'%', b'{', ..] | [b'\n' | b'\r', ..] => return None,
-                [b'\\', b'u', ..] => (char::from_u32(u32::from_str_radix(&rest[2..6], 16).ok()?)?.into(), 6),
+                [b'\\', b'u', ..] => (
+                    char::from_u32(u32::from_str_radix(&rest[2..6], 16).ok()?)?.into(),
+                    6,
+                ),
                 [b'\\', letter, ..] => {
                     let index = "\"\\nrt".find(char::from(*letter))?;
                     ("\"\\\n\r\t"[index..=index].to_owned(), 2)
@@ -281,7 +352,10 @@ mod tests {
     #[test]
     fn the_layout_is_that_of_fmt() {
         let keys = ["a", "clé", "e\u{301}", "z"].map(|key| (key.to_owned(), Value::from("${x}")));
-        let ignored = [Value::Reference("a.0.b".into()), Value::Element("tags", "k".into())];
+        let ignored = [
+            Value::Reference("a.0.b".into()),
+            Value::Element("tags", "k".into()),
+        ];
         let block = Block::new("resource", &["t", "n"])
             .set("id", 1)
             .set("enabled", true)

@@ -6,17 +6,31 @@ const LONGEST_LABEL: usize = 40;
 
 /// What people call the resource, if anything, and then what sets it apart: an AWS id, or the hash of any other.
 pub fn of(label: &str, id: &str) -> String {
-    let is_plain = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit());
+    let is_plain = |part: &str| {
+        !part.is_empty()
+            && part
+                .bytes()
+                .all(|b| b.is_ascii_lowercase() || b.is_ascii_digit())
+    };
     let suffix = match id.split_once('-') {
         Some((service, rest)) if is_plain(service) && is_plain(rest) => format!("{service}_{rest}"),
         // The end of a File Storage OCID is the same across an availability domain, so it would not do.
         _ => short_hash(id, 6),
     };
-    let kept = label.chars().filter(|c| c.is_ascii() || !c.is_alphabetic()).take(LONGEST_LABEL);
+    let kept = label
+        .chars()
+        .filter(|c| c.is_ascii() || !c.is_alphabetic())
+        .take(LONGEST_LABEL);
     let label = kept.collect::<String>().to_ascii_lowercase();
-    let words = label.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let words = label
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty());
     let name = crate::core::join(words.chain([suffix.as_str()]), "_");
-    if name.starts_with(|c: char| c.is_ascii_digit()) { format!("_{name}") } else { name }
+    if name.starts_with(|c: char| c.is_ascii_digit()) {
+        format!("_{name}")
+    } else {
+        name
+    }
 }
 
 #[cfg(test)]

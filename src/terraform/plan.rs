@@ -67,8 +67,12 @@ pub fn replacements(text: &str) -> Result<Vec<Replacement>, String> {
         return Err("its format_version is not 1.x".to_owned());
     }
     let resources = plan.resource_changes.into_iter().flatten();
-    let found = resources.filter(|resource| resource.mode == "managed" && is_fsx(&resource.r#type)).map(replacement);
-    let found: Vec<_> = found.filter_map(Result::transpose).collect::<Result<_, _>>()?;
+    let found = resources
+        .filter(|resource| resource.mode == "managed" && is_fsx(&resource.r#type))
+        .map(replacement);
+    let found: Vec<_> = found
+        .filter_map(Result::transpose)
+        .collect::<Result<_, _>>()?;
     // `prevent_destroy` fails a plan just when it finds a replacement, so a failed plan that has some is of use.
     if plan.errored && found.is_empty() {
         return Err("planning failed before it found a replacement".to_owned());
@@ -77,20 +81,49 @@ pub fn replacements(text: &str) -> Result<Vec<Replacement>, String> {
 }
 
 fn replacement(resource: ResourceChange) -> Result<Option<Replacement>, String> {
-    let ResourceChange { address, previous_address, module_address, r#type, name, index, change, .. } = resource;
-    let change: Change = parse(change.get()).map_err(|_| format!("the change of {address} cannot be read"))?;
-    let causes = change.replace_paths.iter().flatten().filter_map(|path| path.first()?.as_str());
-    let (groups, other_causes): (Vec<_>, Vec<_>) = causes.map(str::to_owned).partition(|cause| cause == FSX_GROUPS);
-    if groups.is_empty() || change.before[FSX_GROUPS].as_array().is_some_and(|ids| !ids.is_empty()) {
+    let ResourceChange {
+        address,
+        previous_address,
+        module_address,
+        r#type,
+        name,
+        index,
+        change,
+        ..
+    } = resource;
+    let change: Change =
+        parse(change.get()).map_err(|_| format!("the change of {address} cannot be read"))?;
+    let causes = change
+        .replace_paths
+        .iter()
+        .flatten()
+        .filter_map(|path| path.first()?.as_str());
+    let (groups, other_causes): (Vec<_>, Vec<_>) = causes
+        .map(str::to_owned)
+        .partition(|cause| cause == FSX_GROUPS);
+    if groups.is_empty()
+        || change.before[FSX_GROUPS]
+            .as_array()
+            .is_some_and(|ids| !ids.is_empty())
+    {
         return Ok(None);
     }
     let text = |member: &str| change.before[member].as_str().map(str::to_owned);
     Ok(Some(Replacement {
-        id: text("id").filter(|id| crate::input::is_id(id)).ok_or_else(|| format!("{address} has no id"))?,
+        id: text("id")
+            .filter(|id| crate::input::is_id(id))
+            .ok_or_else(|| format!("{address} has no id"))?,
         arn: text("arn"),
         // A plan writes null for what it does not know yet.
-        configured: Groups::deserialize(&change.after[FSX_GROUPS]).ok().filter(|groups| !groups.is_empty()),
-        place: Place { module: module_address, r#type, name, index },
+        configured: Groups::deserialize(&change.after[FSX_GROUPS])
+            .ok()
+            .filter(|groups| !groups.is_empty()),
+        place: Place {
+            module: module_address,
+            r#type,
+            name,
+            index,
+        },
         moved: previous_address.is_some(),
         importing: change.importing.is_some(),
         address,

@@ -25,7 +25,16 @@ impl Resource {
         let name = name::of(label, id);
         let body = Block::new("resource", &[r#type, &name]);
         let (warnings, variables, remarks, ignored) = Default::default();
-        Self { id: id.to_owned(), warnings, variables, r#type, name, remarks, body, ignored }
+        Self {
+            id: id.to_owned(),
+            warnings,
+            variables,
+            r#type,
+            name,
+            remarks,
+            body,
+            ignored,
+        }
     }
 
     pub fn address(&self) -> String {
@@ -37,21 +46,41 @@ impl Resource {
     }
 
     pub(super) fn set(self, name: &'static str, value: impl Into<Value>) -> Self {
-        Self { body: self.body.set(name, value), ..self }
+        Self {
+            body: self.body.set(name, value),
+            ..self
+        }
     }
 
     pub(super) fn fill(self, table: Table, reply: &serde_json::Value) -> Self {
-        Self { body: table::fill(self.body, table, reply), ..self }
+        Self {
+            body: table::fill(self.body, table, reply),
+            ..self
+        }
     }
 
     /// No groups are written as no argument: an empty list would take off whatever is attached later.
     pub(super) fn groups(self, name: &'static str, groups: &Groups) -> Self {
-        if groups.is_empty() { self } else { self.set(name, Value::from_iter(groups.iter().map(|id| id.0.as_str()))) }
+        if groups.is_empty() {
+            self
+        } else {
+            self.set(
+                name,
+                Value::from_iter(groups.iter().map(|id| id.0.as_str())),
+            )
+        }
     }
 
     pub(super) fn tags(self, name: &'static str, tags: Tags) -> Self {
-        let entries: Vec<_> = tags.into_iter().map(|(key, value)| (key, Value::Text(value))).collect();
-        if entries.is_empty() { self } else { self.set(name, Value::Map(entries)) }
+        let entries: Vec<_> = tags
+            .into_iter()
+            .map(|(key, value)| (key, Value::Text(value)))
+            .collect();
+        if entries.is_empty() {
+            self
+        } else {
+            self.set(name, Value::Map(entries))
+        }
     }
 
     pub(super) fn ignore(mut self, argument: Value) -> Self {
@@ -65,7 +94,10 @@ impl Resource {
         let value = Value::Reference(format!("var.{variable}"));
         self.variables.push(variable);
         let (body, path) = match inner {
-            Some(inner) => (self.body.set_inside(inner, name, value), format!("{inner}.0.{name}")),
+            Some(inner) => (
+                self.body.set_inside(inner, name, value),
+                format!("{inner}.0.{name}"),
+            ),
             None => (self.body.set(name, value), name.to_owned()),
         };
         Self { body, ..self }.ignore(Value::Reference(path))
@@ -85,7 +117,9 @@ impl Resource {
 
 /// The warning for storage that is being created or updated.
 pub(super) fn unsettled(state: &State) -> Option<String> {
-    let State::Settling(word) = state else { return None };
+    let State::Settling(word) = state else {
+        return None;
+    };
     Some(format!("it is {word}, so its settings may still change."))
 }
 
@@ -95,17 +129,27 @@ impl fmt::Display for Resource {
             let block = Block::new("variable", &[variable])
                 .set(
                     "description",
-                    format!("Cannot be read from {}, and is used only to create it anew", self.id).as_str(),
+                    format!(
+                        "Cannot be read from {}, and is used only to create it anew",
+                        self.id
+                    )
+                    .as_str(),
                 )
                 .set("type", Value::Reference("string".into()))
                 .set("sensitive", true)
                 .set("default", Value::Null);
             writeln!(f, "{block}")?;
         }
-        let import = Block::new("import", &[]).set("to", Value::Reference(self.address())).set("id", self.id.as_str());
+        let import = Block::new("import", &[])
+            .set("to", Value::Reference(self.address()))
+            .set("id", self.id.as_str());
         writeln!(f, "{import}")?;
-        self.warnings.iter().try_for_each(|warning| f.write_str(&comment(&format!("Warning: {warning}"))))?;
-        self.remarks.iter().try_for_each(|remark| f.write_str(&comment(remark)))?;
+        self.warnings
+            .iter()
+            .try_for_each(|warning| f.write_str(&comment(&format!("Warning: {warning}"))))?;
+        self.remarks
+            .iter()
+            .try_for_each(|remark| f.write_str(&comment(remark)))?;
         let mut lifecycle = Block::new("lifecycle", &[]).set("prevent_destroy", true);
         if !self.ignored.is_empty() {
             lifecycle = lifecycle.set("ignore_changes", Value::List(self.ignored.clone()));

@@ -84,7 +84,9 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> 
             _ if text.trim().is_empty() => "it is empty".to_owned(),
             Category::Eof => format!("it is cut off at {position}"),
             Category::Data => format!("a field is missing, or is of another type, at {position}"),
-            Category::Syntax | Category::Io => format!("it is not JSON, or is nested too deeply, at {position}"),
+            Category::Syntax | Category::Io => {
+                format!("it is not JSON, or is nested too deeply, at {position}")
+            }
         }
     })
 }
@@ -98,29 +100,68 @@ fn range(text: &str, value: &RawValue) -> Range<usize> {
 impl<'a> State<'a> {
     pub fn parse(text: &'a str) -> Result<Self, String> {
         match parse(text)? {
-            Header { encrypted_data: Some(_), .. } => return Err("it is encrypted".to_owned()),
-            Header { version: Some(4), .. } => {}
+            Header {
+                encrypted_data: Some(_),
+                ..
+            } => return Err("it is encrypted".to_owned()),
+            Header {
+                version: Some(4), ..
+            } => {}
             _ => return Err("it is not a state of version 4".to_owned()),
         }
         let document: Document = parse(text)?;
-        let next_serial = document.serial.get().parse::<u64>().ok().and_then(|serial| serial.checked_add(1));
+        let next_serial = document
+            .serial
+            .get()
+            .parse::<u64>()
+            .ok()
+            .and_then(|serial| serial.checked_add(1));
         let mut entries = Vec::new();
-        for Resource { module, mode, r#type, name, instances } in document.resources {
+        for Resource {
+            module,
+            mode,
+            r#type,
+            name,
+            instances,
+        } in document.resources
+        {
             let is_ours = mode == "managed" && super::aws::is_fsx(&r#type);
-            for instance in instances.into_iter().filter(|instance| is_ours && instance.deposed.is_none()) {
+            for instance in instances
+                .into_iter()
+                .filter(|instance| is_ours && instance.deposed.is_none())
+            {
                 let (module, r#type, name) = (module.clone(), r#type.clone(), name.clone());
-                let place = Place { module, r#type, name, index: instance.index_key };
-                entries.extend(instance.attributes.and_then(|attributes| Entry::of(place, attributes)));
+                let place = Place {
+                    module,
+                    r#type,
+                    name,
+                    index: instance.index_key,
+                };
+                entries.extend(
+                    instance
+                        .attributes
+                        .and_then(|attributes| Entry::of(place, attributes)),
+                );
             }
         }
         let next_serial = next_serial.ok_or("its serial is not a number that can be raised")?;
-        Ok(Self { text, serial: range(text, document.serial), next_serial, entries })
+        Ok(Self {
+            text,
+            serial: range(text, document.serial),
+            next_serial,
+            entries,
+        })
     }
 
     /// The resource's empty list of groups; `None` if the state has the configured ones already.
     pub fn slot(&self, replacement: &Replacement) -> Result<Option<Slot>, String> {
-        let Replacement { address, place, id, .. } = replacement;
-        let same = self.entries.iter().filter(|entry| entry.id == *id && entry.place.r#type == place.r#type);
+        let Replacement {
+            address, place, id, ..
+        } = replacement;
+        let same = self
+            .entries
+            .iter()
+            .filter(|entry| entry.id == *id && entry.place.r#type == place.r#type);
         let entry = match Vec::from_iter(same)[..] {
             [only] if replacement.moved => Some(only),
             ref several => several.iter().copied().find(|entry| entry.place == *place),
@@ -128,10 +169,16 @@ impl<'a> State<'a> {
         let entry = entry.ok_or_else(|| format!("it does not have {id} as {address}"))?;
         let Some(groups) = entry.groups else {
             let inside = range(self.text, entry.attributes).start + 1;
-            return Ok(Some(Slot { range: inside..inside, has_key: false }));
+            return Ok(Some(Slot {
+                range: inside..inside,
+                has_key: false,
+            }));
         };
         match parse::<Option<Groups>>(groups.get()).map(Option::unwrap_or_default) {
-            Ok(ids) if ids.is_empty() => Ok(Some(Slot { range: range(self.text, groups), has_key: true })),
+            Ok(ids) if ids.is_empty() => Ok(Some(Slot {
+                range: range(self.text, groups),
+                has_key: true,
+            })),
             Ok(ids) if Some(&ids) == replacement.configured.as_ref() => Ok(None),
             _ => Err(format!("it has other {FSX_GROUPS} for {address}")),
         }
@@ -142,9 +189,16 @@ impl<'a> State<'a> {
         let mut edits = BTreeMap::new();
         for (Slot { range, has_key }, groups) in slots {
             let list = serde_json::json!(groups);
-            let new = if *has_key { list.to_string() } else { format!("\"{FSX_GROUPS}\":{list},") };
+            let new = if *has_key {
+                list.to_string()
+            } else {
+                format!("\"{FSX_GROUPS}\":{list},")
+            };
             edits.insert(range.start, (range.end, new));
-            edits.insert(self.serial.start, (self.serial.end, self.next_serial.to_string()));
+            edits.insert(
+                self.serial.start,
+                (self.serial.end, self.next_serial.to_string()),
+            );
         }
         let (mut text, mut copied) = (String::with_capacity(self.text.len() + 4096), 0);
         for (start, (end, new)) in edits {

@@ -17,7 +17,8 @@ struct Service {
 impl Service {
     fn start(cluster: &Value, wait_seconds: &str) -> Self {
         let world = json!({"gcp": {"clusters": {CLUSTER: cluster}}});
-        let sandbox = Sandbox::start(&world.to_string()).configured("clusters: [{name: prod, gcs_fuse: true}]");
+        let sandbox = Sandbox::start(&world.to_string())
+            .configured("clusters: [{name: prod, gcs_fuse: true}]");
         let mut command = program(env!("CARGO_BIN_EXE_mountlink-run"));
         command.envs(&sandbox.variables).envs([
             ("PORT", "0"),
@@ -25,8 +26,15 @@ impl Service {
             ("MOUNTLINK_WAIT_SECONDS", wait_seconds),
         ]);
         let mut process = Daemon::start(&mut command);
-        let address = process.first_line()["listening"].as_str().unwrap().to_owned();
-        Self { sandbox, process, address }
+        let address = process.first_line()["listening"]
+            .as_str()
+            .unwrap()
+            .to_owned();
+        Self {
+            sandbox,
+            process,
+            address,
+        }
     }
 
     fn post(&self, path: &str, body: &Value) -> u16 {
@@ -63,20 +71,39 @@ fn a_push_switches_the_add_on_on_and_a_revert_is_refused_and_acknowledged() {
     let cluster = json!({"workload_pool": "demo.svc.id.goog", "labels": {"team": "data"}, "addons": {"httpLoadBalancing": {"disabled": true}}});
     let mut service = Service::start(&cluster, "60");
     assert_eq!(service.post("/", &push()), 200);
-    assert_eq!(writes(&service.sandbox.calls()), ["gke:UpdateCluster", "gke:SetLabels"]);
+    assert_eq!(
+        writes(&service.sandbox.calls()),
+        ["gke:UpdateCluster", "gke:SetLabels"]
+    );
     let after = service.cluster();
     assert_eq!(
         after["addons"],
         json!({"httpLoadBalancing": {"disabled": true}, "gcsFuseCsiDriverConfig": {"enabled": true}})
     );
-    assert_eq!(after["labels"].as_object().unwrap().keys().collect::<Vec<_>>(), ["mountlink-result-applied", "team"]);
+    assert_eq!(
+        after["labels"]
+            .as_object()
+            .unwrap()
+            .keys()
+            .collect::<Vec<_>>(),
+        ["mountlink-result-applied", "team"]
+    );
 
-    assert_eq!(service.post("/", &entry()), 200, "Eventarc sends the bare entry");
-    service.sandbox.patch(json!({"gcp": {"clusters": {CLUSTER: {"addons": {"gcsFuseCsiDriverConfig": null}}}}}));
+    assert_eq!(
+        service.post("/", &entry()),
+        200,
+        "Eventarc sends the bare entry"
+    );
+    service.sandbox.patch(
+        json!({"gcp": {"clusters": {CLUSTER: {"addons": {"gcsFuseCsiDriverConfig": null}}}}}),
+    );
     assert_eq!(service.post("/", &push()), 200);
     assert_eq!(writes(&service.sandbox.calls()), [""; 0]);
     let log = service.process.log();
-    assert_eq!(verdicts(&log), ["changed", "unchanged", "refused:contested"]);
+    assert_eq!(
+        verdicts(&log),
+        ["changed", "unchanged", "refused:contested"]
+    );
     assert_eq!(log[3]["notify"], true);
 }
 
@@ -84,8 +111,14 @@ fn a_push_switches_the_add_on_on_and_a_revert_is_refused_and_acknowledged() {
 fn waiting_and_failing_are_not_acknowledged() {
     let mut service = Service::start(&json!({"busy_until": 3600}), "2");
     assert_eq!(service.post("/", &push()), 503);
-    assert_eq!(service.post("/", &json!({"message": {"data": "bm90IEpTT04="}})), 500);
-    assert_eq!(verdicts(&service.process.log()), ["waiting:busy", "failed:bad_event"]);
+    assert_eq!(
+        service.post("/", &json!({"message": {"data": "bm90IEpTT04="}})),
+        500
+    );
+    assert_eq!(
+        verdicts(&service.process.log()),
+        ["waiting:busy", "failed:bad_event"]
+    );
     assert_eq!(writes(&service.sandbox.calls()), [""; 0]);
 }
 
@@ -93,8 +126,14 @@ fn waiting_and_failing_are_not_acknowledged() {
 fn the_scheduled_sweep_repairs_what_a_lost_event_left() {
     let mut service = Service::start(&json!({}), "60");
     assert_eq!(service.post("/sweep", &Value::Null), 200);
-    assert_eq!(service.process.log().pop().unwrap(), json!({"sweep": {"changed": 1, "findings": 0}}));
-    assert_eq!(service.cluster()["addons"]["gcsFuseCsiDriverConfig"]["enabled"], true);
+    assert_eq!(
+        service.process.log().pop().unwrap(),
+        json!({"sweep": {"changed": 1, "findings": 0}})
+    );
+    assert_eq!(
+        service.cluster()["addons"]["gcsFuseCsiDriverConfig"]["enabled"],
+        true
+    );
 }
 
 #[test]
@@ -118,18 +157,26 @@ fn an_update_that_outlasts_its_request_is_still_checked() {
 fn a_refusal_for_lack_of_workload_identity_is_acknowledged() {
     let mut service = Service::start(&json!({"needs_workload_pool": true}), "60");
     assert_eq!(service.post("/", &push()), 200);
-    assert_eq!(verdicts(&service.process.log()), ["refused:no_workload_identity"]);
+    assert_eq!(
+        verdicts(&service.process.log()),
+        ["refused:no_workload_identity"]
+    );
 }
 
 #[test]
 fn an_update_that_was_denied_is_not_blamed_for_later_changes() {
     let mut service = Service::start(&json!({}), "60");
-    service.sandbox.patch(json!({"faults": {"deny": ["gke:UpdateCluster"]}}));
+    service
+        .sandbox
+        .patch(json!({"faults": {"deny": ["gke:UpdateCluster"]}}));
     assert_eq!(service.post("/", &push()), 500);
     let on = json!({"enabled": true});
     service.sandbox.patch(
         json!({"gcp": {"clusters": {CLUSTER: {"addons": {"gcsFuseCsiDriverConfig": on, "dnsCacheConfig": on}}}}}),
     );
     assert_eq!(service.post("/", &push()), 200);
-    assert_eq!(service.process.log().pop().unwrap()["warnings"][1]["code"], "addons_unchecked");
+    assert_eq!(
+        service.process.log().pop().unwrap()["warnings"][1]["code"],
+        "addons_unchecked"
+    );
 }

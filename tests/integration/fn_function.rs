@@ -17,7 +17,8 @@ pub const RIVAL: &str = "ocid1.networksecuritygroup.oc1.iad.aaaaaaaarivalgroup";
 
 /// The OKE module's network, and a mount target that the CSI driver made in it.
 pub fn oke_world() -> Value {
-    let rules = ["tcp 111", "tcp 2048-2050", "udp 111", "udp 2048"].map(|ports| format!("{ports} 10.0.0.0/16"));
+    let rules = ["tcp 111", "tcp 2048-2050", "udp 111", "udp 2048"]
+        .map(|ports| format!("{ports} 10.0.0.0/16"));
     json!({"oci": {
         "subnets": {"ocid1.subnet.oc1.iad.fss": {"name": "fss-abcdef"}},
         "groups": {FSS: {"name": "fss-abcdef", "ingress": rules}, RIVAL: {"name": "backup"}},
@@ -38,32 +39,57 @@ impl Function {
         let files = Files::new();
         let secrets = Self::issue(&files, sandbox, 1);
         let mut command = program(env!("CARGO_BIN_EXE_mountlink-fn"));
-        command.envs(&sandbox.variables).env_remove("OCI_CONFIG_FILE").envs([
-            ("FN_LISTENER", format!("unix:{}", files.path("lsnr.sock"))),
-            ("OCI_RESOURCE_PRINCIPAL_VERSION", "2.2".to_owned()),
-            ("OCI_RESOURCE_PRINCIPAL_REGION", "us-ashburn-1".to_owned()),
-            ("OCI_RESOURCE_PRINCIPAL_RPST", files.path("rpst")),
-            ("OCI_RESOURCE_PRINCIPAL_PRIVATE_PEM", files.path("private.pem")),
-        ]);
+        command
+            .envs(&sandbox.variables)
+            .env_remove("OCI_CONFIG_FILE")
+            .envs([
+                ("FN_LISTENER", format!("unix:{}", files.path("lsnr.sock"))),
+                ("OCI_RESOURCE_PRINCIPAL_VERSION", "2.2".to_owned()),
+                ("OCI_RESOURCE_PRINCIPAL_REGION", "us-ashburn-1".to_owned()),
+                ("OCI_RESOURCE_PRINCIPAL_RPST", files.path("rpst")),
+                (
+                    "OCI_RESOURCE_PRINCIPAL_PRIVATE_PEM",
+                    files.path("private.pem"),
+                ),
+            ]);
         let mut process = Daemon::start(&mut command);
         let link = process.wait_for(|_| std::fs::read_link(files.path("lsnr.sock")).ok());
-        assert_eq!(link.components().count(), 1, "the agent takes only a link to a bare file name");
-        Self { process, files, secrets }
+        assert_eq!(
+            link.components().count(),
+            1,
+            "the agent takes only a link to a bare file name"
+        );
+        Self {
+            process,
+            files,
+            secrets,
+        }
     }
 
     /// Puts a new token and key in the files, and makes the sandbox trust them alone.
     fn issue(files: &Files, sandbox: &Sandbox, serial: u8) -> Vec<String> {
         let claims = json!({"res_tenant": "ocid1.tenancy.oc1..sandbox", "serial": serial});
         let (token, key) = (
-            format!("e30.{}.c2ln", BASE64_URL_SAFE_NO_PAD.encode(claims.to_string())),
+            format!(
+                "e30.{}.c2ln",
+                BASE64_URL_SAFE_NO_PAD.encode(claims.to_string())
+            ),
             KeyPair::generate(KeySize::Rsa2048).unwrap(),
         );
-        let lines: Vec<String> =
-            key.as_der().unwrap().as_ref().chunks(48).map(|chunk| BASE64_STANDARD.encode(chunk)).collect();
+        let lines: Vec<String> = key
+            .as_der()
+            .unwrap()
+            .as_ref()
+            .chunks(48)
+            .map(|chunk| BASE64_STANDARD.encode(chunk))
+            .collect();
         files.add("rpst", &token);
         files.add(
             "private.pem",
-            format!("-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----\n", lines.join("\n")),
+            format!(
+                "-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----\n",
+                lines.join("\n")
+            ),
         );
         sandbox.patch(json!({"oci": {"keys": null}}));
         sandbox.patch(json!({"oci": {"keys": {format!("ST${token}"): BASE64_STANDARD.encode(key.public_key().as_der().unwrap().as_ref())}}}));
@@ -71,7 +97,10 @@ impl Function {
     }
 
     fn call(&self, body: &str, seconds: i64) -> u16 {
-        let client = http().unix_socket(self.files.path("lsnr.sock")).build().unwrap();
+        let client = http()
+            .unix_socket(self.files.path("lsnr.sock"))
+            .build()
+            .unwrap();
         let deadline = (Timestamp::now() + SignedDuration::from_secs(seconds)).to_string();
         let request = client
             .post("http://localhost/call")
@@ -94,44 +123,91 @@ fn it_waits_for_active_loses_nothing_to_a_rival_and_follows_a_rotated_token() {
     let sandbox = Sandbox::start(&world.to_string());
     let mut function = Function::start(&sandbox);
 
-    assert_eq!(function.call(&oci("createmounttarget", MOUNT_TARGET).to_string(), 60), 200);
-    assert_eq!(writes(&sandbox.calls()), ["oci:UpdateMountTarget"; 2], "the first loses its if-match");
+    assert_eq!(
+        function.call(&oci("createmounttarget", MOUNT_TARGET).to_string(), 60),
+        200
+    );
+    assert_eq!(
+        writes(&sandbox.calls()),
+        ["oci:UpdateMountTarget"; 2],
+        "the first loses its if-match"
+    );
     let log = function.process.log();
     assert_eq!(verdicts(&log), ["changed"]);
-    assert_eq!(log[0]["changes"][0], json!({"target": MOUNT_TARGET, "before": [RIVAL], "after": [FSS, RIVAL]}));
+    assert_eq!(
+        log[0]["changes"][0],
+        json!({"target": MOUNT_TARGET, "before": [RIVAL], "after": [FSS, RIVAL]})
+    );
     let after = &sandbox.world()["oci"]["mount_targets"][MOUNT_TARGET];
-    assert_eq!((&after["groups"], &after["tags"]["team"]), (&json!([FSS, RIVAL]), &json!("data")));
-    assert_eq!(after["tags"]["mountlink:result:owners"], "oke/abcdef/firstcluster");
-    assert_eq!(after["defined_tags"], json!({"Oracle-Tags": {"CreatedBy": "oke"}}));
+    assert_eq!(
+        (&after["groups"], &after["tags"]["team"]),
+        (&json!([FSS, RIVAL]), &json!("data"))
+    );
+    assert_eq!(
+        after["tags"]["mountlink:result:owners"],
+        "oke/abcdef/firstcluster"
+    );
+    assert_eq!(
+        after["defined_tags"],
+        json!({"Oracle-Tags": {"CreatedBy": "oke"}})
+    );
 
-    function.secrets.extend(Function::issue(&function.files, &sandbox, 2));
+    function
+        .secrets
+        .extend(Function::issue(&function.files, &sandbox, 2));
     // The same event as Logging gives it, in a connector's batch.
     let updated = json!([{"specversion": "1.0", "type": "com.oraclecloud.FileStorage.UpdateMountTarget", "id": "2", "data": {"resourceId": MOUNT_TARGET}}]);
     assert_eq!(function.call(&updated.to_string(), 60), 200);
     assert_eq!(verdicts(&function.process.log()), ["unchanged"]);
     assert_eq!(writes(&sandbox.calls()), [""; 0]);
-    assert!(function.secrets.iter().all(|secret| !function.process.whole_log().contains(secret)));
+    assert!(
+        function
+            .secrets
+            .iter()
+            .all(|secret| !function.process.whole_log().contains(secret))
+    );
 }
 
 #[test]
 fn it_answers_only_200_502_or_504() {
     let sandbox = Sandbox::start(&oke_world().to_string());
     let mut function = Function::start(&sandbox);
-    let set = |members: Value| sandbox.patch(json!({"oci": {"mount_targets": {MOUNT_TARGET: members}}}));
+    let set =
+        |members: Value| sandbox.patch(json!({"oci": {"mount_targets": {MOUNT_TARGET: members}}}));
     let event = oci("createmounttarget", MOUNT_TARGET).to_string();
     set(json!({"lock": "FULL"}));
     assert_eq!(function.call(&event, 60), 200);
     set(json!({"state": "CREATING"}));
     assert_eq!(function.call(&event, 2), 504);
     assert_eq!(function.call("{", 60), 502);
-    assert_eq!(function.call(&oci("createmounttarget", "ocid1.mounttarget.oc1.iad.none").to_string(), 60), 502);
+    assert_eq!(
+        function.call(
+            &oci("createmounttarget", "ocid1.mounttarget.oc1.iad.none").to_string(),
+            60
+        ),
+        502
+    );
 
     let log = function.process.log();
-    assert_eq!((log[0]["reason"].as_str(), log[1]["status"].as_str()), (Some("locked"), Some("waiting")));
-    assert_eq!(verdicts(&log[2..]), ["failed:bad_event", "failed:access_denied"]);
-    assert_eq!(log.iter().map(|line| line["notify"] == true).collect::<Vec<_>>(), [true, false, true, true]);
+    assert_eq!(
+        (log[0]["reason"].as_str(), log[1]["status"].as_str()),
+        (Some("locked"), Some("waiting"))
+    );
+    assert_eq!(
+        verdicts(&log[2..]),
+        ["failed:bad_event", "failed:access_denied"]
+    );
+    assert_eq!(
+        log.iter()
+            .map(|line| line["notify"] == true)
+            .collect::<Vec<_>>(),
+        [true, false, true, true]
+    );
     let denied = log[3]["message"].as_str().unwrap();
-    assert!(denied.contains("opc-request-id sandbox") && denied.contains("read mount-targets"), "{denied}");
+    assert!(
+        denied.contains("opc-request-id sandbox") && denied.contains("read mount-targets"),
+        "{denied}"
+    );
 }
 
 #[test]
@@ -143,6 +219,12 @@ fn the_scheduled_sweep_repairs_what_a_lost_event_left() {
     let sandbox = Sandbox::start(&world.to_string()).configured("sweep_calls_per_second: 10000");
     let mut function = Function::start(&sandbox);
     assert_eq!(function.call("", 60), 200);
-    assert_eq!(function.process.log()[2], json!({"sweep": {"changed": 1, "skipped": 1, "findings": 0}}));
-    assert_eq!(sandbox.world()["oci"]["mount_targets"][MOUNT_TARGET]["groups"], json!([FSS]));
+    assert_eq!(
+        function.process.log()[2],
+        json!({"sweep": {"changed": 1, "skipped": 1, "findings": 0}})
+    );
+    assert_eq!(
+        sandbox.world()["oci"]["mount_targets"][MOUNT_TARGET]["groups"],
+        json!([FSS])
+    );
 }

@@ -19,8 +19,16 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 /// The ways in which editors and shells save the same text.
 fn savings(text: &str) -> [Vec<u8>; 4] {
     let crlf = text.replace('\n', "\r\n");
-    let utf16 = format!("\u{feff}{crlf}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    [format!("\u{feff}{text}").into(), crlf.into(), utf16, format!("\n{text}\n\n").into()]
+    let utf16 = format!("\u{feff}{crlf}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    [
+        format!("\u{feff}{text}").into(),
+        crlf.into(),
+        utf16,
+        format!("\n{text}\n\n").into(),
+    ]
 }
 
 fn plan(world: &Value, events: &[u8]) -> Ran {
@@ -41,12 +49,22 @@ fn plan(world: &Value, events: &[u8]) -> Ran {
 
 #[test]
 fn aws_events_give_the_same_result_in_every_form() {
-    let (world, records, events) = (efs_world(2, 1), [record("fs-0"), record("fs-1")], [event("fs-0"), event("fs-1")]);
-    let clean = plan(&world, json!(events).to_string().as_bytes()).exits(0).json();
+    let (world, records, events) = (
+        efs_world(2, 1),
+        [record("fs-0"), record("fs-1")],
+        [event("fs-0"), event("fs-1")],
+    );
+    let clean = plan(&world, json!(events).to_string().as_bytes())
+        .exits(0)
+        .json();
     assert_eq!(verdicts(&clean), ["planned"; 2]);
 
-    let each =
-        |items: &[Value], wrap: fn(String) -> Value| items.iter().map(|item| wrap(item.to_string())).collect::<Value>();
+    let each = |items: &[Value], wrap: fn(String) -> Value| {
+        items
+            .iter()
+            .map(|item| wrap(item.to_string()))
+            .collect::<Value>()
+    };
     let trail = format!("{:#}", json!({"Records": records}));
     let mut forms: Vec<Vec<u8>> = vec![
         gzip(trail.as_bytes()),
@@ -60,9 +78,19 @@ fn aws_events_give_the_same_result_in_every_form() {
         json!({"Records": each(&events, |text| json!({"EventSource": "aws:sns", "Sns": {"Message": text}}))}),
         json!({"Messages": each(&events, |text| json!({"Body": json!({"Type": "Notification", "Message": text}).to_string()}))}),
     ];
-    forms.extend(envelopes.map(|envelope| envelope.to_string().into()).into_iter().chain(savings(&trail)));
+    forms.extend(
+        envelopes
+            .map(|envelope| envelope.to_string().into())
+            .into_iter()
+            .chain(savings(&trail)),
+    );
     for form in forms {
-        assert_eq!(plan(&world, &form).json(), clean, "{}", String::from_utf8_lossy(&form));
+        assert_eq!(
+            plan(&world, &form).json(),
+            clean,
+            "{}",
+            String::from_utf8_lossy(&form)
+        );
     }
 }
 
@@ -78,12 +106,21 @@ fn oci_events_give_the_same_result_in_every_form() {
         json!([{"stream": "s", "offset": 1, "key": null, "value": BASE64_STANDARD.encode(logged.to_string())}]),
     ];
     for form in forms {
-        let outcome = &plan(&oke_world(), form.to_string().as_bytes()).exits(0).json()[0];
-        assert_eq!((&outcome["changes"][0]["after"], &outcome["event_id"]), (&json!([FSS]), &json!("1")), "{form}");
+        let outcome = &plan(&oke_world(), form.to_string().as_bytes())
+            .exits(0)
+            .json()[0];
+        assert_eq!(
+            (&outcome["changes"][0]["after"], &outcome["event_id"]),
+            (&json!([FSS]), &json!("1")),
+            "{form}"
+        );
     }
     let mut failed = logged;
     failed["data"]["response"]["status"] = "409".into();
-    assert_eq!(verdicts(&plan(&oke_world(), failed.to_string().as_bytes()).json()), ["skipped:failed_call"]);
+    assert_eq!(
+        verdicts(&plan(&oke_world(), failed.to_string().as_bytes()).json()),
+        ["skipped:failed_call"]
+    );
 }
 
 #[test]
@@ -93,13 +130,22 @@ fn a_file_that_holds_no_events_is_refused_with_the_cause() {
         (b"", "no event"),
         (br#"{"Records": []}"#, "no event"),
         (half.as_bytes(), "line 2"),
-        (b"User name,AWS access key,Event time\r\n", "Download as JSON"),
+        (
+            b"User name,AWS access key,Event time\r\n",
+            "Download as JSON",
+        ),
         (b"{\"a\": \"\xe9\"}", "UTF-8"),
         (&[b'['; 200], "128 deep"),
         (&gzip(b"{}")[..12], "cannot read events"),
     ];
     for (content, cause) in cases {
-        assert_eq!(plan(&efs_world(1, 1), content).exits(2).says(&[cause]).stdout, "");
+        assert_eq!(
+            plan(&efs_world(1, 1), content)
+                .exits(2)
+                .says(&[cause])
+                .stdout,
+            ""
+        );
     }
 }
 
@@ -109,9 +155,17 @@ fn a_configuration_and_a_world_give_the_same_result_however_they_are_saved() {
     let config = "---\nowner_tags: [team]\nclusters:\n  - name: 007\n    storage_groups:\n      - name: '{cluster}'\n        tags: {nfs: yes, tier: 1.10}\n";
     let files = Files::new();
     for (world, config) in savings(world).into_iter().zip(savings(config)) {
-        let arguments =
-            ["plan", "fs-1", "--world", &files.add("world.yaml", world), "--config", &files.add("config.yaml", config)];
-        run(&arguments).exits(0).says(&["would attach 007", "owner 007"]);
+        let arguments = [
+            "plan",
+            "fs-1",
+            "--world",
+            &files.add("world.yaml", world),
+            "--config",
+            &files.add("config.yaml", config),
+        ];
+        run(&arguments)
+            .exits(0)
+            .says(&["would attach 007", "owner 007"]);
     }
 }
 
@@ -123,23 +177,38 @@ fn a_bad_configuration_names_its_line() {
         ("\nmode: dry-run", "dry-run"),
         ("\nmax_groups: 0", "nonzero"),
         ("clusters:\n  - name: '[a'", "glob"),
-        ("clusters:\n  - {name: a, storage_groups: [{kinds: [efs]}]}", "every group"),
-        ("clusters:\n  - {name: a, storage_groups: [{name: {cluster}}]}", "string"),
-        ("clusters:\n  - {name: a, storage_groups: [{name: , tags: {a: b}}]}", "null"),
+        (
+            "clusters:\n  - {name: a, storage_groups: [{kinds: [efs]}]}",
+            "every group",
+        ),
+        (
+            "clusters:\n  - {name: a, storage_groups: [{name: {cluster}}]}",
+            "string",
+        ),
+        (
+            "clusters:\n  - {name: a, storage_groups: [{name: , tags: {a: b}}]}",
+            "null",
+        ),
     ];
     let files = Files::new();
     for (config, cause) in cases {
-        run(&["replay", "--config", &files.add("config.yaml", config)]).exits(2).says(&[
-            "config.yaml",
-            "line 2",
-            cause,
-        ]);
+        run(&["replay", "--config", &files.add("config.yaml", config)])
+            .exits(2)
+            .says(&["config.yaml", "line 2", cause]);
     }
-    run(&["replay", "--config", &files.add("config.yaml", "max_groups: 5\n---\nmode: report")])
+    run(&[
+        "replay",
+        "--config",
+        &files.add("config.yaml", "max_groups: 5\n---\nmode: report"),
+    ])
+    .exits(2)
+    .says(&["document"]);
+    run(&["replay", "--config", &files.add("config.yaml", "\n")])
         .exits(2)
-        .says(&["document"]);
-    run(&["replay", "--config", &files.add("config.yaml", "\n")]).exits(2).says(&["it is empty"]);
-    Ran::of(mountlink(&["replay"]).env("MOUNTLINK_MODE", "dry"), b"").exits(2).says(&["MOUNTLINK_MODE"]);
+        .says(&["it is empty"]);
+    Ran::of(mountlink(&["replay"]).env("MOUNTLINK_MODE", "dry"), b"")
+        .exits(2)
+        .says(&["MOUNTLINK_MODE"]);
 }
 
 #[test]
@@ -149,46 +218,87 @@ fn the_configuration_comes_from_the_flag_then_the_file_then_the_variable() {
     let mut status = |change: &dyn Fn(&mut std::process::Command) -> &mut std::process::Command| {
         verdicts(&Ran::of(change(&mut command), b"").json())
     };
-    assert_eq!(status(&|command| command.env("MOUNTLINK_CONFIG", "max_groups: 1")), ["refused:group_limit"]);
     assert_eq!(
-        status(&|command| command.env("MOUNTLINK_CONFIG_FILE", files.add("a", "ignore_kinds: [efs]"))),
+        status(&|command| command.env("MOUNTLINK_CONFIG", "max_groups: 1")),
+        ["refused:group_limit"]
+    );
+    assert_eq!(
+        status(&|command| command.env(
+            "MOUNTLINK_CONFIG_FILE",
+            files.add("a", "ignore_kinds: [efs]")
+        )),
         ["skipped:ignored"]
     );
-    assert_eq!(status(&|command| command.args(["--config", &files.add("b", "mode: report")])), ["planned"]);
-    assert_eq!(status(&|command| command.env("MOUNTLINK_MODE", "Enforce")), ["changed"]);
+    assert_eq!(
+        status(&|command| command.args(["--config", &files.add("b", "mode: report")])),
+        ["planned"]
+    );
+    assert_eq!(
+        status(&|command| command.env("MOUNTLINK_MODE", "Enforce")),
+        ["changed"]
+    );
 }
 
 #[test]
 fn the_ignore_tag_ignores_however_it_is_typed() {
-    for (value, verdict) in
-        [("true", "skipped:ignored"), ("True", "skipped:ignored"), (" yes", "skipped:ignored"), ("False", "planned")]
-    {
+    for (value, verdict) in [
+        ("true", "skipped:ignored"),
+        ("True", "skipped:ignored"),
+        (" yes", "skipped:ignored"),
+        ("False", "planned"),
+    ] {
         let mut world = efs_world(1, 1);
         world["aws"]["file_systems"]["fs-0"]["tags"]["mountlink:ignore"] = value.into();
-        assert_eq!(verdicts(&plan(&world, event("fs-0").to_string().as_bytes()).json()), [verdict]);
+        assert_eq!(
+            verdicts(&plan(&world, event("fs-0").to_string().as_bytes()).json()),
+            [verdict]
+        );
     }
 }
 
 #[test]
 fn input_past_a_limit_is_refused_under_a_memory_cap() {
-    let levels = (1..12).map(|n| format!("        k{n}: &k{n} [{}]\n", format!("*k{},", n - 1).repeat(10)));
+    let levels = (1..12).map(|n| {
+        format!(
+            "        k{n}: &k{n} [{}]\n",
+            format!("*k{},", n - 1).repeat(10)
+        )
+    });
     let bomb = format!(
         "clusters:\n  - name: a\n    addons:\n      x:\n        k0: &k0 [{}]\n{}",
         "x".repeat(5000),
         levels.collect::<String>()
     );
-    let deep = format!("clusters: [{{name: a, addons: {{x: {{y: {}{}}}}}}}]", "[".repeat(5000), "]".repeat(5000));
+    let deep = format!(
+        "clusters: [{{name: a, addons: {{x: {{y: {}{}}}}}}}]",
+        "[".repeat(5000),
+        "]".repeat(5000)
+    );
     let files = Files::new();
     let cases = [
-        (format!("--config {}", files.add("bomb.yaml", bomb)), "bad configuration"),
-        (format!("--config {}", files.add("deep.yaml", deep)), "bad configuration"),
+        (
+            format!("--config {}", files.add("bomb.yaml", bomb)),
+            "bad configuration",
+        ),
+        (
+            format!("--config {}", files.add("deep.yaml", deep)),
+            "bad configuration",
+        ),
         ("--config /dev/zero".to_owned(), "limit of 1 MiB"),
         ("--world /dev/zero".to_owned(), "limit of 16 MiB"),
-        (files.add("events.json.gz", gzip(&vec![b' '; 1 << 20]).repeat(4096)), "limit of 64 MiB"),
+        (
+            files.add("events.json.gz", gzip(&vec![b' '; 1 << 20]).repeat(4096)),
+            "limit of 64 MiB",
+        ),
     ];
     for (arguments, cause) in cases {
-        let script = format!("ulimit -v 600000; exec {} replay {arguments}", env!("CARGO_BIN_EXE_mountlink"));
-        Ran::of(program("/bin/sh").args(["-c", &script]), b"").exits(2).says(&[cause]);
+        let script = format!(
+            "ulimit -v 600000; exec {} replay {arguments}",
+            env!("CARGO_BIN_EXE_mountlink")
+        );
+        Ran::of(program("/bin/sh").args(["-c", &script]), b"")
+            .exits(2)
+            .says(&[cause]);
     }
 }
 
@@ -196,12 +306,23 @@ fn input_past_a_limit_is_refused_under_a_memory_cap() {
 fn a_misspelling_in_a_world_is_an_error() {
     let cases = [
         ("aws:\n  file_system: {}", "line 2"),
-        ("faults: {deny: ['ec2:CreateTag']}", "ec2:CreateTag is not a call"),
-        ("aws: {groups: {sg-1: {name: a, ingress: [tcp 2049 sg-2]}}}", "sg-1 refers to sg-2"),
-        ("script: [{at: 1, patch: {aws: {regoin: a}}}]", "step 1 of the script"),
+        (
+            "faults: {deny: ['ec2:CreateTag']}",
+            "ec2:CreateTag is not a call",
+        ),
+        (
+            "aws: {groups: {sg-1: {name: a, ingress: [tcp 2049 sg-2]}}}",
+            "sg-1 refers to sg-2",
+        ),
+        (
+            "script: [{at: 1, patch: {aws: {regoin: a}}}]",
+            "step 1 of the script",
+        ),
     ];
     let files = Files::new();
     for (world, cause) in cases {
-        run(&["plan", "--world", &files.add("world.yaml", world)]).exits(2).says(&[cause]);
+        run(&["plan", "--world", &files.add("world.yaml", world)])
+            .exits(2)
+            .says(&[cause]);
     }
 }

@@ -17,7 +17,10 @@ fn start(world: &Value) -> (Sandbox, Lambda) {
 
 #[test]
 fn lustre_waits_is_delivered_again_and_ends_attached_on_every_interface() {
-    let (sandbox, created) = (Sandbox::of("lustre-csi-driver"), &scenario_events("lustre-csi-driver")[..1]);
+    let (sandbox, created) = (
+        Sandbox::of("lustre-csi-driver"),
+        &scenario_events("lustre-csi-driver")[..1],
+    );
     let mut lambda = Lambda::start(&sandbox);
     assert_eq!(lambda.deliver(created), [0]);
     assert_eq!(verdicts(&lambda.process.log()), ["waiting:not_ready"]);
@@ -29,14 +32,26 @@ fn lustre_waits_is_delivered_again_and_ends_attached_on_every_interface() {
     sandbox.advance(600);
     assert_eq!(lambda.deliver(created), NONE);
     let log = lambda.process.log();
-    assert_eq!((verdicts(&log), &log[1]["Changed"]), (vec!["changed".to_owned()], &json!(1)));
+    assert_eq!(
+        (verdicts(&log), &log[1]["Changed"]),
+        (vec!["changed".to_owned()], &json!(1))
+    );
     let endpoints = sandbox.endpoints("fs-0a1b");
     assert_eq!(endpoints.len(), 3);
     let world = sandbox.world();
-    let (group, _) =
-        world["aws"]["groups"].as_object().unwrap().iter().find(|(_, group)| group["name"] == "prod-lustre").unwrap();
+    let (group, _) = world["aws"]["groups"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .find(|(_, group)| group["name"] == "prod-lustre")
+        .unwrap();
     for endpoint in endpoints {
-        assert!(endpoint["groups"].as_array().unwrap().contains(&json!(group)));
+        assert!(
+            endpoint["groups"]
+                .as_array()
+                .unwrap()
+                .contains(&json!(group))
+        );
         assert_eq!(
             endpoint["tags"],
             json!({format!("mountlink:result:{group}"): "held prod", "mountlink:result:caller:prod": "true"})
@@ -90,7 +105,11 @@ fn events_for_one_file_system_are_handled_once_and_keep_their_caller() {
     tagged["detail"]["eventSource"] = "fsx.amazonaws.com".into();
     tagged["detail"]["requestParameters"] =
         json!({"resourceARN": "arn:aws:fsx:us-east-1:111122223333:file-system/fs-0a1b"});
-    let batch = [tagged.clone(), scenario_events("lustre-csi-driver")[0].clone(), tagged];
+    let batch = [
+        tagged.clone(),
+        scenario_events("lustre-csi-driver")[0].clone(),
+        tagged,
+    ];
     assert_eq!(lambda.deliver(&batch), [0, 1, 2]);
     sandbox.advance(600);
     assert_eq!(lambda.deliver(&batch), NONE);
@@ -119,9 +138,18 @@ fn a_malformed_event_fails_alone_and_names_its_field() {
     ];
     assert_eq!(lambda.deliver(&batch), [0, 1, 3, 4, 5]);
     let log = lambda.process.log();
-    assert_eq!(verdicts(&log), [&["failed:bad_event"; 5][..], &["changed"]].concat());
+    assert_eq!(
+        verdicts(&log),
+        [&["failed:bad_event"; 5][..], &["changed"]].concat()
+    );
     for line in &log[1..4] {
-        assert!(line["message"].as_str().unwrap().contains("requestParameters.resourceId"), "{line}");
+        assert!(
+            line["message"]
+                .as_str()
+                .unwrap()
+                .contains("requestParameters.resourceId"),
+            "{line}"
+        );
     }
 }
 
@@ -130,11 +158,23 @@ fn a_bare_event_succeeds_or_is_an_error() {
     let (sandbox, mut lambda) = start(&efs_world(2, 1));
     assert!(lambda.invoke(event("fs-0")).is_ok());
     sandbox.patch(json!({"faults": {"deny": ["ec2:CreateTags"]}}));
-    assert_eq!(lambda.invoke(event("fs-1")).unwrap_err()["errorType"], "Unfinished");
+    assert_eq!(
+        lambda.invoke(event("fs-1")).unwrap_err()["errorType"],
+        "Unfinished"
+    );
     let log = lambda.process.log();
     assert_eq!(verdicts(&log), ["changed", "failed:access_denied"]);
-    assert!(log[2]["message"].as_str().unwrap().contains("ec2:CreateTags"));
-    assert_eq!(sandbox.endpoints("fs-1")[0]["groups"], json!(["sg-default"]), "nothing is attached unrecorded");
+    assert!(
+        log[2]["message"]
+            .as_str()
+            .unwrap()
+            .contains("ec2:CreateTags")
+    );
+    assert_eq!(
+        sandbox.endpoints("fs-1")[0]["groups"],
+        json!(["sg-default"]),
+        "nothing is attached unrecorded"
+    );
 }
 
 #[test]
@@ -152,7 +192,10 @@ fn an_event_of_another_account_or_region_is_not_acted_on() {
     let (mut account, mut region) = (event("fs-0"), event("fs-0"));
     (account["account"], region["region"]) = ("444455556666".into(), "eu-west-1".into());
     assert_eq!(lambda.deliver(&[account, region]), NONE);
-    assert_eq!(verdicts(&lambda.process.log()), ["skipped:irrelevant_event"; 2]);
+    assert_eq!(
+        verdicts(&lambda.process.log()),
+        ["skipped:irrelevant_event"; 2]
+    );
     assert_eq!(sandbox.calls(), [""; 0]);
 }
 
@@ -168,7 +211,10 @@ fn a_refusal_and_closed_ports_are_acknowledged_and_counted_for_the_alarms() {
     assert_eq!(verdicts(&log), ["changed", "refused:tag_limit"]);
     assert_eq!([&log[2]["Refused"], &log[2]["PortsClosed"]], [1, 1]);
     let declared = &log[2]["_aws"]["CloudWatchMetrics"][0];
-    assert_eq!((&declared["Namespace"], &log[2]["Function"]), (&json!("mountlink"), &json!("mountlink")));
+    assert_eq!(
+        (&declared["Namespace"], &log[2]["Function"]),
+        (&json!("mountlink"), &json!("mountlink"))
+    );
     assert_eq!(declared["Metrics"].as_array().unwrap().len(), 3);
 }
 
@@ -179,16 +225,22 @@ fn a_bad_configuration_stops_every_function_at_start_up_and_names_its_line() {
         env!("CARGO_BIN_EXE_mountlink-fn"),
         env!("CARGO_BIN_EXE_mountlink-run"),
     ] {
-        Ran::of(program(function).env("MOUNTLINK_CONFIG", "mode: report\nowner_tag: [a]"), b"")
-            .exits(2)
-            .says(&["owner_tag", "line 2"]);
+        Ran::of(
+            program(function).env("MOUNTLINK_CONFIG", "mode: report\nowner_tag: [a]"),
+            b"",
+        )
+        .exits(2)
+        .says(&["owner_tag", "line 2"]);
     }
 }
 
 #[test]
 fn a_pod_identity_role_is_not_looked_up_at_every_delivery() {
     let sandbox = Sandbox::of("lustre-pod-identity");
-    let (mut lambda, created) = (Lambda::start(&sandbox), &scenario_events("lustre-pod-identity")[..1]);
+    let (mut lambda, created) = (
+        Lambda::start(&sandbox),
+        &scenario_events("lustre-pod-identity")[..1],
+    );
     let looked_up = |_| {
         lambda.deliver(created);
         sandbox.calls().iter().any(|call| call.starts_with("eks:"))
@@ -199,7 +251,8 @@ fn a_pod_identity_role_is_not_looked_up_at_every_delivery() {
 
 #[test]
 fn an_access_point_that_is_not_listed_yet_is_waited_for() {
-    let sandbox = Sandbox::start(&efs_world(1, 1).to_string()).configured("infer_owner_from: [access_points]");
+    let sandbox = Sandbox::start(&efs_world(1, 1).to_string())
+        .configured("infer_owner_from: [access_points]");
     let mut created = event("fs-0");
     created["detail"] = json!({
         "eventSource": "elasticfilesystem.amazonaws.com", "eventName": "CreateAccessPoint", "eventTime": jiff::Timestamp::now(),

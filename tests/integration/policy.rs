@@ -9,32 +9,49 @@ use crate::support::lambda::Lambda;
 use crate::support::{ROOT, Sandbox, scenario_events, scenario_file, scenario_names};
 
 fn template() -> Value {
-    serde_saphyr::from_str(&std::fs::read_to_string(format!("{ROOT}/template.yaml")).unwrap()).unwrap()
+    serde_saphyr::from_str(&std::fs::read_to_string(format!("{ROOT}/template.yaml")).unwrap())
+        .unwrap()
 }
 
 /// The actions that the role's policies allow, of those whose name `deployed` accepts.
 fn allowed(deployed: impl Fn(&str) -> bool) -> BTreeSet<String> {
     let template = template();
-    let policies = template["Resources"]["Role"]["Properties"]["Policies"].as_array().unwrap().iter();
+    let policies = template["Resources"]["Role"]["Properties"]["Policies"]
+        .as_array()
+        .unwrap()
+        .iter();
     let policies = policies
         .map(|policy| policy.pointer("/Fn::If/1").unwrap_or(policy))
         .filter(|policy| deployed(policy["PolicyName"].as_str().unwrap()));
-    let statements = policies.flat_map(|policy| policy["PolicyDocument"]["Statement"].as_array().unwrap());
+    let statements =
+        policies.flat_map(|policy| policy["PolicyDocument"]["Statement"].as_array().unwrap());
     let actions = statements
         .filter(|statement| statement["Effect"] == "Allow")
         .flat_map(|statement| statement["Action"].as_array().unwrap());
-    actions.map(|action| action.as_str().unwrap().to_owned()).collect()
+    actions
+        .map(|action| action.as_str().unwrap().to_owned())
+        .collect()
 }
 
 /// Every call that the function makes for a scenario's events and for a sweep of its world.
 fn calls(scenario: &str, mode: &str) -> BTreeSet<String> {
     let mut sandbox = Sandbox::of(scenario);
-    sandbox.variables.insert("MOUNTLINK_MODE".to_owned(), mode.to_owned());
+    sandbox
+        .variables
+        .insert("MOUNTLINK_MODE".to_owned(), mode.to_owned());
     let config = scenario_file(scenario, "config.yaml") + "\nsweep_calls_per_second: 10000";
     let sandbox = sandbox.configured(&config);
     let mut world = sandbox.world();
-    for cluster in world["aws"]["clusters"].as_object_mut().unwrap().values_mut() {
-        cluster["addons"].as_object_mut().unwrap().values_mut().for_each(|addon| addon["update_takes"] = 0.into());
+    for cluster in world["aws"]["clusters"]
+        .as_object_mut()
+        .unwrap()
+        .values_mut()
+    {
+        cluster["addons"]
+            .as_object_mut()
+            .unwrap()
+            .values_mut()
+            .for_each(|addon| addon["update_takes"] = 0.into());
     }
     sandbox.patch(world);
     sandbox.advance(3600);
@@ -46,13 +63,19 @@ fn calls(scenario: &str, mode: &str) -> BTreeSet<String> {
 
 fn check_every_scenario(mode: &str, is_deployed: fn(&str) -> bool) -> BTreeSet<String> {
     let mut all = BTreeSet::new();
-    for name in scenario_names().iter().filter(|name| scenario_events(name)[0].get("detail-type").is_some()) {
+    for name in scenario_names()
+        .iter()
+        .filter(|name| scenario_events(name)[0].get("detail-type").is_some())
+    {
         let config = scenario_file(name, "config.yaml");
         let switched_on = |policy: &str| {
             (!policy.contains("nodes") || config.contains("node_groups"))
                 && (!policy.contains("addon") || config.contains("addons"))
         };
-        let (made, allowed) = (calls(name, mode), allowed(|policy| is_deployed(policy) && switched_on(policy)));
+        let (made, allowed) = (
+            calls(name, mode),
+            allowed(|policy| is_deployed(policy) && switched_on(policy)),
+        );
         assert!(
             made.is_subset(&allowed),
             "{name} made {:?}, which the policy does not allow",
@@ -66,9 +89,12 @@ fn check_every_scenario(mode: &str, is_deployed: fn(&str) -> bool) -> BTreeSet<S
 #[test]
 fn the_policy_allows_every_call_that_the_function_makes() {
     let made = check_every_scenario("enforce", |_| true);
-    for call in
-        ["ec2:ModifyNetworkInterfaceAttribute", "s3files:UpdateMountTarget", "eks:UpdateAddon", "sqs:SendMessage"]
-    {
+    for call in [
+        "ec2:ModifyNetworkInterfaceAttribute",
+        "s3files:UpdateMountTarget",
+        "eks:UpdateAddon",
+        "sqs:SendMessage",
+    ] {
         assert!(made.contains(call), "no scenario made {call}");
     }
 }
@@ -84,13 +110,21 @@ fn report_mode_needs_only_the_policies_that_read() {
 #[test]
 fn the_policy_allows_every_call_that_the_source_names() {
     let (allowed, mut named) = (allowed(|_| true), 0);
-    let services = ["ec2:", "eks:", "elasticfilesystem:", "fsx:", "s3files:", "sqs:"];
+    let services = [
+        "ec2:",
+        "eks:",
+        "elasticfilesystem:",
+        "fsx:",
+        "s3files:",
+        "sqs:",
+    ];
     for file in std::fs::read_dir(format!("{ROOT}/src/aws")).unwrap() {
         let source = std::fs::read_to_string(file.unwrap().path()).unwrap();
         let is_action = |text: &&str| {
-            services
-                .iter()
-                .any(|service| text.strip_prefix(service).is_some_and(|name| name.starts_with(char::is_uppercase)))
+            services.iter().any(|service| {
+                text.strip_prefix(service)
+                    .is_some_and(|name| name.starts_with(char::is_uppercase))
+            })
         };
         for action in source.split('"').filter(is_action) {
             assert!(allowed.contains(action), "the policy lacks {action}");

@@ -13,24 +13,36 @@ const FAST: &str = "sweep_calls_per_second: 10000";
 fn shared() -> Sandbox {
     let mut world = efs_world(1, 2);
     world["aws"]["file_systems"]["fs-0"]["tags"]["mountlink:cluster"] = "prod dev".into();
-    world["aws"]["groups"]["sg-dev"] = json!({"name": "dev-nfs", "tags": {"mountlink:storage-for": "dev"}});
-    world["aws"]["groups"]["sg-both"] = json!({"name": "shared", "tags": {"mountlink:storage-for": "dev prod"}});
+    world["aws"]["groups"]["sg-dev"] =
+        json!({"name": "dev-nfs", "tags": {"mountlink:storage-for": "dev"}});
+    world["aws"]["groups"]["sg-both"] =
+        json!({"name": "shared", "tags": {"mountlink:storage-for": "dev prod"}});
     let sandbox = Sandbox::start(&world.to_string()).configured(FAST);
     sandbox.run(&["apply", "--yes"]).exits(0);
-    assert_eq!(groups(&sandbox), json!(["sg-both", "sg-default", "sg-dev", "sg-nfs"]));
+    assert_eq!(
+        groups(&sandbox),
+        json!(["sg-both", "sg-default", "sg-dev", "sg-nfs"])
+    );
     sandbox
 }
 
 /// The groups that every mount target of fs-0 has.
 fn groups(sandbox: &Sandbox) -> Value {
     let endpoints = sandbox.endpoints("fs-0");
-    assert!(endpoints.iter().all(|endpoint| endpoint["groups"] == endpoints[0]["groups"]));
+    assert!(
+        endpoints
+            .iter()
+            .all(|endpoint| endpoint["groups"] == endpoints[0]["groups"])
+    );
     endpoints[0]["groups"].clone()
 }
 
 fn replay(sandbox: &Sandbox, event: &Value) -> Vec<String> {
     sandbox.calls();
-    let ran = sandbox.run_with(&["apply", "--yes", "--output", "json", "--event", "-"], &event.to_string());
+    let ran = sandbox.run_with(
+        &["apply", "--yes", "--output", "json", "--event", "-"],
+        &event.to_string(),
+    );
     assert_eq!(writes(&sandbox.calls()), [""; 0]);
     verdicts(&ran.json())
 }
@@ -38,29 +50,52 @@ fn replay(sandbox: &Sandbox, event: &Value) -> Vec<String> {
 #[test]
 fn by_cluster_it_keeps_what_another_owner_needs_until_that_one_goes_too() {
     let sandbox = shared();
-    sandbox.run(&["release", "--yes", "--cluster", "prod"]).exits(0).says(&["detached prod-nfs from 2 mount targets"]);
+    sandbox
+        .run(&["release", "--yes", "--cluster", "prod"])
+        .exits(0)
+        .says(&["detached prod-nfs from 2 mount targets"]);
     assert_eq!(groups(&sandbox), json!(["sg-both", "sg-default", "sg-dev"]));
-    assert_eq!(sandbox.world()["aws"]["file_systems"]["fs-0"]["tags"]["mountlink:result:owners"], "dev");
+    assert_eq!(
+        sandbox.world()["aws"]["file_systems"]["fs-0"]["tags"]["mountlink:result:owners"],
+        "dev"
+    );
     assert_eq!(replay(&sandbox, &event("fs-0")), ["unchanged"]);
 
-    sandbox.run(&["release", "--yes", "--cluster", "dev"]).exits(0);
+    sandbox
+        .run(&["release", "--yes", "--cluster", "dev"])
+        .exits(0);
     assert_eq!(groups(&sandbox), json!(["sg-default"]));
     assert_eq!(replay(&sandbox, &event("fs-0")), ["skipped:released"]);
     sandbox.run(&["release", "--yes", "fs-0"]).exits(0);
     assert_eq!(writes(&sandbox.calls()), [""; 0], "it is safe to repeat");
 
-    sandbox.run(&["apply", "--yes", "--resume", "fs-0"]).exits(0);
-    assert_eq!(groups(&sandbox), json!(["sg-both", "sg-default", "sg-dev", "sg-nfs"]));
-    assert_eq!(sandbox.endpoints("fs-0")[0]["tags"]["mountlink:result:sg-both"], "held dev prod");
+    sandbox
+        .run(&["apply", "--yes", "--resume", "fs-0"])
+        .exits(0);
+    assert_eq!(
+        groups(&sandbox),
+        json!(["sg-both", "sg-default", "sg-dev", "sg-nfs"])
+    );
+    assert_eq!(
+        sandbox.endpoints("fs-0")[0]["tags"]["mountlink:result:sg-both"],
+        "held dev prod"
+    );
 }
 
 #[test]
 fn by_group_it_takes_only_that_group_and_a_new_mount_target_does_not_get_it() {
     let sandbox = shared();
-    sandbox.run(&["release", "--yes", "--group", "sg-default"]).exits(0);
-    sandbox.run(&["release", "--yes", "--group", "sg-both"]).exits(0);
+    sandbox
+        .run(&["release", "--yes", "--group", "sg-default"])
+        .exits(0);
+    sandbox
+        .run(&["release", "--yes", "--group", "sg-both"])
+        .exits(0);
     sandbox.patch(json!({"aws": {"file_systems": {"fs-0": {"endpoints": {"fsmt-new": {"groups": ["sg-default"]}}}}}}));
-    sandbox.run(&["apply", "--yes", "fs-0"]).exits(0).says(&["shared was released"]);
+    sandbox
+        .run(&["apply", "--yes", "fs-0"])
+        .exits(0)
+        .says(&["shared was released"]);
     assert_eq!(groups(&sandbox), json!(["sg-default", "sg-dev", "sg-nfs"]));
 }
 
@@ -72,24 +107,35 @@ fn it_works_when_the_cluster_its_tags_and_its_configuration_are_gone() {
     world["aws"]["clusters"] = json!({"prod": {}});
     world["aws"]["nodes"] = json!({"i-1": {"tags": {"eks:cluster-name": "prod", "eks:nodegroup-name": "gpu"}, "interface": {"groups": ["sg-default"]}}});
     let sandbox = Sandbox::start(&world.to_string()).configured(&format!("{FAST}\n{config}"));
-    sandbox.run(&["apply", "--yes"]).exits(0).says(&["changed         2"]);
+    sandbox
+        .run(&["apply", "--yes"])
+        .exits(0)
+        .says(&["changed         2"]);
 
     sandbox.patch(json!({"aws": {"clusters": null, "file_systems": {"fs-0": {"tags": null}}}}));
     let sandbox = sandbox.configured(FAST);
-    sandbox.run(&["release", "--yes", "--cluster", "prod"]).exits(0);
+    sandbox
+        .run(&["release", "--yes", "--cluster", "prod"])
+        .exits(0);
     assert_eq!(groups(&sandbox), json!(["sg-default"]));
-    assert_eq!(sandbox.world()["aws"]["nodes"]["i-1"]["interface"]["groups"], json!(["sg-default"]));
+    assert_eq!(
+        sandbox.world()["aws"]["nodes"]["i-1"]["interface"]["groups"],
+        json!(["sg-default"])
+    );
 }
 
 #[test]
 fn it_leaves_a_group_that_somebody_else_attached_and_never_empties_a_list() {
     let mut world = efs_world(2, 1);
-    world["aws"]["file_systems"]["fs-1"]["endpoints"]["fsmt-1x0"]["groups"] = json!(["sg-default", "sg-nfs"]);
+    world["aws"]["file_systems"]["fs-1"]["endpoints"]["fsmt-1x0"]["groups"] =
+        json!(["sg-default", "sg-nfs"]);
     let sandbox = Sandbox::start(&world.to_string()).configured(FAST);
     sandbox.run(&["apply", "--yes"]).exits(0);
     sandbox.patch(json!({"aws": {"file_systems": {"fs-0": {"endpoints": {"fsmt-0x0": {"groups": ["sg-nfs"]}}}}}}));
     sandbox.calls();
-    let ran = sandbox.run(&["release", "--yes", "--output", "json", "--group", "sg-nfs"]).exits(1);
+    let ran = sandbox
+        .run(&["release", "--yes", "--output", "json", "--group", "sg-nfs"])
+        .exits(1);
     assert_eq!(verdicts(&ran.json()), ["refused:last_group", "unchanged"]);
     assert_eq!(writes(&sandbox.calls()), [""; 0]);
 }
@@ -100,7 +146,9 @@ fn a_contested_group_stays_off_until_resume() {
     sandbox.run(&["apply", "--yes", "fs-0"]).exits(0);
     sandbox.patch(json!({"aws": {"file_systems": {"fs-0": {"endpoints": {"fsmt-0x0": {"groups": ["sg-default"]}}}}}}));
     assert_eq!(replay(&sandbox, &event("fs-0")), ["refused:contested"]);
-    sandbox.run(&["apply", "--yes", "--resume", "fs-0"]).exits(0);
+    sandbox
+        .run(&["apply", "--yes", "--resume", "fs-0"])
+        .exits(0);
     assert_eq!(groups(&sandbox), json!(["sg-default", "sg-nfs"]));
 }
 
@@ -118,12 +166,19 @@ fn on_oci_any_name_of_a_deleted_cluster_releases_only_our_group() {
         let groups = || sandbox.world()["oci"]["mount_targets"][MOUNT_TARGET]["groups"].take();
         sandbox.run(&["apply", "--yes", MOUNT_TARGET]).exits(0);
         sandbox.patch(json!({"oci": {"clusters": null}}));
-        sandbox.run(&["release", "--yes", "--cloud", "oci", scope[0], scope[1]]).exits(0);
+        sandbox
+            .run(&["release", "--yes", "--cloud", "oci", scope[0], scope[1]])
+            .exits(0);
         assert_eq!(groups(), json!([RIVAL]));
 
         sandbox.patch(json!({"oci": {"clusters": world["oci"]["clusters"]}}));
-        assert_eq!(replay(&sandbox, &oci("updatemounttarget", MOUNT_TARGET)), ["skipped:released"]);
-        sandbox.run(&["apply", "--yes", "--resume", MOUNT_TARGET]).exits(0);
+        assert_eq!(
+            replay(&sandbox, &oci("updatemounttarget", MOUNT_TARGET)),
+            ["skipped:released"]
+        );
+        sandbox
+            .run(&["apply", "--yes", "--resume", MOUNT_TARGET])
+            .exits(0);
         assert_eq!(groups(), json!([FSS, RIVAL]));
     }
 }
@@ -138,14 +193,18 @@ fn on_oci_a_name_that_two_clusters_share_releases_nothing() {
     let sandbox = Sandbox::start(&world.to_string()).configured(FAST);
     sandbox.run(&["apply", "--yes", MOUNT_TARGET]).exits(0);
     sandbox.calls();
-    sandbox.run(&["release", "--yes", "--cloud", "oci", "--cluster", "oke"]).exits(2).says(&[
-        "several clusters",
-        "abcdef",
-        "uvwxyz",
-    ]);
+    sandbox
+        .run(&["release", "--yes", "--cloud", "oci", "--cluster", "oke"])
+        .exits(2)
+        .says(&["several clusters", "abcdef", "uvwxyz"]);
     assert_eq!(writes(&sandbox.calls()), [""; 0]);
-    sandbox.run(&["release", "--yes", "--cloud", "oci", "--cluster", "uvwxyz"]).exits(0);
-    assert_eq!(sandbox.world()["oci"]["mount_targets"][MOUNT_TARGET]["groups"], json!([FSS]));
+    sandbox
+        .run(&["release", "--yes", "--cloud", "oci", "--cluster", "uvwxyz"])
+        .exits(0);
+    assert_eq!(
+        sandbox.world()["oci"]["mount_targets"][MOUNT_TARGET]["groups"],
+        json!([FSS])
+    );
 }
 
 #[test]
@@ -156,8 +215,13 @@ fn a_group_that_somebody_attaches_after_its_release_is_theirs() {
     sandbox.patch(
         json!({"aws": {"file_systems": {"fs-0": {"endpoints": {"fsmt-0x0": handed_over, "fsmt-0x1": handed_over}}}}}),
     );
-    sandbox.run(&["release", "--yes", "fs-0"]).exits(0).says(&["attached_again", "Nothing was released"]);
-    sandbox.run(&["apply", "--yes", "--resume", "fs-0"]).exits(0);
+    sandbox
+        .run(&["release", "--yes", "fs-0"])
+        .exits(0)
+        .says(&["attached_again", "Nothing was released"]);
+    sandbox
+        .run(&["apply", "--yes", "--resume", "fs-0"])
+        .exits(0);
     sandbox.run(&["release", "--yes", "fs-0"]).exits(0);
     assert_eq!(groups(&sandbox), handed_over["groups"]);
 }
@@ -165,7 +229,8 @@ fn a_group_that_somebody_attaches_after_its_release_is_theirs() {
 #[test]
 fn a_release_that_is_cut_off_says_so_until_it_is_repeated() {
     let sandbox = shared();
-    sandbox.patch(json!({"faults": {"deny": ["elasticfilesystem:ModifyMountTargetSecurityGroups"]}}));
+    sandbox
+        .patch(json!({"faults": {"deny": ["elasticfilesystem:ModifyMountTargetSecurityGroups"]}}));
     sandbox.run(&["release", "--yes", "fs-0"]).exits(1);
     sandbox.patch(json!({"faults": null}));
     sandbox.run(&["plan", "fs-0"]).says(&["release_unfinished"]);
@@ -182,7 +247,9 @@ fn it_reaches_a_stopped_node_and_a_failed_mount_target() {
     world["aws"]["file_systems"]["fs-0"]["endpoints"]["fsmt-0x0"]["state"] = "error".into();
     let sandbox = Sandbox::start(&world.to_string()).configured(FAST);
     // The sandbox refuses to change a failed mount target. That has to show, since the group cannot be deleted.
-    let ran = sandbox.run(&["release", "--yes", "--output", "json", "--group", "sg-nfs"]).exits(1);
+    let ran = sandbox
+        .run(&["release", "--yes", "--output", "json", "--group", "sg-nfs"])
+        .exits(1);
     assert_eq!(verdicts(&ran.json()), ["waiting:not_ready", "changed"]);
 }
 
@@ -200,6 +267,12 @@ fn a_summary_that_may_never_be_written_does_not_lead_to_a_fight() {
     let mut world = efs_world(1, 1);
     world["faults"] = json!({"deny": ["elasticfilesystem:TagResource"]});
     let sandbox = Sandbox::start(&world.to_string());
-    sandbox.run(&["apply", "--yes", "fs-0"]).exits(1).says(&["attached prod-nfs", "elasticfilesystem:TagResource"]);
-    assert_eq!(sandbox.endpoints("fs-0")[0]["tags"]["mountlink:result:sg-nfs"], "held prod");
+    sandbox
+        .run(&["apply", "--yes", "fs-0"])
+        .exits(1)
+        .says(&["attached prod-nfs", "elasticfilesystem:TagResource"]);
+    assert_eq!(
+        sandbox.endpoints("fs-0")[0]["tags"]["mountlink:result:sg-nfs"],
+        "held prod"
+    );
 }

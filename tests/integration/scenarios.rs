@@ -1,18 +1,29 @@
 //! `replay`, and every scenario in `events/`.
 
-use crate::support::{Files, Ran, mountlink, run, scenario, scenario_events, scenario_file, scenario_names};
+use crate::support::{
+    Files, Ran, mountlink, run, scenario, scenario_events, scenario_file, scenario_names,
+};
 
 #[test]
 fn every_scenario_gives_its_expected_outcomes() {
     for name in scenario_names() {
-        assert!(scenario(&name).join("expected.json").exists(), "{name} expects nothing");
         assert!(
-            scenario_events(&name).iter().all(|event| event["synthetic"] == true),
+            scenario(&name).join("expected.json").exists(),
+            "{name} expects nothing"
+        );
+        assert!(
+            scenario_events(&name)
+                .iter()
+                .all(|event| event["synthetic"] == true),
             "{name} has an event that is not labelled synthetic"
         );
     }
     assert_eq!(
-        run(&["replay", "events"]).exits(0).stdout.matches("The outcomes are as expected.").count(),
+        run(&["replay", "events"])
+            .exits(0)
+            .stdout
+            .matches("The outcomes are as expected.")
+            .count(),
         scenario_names().len()
     );
 }
@@ -21,7 +32,10 @@ fn every_scenario_gives_its_expected_outcomes() {
 fn the_built_in_example_shows_a_group_attached_and_recorded() {
     Ran::of(mountlink(&["replay"]).current_dir("/"), b"")
         .exits(0)
-        .says(&["+ sg-0f5a  prod-nfs", "mountlink:result:sg-0f5a = held prod"]);
+        .says(&[
+            "+ sg-0f5a  prod-nfs",
+            "mountlink:result:sg-0f5a = held prod",
+        ]);
 }
 
 #[test]
@@ -31,7 +45,9 @@ fn a_scenario_that_differs_fails_until_it_is_blessed() {
         files.add(file, scenario_file("efs-three-mount-targets", file));
     }
     files.add("config.yaml", "max_groups: 1");
-    run(&["replay", &files.path("")]).exits(1).says(&["differs", "group_limit"]);
+    run(&["replay", &files.path("")])
+        .exits(1)
+        .says(&["differs", "group_limit"]);
     run(&["replay", "--bless", &files.path("")]).exits(0);
     run(&["replay", &files.path("")]).exits(0);
 }
@@ -39,16 +55,37 @@ fn a_scenario_that_differs_fails_until_it_is_blessed() {
 #[test]
 fn messages_say_what_to_do_next() {
     let cases: [(&str, &[&str]); 8] = [
-        ("oke-module-5.0.2", &["ports_closed", "TCP 2048-2050", "5.1.5"]),
-        ("efs-removed-by-terraform", &["ignore_changes", "mountlink apply --resume fs-0a1b"]),
+        (
+            "oke-module-5.0.2",
+            &["ports_closed", "TCP 2048-2050", "5.1.5"],
+        ),
+        (
+            "efs-removed-by-terraform",
+            &["ignore_changes", "mountlink apply --resume fs-0a1b"],
+        ),
         ("lustre-pod-identity", &["extraTags"]),
-        ("node-second-cluster-tag", &["kubernetes.io/cluster/prod", "load balancers"]),
-        ("addon-misplaced-key", &["controller.replicaCount", "outside any `properties`", "is the lowest version"]),
+        (
+            "node-second-cluster-tag",
+            &["kubernetes.io/cluster/prod", "load balancers"],
+        ),
+        (
+            "addon-misplaced-key",
+            &[
+                "controller.replicaCount",
+                "outside any `properties`",
+                "is the lowest version",
+            ],
+        ),
         ("addon-no-version", &["kubectl -n kube-system patch"]),
         ("gke-no-workload-identity", &["GKE_METADATA"]),
-        ("mount-lustre-creation-refused", &["TCP 988", "TCP 1018-1023"]),
+        (
+            "mount-lustre-creation-refused",
+            &["TCP 988", "TCP 1018-1023"],
+        ),
     ];
     for (name, texts) in cases {
-        run(&["replay", &format!("events/{name}")]).exits(0).says(texts);
+        run(&["replay", &format!("events/{name}")])
+            .exits(0)
+            .says(texts);
     }
 }

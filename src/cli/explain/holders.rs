@@ -23,7 +23,10 @@ struct Holder {
 impl Holder {
     fn new(resource: Option<&str>, endpoint: &str, record: &Record, group: &GroupId) -> Self {
         let entry = record.groups.get(group);
-        let owners = entry.into_iter().flat_map(|entry| entry.owners.iter().cloned()).collect();
+        let owners = entry
+            .into_iter()
+            .flat_map(|entry| entry.owners.iter().cloned())
+            .collect();
         Self {
             resource: resource.map(str::to_owned),
             endpoint: endpoint.to_owned(),
@@ -33,10 +36,16 @@ impl Holder {
     }
 
     fn line(&self) -> String {
-        let place = self.resource.iter().filter(|resource| **resource != self.endpoint).chain([&self.endpoint]);
+        let place = self
+            .resource
+            .iter()
+            .filter(|resource| **resource != self.endpoint)
+            .chain([&self.endpoint]);
         let origin = self
             .hold
-            .map_or("attached by somebody else".to_owned(), |hold| format!("{hold} for {}", self.owners.join(", ")));
+            .map_or("attached by somebody else".to_owned(), |hold| {
+                format!("{hold} for {}", self.owners.join(", "))
+            });
         plain(format!("  {}  {origin}", join(place, "  ")))
     }
 }
@@ -62,7 +71,12 @@ pub async fn run(session: &Session, output: &Output, cloud: Cloud, group: &Group
     } else {
         let (oci, compartment) = (session.oci().await?, session.compartment()?);
         for (compartment, service) in oci.sources(compartment.as_deref()) {
-            for found in service.all_in(oci, compartment).await?.iter().filter(|found| found.nsg_ids.contains(group)) {
+            for found in service
+                .all_in(oci, compartment)
+                .await?
+                .iter()
+                .filter(|found| found.nsg_ids.contains(group))
+            {
                 holders.push(Holder::new(
                     Some(&found.id),
                     &found.id,

@@ -72,7 +72,11 @@ pub async fn run(common: &Common, output: &Output, id: &String) -> Result {
     }
     let mut exit = Exit::Fine;
     let mut weigh = |outcome: &Outcome, unreachable: bool| {
-        exit = exit.max(if outcome.status >= Status::Refused || unreachable { Exit::Trouble } else { Exit::Fine });
+        exit = exit.max(if outcome.status >= Status::Refused || unreachable {
+            Exit::Trouble
+        } else {
+            Exit::Fine
+        });
     };
     if surveys.is_empty() {
         // A setting, or storage with no mount target, has no more to explain than its plan.
@@ -80,18 +84,34 @@ pub async fn run(common: &Common, output: &Output, id: &String) -> Result {
             weigh(&outcome, false);
             output.result(&outcome, || render::outcome(&outcome));
         };
-        session.perform(&session.run, &[Job::Reference(Reference::parse(id)?)], false, &mut report).await?;
+        session
+            .perform(
+                &session.run,
+                &[Job::Reference(Reference::parse(id)?)],
+                false,
+                &mut report,
+            )
+            .await?;
     }
     for survey in surveys {
         let explanation = explain(&session, &survey);
-        weigh(&explanation.outcome, explanation.reach.as_ref().is_some_and(|reach| reach.reachable == Verdict::No));
+        weigh(
+            &explanation.outcome,
+            explanation
+                .reach
+                .as_ref()
+                .is_some_and(|reach| reach.reachable == Verdict::No),
+        );
         output.result(&explanation, || text::of(&explanation));
     }
     Ok(exit)
 }
 
 fn explain(session: &Session, survey: &Survey) -> Explanation {
-    let (seen, plan) = (&survey.seen, engine::plan(&session.run, &survey.seen, BTreeSet::new()));
+    let (seen, plan) = (
+        &survey.seen,
+        engine::plan(&session.run, &survey.seen, BTreeSet::new()),
+    );
     Explanation {
         groups: group_notes(seen, &plan),
         reach: (seen.storage.kind != Kind::EksNode).then(|| Reach::of(survey, &plan)),
@@ -102,7 +122,11 @@ fn explain(session: &Session, survey: &Survey) -> Explanation {
 
 fn group_notes(seen: &Observation, plan: &Plan) -> Vec<GroupNote> {
     let endpoints = &seen.storage.endpoints;
-    let chosen = || plan.choices.iter().flat_map(|(owner, choices)| choices.iter().map(move |choice| (owner, choice)));
+    let chosen = || {
+        plan.choices
+            .iter()
+            .flat_map(|(owner, choices)| choices.iter().map(move |choice| (owner, choice)))
+    };
     let ids: Groups = endpoints
         .iter()
         .flat_map(|endpoint| &endpoint.groups)
@@ -114,33 +138,54 @@ fn group_notes(seen: &Observation, plan: &Plan) -> Vec<GroupNote> {
             .filter(|(_, choice)| choice.group == id)
             .map(|(owner, choice)| format!("chosen for {owner}: {}", choice.why))
             .collect();
-        match endpoints.iter().find_map(|endpoint| endpoint.record.groups.get(&id)) {
-            Some(entry) => why.push(format!("recorded as {} for {}", entry.hold.word(), join(&entry.owners, ", "))),
-            None if endpoints.iter().any(|endpoint| endpoint.groups.contains(&id)) => {
+        match endpoints
+            .iter()
+            .find_map(|endpoint| endpoint.record.groups.get(&id))
+        {
+            Some(entry) => why.push(format!(
+                "recorded as {} for {}",
+                entry.hold.word(),
+                join(&entry.owners, ", ")
+            )),
+            None if endpoints
+                .iter()
+                .any(|endpoint| endpoint.groups.contains(&id)) =>
+            {
                 why.push("attached by somebody else, so mountlink never removes it".to_owned())
             }
             None => {}
         }
         if seen.name_of(&id) == "default"
-            && endpoints.iter().any(|endpoint| endpoint.groups.len() == 1 && endpoint.groups.contains(&id))
+            && endpoints
+                .iter()
+                .any(|endpoint| endpoint.groups.len() == 1 && endpoint.groups.contains(&id))
         {
             why.push("the VPC's default group and no other: AWS gives that when a creation names no group".to_owned());
         }
         if seen.storage.kind != Kind::EksNode
-            && seen.group(&id).is_some_and(|group| group.tags.contains_key(EKS_OWN_TAG))
+            && seen
+                .group(&id)
+                .is_some_and(|group| group.tags.contains_key(EKS_OWN_TAG))
         {
             why.push("a cluster's own group: it makes the storage a member of the cluster, where a group for storage would open only its ports".to_owned());
         }
         let rules = seen.group(&id).into_iter().flat_map(|group| &group.rules);
         let relevant = rules.filter(|rule| {
-            !ports::filter(seen.storage.kind, |protocol, port| rule.opens(Direction::Ingress, protocol, port))
-                .is_empty()
+            !ports::filter(seen.storage.kind, |protocol, port| {
+                rule.opens(Direction::Ingress, protocol, port)
+            })
+            .is_empty()
         });
         GroupNote {
             name: seen.name_of(&id).to_owned(),
-            attached: endpoints.iter().filter(|endpoint| endpoint.groups.contains(&id)).count(),
+            attached: endpoints
+                .iter()
+                .filter(|endpoint| endpoint.groups.contains(&id))
+                .count(),
             endpoints: endpoints.len(),
-            admits: relevant.map(|rule| reach::peer_name(seen, &rule.peer.to_string())).collect(),
+            admits: relevant
+                .map(|rule| reach::peer_name(seen, &rule.peer.to_string()))
+                .collect(),
             why,
             id,
         }
@@ -152,9 +197,16 @@ fn group_notes(seen: &Observation, plan: &Plan) -> Vec<GroupNote> {
 fn native_fix(seen: &Observation, plan: &Plan) -> Option<String> {
     let storage = &seen.storage;
     let is_clusters_own = |id: &GroupId| {
-        storage.kind != Kind::EksNode && seen.group(id).is_some_and(|group| group.tags.contains_key(EKS_OWN_TAG))
+        storage.kind != Kind::EksNode
+            && seen
+                .group(id)
+                .is_some_and(|group| group.tags.contains_key(EKS_OWN_TAG))
     };
-    let kept = storage.endpoints.iter().flat_map(|endpoint| &endpoint.groups).filter(|id| !is_clusters_own(id));
+    let kept = storage
+        .endpoints
+        .iter()
+        .flat_map(|endpoint| &endpoint.groups)
+        .filter(|id| !is_clusters_own(id));
     let all: Groups = kept.chain(&plan.wanted).cloned().collect();
     let json = serde_json::json!(plan.wanted);
     (!plan.wanted.is_empty()).then(|| match storage.kind {

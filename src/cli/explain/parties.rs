@@ -17,8 +17,12 @@ use crate::oci::wire::{is_final, or_empty};
 use crate::oci::{Oci, network};
 use crate::{engine, paging};
 
-const LIST_NODE_POOLS: Call =
-    Call { name: "ListNodePools", api: Api::Oke, path: "nodePools", permission: "inspect cluster-node-pools" };
+const LIST_NODE_POOLS: Call = Call {
+    name: "ListNodePools",
+    api: Api::Oke,
+    path: "nodePools",
+    permission: "inspect cluster-node-pools",
+};
 
 pub struct Survey {
     pub about: Outcome,
@@ -33,7 +37,13 @@ pub struct Survey {
 /// Something with these groups, and their rules.
 pub fn party(seen: &Observation, groups: &Groups, address: Option<IpNet>) -> Party {
     let partial = seen.unread_rules.is_some() || groups.iter().any(|id| seen.group(id).is_none());
-    Party { groups: groups.clone(), address, rules: seen.rules_of(groups).cloned().collect(), partial, supposed: false }
+    Party {
+        groups: groups.clone(),
+        address,
+        rules: seen.rules_of(groups).cloned().collect(),
+        partial,
+        supposed: false,
+    }
 }
 
 pub async fn on_aws(aws: &Aws, target: &Target) -> Result<Survey, Problem> {
@@ -44,8 +54,18 @@ pub async fn on_aws(aws: &Aws, target: &Target) -> Result<Survey, Problem> {
         nodes: Vec::new(),
         doubts: Vec::new(),
     };
-    let Survey { seen, nodes, doubts, .. } = &mut survey;
-    let Some(vpc) = seen.storage.network.clone().filter(|_| seen.storage.kind != Kind::EksNode) else {
+    let Survey {
+        seen,
+        nodes,
+        doubts,
+        ..
+    } = &mut survey;
+    let Some(vpc) = seen
+        .storage
+        .network
+        .clone()
+        .filter(|_| seen.storage.kind != Kind::EksNode)
+    else {
         return Ok(survey);
     };
     if seen.groups.is_empty() {
@@ -65,13 +85,29 @@ pub async fn on_aws(aws: &Aws, target: &Target) -> Result<Survey, Problem> {
         };
         let before = nodes.len();
         nodes.extend(
-            instances.iter().filter(is_node).map(|node| party(seen, &node.groups, node.address.map(IpNet::from))),
+            instances
+                .iter()
+                .filter(is_node)
+                .map(|node| party(seen, &node.groups, node.address.map(IpNet::from))),
         );
         if nodes.len() == before {
-            doubts.push(format!("{} has no running EC2 node in {vpc}", owner.cluster));
-            if let Some(group) = seen.groups.iter().find(|group| group.tags.get(EKS_OWN_TAG) == Some(&owner.cluster)) {
-                doubts.push(format!("its Fargate pods carry {}, so the rules are checked for that group", group.name));
-                nodes.push(Party { supposed: true, ..party(seen, &[group.id.clone()].into(), None) });
+            doubts.push(format!(
+                "{} has no running EC2 node in {vpc}",
+                owner.cluster
+            ));
+            if let Some(group) = seen
+                .groups
+                .iter()
+                .find(|group| group.tags.get(EKS_OWN_TAG) == Some(&owner.cluster))
+            {
+                doubts.push(format!(
+                    "its Fargate pods carry {}, so the rules are checked for that group",
+                    group.name
+                ));
+                nodes.push(Party {
+                    supposed: true,
+                    ..party(seen, &[group.id.clone()].into(), None)
+                });
             }
         }
     }
@@ -110,29 +146,62 @@ pub async fn on_oci(oci: &Oci, id: &str) -> Result<Survey, Problem> {
         nodes: Vec::new(),
         doubts: Vec::new(),
     };
-    let Some(endpoint) = survey.seen.storage.endpoints.first().cloned() else { return Ok(survey) };
+    let Some(endpoint) = survey.seen.storage.endpoints.first().cloned() else {
+        return Ok(survey);
+    };
     let subnet = network::subnet(oci, &endpoint.subnet).await?;
-    let groups =
-        endpoint.groups.union(&engine::plan(&oci.run, &survey.seen, Default::default()).wanted).cloned().collect();
+    let groups = endpoint
+        .groups
+        .union(&engine::plan(&oci.run, &survey.seen, Default::default()).wanted)
+        .cloned()
+        .collect();
     read_rules(oci, &mut survey.seen, &groups, &subnet).await?;
     survey.subnet = subnet.cidr_block;
 
-    for cluster in survey.seen.owners.found.clone().into_iter().filter_map(|owner| owner.oke) {
+    for cluster in survey
+        .seen
+        .owners
+        .found
+        .clone()
+        .into_iter()
+        .filter_map(|owner| owner.oke)
+    {
         let pools: Vec<NodePool> = oci
-            .list(&LIST_NODE_POOLS, "", &[("compartmentId", &cluster.compartment), ("clusterId", &cluster.id)])
+            .list(
+                &LIST_NODE_POOLS,
+                "",
+                &[
+                    ("compartmentId", &cluster.compartment),
+                    ("clusterId", &cluster.id),
+                ],
+            )
             .await?;
-        let live = pools.iter().filter(|pool| !is_final(&pool.lifecycle_state)).map(|pool| &pool.node_config_details);
+        let live = pools
+            .iter()
+            .filter(|pool| !is_final(&pool.lifecycle_state))
+            .map(|pool| &pool.node_config_details);
         let places: BTreeSet<_> = live
-            .flat_map(|nodes| nodes.placement_configs.iter().map(move |place| (&place.subnet_id, &nodes.nsg_ids)))
+            .flat_map(|nodes| {
+                nodes
+                    .placement_configs
+                    .iter()
+                    .map(move |place| (&place.subnet_id, &nodes.nsg_ids))
+            })
             .collect();
         if places.is_empty() {
-            survey.doubts.push(format!("{} has no managed node pool in its compartment", cluster.name));
+            survey.doubts.push(format!(
+                "{} has no managed node pool in its compartment",
+                cluster.name
+            ));
         }
         for (subnet_id, groups) in places {
-            let (subnet, mut nodes_side) = (network::subnet(oci, subnet_id).await?, survey.seen.clone());
+            let (subnet, mut nodes_side) =
+                (network::subnet(oci, subnet_id).await?, survey.seen.clone());
             nodes_side.subnet_rules.clear();
             read_rules(oci, &mut nodes_side, groups, &subnet).await?;
-            survey.nodes.push(party(&nodes_side, groups, subnet.cidr_block));
+            survey
+                .nodes
+                .push(party(&nodes_side, groups, subnet.cidr_block));
             survey.doubts.extend(nodes_side.unread_rules);
             survey.seen.groups = nodes_side.groups;
         }

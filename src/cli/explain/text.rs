@@ -24,15 +24,26 @@ pub fn of(explanation: &Explanation) -> String {
         ));
         lines.extend(group.why.iter().map(|why| format!("    {}", plain(why))));
         if explanation.reach.is_some() {
-            let admits = if group.admits.is_empty() { "nobody".to_owned() } else { join(&group.admits, ", ") };
-            lines.push(format!("    on the storage's ports it admits {}", plain(admits)));
+            let admits = if group.admits.is_empty() {
+                "nobody".to_owned()
+            } else {
+                join(&group.admits, ", ")
+            };
+            lines.push(format!(
+                "    on the storage's ports it admits {}",
+                plain(admits)
+            ));
         }
     }
     if let Some(reach) = &explanation.reach {
         lines.extend(reach_lines(reach));
     }
     if let Some(fix) = &explanation.native_fix {
-        lines.push(format!("\n{}\n{}", styled(BOLD, "Without mountlink"), plain_lines(fix)));
+        lines.push(format!(
+            "\n{}\n{}",
+            styled(BOLD, "Without mountlink"),
+            plain_lines(fix)
+        ));
     }
     lines.join("\n")
 }
@@ -43,10 +54,22 @@ fn reach_lines(reach: &Reach) -> Vec<String> {
         Verdict::No => styled(RED, "no"),
         Verdict::Unknown => styled(YELLOW, "unknown"),
     };
-    let mut lines = vec![format!("\n{} {}", styled(BOLD, "Can the nodes reach it?"), word(reach.reachable))];
-    lines.extend(reach.closed_by_apply.iter().map(|line| format!("  {}", plain(line))));
+    let mut lines = vec![format!(
+        "\n{} {}",
+        styled(BOLD, "Can the nodes reach it?"),
+        word(reach.reachable)
+    )];
+    lines.extend(
+        reach
+            .closed_by_apply
+            .iter()
+            .map(|line| format!("  {}", plain(line))),
+    );
     if !reach.closed_by_apply.is_empty() {
-        lines.push(format!("  After `mountlink apply`: {}", word(reach.reachable_after_apply)));
+        lines.push(format!(
+            "  After `mountlink apply`: {}",
+            word(reach.reachable_after_apply)
+        ));
     }
     lines.extend(
         reach
@@ -56,9 +79,17 @@ fn reach_lines(reach: &Reach) -> Vec<String> {
             .map(|line| format!("  {}", plain(line))),
     );
     lines.push(format!("  Not checked: {}.", reach.not_checked));
-    let rules: BTreeSet<&String> = reach.gaps.iter().filter_map(|finding| finding.hcl.as_ref()).collect();
+    let rules: BTreeSet<&String> = reach
+        .gaps
+        .iter()
+        .filter_map(|finding| finding.hcl.as_ref())
+        .collect();
     if !rules.is_empty() {
-        lines.push(format!("\n{}\n{}", styled(BOLD, "Missing rules"), plain_lines(&join(rules, "\n"))));
+        lines.push(format!(
+            "\n{}\n{}",
+            styled(BOLD, "Missing rules"),
+            plain_lines(&join(rules, "\n"))
+        ));
     }
     lines
 }

@@ -25,23 +25,35 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str) -> Answe
     if request.get("DryRun") == Some("true") {
         return refuse(412, "DryRunOperation", "the request would have succeeded");
     }
-    let (account, filters, token) = (&sandbox.world.aws, Filters::of(request)?, request.get("NextToken"));
-    let size = sandbox.world.faults.page_size(request.number("MaxResults"), 1000);
+    let (account, filters, token) = (
+        &sandbox.world.aws,
+        Filters::of(request)?,
+        request.get("NextToken"),
+    );
+    let size = sandbox
+        .world
+        .faults
+        .page_size(request.number("MaxResults"), 1000);
     let listing = |member: &str, items: &mut dyn Iterator<Item = (&String, Value)>| {
         let (items, next) = page(items, token, size);
-        Ok(json!({member: items.into_iter().map(|(_, item)| item).collect::<Value>(), "nextToken": next}))
+        Ok(
+            json!({member: items.into_iter().map(|(_, item)| item).collect::<Value>(), "nextToken": next}),
+        )
     };
     match operation {
         "DescribeNetworkInterfaces" => {
             let ids = candidates(sandbox, &filters);
             listing(
                 "networkInterfaceSet",
-                &mut ids.iter().filter_map(|id| Some((id, interface(sandbox, id, &filters)?))),
+                &mut ids
+                    .iter()
+                    .filter_map(|id| Some((id, interface(sandbox, id, &filters)?))),
             )
         }
         "DescribeSecurityGroups" => {
-            let groups = from_token(&account.groups, token)
-                .filter(|(id, group)| filters.pass(&[("group-id", id), ("vpc-id", &group.vpc)], &group.tags));
+            let groups = from_token(&account.groups, token).filter(|(id, group)| {
+                filters.pass(&[("group-id", id), ("vpc-id", &group.vpc)], &group.tags)
+            });
             let mut described = groups.map(|(id, group)| {
                 let (ingress, egress) = (permissions(&group.ingress), permissions(&group.egress));
                 let tags = tag_list(&group.tags, "key", "value");
@@ -50,28 +62,40 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str) -> Answe
             listing("securityGroupInfo", &mut described)
         }
         "DescribeSubnets" => {
-            let subnets =
-                account.subnets.iter().filter(|(id, subnet)| filters.pass(&[("subnet-id", id)], &subnet.tags));
+            let subnets = account
+                .subnets
+                .iter()
+                .filter(|(id, subnet)| filters.pass(&[("subnet-id", id)], &subnet.tags));
             listing(
                 "subnetSet",
                 &mut subnets.map(|(id, subnet)| {
-                    (id, json!({"subnetId": id, "tagSet": tag_list(&subnet.tags, "key", "value")}))
+                    (
+                        id,
+                        json!({"subnetId": id, "tagSet": tag_list(&subnet.tags, "key", "value")}),
+                    )
                 }),
             )
         }
         "DescribeInstances" => {
-            let launched =
-                from_token(&account.nodes, token).filter(|(_, node)| node.interface.appears_after <= sandbox.elapsed());
+            let launched = from_token(&account.nodes, token)
+                .filter(|(_, node)| node.interface.appears_after <= sandbox.elapsed());
             listing(
                 "reservationSet",
-                &mut launched
-                    .filter_map(|(id, node)| Some((id, json!({"instancesSet": [instance(id, node, &filters)?]})))),
+                &mut launched.filter_map(|(id, node)| {
+                    Some((id, json!({"instancesSet": [instance(id, node, &filters)?]})))
+                }),
             )
         }
         "ModifyNetworkInterfaceAttribute" => {
             let id = request.get("NetworkInterfaceId").unwrap_or_default();
-            let Some((owner, ..)) = sandbox.interface(id) else { return no_interface(id) };
-            if account.file_systems.get(owner).is_some_and(|file_system| !file_system.is_fsx()) {
+            let Some((owner, ..)) = sandbox.interface(id) else {
+                return no_interface(id);
+            };
+            if account
+                .file_systems
+                .get(owner)
+                .is_some_and(|file_system| !file_system.is_fsx())
+            {
                 return refuse(
                     400,
                     "OperationNotPermitted",
@@ -81,7 +105,10 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str) -> Answe
             sandbox.replace_groups(
                 id,
                 request.list("SecurityGroupId"),
-                ["InvalidGroup.NotFound", "SecurityGroupsPerInterfaceLimitExceeded"],
+                [
+                    "InvalidGroup.NotFound",
+                    "SecurityGroupsPerInterfaceLimitExceeded",
+                ],
             )
         }
         "CreateTags" => {
@@ -89,7 +116,10 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str) -> Answe
             let tag = |n| {
                 Some((
                     request.get(&format!("Tag.{n}.Key"))?.to_owned(),
-                    request.get(&format!("Tag.{n}.Value")).unwrap_or_default().to_owned(),
+                    request
+                        .get(&format!("Tag.{n}.Value"))
+                        .unwrap_or_default()
+                        .to_owned(),
                 ))
             };
             sandbox.interface_mut(id).map_or_else(
@@ -102,7 +132,11 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str) -> Answe
 }
 
 fn no_interface(id: &str) -> Answer {
-    refuse(400, "InvalidNetworkInterfaceID.NotFound", format!("there is no interface {id}"))
+    refuse(
+        400,
+        "InvalidNetworkInterfaceID.NotFound",
+        format!("there is no interface {id}"),
+    )
 }
 
 /// Each filter's name and values. As in EC2, `*` and `?` in a value are wildcards.
@@ -111,10 +145,16 @@ struct Filters(Vec<(String, Vec<String>)>);
 impl Filters {
     fn of(request: &Request) -> Answer<Self> {
         let filter = |n| {
-            Some((request.get(&format!("Filter.{n}.Name"))?.to_owned(), request.list(&format!("Filter.{n}.Value"))))
+            Some((
+                request.get(&format!("Filter.{n}.Name"))?.to_owned(),
+                request.list(&format!("Filter.{n}.Value")),
+            ))
         };
         let mut filters: Vec<_> = (1..).map_while(filter).collect();
-        if filters.iter().any(|(_, values)| values.is_empty() || values.len() > 200) {
+        if filters
+            .iter()
+            .any(|(_, values)| values.is_empty() || values.len() > 200)
+        {
             return refuse(400, "FilterLimitExceeded", "a filter takes 1 to 200 values");
         }
         for (parameter, name) in [
@@ -123,7 +163,9 @@ impl Filters {
             ("SubnetId", "subnet-id"),
             ("InstanceId", "instance-id"),
         ] {
-            filters.extend(Some((name.to_owned(), request.list(parameter))).filter(|(_, ids)| !ids.is_empty()));
+            filters.extend(
+                Some((name.to_owned(), request.list(parameter))).filter(|(_, ids)| !ids.is_empty()),
+            );
         }
         Ok(Self(filters))
     }
@@ -131,7 +173,9 @@ impl Filters {
     fn exact(&self, name: &str) -> Option<&Vec<String>> {
         self.0
             .iter()
-            .find(|(key, values)| key == name && !values.iter().any(|value| value.contains(['*', '?'])))
+            .find(|(key, values)| {
+                key == name && !values.iter().any(|value| value.contains(['*', '?']))
+            })
             .map(|(_, values)| values)
     }
 
@@ -139,27 +183,39 @@ impl Filters {
         let fits = |pattern: &String, text: &str| {
             pattern == text
                 || pattern.contains(['*', '?'])
-                    && globset::Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(text))
+                    && globset::Glob::new(pattern)
+                        .is_ok_and(|glob| glob.compile_matcher().is_match(text))
         };
         self.0.iter().all(|(name, patterns)| {
-            let own = fields.iter().filter(|(field, _)| field == name).map(|(_, value)| *value);
+            let own = fields
+                .iter()
+                .filter(|(field, _)| field == name)
+                .map(|(_, value)| *value);
             let tagged = name
                 .strip_prefix("tag:")
                 .and_then(|key| tags.get(key))
                 .into_iter()
                 .chain(tags.keys().filter(|_| name == "tag-key"));
-            own.chain(tagged.map(String::as_str)).any(|text| patterns.iter().any(|pattern| fits(pattern, text)))
+            own.chain(tagged.map(String::as_str))
+                .any(|text| patterns.iter().any(|pattern| fits(pattern, text)))
         })
     }
 }
 
 /// The interfaces that may pass, found without a walk through a large world where the filters allow it.
 fn candidates(sandbox: &Sandbox, filters: &Filters) -> BTreeSet<String> {
-    match (filters.exact("network-interface-id"), filters.exact(&format!("tag:{FSX_TAG}"))) {
+    match (
+        filters.exact("network-interface-id"),
+        filters.exact(&format!("tag:{FSX_TAG}")),
+    ) {
         (Some(ids), _) => ids.iter().cloned().collect(),
         (_, Some(ids)) => {
-            let file_systems = ids.iter().filter_map(|id| sandbox.world.aws.file_systems.get(id));
-            file_systems.flat_map(|file_system| file_system.endpoints.keys().cloned()).collect()
+            let file_systems = ids
+                .iter()
+                .filter_map(|id| sandbox.world.aws.file_systems.get(id));
+            file_systems
+                .flat_map(|file_system| file_system.endpoints.keys().cloned())
+                .collect()
         }
         _ => sandbox.aws.interfaces.keys().cloned().collect(),
     }
@@ -175,13 +231,27 @@ fn interface(sandbox: &Sandbox, id: &str, filters: &Filters) -> Option<Value> {
     let (kind, description) = match sandbox.world.aws.file_systems.get(owner) {
         Some(file_system) if file_system.is_fsx() => {
             tags.insert(FSX_TAG.to_owned(), owner.to_owned());
-            ("interface", format!("[Do not detach or untag] Amazon FSx network interface for {owner}"))
+            (
+                "interface",
+                format!("[Do not detach or untag] Amazon FSx network interface for {owner}"),
+            )
         }
-        Some(_) => ("efs", format!("EFS mount target for {owner} ({})", sandbox.aws.interfaces.get(id)?.1)),
+        Some(_) => (
+            "efs",
+            format!(
+                "EFS mount target for {owner} ({})",
+                sandbox.aws.interfaces.get(id)?.1
+            ),
+        ),
         None => ("interface", String::new()),
     };
     let mut fields = vec![("network-interface-id", id), ("vpc-id", vpc)];
-    fields.extend(found.groups.iter().map(|group| ("group-id", group.as_str())));
+    fields.extend(
+        found
+            .groups
+            .iter()
+            .map(|group| ("group-id", group.as_str())),
+    );
     filters.pass(&fields, &tags).then(|| {
         json!({
             "networkInterfaceId": id, "interfaceType": kind, "description": description, "ownerId": ACCOUNT, "vpcId": vpc,
@@ -211,8 +281,14 @@ fn permissions(rules: &[Rule]) -> Value {
             peer if peer.contains(':') => ("ipv6Ranges", "cidrIpv6"),
             _ => ("ipRanges", "cidrIp"),
         };
-        let (protocol, (first, last)) =
-            (if rule.protocol == "all" { "-1" } else { &rule.protocol }, rule.ports.unzip());
+        let (protocol, (first, last)) = (
+            if rule.protocol == "all" {
+                "-1"
+            } else {
+                &rule.protocol
+            },
+            rule.ports.unzip(),
+        );
         json!({"ipProtocol": protocol, "fromPort": first, "toPort": last, list: [{member: rule.peer}]})
     };
     rules.iter().map(permission).collect()

@@ -10,18 +10,31 @@ use crate::sandbox::{Request, Sandbox};
 pub const ROUTES: &[(&str, &str)] = &[
     ("GET /clusters", "ListClusters"),
     ("GET /clusters/*", "DescribeCluster"),
-    ("GET /clusters/*/pod-identity-associations", "ListPodIdentityAssociations"),
-    ("GET /clusters/*/pod-identity-associations/*", "DescribePodIdentityAssociation"),
+    (
+        "GET /clusters/*/pod-identity-associations",
+        "ListPodIdentityAssociations",
+    ),
+    (
+        "GET /clusters/*/pod-identity-associations/*",
+        "DescribePodIdentityAssociation",
+    ),
     ("GET /clusters/*/addons/*", "DescribeAddon"),
     ("POST /clusters/*/addons/*/update", "UpdateAddon"),
     ("GET /clusters/*/updates/*", "DescribeUpdate"),
-    ("GET /addons/configuration-schemas", "DescribeAddonConfiguration"),
+    (
+        "GET /addons/configuration-schemas",
+        "DescribeAddonConfiguration",
+    ),
     ("GET /addons/supported-versions", "DescribeAddonVersions"),
     ("POST /tags/*", "TagResource"),
 ];
 
 fn missing(what: &str) -> Refusal {
-    Refusal(404, "ResourceNotFoundException", format!("{what} does not exist"))
+    Refusal(
+        404,
+        "ResourceNotFoundException",
+        format!("{what} does not exist"),
+    )
 }
 
 fn addon<'a>(sandbox: &'a mut Sandbox, cluster: &str, name: &str) -> Answer<&'a mut Addon> {
@@ -39,12 +52,21 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str, ids: &[S
     let [name, second] = [0, 1].map(|index| ids.get(index).map_or("", String::as_str));
     let cluster = || account.clusters.get(name).ok_or_else(|| missing(name));
     let addon_name = request.get("addonName").unwrap_or(second);
-    let schemas = account.addon_schemas.get(addon_name).cloned().unwrap_or_default();
+    let schemas = account
+        .addon_schemas
+        .get(addon_name)
+        .cloned()
+        .unwrap_or_default();
     match operation {
         "ListClusters" => {
-            let (items, next) =
-                page(&account.clusters, request.get("nextToken"), sandbox.world.faults.page_size(None, 100));
-            Ok(json!({"clusters": items.iter().map(|(name, _)| name).collect::<Vec<_>>(), "nextToken": next}))
+            let (items, next) = page(
+                &account.clusters,
+                request.get("nextToken"),
+                sandbox.world.faults.page_size(None, 100),
+            );
+            Ok(
+                json!({"clusters": items.iter().map(|(name, _)| name).collect::<Vec<_>>(), "nextToken": next}),
+            )
         }
         "DescribeCluster" => {
             let issuer = format!(
@@ -68,7 +90,9 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str, ids: &[S
         }
         "DescribeAddonConfiguration" => {
             let version = request.get("addonVersion").unwrap_or_default();
-            Ok(json!({"configurationSchema": schemas.get(version).ok_or_else(|| missing(version))?.to_string()}))
+            Ok(
+                json!({"configurationSchema": schemas.get(version).ok_or_else(|| missing(version))?.to_string()}),
+            )
         }
         "DescribeAddonVersions" => Ok(
             json!({"addons": [{"addonVersions": schemas.keys().rev().map(|version| json!({"addonVersion": version})).collect::<Value>()}]}),
@@ -95,7 +119,9 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str, ids: &[S
             } else {
                 "Successful"
             };
-            Ok(json!({"update": {"id": second, "status": status, "errors": [{"errorMessage": found.update_error}]}}))
+            Ok(
+                json!({"update": {"id": second, "status": status, "errors": [{"errorMessage": found.update_error}]}}),
+            )
         }
         "TagResource" => {
             let [_, cluster, addon_name, _] = name.split('/').collect::<Vec<_>>()[..] else {
@@ -122,14 +148,21 @@ fn update(addon: &mut Addon, request: &Request, schema: Option<&Value>, now: f64
             jsonschema::validator_for(schema).is_ok_and(|check| check.is_valid(&values))
         })
     {
-        return refuse(400, "InvalidParameterException", "the values do not fit the schema");
+        return refuse(
+            400,
+            "InvalidParameterException",
+            "the values do not fit the schema",
+        );
     }
     addon.busy_until = now + addon.update_takes;
     addon.failed = addon.update_error.is_some();
     if !addon.failed {
         addon.values = values.map(str::to_owned).or(addon.values.take());
         addon.role = request.get("serviceAccountRoleArn").map(str::to_owned);
-        addon.version = request.get("addonVersion").unwrap_or(&addon.version).to_owned();
+        addon.version = request
+            .get("addonVersion")
+            .unwrap_or(&addon.version)
+            .to_owned();
     }
     Ok(json!({"update": {"id": "update-1", "status": "InProgress"}}))
 }

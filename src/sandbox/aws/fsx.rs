@@ -9,46 +9,82 @@ use crate::sandbox::message::{Answer, from_token, merge_patch, page, refuse, wit
 use crate::sandbox::{Request, Sandbox};
 
 pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str) -> Answer {
-    let (token, size) = (request.get("NextToken"), sandbox.world.faults.page_size(request.number("MaxResults"), 50));
+    let (token, size) = (
+        request.get("NextToken"),
+        sandbox
+            .world
+            .faults
+            .page_size(request.number("MaxResults"), 50),
+    );
     match operation {
         "DescribeFileSystems" | "DescribeFileCaches" => {
             let caches = operation == "DescribeFileCaches";
-            let (member, code) =
-                if caches { ("FileCache", "FileCacheNotFound") } else { ("FileSystem", "FileSystemNotFound") };
-            let is_ours = |found: &FileSystem| found.is_fsx() && (found.kind == Kind::FsxFileCache) == caches;
-            let (all, ids) = (&sandbox.world.aws.file_systems, request.list(&format!("{member}Ids")));
-            let named: Option<Vec<_>> =
-                ids.iter().map(|id| all.get_key_value(id).filter(|(_, found)| is_ours(found))).collect();
+            let (member, code) = if caches {
+                ("FileCache", "FileCacheNotFound")
+            } else {
+                ("FileSystem", "FileSystemNotFound")
+            };
+            let is_ours =
+                |found: &FileSystem| found.is_fsx() && (found.kind == Kind::FsxFileCache) == caches;
+            let (all, ids) = (
+                &sandbox.world.aws.file_systems,
+                request.list(&format!("{member}Ids")),
+            );
+            let named: Option<Vec<_>> = ids
+                .iter()
+                .map(|id| all.get_key_value(id).filter(|(_, found)| is_ours(found)))
+                .collect();
             let (items, next) = match named {
                 None => return refuse(400, code, format!("{} does not exist", ids.join(", "))),
-                Some(named) if named.is_empty() => {
-                    page(from_token(all, token).filter(|(_, found)| is_ours(found)), token, size)
-                }
+                Some(named) if named.is_empty() => page(
+                    from_token(all, token).filter(|(_, found)| is_ours(found)),
+                    token,
+                    size,
+                ),
                 Some(named) => (named, None),
             };
-            let items: Value = items.into_iter().map(|(id, found)| describe(sandbox, id, found)).collect();
+            let items: Value = items
+                .into_iter()
+                .map(|(id, found)| describe(sandbox, id, found))
+                .collect();
             Ok(json!({format!("{member}s"): items, "NextToken": next}))
         }
         "DescribeVolumes" => {
             let volume = |id: &String| {
                 let parent = id.replacen("fsvol-", "fs-", 1);
-                let found =
-                    sandbox.world.aws.file_systems.get(&parent).filter(|found| found.kind == Kind::FsxOpenzfs)?;
+                let found = sandbox
+                    .world
+                    .aws
+                    .file_systems
+                    .get(&parent)
+                    .filter(|found| found.kind == Kind::FsxOpenzfs)?;
                 let own = json!({"DataCompressionType": "NONE", "RecordSizeKiB": 128, "ReadOnly": false, "CopyTagsToSnapshots": false});
                 let own = with_api(own, &found.root_volume);
                 Some(
                     json!({"VolumeId": id, "FileSystemId": parent, "VolumeType": "OPENZFS", "Lifecycle": "AVAILABLE", "OpenZFSConfiguration": own}),
                 )
             };
-            match request.list("VolumeIds").iter().map(volume).collect::<Option<Value>>() {
+            match request
+                .list("VolumeIds")
+                .iter()
+                .map(volume)
+                .collect::<Option<Value>>()
+            {
                 Some(volumes) => Ok(json!({"Volumes": volumes})),
                 None => refuse(400, "VolumeNotFound", "a volume does not exist"),
             }
         }
         "DescribeDataRepositoryAssociations" => {
-            let (ids, mut all) = (request.list("AssociationIds"), std::collections::BTreeMap::new());
+            let (ids, mut all) = (
+                request.list("AssociationIds"),
+                std::collections::BTreeMap::new(),
+            );
             for (cache, found) in &sandbox.world.aws.file_systems {
-                for (id, api) in found.associations.iter().filter(|(id, _)| ids.is_empty() || ids.contains(id)) {
+                for (id, api) in found
+                    .associations
+                    .iter()
+                    .filter(|(id, _)| ids.is_empty() || ids.contains(id))
+                {
                     all.insert(
                         id,
                         with_api(json!({"AssociationId": id, "FileCacheId": cache, "Lifecycle": "AVAILABLE"}), api),
@@ -56,7 +92,9 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str) -> Answe
                 }
             }
             let (items, next) = page(all, token, size);
-            Ok(json!({"Associations": items.into_iter().map(|(_, item)| item).collect::<Value>(), "NextToken": next}))
+            Ok(
+                json!({"Associations": items.into_iter().map(|(_, item)| item).collect::<Value>(), "NextToken": next}),
+            )
         }
         "ListTagsForResource" | "TagResource" | "UntagResource" => {
             let arn = request.get("ResourceARN").unwrap_or_default();
@@ -72,7 +110,9 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str) -> Answe
             }
             tags.retain(|key, _| !request.list("TagKeys").contains(key));
             let (items, next) = page(tags.clone(), token, size);
-            Ok(json!({"Tags": tag_list(&items.into_iter().collect(), "Key", "Value"), "NextToken": next}))
+            Ok(
+                json!({"Tags": tag_list(&items.into_iter().collect(), "Key", "Value"), "NextToken": next}),
+            )
         }
         _ => unknown(operation),
     }
@@ -81,8 +121,11 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str) -> Answe
 fn describe(sandbox: &Sandbox, id: &str, found: &FileSystem) -> Value {
     let (account, now) = (&sandbox.world.aws, sandbox.elapsed());
     let interfaces: Vec<&String> = found.visible(now).map(|(id, _)| id).take(50).collect();
-    let subnets: std::collections::BTreeSet<&String> =
-        found.endpoints.values().map(|endpoint| &endpoint.subnet).collect();
+    let subnets: std::collections::BTreeSet<&String> = found
+        .endpoints
+        .values()
+        .map(|endpoint| &endpoint.subnet)
+        .collect();
     let mut reply = json!({
         "OwnerId": ACCOUNT, "Lifecycle": found.state(now), "VpcId": found.vpc, "SubnetIds": subnets, "StorageCapacity": 1200,
         "NetworkInterfaceIds": (!interfaces.is_empty()).then_some(interfaces),
@@ -91,13 +134,26 @@ fn describe(sandbox: &Sandbox, id: &str, found: &FileSystem) -> Value {
         (reply["FileCacheId"], reply["FileCacheType"]) = (id.into(), "LUSTRE".into());
         reply["ResourceARN"] = account.arn("fsx", &format!("file-cache/{id}")).into();
     } else {
-        (reply["FileSystemId"], reply["FileSystemType"]) =
-            (id.into(), found.kind.to_string().replace("fsx_", "").to_uppercase().into());
+        (reply["FileSystemId"], reply["FileSystemType"]) = (
+            id.into(),
+            found
+                .kind
+                .to_string()
+                .replace("fsx_", "")
+                .to_uppercase()
+                .into(),
+        );
         reply["ResourceARN"] = account.arn("fsx", &format!("file-system/{id}")).into();
-        reply["Tags"] =
-            if found.kind == Kind::FsxOpenzfs { Value::Null } else { tag_list(&found.tags, "Key", "Value") };
+        reply["Tags"] = if found.kind == Kind::FsxOpenzfs {
+            Value::Null
+        } else {
+            tag_list(&found.tags, "Key", "Value")
+        };
     }
-    merge_patch(&mut reply, &least_settings(id, found, subnets.first().copied()));
+    merge_patch(
+        &mut reply,
+        &least_settings(id, found, subnets.first().copied()),
+    );
     with_api(reply, &found.api)
 }
 
@@ -109,15 +165,25 @@ fn least_settings(id: &str, found: &FileSystem, subnet: Option<&String>) -> Valu
             let associations = Vec::from_iter(found.associations.keys());
             return json!({"FileCacheTypeVersion": "2.12", "DataRepositoryAssociationIds": associations, "LustreConfiguration": own});
         }
-        Kind::FsxOntap => {
-            ("Ontap", json!({"DeploymentType": "SINGLE_AZ_1", "ThroughputCapacity": 128, "PreferredSubnetId": subnet}))
-        }
+        Kind::FsxOntap => (
+            "Ontap",
+            json!({"DeploymentType": "SINGLE_AZ_1", "ThroughputCapacity": 128, "PreferredSubnetId": subnet}),
+        ),
         Kind::FsxOpenzfs => {
             let root = id.replacen("fs-", "fsvol-", 1);
-            ("OpenZFS", json!({"DeploymentType": "SINGLE_AZ_1", "ThroughputCapacity": 128, "RootVolumeId": root}))
+            (
+                "OpenZFS",
+                json!({"DeploymentType": "SINGLE_AZ_1", "ThroughputCapacity": 128, "RootVolumeId": root}),
+            )
         }
-        Kind::FsxWindows => ("Windows", json!({"DeploymentType": "SINGLE_AZ_1", "ThroughputCapacity": 32})),
-        _ => ("Lustre", json!({"DeploymentType": "SCRATCH_2", "DataCompressionType": "NONE"})),
+        Kind::FsxWindows => (
+            "Windows",
+            json!({"DeploymentType": "SINGLE_AZ_1", "ThroughputCapacity": 32}),
+        ),
+        _ => (
+            "Lustre",
+            json!({"DeploymentType": "SCRATCH_2", "DataCompressionType": "NONE"}),
+        ),
     };
     json!({"StorageType": "SSD", format!("{member}Configuration"): own})
 }

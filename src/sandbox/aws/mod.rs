@@ -45,16 +45,21 @@ impl State {
     }
 
     pub fn index(&mut self, account: &Account) {
-        let endpoints =
-            account.file_systems.iter().flat_map(|(id, found)| found.endpoints.keys().map(move |key| (id, key)));
+        let endpoints = account
+            .file_systems
+            .iter()
+            .flat_map(|(id, found)| found.endpoints.keys().map(move |key| (id, key)));
         let all = endpoints.chain(account.nodes.keys().map(|id| (id, id)));
-        self.interfaces = all.map(|(owner, key)| (interface_id(key), (owner.clone(), key.clone()))).collect();
+        self.interfaces = all
+            .map(|(owner, key)| (interface_id(key), (owner.clone(), key.clone())))
+            .collect();
     }
 }
 
 /// Whether the sandbox serves a call of this name.
 pub fn knows(call: &str) -> bool {
-    let in_table = |table: &[(&str, &str)], operation| table.iter().any(|(_, name)| *name == operation);
+    let in_table =
+        |table: &[(&str, &str)], operation| table.iter().any(|(_, name)| *name == operation);
     match call.split_once(':').unwrap_or_default() {
         ("elasticfilesystem", operation) => in_table(nfs::EFS, operation),
         ("s3files", operation) => in_table(nfs::S3_FILES, operation),
@@ -66,18 +71,27 @@ pub fn knows(call: &str) -> bool {
 }
 
 pub fn route(request: &Request) -> Option<Route> {
-    let scope = request.header("authorization")?.split_once("/aws4_request")?.0;
+    let scope = request
+        .header("authorization")?
+        .split_once("/aws4_request")?
+        .0;
     let service = scope.rsplit('/').next()?;
     let (operation, ids) = match service {
         "elasticfilesystem" => request.find_in(nfs::EFS)?,
         "s3files" => request.find_in(nfs::S3_FILES)?,
         "eks" => request.find_in(eks::ROUTES)?,
         _ => (
-            request.header("x-amz-target").and_then(|target| target.rsplit('.').next()).or(request.get("Action"))?,
+            request
+                .header("x-amz-target")
+                .and_then(|target| target.rsplit('.').next())
+                .or(request.get("Action"))?,
             Vec::new(),
         ),
     };
-    Some(Route { name: format!("{service}:{operation}"), ids })
+    Some(Route {
+        name: format!("{service}:{operation}"),
+        ids,
+    })
 }
 
 pub fn serve(sandbox: &mut Sandbox, request: &Request, route: &Route) -> Response {
@@ -110,37 +124,57 @@ fn respond(route: &Route, answer: Answer) -> Response {
     let error = |code, message| json!({"Code": code, "Message": message});
     match (service, answer) {
         ("ec2" | "sts", Ok(reply)) => xml::response(200, &format!("{operation}Response"), &reply),
-        ("ec2", Err(Refusal(status, code, message))) => {
-            xml::response(status, "Response", &json!({"Errors": {"Error": error(code, message)}}))
-        }
-        ("sts", Err(Refusal(status, code, message))) => {
-            xml::response(status, "ErrorResponse", &json!({"Error": error(code, message)}))
-        }
+        ("ec2", Err(Refusal(status, code, message))) => xml::response(
+            status,
+            "Response",
+            &json!({"Errors": {"Error": error(code, message)}}),
+        ),
+        ("sts", Err(Refusal(status, code, message))) => xml::response(
+            status,
+            "ErrorResponse",
+            &json!({"Error": error(code, message)}),
+        ),
         (_, Ok(reply)) => Response::json(200, &reply),
-        (_, Err(Refusal(status, code, message))) => {
-            Response::json(status, &json!({"__type": code, "ErrorCode": code, "Message": message, "message": message}))
-                .with("x-amzn-errortype", code)
-        }
+        (_, Err(Refusal(status, code, message))) => Response::json(
+            status,
+            &json!({"__type": code, "ErrorCode": code, "Message": message, "message": message}),
+        )
+        .with("x-amzn-errortype", code),
     }
 }
 
 fn unknown(operation: &str) -> Answer {
-    refuse(400, "UnsupportedOperation", format!("the sandbox does not serve {operation}"))
+    refuse(
+        400,
+        "UnsupportedOperation",
+        format!("the sandbox does not serve {operation}"),
+    )
 }
 
 /// Tags as a list of objects with these two member names.
 fn tag_list(tags: &Tags, key: &str, value: &str) -> Value {
-    tags.iter().map(|pair| json!({key: pair.0, value: pair.1})).collect()
+    tags.iter()
+        .map(|pair| json!({key: pair.0, value: pair.1}))
+        .collect()
 }
 
 fn tags_in(list: &Value, key: &str, value: &str) -> Tags {
     let text = |tag: &Value, member: &str| tag[member].as_str().unwrap_or_default().to_owned();
-    list.as_array().into_iter().flatten().map(|tag| (text(tag, key), text(tag, value))).collect()
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .map(|tag| (text(tag, key), text(tag, value)))
+        .collect()
 }
 
 /// Adds tags under AWS's rules. Every service but EC2 allows only some characters.
 fn add_tags(tags: &mut Tags, new: Tags, any_character: bool) -> Answer {
-    let allowed = |text: &str| any_character || text.chars().all(|c| c.is_alphanumeric() || " _.:/=+-@".contains(c));
+    let allowed = |text: &str| {
+        any_character
+            || text
+                .chars()
+                .all(|c| c.is_alphanumeric() || " _.:/=+-@".contains(c))
+    };
     let is_valid = |key: &str, value: &str| {
         (1..=128).contains(&key.chars().count())
             && value.chars().count() <= 256
@@ -149,7 +183,15 @@ fn add_tags(tags: &mut Tags, new: Tags, any_character: bool) -> Answer {
             && allowed(value)
     };
     if new.is_empty() || !new.iter().all(|(key, value)| is_valid(key, value)) {
-        return refuse(400, if any_character { "InvalidParameterValue" } else { "BadRequest" }, "a tag is not valid");
+        return refuse(
+            400,
+            if any_character {
+                "InvalidParameterValue"
+            } else {
+                "BadRequest"
+            },
+            "a tag is not valid",
+        );
     }
     if tags
         .keys()
@@ -170,7 +212,10 @@ impl Sandbox {
         let (account, (owner, key)) = (&self.world.aws, self.aws.interfaces.get(id)?);
         let (vpc, interface) = match account.file_systems.get(owner) {
             Some(file_system) => (&file_system.vpc, file_system.endpoints.get(key)?),
-            None => account.nodes.get(owner).map(|node| (&node.vpc, &node.interface))?,
+            None => account
+                .nodes
+                .get(owner)
+                .map(|node| (&node.vpc, &node.interface))?,
         };
         (interface.appears_after <= self.elapsed()).then_some((owner, vpc, interface))
     }
@@ -185,18 +230,36 @@ impl Sandbox {
     }
 
     /// Replaces an interface's whole list. The codes are for an unknown group and for too many.
-    fn replace_groups(&mut self, id: &str, groups: Vec<String>, [not_found, too_many]: [&'static str; 2]) -> Answer {
+    fn replace_groups(
+        &mut self,
+        id: &str,
+        groups: Vec<String>,
+        [not_found, too_many]: [&'static str; 2],
+    ) -> Answer {
         let (account, vpc) = (&self.world.aws, self.interface(id).map(|(_, vpc, _)| vpc));
-        if let Some(odd) = groups.iter().find(|group| account.groups.get(*group).map(|found| found.vpc.as_str()) != vpc)
+        if let Some(odd) = groups
+            .iter()
+            .find(|group| account.groups.get(*group).map(|found| found.vpc.as_str()) != vpc)
         {
-            return refuse(400, not_found, format!("there is no group {odd} in this VPC"));
+            return refuse(
+                400,
+                not_found,
+                format!("there is no group {odd} in this VPC"),
+            );
         }
         match groups.len() {
             0 => return refuse(400, "BadRequest", "the list of groups is empty"),
             count if count > account.max_groups => {
-                return refuse(400, too_many, format!("at most {} groups fit", account.max_groups));
+                return refuse(
+                    400,
+                    too_many,
+                    format!("at most {} groups fit", account.max_groups),
+                );
             }
-            _ => self.interface_mut(id).into_iter().for_each(|interface| interface.groups.clone_from(&groups)),
+            _ => self
+                .interface_mut(id)
+                .into_iter()
+                .for_each(|interface| interface.groups.clone_from(&groups)),
         }
         Ok(json!({}))
     }

@@ -11,10 +11,19 @@ use crate::sandbox::{Request, Sandbox};
 
 pub const EFS: &[(&str, &str)] = &[
     ("GET /2015-02-01/file-systems", "DescribeFileSystems"),
-    ("GET /2015-02-01/file-systems/*/lifecycle-configuration", "DescribeLifecycleConfiguration"),
+    (
+        "GET /2015-02-01/file-systems/*/lifecycle-configuration",
+        "DescribeLifecycleConfiguration",
+    ),
     ("GET /2015-02-01/mount-targets", "DescribeMountTargets"),
-    ("GET /2015-02-01/mount-targets/*/security-groups", "DescribeMountTargetSecurityGroups"),
-    ("PUT /2015-02-01/mount-targets/*/security-groups", "ModifyMountTargetSecurityGroups"),
+    (
+        "GET /2015-02-01/mount-targets/*/security-groups",
+        "DescribeMountTargetSecurityGroups",
+    ),
+    (
+        "PUT /2015-02-01/mount-targets/*/security-groups",
+        "ModifyMountTargetSecurityGroups",
+    ),
     ("GET /2015-02-01/access-points", "DescribeAccessPoints"),
     ("POST /2015-02-01/resource-tags/*", "TagResource"),
     ("DELETE /2015-02-01/resource-tags/*", "UntagResource"),
@@ -33,9 +42,16 @@ pub const S3_FILES: &[(&str, &str)] = &[
 ];
 
 pub fn serve_efs(sandbox: &mut Sandbox, request: &Request, operation: &str, id: &str) -> Answer {
-    let view = View { sandbox, kind: Kind::Efs };
-    let (marker, size) =
-        (request.get("Marker"), |default| sandbox.world.faults.page_size(request.number("MaxItems"), default));
+    let view = View {
+        sandbox,
+        kind: Kind::Efs,
+    };
+    let (marker, size) = (request.get("Marker"), |default| {
+        sandbox
+            .world
+            .faults
+            .page_size(request.number("MaxItems"), default)
+    });
     let parent = request.get("FileSystemId");
     match operation {
         "DescribeFileSystems" => {
@@ -49,9 +65,12 @@ pub fn serve_efs(sandbox: &mut Sandbox, request: &Request, operation: &str, id: 
         }
         "DescribeMountTargets" => {
             let only = request.get("MountTargetId");
-            let (id, found) = view.file_system(only.map_or(Ok(parent.unwrap_or_default()), |id| view.parent(id))?)?;
+            let (id, found) = view
+                .file_system(only.map_or(Ok(parent.unwrap_or_default()), |id| view.parent(id))?)?;
             let (items, next) = page(
-                found.visible(sandbox.elapsed()).filter(|(key, _)| only.is_none_or(|only| only == *key)),
+                found
+                    .visible(sandbox.elapsed())
+                    .filter(|(key, _)| only.is_none_or(|only| only == *key)),
                 marker,
                 size(10),
             );
@@ -62,15 +81,23 @@ pub fn serve_efs(sandbox: &mut Sandbox, request: &Request, operation: &str, id: 
                 });
                 with_api(reply, &target.api)
             };
-            Ok(json!({"MountTargets": items.into_iter().map(describe).collect::<Value>(), "NextMarker": next}))
+            Ok(
+                json!({"MountTargets": items.into_iter().map(describe).collect::<Value>(), "NextMarker": next}),
+            )
         }
         "DescribeLifecycleConfiguration" => {
             Ok(json!({"LifecyclePolicies": view.file_system(id)?.1.lifecycle_policies}))
         }
-        "DescribeMountTargetSecurityGroups" => Ok(json!({"SecurityGroups": view.mount_target(id)?.groups})),
+        "DescribeMountTargetSecurityGroups" => {
+            Ok(json!({"SecurityGroups": view.mount_target(id)?.groups}))
+        }
         "ModifyMountTargetSecurityGroups" => {
             if state(view.mount_target(id)?) != "available" {
-                return refuse(409, "IncorrectMountTargetState", format!("{id} is not available"));
+                return refuse(
+                    409,
+                    "IncorrectMountTargetState",
+                    format!("{id} is not available"),
+                );
             }
             sandbox.replace_groups(
                 &interface_id(id),
@@ -80,26 +107,46 @@ pub fn serve_efs(sandbox: &mut Sandbox, request: &Request, operation: &str, id: 
         }
         "DescribeAccessPoints" => {
             let (parent, points) = match request.get("AccessPointId") {
-                Some(id) => view.access_point(id).map(|(parent, point)| (parent, vec![point]))?,
+                Some(id) => view
+                    .access_point(id)
+                    .map(|(parent, point)| (parent, vec![point]))?,
                 None => view
                     .file_system(parent.unwrap_or_default())
                     .map(|(id, found)| (id, found.access_points.iter().collect()))?,
             };
             let (items, next) = page(points, request.get("NextToken"), size(100));
             let describe = |(id, tags)| json!({"AccessPointId": id, "FileSystemId": parent, "Tags": tag_list(tags, "Key", "Value")});
-            Ok(json!({"AccessPoints": items.into_iter().map(describe).collect::<Value>(), "NextToken": next}))
+            Ok(
+                json!({"AccessPoints": items.into_iter().map(describe).collect::<Value>(), "NextToken": next}),
+            )
         }
-        "TagResource" => {
-            add_tags(tags_mut(sandbox, Kind::Efs, id)?, tags_in(&request.json["Tags"], "Key", "Value"), false)
-        }
+        "TagResource" => add_tags(
+            tags_mut(sandbox, Kind::Efs, id)?,
+            tags_in(&request.json["Tags"], "Key", "Value"),
+            false,
+        ),
         "UntagResource" => untag(tags_mut(sandbox, Kind::Efs, id)?, request),
         _ => unknown(operation),
     }
 }
 
-pub fn serve_s3_files(sandbox: &mut Sandbox, request: &Request, operation: &str, id: &str) -> Answer {
-    let view = View { sandbox, kind: Kind::S3files };
-    let (token, size) = (request.get("nextToken"), sandbox.world.faults.page_size(request.number("maxResults"), 100));
+pub fn serve_s3_files(
+    sandbox: &mut Sandbox,
+    request: &Request,
+    operation: &str,
+    id: &str,
+) -> Answer {
+    let view = View {
+        sandbox,
+        kind: Kind::S3files,
+    };
+    let (token, size) = (
+        request.get("nextToken"),
+        sandbox
+            .world
+            .faults
+            .page_size(request.number("maxResults"), 100),
+    );
     let parent = || view.file_system(request.get("fileSystemId").unwrap_or_default());
     match operation {
         "ListFileSystems" => {
@@ -108,10 +155,15 @@ pub fn serve_s3_files(sandbox: &mut Sandbox, request: &Request, operation: &str,
                 json!({"fileSystems": items.into_iter().map(|(id, found)| view.s3_files(id, found, false)).collect::<Value>(), "nextToken": next}),
             )
         }
-        "GetFileSystem" => view.file_system(id).map(|(id, found)| view.s3_files(id, found, true)),
+        "GetFileSystem" => view
+            .file_system(id)
+            .map(|(id, found)| view.s3_files(id, found, true)),
         "ListMountTargets" => {
             let (items, next) = page(parent()?.1.visible(sandbox.elapsed()), token, size);
-            let listed: Answer<Vec<Value>> = items.into_iter().map(|(id, _)| view.s3_mount_target(id, false)).collect();
+            let listed: Answer<Vec<Value>> = items
+                .into_iter()
+                .map(|(id, _)| view.s3_mount_target(id, false))
+                .collect();
             Ok(json!({"mountTargets": listed?, "nextToken": next}))
         }
         "GetMountTarget" => view.s3_mount_target(id, true),
@@ -119,8 +171,16 @@ pub fn serve_s3_files(sandbox: &mut Sandbox, request: &Request, operation: &str,
             if state(view.mount_target(id)?) != "available" {
                 return refuse(409, "ConflictException", format!("{id} is not available"));
             }
-            sandbox.replace_groups(&interface_id(id), request.list("securityGroups"), ["ValidationException"; 2])?;
-            View { sandbox, kind: Kind::S3files }.s3_mount_target(id, true)
+            sandbox.replace_groups(
+                &interface_id(id),
+                request.list("securityGroups"),
+                ["ValidationException"; 2],
+            )?;
+            View {
+                sandbox,
+                kind: Kind::S3files,
+            }
+            .s3_mount_target(id, true)
         }
         "ListAccessPoints" => Ok(
             json!({"accessPoints": parent()?.1.access_points.keys().map(|id| json!({"accessPointId": id})).collect::<Value>()}),
@@ -132,9 +192,11 @@ pub fn serve_s3_files(sandbox: &mut Sandbox, request: &Request, operation: &str,
                 .or_else(|_| view.file_system(id).map(|(_, found)| &found.tags))?;
             Ok(json!({"tags": tag_list(tags, "key", "value")}))
         }
-        "TagResource" => {
-            add_tags(tags_mut(sandbox, Kind::S3files, id)?, tags_in(&request.json["tags"], "key", "value"), false)
-        }
+        "TagResource" => add_tags(
+            tags_mut(sandbox, Kind::S3files, id)?,
+            tags_in(&request.json["tags"], "key", "value"),
+            false,
+        ),
         "UntagResource" => untag(tags_mut(sandbox, Kind::S3files, id)?, request),
         _ => unknown(operation),
     }
@@ -145,12 +207,27 @@ fn state(mount_target: &Interface) -> &str {
 }
 
 fn missing(kind: Kind, efs_code: &'static str, id: &str) -> Refusal {
-    Refusal(404, if kind == Kind::Efs { efs_code } else { "ResourceNotFoundException" }, format!("{id} does not exist"))
+    Refusal(
+        404,
+        if kind == Kind::Efs {
+            efs_code
+        } else {
+            "ResourceNotFoundException"
+        },
+        format!("{id} does not exist"),
+    )
 }
 
 fn tags_mut<'a>(sandbox: &'a mut Sandbox, kind: Kind, id: &str) -> Answer<&'a mut Tags> {
-    let found = sandbox.world.aws.file_systems.get_mut(id).filter(|found| found.kind == kind);
-    found.map(|found| &mut found.tags).ok_or_else(|| missing(kind, "FileSystemNotFound", id))
+    let found = sandbox
+        .world
+        .aws
+        .file_systems
+        .get_mut(id)
+        .filter(|found| found.kind == kind);
+    found
+        .map(|found| &mut found.tags)
+        .ok_or_else(|| missing(kind, "FileSystemNotFound", id))
 }
 
 fn untag(tags: &mut Tags, request: &Request) -> Answer {
@@ -167,21 +244,39 @@ struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    fn all(self, token: Option<&str>) -> impl Iterator<Item = (&'a String, &'a FileSystem)> + use<'a> {
-        from_token(&self.sandbox.world.aws.file_systems, token).filter(move |(_, found)| found.kind == self.kind)
+    fn all(
+        self,
+        token: Option<&str>,
+    ) -> impl Iterator<Item = (&'a String, &'a FileSystem)> + use<'a> {
+        from_token(&self.sandbox.world.aws.file_systems, token)
+            .filter(move |(_, found)| found.kind == self.kind)
     }
 
     /// By its id or its ARN.
     fn file_system(self, id: &str) -> Answer<(&'a String, &'a FileSystem)> {
-        let found = self.sandbox.world.aws.file_systems.get_key_value(id.rsplit('/').next().unwrap_or(id));
-        found.filter(|(_, found)| found.kind == self.kind).ok_or_else(|| missing(self.kind, "FileSystemNotFound", id))
+        let found = self
+            .sandbox
+            .world
+            .aws
+            .file_systems
+            .get_key_value(id.rsplit('/').next().unwrap_or(id));
+        found
+            .filter(|(_, found)| found.kind == self.kind)
+            .ok_or_else(|| missing(self.kind, "FileSystemNotFound", id))
     }
 
     fn parent(self, mount_target: &str) -> Answer<&'a str> {
-        let owner = self.sandbox.interface(&interface_id(mount_target)).map(|(owner, ..)| owner);
-        let is_ours =
-            |owner: &&str| self.file_system(owner).is_ok_and(|(_, found)| found.endpoints.contains_key(mount_target));
-        owner.filter(is_ours).ok_or_else(|| missing(self.kind, "MountTargetNotFound", mount_target))
+        let owner = self
+            .sandbox
+            .interface(&interface_id(mount_target))
+            .map(|(owner, ..)| owner);
+        let is_ours = |owner: &&str| {
+            self.file_system(owner)
+                .is_ok_and(|(_, found)| found.endpoints.contains_key(mount_target))
+        };
+        owner
+            .filter(is_ours)
+            .ok_or_else(|| missing(self.kind, "MountTargetNotFound", mount_target))
     }
 
     fn mount_target(self, id: &str) -> Answer<&'a Interface> {
@@ -190,13 +285,20 @@ impl<'a> View<'a> {
 
     /// The id of its file system, then its own id and its tags.
     fn access_point(self, id: &str) -> Answer<(&'a String, (&'a String, &'a Tags))> {
-        let found = self.all(None).find_map(|(parent, found)| Some((parent, found.access_points.get_key_value(id)?)));
+        let found = self
+            .all(None)
+            .find_map(|(parent, found)| Some((parent, found.access_points.get_key_value(id)?)));
         found.ok_or_else(|| missing(self.kind, "AccessPointNotFound", id))
     }
 
     fn efs(self, id: &str, found: &FileSystem) -> Value {
-        let (now, arn) =
-            (self.sandbox.elapsed(), self.sandbox.world.aws.arn("elasticfilesystem", &format!("file-system/{id}")));
+        let (now, arn) = (
+            self.sandbox.elapsed(),
+            self.sandbox
+                .world
+                .aws
+                .arn("elasticfilesystem", &format!("file-system/{id}")),
+        );
         let reply = json!({
             "FileSystemId": id, "FileSystemArn": arn, "OwnerId": ACCOUNT, "CreationToken": id, "CreationTime": 1_700_000_000,
             "LifeCycleState": found.state(now), "NumberOfMountTargets": found.visible(now).count(), "SizeInBytes": {"Value": 6144},
@@ -215,7 +317,8 @@ impl<'a> View<'a> {
     }
 
     fn s3_mount_target(self, id: &str, with_groups: bool) -> Answer {
-        let ((parent, found), target) = (self.file_system(self.parent(id)?)?, self.mount_target(id)?);
+        let ((parent, found), target) =
+            (self.file_system(self.parent(id)?)?, self.mount_target(id)?);
         let reply = json!({
             "mountTargetId": id, "fileSystemId": parent, "ownerId": ACCOUNT, "subnetId": target.subnet, "vpcId": found.vpc, "status": state(target),
             "ipv4Address": target.address(), "networkInterfaceId": interface_id(id), "securityGroups": with_groups.then_some(&target.groups),

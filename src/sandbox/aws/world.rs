@@ -124,7 +124,8 @@ pub struct Interface {
 
 impl Interface {
     pub fn address(&self) -> String {
-        self.address.map_or("10.0.1.10".to_owned(), |address| address.to_string())
+        self.address
+            .map_or("10.0.1.10".to_owned(), |address| address.to_string())
     }
 }
 
@@ -184,12 +185,22 @@ impl FileSystem {
     }
 
     pub fn state(&self, now: f64) -> String {
-        let word = self.state.as_deref().unwrap_or(if now < self.ready_after { "creating" } else { "available" });
-        if self.is_fsx() { word.to_uppercase() } else { word.to_lowercase() }
+        let word = self.state.as_deref().unwrap_or(if now < self.ready_after {
+            "creating"
+        } else {
+            "available"
+        });
+        if self.is_fsx() {
+            word.to_uppercase()
+        } else {
+            word.to_lowercase()
+        }
     }
 
     pub fn visible(&self, now: f64) -> impl Iterator<Item = (&String, &Interface)> {
-        self.endpoints.iter().filter(move |(_, endpoint)| endpoint.appears_after <= now)
+        self.endpoints
+            .iter()
+            .filter(move |(_, endpoint)| endpoint.appears_after <= now)
     }
 }
 
@@ -204,37 +215,73 @@ impl Account {
 
     fn interfaces(&self) -> impl Iterator<Item = (&String, &Interface)> {
         let of_nodes = self.nodes.iter().map(|(id, node)| (id, &node.interface));
-        self.file_systems.values().flat_map(|file_system| &file_system.endpoints).chain(of_nodes)
+        self.file_systems
+            .values()
+            .flat_map(|file_system| &file_system.endpoints)
+            .chain(of_nodes)
     }
 
     pub fn tag_holders(&self) -> impl Iterator<Item = (String, &Tags)> {
-        let addons =
-            self.clusters.values().flat_map(|cluster| &cluster.addons).map(|(name, addon)| (name.clone(), &addon.tags));
-        let file_systems = self.file_systems.iter().map(|(id, file_system)| (id.clone(), &file_system.tags));
-        self.interfaces().map(|(id, interface)| (interface_id(id), &interface.tags)).chain(file_systems).chain(addons)
+        let addons = self
+            .clusters
+            .values()
+            .flat_map(|cluster| &cluster.addons)
+            .map(|(name, addon)| (name.clone(), &addon.tags));
+        let file_systems = self
+            .file_systems
+            .iter()
+            .map(|(id, file_system)| (id.clone(), &file_system.tags));
+        self.interfaces()
+            .map(|(id, interface)| (interface_id(id), &interface.tags))
+            .chain(file_systems)
+            .chain(addons)
     }
 
     pub fn check(&self) -> Result<(), String> {
         for (id, file_system) in &self.file_systems {
             let start = match file_system.kind {
                 Kind::Efs | Kind::S3files => "fsmt-",
-                Kind::FsxLustre | Kind::FsxOntap | Kind::FsxOpenzfs | Kind::FsxWindows | Kind::FsxFileCache => "eni-",
-                other => return Err(format!("{id} has the kind {other}, which is not a file system on AWS")),
+                Kind::FsxLustre
+                | Kind::FsxOntap
+                | Kind::FsxOpenzfs
+                | Kind::FsxWindows
+                | Kind::FsxFileCache => "eni-",
+                other => {
+                    return Err(format!(
+                        "{id} has the kind {other}, which is not a file system on AWS"
+                    ));
+                }
             };
-            if let Some(odd) = file_system.endpoints.keys().find(|endpoint| !endpoint.starts_with(start)) {
-                return Err(format!("the endpoint {odd} of {id} needs an id that starts with {start}"));
+            if let Some(odd) = file_system
+                .endpoints
+                .keys()
+                .find(|endpoint| !endpoint.starts_with(start))
+            {
+                return Err(format!(
+                    "the endpoint {odd} of {id} needs an id that starts with {start}"
+                ));
             }
         }
         for (id, group) in &self.groups {
-            let mut peers = group.ingress.iter().chain(&group.egress).filter(|rule| rule.peer.starts_with("sg-"));
+            let mut peers = group
+                .ingress
+                .iter()
+                .chain(&group.egress)
+                .filter(|rule| rule.peer.starts_with("sg-"));
             peers.try_for_each(|rule| must_exist(&self.groups, "aws.groups", &rule.peer, id))?;
         }
         let mut seen = std::collections::HashSet::new();
         for (id, interface) in self.interfaces() {
             if !seen.insert(interface_id(id)) {
-                return Err(format!("{id} would share the interface {} with another endpoint", interface_id(id)));
+                return Err(format!(
+                    "{id} would share the interface {} with another endpoint",
+                    interface_id(id)
+                ));
             }
-            interface.groups.iter().try_for_each(|group| must_exist(&self.groups, "aws.groups", group, id))?;
+            interface
+                .groups
+                .iter()
+                .try_for_each(|group| must_exist(&self.groups, "aws.groups", group, id))?;
         }
         Ok(())
     }

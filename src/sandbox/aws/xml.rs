@@ -16,7 +16,9 @@ fn element(xml: &mut String, name: &str, value: &Value) {
     }
     xml.extend(["<", name, ">"]);
     match value {
-        Value::Object(members) => members.iter().for_each(|(name, member)| element(xml, name, member)),
+        Value::Object(members) => members
+            .iter()
+            .for_each(|(name, member)| element(xml, name, member)),
         Value::Array(items) => items.iter().for_each(|item| element(xml, "item", item)),
         Value::String(text) => xml.push_str(&quick_xml::escape::escape(text)),
         other => xml.push_str(&other.to_string()),

@@ -37,7 +37,8 @@ pub fn mount_target(id: &str, found: &Resource, now: f64) -> Value {
         "exportSetId": sibling(id, "exportset"), "securityAttributes": {},
     });
     let mut reply = common(id, found, state(found, now, "ACTIVE"), &own);
-    reply["privateIpIds"] = json!((reply["lifecycleState"] != "CREATING").then(|| [sibling(id, "privateip")]));
+    reply["privateIpIds"] =
+        json!((reply["lifecycleState"] != "CREATING").then(|| [sibling(id, "privateip")]));
     reply
 }
 
@@ -50,7 +51,12 @@ pub fn lustre(id: &str, found: &Resource, now: f64) -> Value {
 }
 
 pub fn file_system(id: &str, found: &Resource, now: f64) -> Value {
-    common(id, found, state(found, now, "ACTIVE"), &json!({"availabilityDomain": found.domain}))
+    common(
+        id,
+        found,
+        state(found, now, "ACTIVE"),
+        &json!({"availabilityDomain": found.domain}),
+    )
 }
 
 pub fn export(id: &str, found: &Resource, now: f64) -> Value {
@@ -85,7 +91,12 @@ pub fn security_list(_: &str, subnet: &Resource, _: f64) -> Value {
 }
 
 pub fn group(id: &str, found: &Resource, now: f64) -> Value {
-    common(id, found, state(found, now, "AVAILABLE"), &json!({"vcnId": found.vcn}))
+    common(
+        id,
+        found,
+        state(found, now, "AVAILABLE"),
+        &json!({"vcnId": found.vcn}),
+    )
 }
 
 pub fn cluster(id: &str, found: &Resource, now: f64) -> Value {
@@ -126,11 +137,18 @@ fn rules(list: &[Rule], peer: &str) -> Vec<Value> {
             "udp" => "17",
             all => all,
         };
-        let kind = if rule.peer.starts_with("ocid1.") { "NETWORK_SECURITY_GROUP" } else { "CIDR_BLOCK" };
-        let mut reply =
-            json!({"protocol": number, peer: rule.peer, format!("{peer}Type"): kind, "isStateless": rule.stateless});
+        let kind = if rule.peer.starts_with("ocid1.") {
+            "NETWORK_SECURITY_GROUP"
+        } else {
+            "CIDR_BLOCK"
+        };
+        let mut reply = json!({"protocol": number, peer: rule.peer, format!("{peer}Type"): kind, "isStateless": rule.stateless});
         if let Some((min, max)) = rule.ports {
-            let range = if rule.replies { "sourcePortRange" } else { "destinationPortRange" };
+            let range = if rule.replies {
+                "sourcePortRange"
+            } else {
+                "destinationPortRange"
+            };
             reply[format!("{}Options", rule.protocol)] = json!({range: {"min": min, "max": max}});
         }
         reply

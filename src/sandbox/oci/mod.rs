@@ -27,24 +27,44 @@ const ROUTES: &[(&str, &str)] = &[
     ("GET /20171215/exportSets/*", "GetExportSet"),
     ("GET /20250228/lustreFileSystems", "ListLustreFileSystems"),
     ("GET /20250228/lustreFileSystems/*", "GetLustreFileSystem"),
-    ("PUT /20250228/lustreFileSystems/*", "UpdateLustreFileSystem"),
+    (
+        "PUT /20250228/lustreFileSystems/*",
+        "UpdateLustreFileSystem",
+    ),
     ("GET /20160918/subnets/*", "GetSubnet"),
     ("GET /20160918/privateIps/*", "GetPrivateIp"),
     ("GET /20160918/securityLists/*", "GetSecurityList"),
-    ("GET /20160918/networkSecurityGroups", "ListNetworkSecurityGroups"),
-    ("GET /20160918/networkSecurityGroups/*", "GetNetworkSecurityGroup"),
-    ("GET /20160918/networkSecurityGroups/*/securityRules", "ListNetworkSecurityGroupSecurityRules"),
-    ("GET /20160918/availabilityDomains", "ListAvailabilityDomains"),
+    (
+        "GET /20160918/networkSecurityGroups",
+        "ListNetworkSecurityGroups",
+    ),
+    (
+        "GET /20160918/networkSecurityGroups/*",
+        "GetNetworkSecurityGroup",
+    ),
+    (
+        "GET /20160918/networkSecurityGroups/*/securityRules",
+        "ListNetworkSecurityGroupSecurityRules",
+    ),
+    (
+        "GET /20160918/availabilityDomains",
+        "ListAvailabilityDomains",
+    ),
     ("GET /20180222/clusters", "ListClusters"),
     ("GET /20180222/nodePools", "ListNodePools"),
 ];
 
 pub fn knows(call: &str) -> bool {
-    ROUTES.iter().any(|(_, name)| call.strip_prefix("oci:") == Some(name))
+    ROUTES
+        .iter()
+        .any(|(_, name)| call.strip_prefix("oci:") == Some(name))
 }
 
 pub fn route(request: &Request) -> Option<Route> {
-    request.find_in(ROUTES).map(|(operation, ids)| Route { name: format!("oci:{operation}"), ids })
+    request.find_in(ROUTES).map(|(operation, ids)| Route {
+        name: format!("oci:{operation}"),
+        ids,
+    })
 }
 
 pub fn fail(_: &Route, failure: Failure) -> Response {
@@ -57,18 +77,31 @@ pub fn fail(_: &Route, failure: Failure) -> Response {
 
 pub fn serve(sandbox: &mut Sandbox, request: &Request, route: &Route) -> Response {
     respond(match keys::verify(request, &sandbox.world.oci.keys) {
-        Ok(()) => answer(sandbox, request, &route.name["oci:".len()..], route.ids.first().map_or("", String::as_str)),
+        Ok(()) => answer(
+            sandbox,
+            request,
+            &route.name["oci:".len()..],
+            route.ids.first().map_or("", String::as_str),
+        ),
         Err(cause) => refuse(401, "NotAuthenticated", cause),
     })
 }
 
 fn respond(answer: Answer<Response>) -> Response {
-    let error = |Refusal(status, code, message)| Response::json(status, &json!({"code": code, "message": message}));
-    answer.unwrap_or_else(error).with("opc-request-id", "sandbox")
+    let error = |Refusal(status, code, message)| {
+        Response::json(status, &json!({"code": code, "message": message}))
+    };
+    answer
+        .unwrap_or_else(error)
+        .with("opc-request-id", "sandbox")
 }
 
 fn missing() -> Refusal {
-    Refusal(404, "NotAuthorizedOrNotFound", "it does not exist, or the caller may not see it".to_owned())
+    Refusal(
+        404,
+        "NotAuthorizedOrNotFound",
+        "it does not exist, or the caller may not see it".to_owned(),
+    )
 }
 
 fn answer(sandbox: &mut Sandbox, request: &Request, operation: &str, id: &str) -> Answer<Response> {
@@ -78,12 +111,23 @@ fn answer(sandbox: &mut Sandbox, request: &Request, operation: &str, id: &str) -
         Ok(Response::json(200, &body).with("etag", fingerprint(&body)))
     };
     let paged = |items: Vec<(String, Value)>| {
-        let (items, next) =
-            page(items, request.get("page"), sandbox.world.faults.page_size(request.number("limit"), 100));
+        let (items, next) = page(
+            items,
+            request.get("page"),
+            sandbox.world.faults.page_size(request.number("limit"), 100),
+        );
         let items: Value = items.into_iter().map(|(_, item)| item).collect();
-        let response =
-            Response::json(200, &if operation == "ListLustreFileSystems" { json!({"items": items}) } else { items });
-        Ok(next.into_iter().fold(response, |response, next| response.with("opc-next-page", next)))
+        let response = Response::json(
+            200,
+            &if operation == "ListLustreFileSystems" {
+                json!({"items": items})
+            } else {
+                items
+            },
+        );
+        Ok(next.into_iter().fold(response, |response, next| {
+            response.with("opc-next-page", next)
+        }))
     };
     // Every filter of these lists is named after the member that it tests.
     let list = |all: &BTreeMap<String, Resource>, required: &[&str], describe: Describe| {
@@ -91,7 +135,10 @@ fn answer(sandbox: &mut Sandbox, request: &Request, operation: &str, id: &str) -
             return refuse(400, "MissingParameter", format!("{name} is required"));
         }
         let passes = |item: &Value| {
-            request.parameters.iter().all(|(name, value)| item.get(name).is_none_or(|member| member == value))
+            request
+                .parameters
+                .iter()
+                .all(|(name, value)| item.get(name).is_none_or(|member| member == value))
         };
         paged(
             all.iter()
@@ -100,33 +147,58 @@ fn answer(sandbox: &mut Sandbox, request: &Request, operation: &str, id: &str) -
                 .collect(),
         )
     };
-    let numbered =
-        |items: Vec<Value>| paged(items.into_iter().enumerate().map(|(n, item)| (format!("{n:06}"), item)).collect());
+    let numbered = |items: Vec<Value>| {
+        paged(
+            items
+                .into_iter()
+                .enumerate()
+                .map(|(n, item)| (format!("{n:06}"), item))
+                .collect(),
+        )
+    };
     match operation {
         "GetMountTarget" => get(&tenancy.mount_targets, id, describe::mount_target),
         "GetLustreFileSystem" => get(&tenancy.lustre, id, describe::lustre),
         "GetFileSystem" => get(&tenancy.file_systems, id, describe::file_system),
         "GetExport" => get(&tenancy.exports, id, describe::export),
-        "GetExportSet" => get(&tenancy.mount_targets, &sibling(id, "mounttarget"), describe::export_set),
+        "GetExportSet" => get(
+            &tenancy.mount_targets,
+            &sibling(id, "mounttarget"),
+            describe::export_set,
+        ),
         "GetSubnet" => get(&tenancy.subnets, id, describe::subnet),
-        "GetPrivateIp" => get(&tenancy.mount_targets, &sibling(id, "mounttarget"), describe::private_ip),
-        "GetSecurityList" => get(&tenancy.subnets, &sibling(id, "subnet"), describe::security_list),
+        "GetPrivateIp" => get(
+            &tenancy.mount_targets,
+            &sibling(id, "mounttarget"),
+            describe::private_ip,
+        ),
+        "GetSecurityList" => get(
+            &tenancy.subnets,
+            &sibling(id, "subnet"),
+            describe::security_list,
+        ),
         "GetNetworkSecurityGroup" => get(&tenancy.groups, id, describe::group),
-        "ListMountTargets" => {
-            list(&tenancy.mount_targets, &["compartmentId", "availabilityDomain"], describe::mount_target)
-        }
+        "ListMountTargets" => list(
+            &tenancy.mount_targets,
+            &["compartmentId", "availabilityDomain"],
+            describe::mount_target,
+        ),
         "ListLustreFileSystems" => list(&tenancy.lustre, &["compartmentId"], describe::lustre),
-        "ListFileSystems" => {
-            list(&tenancy.file_systems, &["compartmentId", "availabilityDomain"], describe::file_system)
-        }
+        "ListFileSystems" => list(
+            &tenancy.file_systems,
+            &["compartmentId", "availabilityDomain"],
+            describe::file_system,
+        ),
         "ListExports" => list(&tenancy.exports, &[], describe::export_summary),
         "ListNetworkSecurityGroups" => list(&tenancy.groups, &["compartmentId"], describe::group),
         "ListClusters" => list(&tenancy.clusters, &["compartmentId"], describe::cluster),
         "ListNodePools" => list(&tenancy.node_pools, &["compartmentId"], describe::node_pool),
-        "ListNetworkSecurityGroupSecurityRules" => {
-            numbered(describe::group_rules(tenancy.groups.get(id).ok_or_else(missing)?))
+        "ListNetworkSecurityGroupSecurityRules" => numbered(describe::group_rules(
+            tenancy.groups.get(id).ok_or_else(missing)?,
+        )),
+        "ListAvailabilityDomains" => {
+            numbered(DOMAINS.iter().map(|name| json!({"name": name})).collect())
         }
-        "ListAvailabilityDomains" => numbered(DOMAINS.iter().map(|name| json!({"name": name})).collect()),
         "CreateMountTarget" => {
             let id = update::create(&mut sandbox.world.oci, &request.json, now)?;
             answer(sandbox, request, "GetMountTarget", &id)

@@ -93,7 +93,10 @@ impl Default for Resource {
 
 /// The OCID of something that a resource has exactly one of, such as a mount target's export set.
 pub fn sibling(ocid: &str, kind: &str) -> String {
-    format!("ocid1.{kind}.{}", ocid.splitn(3, '.').nth(2).unwrap_or_default())
+    format!(
+        "ocid1.{kind}.{}",
+        ocid.splitn(3, '.').nth(2).unwrap_or_default()
+    )
 }
 
 impl Tenancy {
@@ -102,22 +105,49 @@ impl Tenancy {
     }
 
     pub fn tag_holders(&self) -> impl Iterator<Item = (String, &Tags)> {
-        self.mount_targets.iter().chain(&self.lustre).map(|(id, found)| (id.clone(), &found.tags))
+        self.mount_targets
+            .iter()
+            .chain(&self.lustre)
+            .map(|(id, found)| (id.clone(), &found.tags))
     }
 
     pub fn check(&self) -> Result<(), String> {
-        for (id, found) in self.mount_targets.iter().chain(&self.lustre).chain(&self.node_pools) {
+        for (id, found) in self
+            .mount_targets
+            .iter()
+            .chain(&self.lustre)
+            .chain(&self.node_pools)
+        {
             must_exist(&self.subnets, "oci.subnets", &found.subnet, id)?;
-            found.groups.iter().try_for_each(|group| must_exist(&self.groups, "oci.groups", group, id))?;
+            found
+                .groups
+                .iter()
+                .try_for_each(|group| must_exist(&self.groups, "oci.groups", group, id))?;
         }
         for (id, group) in &self.groups {
-            let mut peers = group.ingress.iter().chain(&group.egress).filter(|rule| rule.peer.starts_with("ocid1."));
+            let mut peers = group
+                .ingress
+                .iter()
+                .chain(&group.egress)
+                .filter(|rule| rule.peer.starts_with("ocid1."));
             peers.try_for_each(|rule| must_exist(&self.groups, "oci.groups", &rule.peer, id))?;
         }
         for (id, export) in &self.exports {
-            must_exist(&self.mount_targets, "oci.mount_targets", &export.mount_target, id)?;
-            must_exist(&self.file_systems, "oci.file_systems", &export.file_system, id)?;
+            must_exist(
+                &self.mount_targets,
+                "oci.mount_targets",
+                &export.mount_target,
+                id,
+            )?;
+            must_exist(
+                &self.file_systems,
+                "oci.file_systems",
+                &export.file_system,
+                id,
+            )?;
         }
-        self.node_pools.iter().try_for_each(|(id, pool)| must_exist(&self.clusters, "oci.clusters", &pool.cluster, id))
+        self.node_pools.iter().try_for_each(|(id, pool)| {
+            must_exist(&self.clusters, "oci.clusters", &pool.cluster, id)
+        })
     }
 }

@@ -7,7 +7,11 @@ use crate::terraform::table::{Row, Table};
 const CHOSEN: &[&str] = &["USER_PROVISIONED"];
 const IOPS: Table = &[Take("mode"), If("Mode", CHOSEN, &[Take("iops")])];
 const SCHEDULE: Row = Take("daily_automatic_backup_start_time weekly_maintenance_start_time");
-const DISKS: Row = Unless("StorageType", &["INTELLIGENT_TIERING"], &[Take("storage_capacity")]);
+const DISKS: Row = Unless(
+    "StorageType",
+    &["INTELLIGENT_TIERING"],
+    &[Take("storage_capacity")],
+);
 const PLACE: Row = Take("storage_type subnet_ids[] kms_key_id");
 
 pub const EFS: Table = &[
@@ -16,7 +20,9 @@ pub const EFS: Table = &[
     ),
     Blocks(
         "lifecycle_policy=LifecyclePolicies",
-        &[Take("transition_to_ia transition_to_archive transition_to_primary_storage_class")],
+        &[Take(
+            "transition_to_ia transition_to_archive transition_to_primary_storage_class",
+        )],
     ),
     Blocks(
         "protection=FileSystemProtection",
@@ -40,17 +46,27 @@ pub const LUSTRE: Table = &[
     Within(
         "LustreConfiguration",
         &[
-            Take("deployment_type per_unit_storage_throughput throughput_capacity drive_cache_type efa_enabled"),
+            Take(
+                "deployment_type per_unit_storage_throughput throughput_capacity drive_cache_type efa_enabled",
+            ),
             Take("data_compression_type copy_tags_to_backups automatic_backup_retention_days"),
             SCHEDULE,
             Within(
                 "DataRepositoryConfiguration",
-                &[Take("import_path export_path imported_file_chunk_size auto_import_policy")],
+                &[Take(
+                    "import_path export_path imported_file_chunk_size auto_import_policy",
+                )],
             ),
-            Blocks("data_read_cache_configuration", &[Take("sizing_mode size=SizeGiB")]),
+            Blocks(
+                "data_read_cache_configuration",
+                &[Take("sizing_mode size=SizeGiB")],
+            ),
             Blocks("log_configuration", &[Take("level destination")]),
             Blocks("metadata_configuration", IOPS),
-            Blocks("root_squash_configuration", &[Take("root_squash no_squash_nids[]")]),
+            Blocks(
+                "root_squash_configuration",
+                &[Take("root_squash no_squash_nids[]")],
+            ),
         ],
     ),
 ];
@@ -64,9 +80,19 @@ pub const ONTAP: Table = &[
     Within(
         "OntapConfiguration",
         &[
-            Take("deployment_type preferred_subnet_id ha_pairs endpoint_ip_address_range route_table_ids[]"),
-            If("DeploymentType", FIRST_GENERATION, &[Take("throughput_capacity")]),
-            Unless("DeploymentType", FIRST_GENERATION, &[Take("throughput_capacity_per_ha_pair")]),
+            Take(
+                "deployment_type preferred_subnet_id ha_pairs endpoint_ip_address_range route_table_ids[]",
+            ),
+            If(
+                "DeploymentType",
+                FIRST_GENERATION,
+                &[Take("throughput_capacity")],
+            ),
+            Unless(
+                "DeploymentType",
+                FIRST_GENERATION,
+                &[Take("throughput_capacity_per_ha_pair")],
+            ),
             Take("automatic_backup_retention_days"),
             SCHEDULE,
             Blocks("disk_iops_configuration", IOPS),
@@ -76,8 +102,17 @@ pub const ONTAP: Table = &[
 
 const ROOT_VOLUME: Table = &[
     Take("data_compression_type record_size_kib read_only copy_tags_to_snapshots"),
-    Blocks("nfs_exports", &[Blocks("client_configurations", &[Take("clients options[]")])]),
-    Blocks("user_and_group_quotas", &[Take("type id storage_capacity_quota_gib")]),
+    Blocks(
+        "nfs_exports",
+        &[Blocks(
+            "client_configurations",
+            &[Take("clients options[]")],
+        )],
+    ),
+    Blocks(
+        "user_and_group_quotas",
+        &[Take("type id storage_capacity_quota_gib")],
+    ),
 ];
 
 pub const OPENZFS: Table = &[
@@ -86,21 +121,31 @@ pub const OPENZFS: Table = &[
     Within(
         "OpenZFSConfiguration",
         &[
-            Take("deployment_type throughput_capacity preferred_subnet_id endpoint_ip_address_range route_table_ids[]"),
+            Take(
+                "deployment_type throughput_capacity preferred_subnet_id endpoint_ip_address_range route_table_ids[]",
+            ),
             Take("copy_tags_to_backups copy_tags_to_volumes automatic_backup_retention_days"),
             SCHEDULE,
             Blocks("disk_iops_configuration", IOPS),
             Blocks(
                 "read_cache_configuration",
-                &[Take("sizing_mode"), If("SizingMode", CHOSEN, &[Take("size=SizeGiB")])],
+                &[
+                    Take("sizing_mode"),
+                    If("SizingMode", CHOSEN, &[Take("size=SizeGiB")]),
+                ],
             ),
         ],
     ),
-    Blocks("root_volume_configuration=Volumes.OpenZFSConfiguration", ROOT_VOLUME),
+    Blocks(
+        "root_volume_configuration=Volumes.OpenZFSConfiguration",
+        ROOT_VOLUME,
+    ),
 ];
 
 const DIRECTORY: Table = &[
-    Take("domain_name dns_ips[] organizational_unit_distinguished_name file_system_administrators_group"),
+    Take(
+        "domain_name dns_ips[] organizational_unit_distinguished_name file_system_administrators_group",
+    ),
     Take("domain_join_service_account_secret"),
     Without("DomainJoinServiceAccountSecret", &[Take("username")]),
 ];
@@ -111,16 +156,23 @@ pub const WINDOWS: Table = &[
     Within(
         "WindowsConfiguration",
         &[
-            Take("deployment_type throughput_capacity preferred_subnet_id active_directory_id aliases[]=Aliases.Name"),
+            Take(
+                "deployment_type throughput_capacity preferred_subnet_id active_directory_id aliases[]=Aliases.Name",
+            ),
             Take("copy_tags_to_backups"),
             OrZero("automatic_backup_retention_days"),
             SCHEDULE,
             Blocks(
                 "audit_log_configuration",
-                &[Take("file_access_audit_log_level file_share_access_audit_log_level audit_log_destination")],
+                &[Take(
+                    "file_access_audit_log_level file_share_access_audit_log_level audit_log_destination",
+                )],
             ),
             Blocks("disk_iops_configuration", IOPS),
-            Blocks("self_managed_active_directory=SelfManagedActiveDirectoryConfiguration", DIRECTORY),
+            Blocks(
+                "self_managed_active_directory=SelfManagedActiveDirectoryConfiguration",
+                DIRECTORY,
+            ),
         ],
     ),
 ];

@@ -18,13 +18,20 @@ pub const MOUNT_TARGET: Table = &[
     Blocks(
         "ldap_idmap",
         &[
-            Take("schema_type user_search_base group_search_base outbound_connector1id outbound_connector2id"),
-            Take("cache_lifetime_seconds cache_refresh_interval_seconds negative_cache_lifetime_seconds"),
+            Take(
+                "schema_type user_search_base group_search_base outbound_connector1id outbound_connector2id",
+            ),
+            Take(
+                "cache_lifetime_seconds cache_refresh_interval_seconds negative_cache_lifetime_seconds",
+            ),
         ],
     ),
 ];
 
-pub const FILE_SYSTEM: Table = &[PLACE, Take("kms_key_id filesystem_snapshot_policy_id are_quota_rules_enabled")];
+pub const FILE_SYSTEM: Table = &[
+    PLACE,
+    Take("kms_key_id filesystem_snapshot_policy_id are_quota_rules_enabled"),
+];
 
 pub const EXPORT: Table = &[
     Take("path is_idmap_groups_for_sys_auth"),
@@ -41,5 +48,10 @@ pub const LUSTRE: Table = &[
     PLACE,
     Take("subnet_id file_system_name file_system_description capacity_in_gbs performance_tier"),
     Take("kms_key_id cluster_placement_group_id"),
-    Blocks("root_squash_configuration", &[Take("identity_squash squash_uid squash_gid client_exceptions[]")]),
+    Blocks(
+        "root_squash_configuration",
+        &[Take(
+            "identity_squash squash_uid squash_gid client_exceptions[]",
+        )],
+    ),
 ];

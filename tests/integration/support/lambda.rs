@@ -20,12 +20,17 @@ pub struct Lambda {
 impl Lambda {
     pub fn start(sandbox: &Sandbox) -> Self {
         let (invocations, waiting) = tokio::sync::mpsc::unbounded_channel::<(Value, Duration)>();
-        let (waiting, (answered, replies)) = (Arc::new(tokio::sync::Mutex::new(waiting)), mpsc::channel());
+        let (waiting, (answered, replies)) =
+            (Arc::new(tokio::sync::Mutex::new(waiting)), mpsc::channel());
         let next = move || async move {
             let Some((payload, timeout)) = waiting.lock().await.recv().await else {
                 return std::future::pending().await;
             };
-            let deadline = (SystemTime::now() + timeout).duration_since(UNIX_EPOCH).unwrap().as_millis().to_string();
+            let deadline = (SystemTime::now() + timeout)
+                .duration_since(UNIX_EPOCH)
+                .unwrap()
+                .as_millis()
+                .to_string();
             let headers = [
                 ("lambda-runtime-aws-request-id", "request".to_owned()),
                 ("lambda-runtime-deadline-ms", deadline),
@@ -38,7 +43,13 @@ impl Lambda {
         };
         let reply = move |Path(kind): Path<String>, body: String| async move {
             let body: Value = serde_json::from_str(&body).unwrap();
-            answered.send(if kind == "response" { Ok(body) } else { Err(body) }).unwrap();
+            answered
+                .send(if kind == "response" {
+                    Ok(body)
+                } else {
+                    Err(body)
+                })
+                .unwrap();
         };
         let router = Router::new()
             .route("/2018-06-01/runtime/invocation/next", get(next))
@@ -49,17 +60,33 @@ impl Lambda {
         let mut command = program(env!("CARGO_BIN_EXE_mountlink-lambda"));
         command
             .envs(&sandbox.variables)
-            .env("AWS_LAMBDA_RUNTIME_API", listener.local_addr().unwrap().to_string())
+            .env(
+                "AWS_LAMBDA_RUNTIME_API",
+                listener.local_addr().unwrap().to_string(),
+            )
             .envs([
                 ("AWS_LAMBDA_FUNCTION_NAME", "mountlink"),
                 ("AWS_LAMBDA_FUNCTION_MEMORY_SIZE", "128"),
                 ("AWS_LAMBDA_FUNCTION_VERSION", "1"),
-                ("MOUNTLINK_QUEUE_URL", &format!("{}/111122223333/mountlink", sandbox.variables["AWS_ENDPOINT_URL"])),
+                (
+                    "MOUNTLINK_QUEUE_URL",
+                    &format!(
+                        "{}/111122223333/mountlink",
+                        sandbox.variables["AWS_ENDPOINT_URL"]
+                    ),
+                ),
             ]);
         std::thread::spawn(move || {
-            block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), router).await })
+            block_on(async {
+                axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), router).await
+            })
         });
-        Self { process: Daemon::start(&mut command), timeout: Duration::from_secs(60), invocations, replies }
+        Self {
+            process: Daemon::start(&mut command),
+            timeout: Duration::from_secs(60),
+            invocations,
+            replies,
+        }
     }
 
     /// The function's response, or its error.
@@ -88,16 +115,25 @@ impl Lambda {
     pub fn drain(&mut self, sandbox: &Sandbox) -> usize {
         let mut again = Vec::new();
         for hop in 0..16 {
-            let sent =
-                sandbox.queue().into_iter().filter_map(|request| Some(request["MessageBody"].as_str()?.to_owned()));
+            let sent = sandbox
+                .queue()
+                .into_iter()
+                .filter_map(|request| Some(request["MessageBody"].as_str()?.to_owned()));
             let messages: Vec<String> = sent.chain(again.drain(..)).collect();
             if messages.is_empty() {
                 return hop;
             }
             for batch in messages.chunks(10) {
-                again.extend(self.deliver(batch).into_iter().map(|index| batch[index].clone()));
+                again.extend(
+                    self.deliver(batch)
+                        .into_iter()
+                        .map(|index| batch[index].clone()),
+                );
             }
         }
-        panic!("Lambda would have ended this chain: {}", self.process.whole_log());
+        panic!(
+            "Lambda would have ended this chain: {}",
+            self.process.whole_log()
+        );
     }
 }

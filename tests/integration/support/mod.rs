@@ -17,7 +17,11 @@ pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 pub fn program(path: &str) -> Command {
     let mut command = Command::new(path);
-    command.current_dir(ROOT).env_clear().env("AWS_EC2_METADATA_DISABLED", "true").env("HOME", "/nonexistent");
+    command
+        .current_dir(ROOT)
+        .env_clear()
+        .env("AWS_EC2_METADATA_DISABLED", "true")
+        .env("HOME", "/nonexistent");
     command
 }
 
@@ -41,7 +45,12 @@ pub struct Ran {
 
 impl Ran {
     pub fn of(command: &mut Command, stdin: &[u8]) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let mut pipe = child.stdin.take().unwrap();
         let output = std::thread::scope(|scope| {
             // A program that refuses its input stops reading it.
@@ -49,8 +58,11 @@ impl Ran {
             child.wait_with_output().unwrap()
         });
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        let ran =
-            Self { code: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) };
+        let ran = Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        };
         assert!((0..=3).contains(&ran.code), "it crashed: {ran:?}");
         ran
     }
@@ -81,7 +93,9 @@ impl Ran {
 }
 
 pub fn json_lines(text: &str) -> Vec<Value> {
-    text.lines().map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}"))).collect()
+    text.lines()
+        .map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}")))
+        .collect()
 }
 
 /// Each outcome among some log lines as `status` or `status:reason`.
@@ -89,7 +103,10 @@ pub fn verdicts(lines: &[Value]) -> Vec<String> {
     let verdict = |line: &Value| {
         Some(
             line["status"].as_str()?.to_owned()
-                + &line["reason"].as_str().map(|reason| format!(":{reason}")).unwrap_or_default(),
+                + &line["reason"]
+                    .as_str()
+                    .map(|reason| format!(":{reason}"))
+                    .unwrap_or_default(),
         )
     };
     lines.iter().filter_map(verdict).collect()
@@ -133,11 +150,17 @@ pub fn scenario_events(name: &str) -> Vec<Value> {
 
 pub fn scenario_names() -> Vec<String> {
     let entries = std::fs::read_dir(scenario("")).unwrap();
-    entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+    entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect()
 }
 
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(future)
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap()
+        .block_on(future)
 }
 
 pub fn http() -> reqwest::ClientBuilder {
@@ -155,7 +178,11 @@ impl Daemon {
     pub fn start(command: &mut Command) -> Self {
         let log = NamedTempFile::new().unwrap();
         let file = || log.as_file().try_clone().unwrap();
-        Self { child: command.stdout(file()).stderr(file()).spawn().unwrap(), log, read: 0 }
+        Self {
+            child: command.stdout(file()).stderr(file()).spawn().unwrap(),
+            log,
+            read: 0,
+        }
     }
 
     pub fn whole_log(&self) -> String {
@@ -174,7 +201,11 @@ impl Daemon {
             if let Some(found) = look(self) {
                 return found;
             }
-            assert!(self.child.try_wait().unwrap().is_none(), "the program ended: {}", self.whole_log());
+            assert!(
+                self.child.try_wait().unwrap().is_none(),
+                "the program ended: {}",
+                self.whole_log()
+            );
             std::thread::sleep(std::time::Duration::from_millis(2));
         }
     }

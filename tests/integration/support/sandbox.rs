@@ -17,18 +17,30 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn start(world: &str) -> Self {
         let files = Files::new();
-        let mut command = mountlink(&["sandbox", "--output", "json", "--world", &files.add("world.yaml", world)]);
+        let mut command = mountlink(&[
+            "sandbox",
+            "--output",
+            "json",
+            "--world",
+            &files.add("world.yaml", world),
+        ]);
         let mut process = Daemon::start(command.env("TMPDIR", files.path("")));
-        Self { variables: serde_json::from_value(process.first_line()).unwrap(), _process: process, _files: files }
+        Self {
+            variables: serde_json::from_value(process.first_line()).unwrap(),
+            _process: process,
+            _files: files,
+        }
     }
 
     /// With a scenario's world, and its configuration among the variables.
     pub fn of(scenario: &str) -> Self {
-        Self::start(&scenario_file(scenario, "world.yaml")).configured(&scenario_file(scenario, "config.yaml"))
+        Self::start(&scenario_file(scenario, "world.yaml"))
+            .configured(&scenario_file(scenario, "config.yaml"))
     }
 
     pub fn configured(mut self, config: &str) -> Self {
-        self.variables.insert("MOUNTLINK_CONFIG".to_owned(), config.to_owned());
+        self.variables
+            .insert("MOUNTLINK_CONFIG".to_owned(), config.to_owned());
         self
     }
 
@@ -44,8 +56,17 @@ impl Sandbox {
     fn control(&self, method: Method, path: &str, body: &Value) -> Value {
         block_on(async {
             let url = format!("{}/_sandbox/{path}", self.variables["AWS_ENDPOINT_URL"]);
-            let text =
-                http().build().unwrap().request(method, url).json(body).send().await.unwrap().text().await.unwrap();
+            let text = http()
+                .build()
+                .unwrap()
+                .request(method, url)
+                .json(body)
+                .send()
+                .await
+                .unwrap()
+                .text()
+                .await
+                .unwrap();
             serde_json::from_str(&text).unwrap_or_else(|_| panic!("the sandbox said: {text}"))
         })
     }
@@ -74,22 +95,35 @@ impl Sandbox {
 
     /// The endpoints of an AWS file system.
     pub fn endpoints(&self, file_system: &str) -> Vec<Value> {
-        self.world()["aws"]["file_systems"][file_system]["endpoints"].as_object().unwrap().values().cloned().collect()
+        self.world()["aws"]["file_systems"][file_system]["endpoints"]
+            .as_object()
+            .unwrap()
+            .values()
+            .cloned()
+            .collect()
     }
 }
 
 /// The calls that change something in a cloud's storage, network or clusters.
 pub fn writes(calls: &[String]) -> Vec<&str> {
     let reads = [":Describe", ":List", ":Get", "sqs:"];
-    calls.iter().map(String::as_str).filter(|call| !reads.iter().any(|read| call.contains(read))).collect()
+    calls
+        .iter()
+        .map(String::as_str)
+        .filter(|call| !reads.iter().any(|read| call.contains(read)))
+        .collect()
 }
 
 /// A world in which prod owns this many EFS file systems, `fs-0` and so on, each with mount targets that lack `sg-nfs`.
 pub fn efs_world(file_systems: usize, mount_targets: usize) -> Value {
     let file_system = |n| {
-        let endpoints: Value =
-            (0..mount_targets).map(|m| (format!("fsmt-{n}x{m}"), json!({"groups": ["sg-default"]}))).collect();
-        (format!("fs-{n}"), json!({"kind": "efs", "tags": {"mountlink:cluster": "prod"}, "endpoints": endpoints}))
+        let endpoints: Value = (0..mount_targets)
+            .map(|m| (format!("fsmt-{n}x{m}"), json!({"groups": ["sg-default"]})))
+            .collect();
+        (
+            format!("fs-{n}"),
+            json!({"kind": "efs", "tags": {"mountlink:cluster": "prod"}, "endpoints": endpoints}),
+        )
     };
     json!({"aws": {
         "groups": {
