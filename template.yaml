@@ -56,6 +56,11 @@ Parameters:
     Default: 30
     AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
     Description: How long to keep the function's log.
+  DebugLog:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Also log each cloud call, its request id, retries and decisions.
   Architecture:
     Type: String
     Default: x86_64
@@ -78,6 +83,7 @@ Conditions:
     Fn::And:
       - Condition: WritesAddons
       - Fn::Not: [{Fn::Equals: [{Fn::Join: ["", {Ref: AddonRoleArns}]}, ""]}]
+  LogsDebug: {Fn::Equals: [{Ref: DebugLog}, "true"]}
   HasAlarmEmail: {Fn::Not: [{Fn::Equals: [{Ref: AlarmEmail}, ""]}]}
 
 Resources:
@@ -105,6 +111,9 @@ Resources:
           MOUNTLINK_MODE: {Fn::If: [Enforces, "", report]}
           MOUNTLINK_CONFIG: {Ref: Config}
           MOUNTLINK_QUEUE_URL: {Ref: Queue}
+          MOUNTLINK_SWEEP_QUEUE_URL: {Ref: SweepQueue}
+          MOUNTLINK_SWEEP_RULE: {Fn::Sub: "${Name}-sweep"}
+          MOUNTLINK_LOG: {Fn::If: [LogsDebug, debug, {Ref: AWS::NoValue}]}
 
   LogGroup:
     Type: AWS::Logs::LogGroup
@@ -143,6 +152,7 @@ Resources:
                   - sqs:SendMessage
                 Resource:
                   - Fn::GetAtt: [Queue, Arn]
+                  - Fn::GetAtt: [SweepQueue, Arn]
         - PolicyName: read
           PolicyDocument:
             Version: "2012-10-17"
@@ -318,6 +328,18 @@ Resources:
         # A waiting message comes back every 25 seconds: two hours outlast a slow FSx creation.
         maxReceiveCount: 300
 
+  # Sweeps have a queue and workers of their own, so that no event waits behind one.
+  SweepQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: {Fn::Sub: "${Name}-sweep"}
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 360
+      MessageRetentionPeriod: 345600
+      RedrivePolicy:
+        deadLetterTargetArn: {Fn::GetAtt: [DeadLetterQueue, Arn]}
+        maxReceiveCount: 300
+
   DeadLetterQueue:
     Type: AWS::SQS::Queue
     Properties:
@@ -343,6 +365,23 @@ Resources:
                 aws:SourceArn:
                   Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-*
 
+  SweepQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [{Ref: SweepQueue}]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: ["sqs:SendMessage"]
+            Resource:
+              - Fn::GetAtt: [SweepQueue, Arn]
+            Condition:
+              ArnLike:
+                aws:SourceArn:
+                  Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-sweep
+
   QueueMapping:
     Type: AWS::Lambda::EventSourceMapping
     Properties:
@@ -350,7 +389,18 @@ Resources:
       EventSourceArn: {Fn::GetAtt: [Queue, Arn]}
       BatchSize: 10
       FunctionResponseTypes: [ReportBatchItemFailures]
-      # The lowest allowed. It paces a sweep, which shares EC2's rate limits with the clusters' controllers.
+      # The lowest allowed, since the function shares EC2's rate limits with the clusters' controllers.
+      ScalingConfig: {MaximumConcurrency: 2}
+
+  SweepQueueMapping:
+    Type: AWS::Lambda::EventSourceMapping
+    Properties:
+      FunctionName: {Ref: Function}
+      EventSourceArn: {Fn::GetAtt: [SweepQueue, Arn]}
+      # One task may need the whole of an invocation's time.
+      BatchSize: 1
+      FunctionResponseTypes: [ReportBatchItemFailures]
+      # The lowest allowed. Each invocation keeps the sweep's pace by itself.
       ScalingConfig: {MaximumConcurrency: 2}
 
   # The rules on API calls leave out the function's own. anything-but needs the field to be there,
@@ -491,12 +541,12 @@ Resources:
 
   SweepRule:
     Type: AWS::Events::Rule
-    DependsOn: QueuePolicy
+    DependsOn: SweepQueuePolicy
     Properties:
       Name: {Fn::Sub: "${Name}-sweep"}
       ScheduleExpression: {Ref: SweepSchedule}
       Targets:
-        - {Id: queue, Arn: {Fn::GetAtt: [Queue, Arn]}}
+        - {Id: queue, Arn: {Fn::GetAtt: [SweepQueue, Arn]}}
 
   AlarmTopic:
     Type: AWS::SNS::Topic
@@ -547,6 +597,24 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [{Ref: AlarmTopic}]
 
+  DriverWithoutOwnerAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: {Fn::Sub: "${Name}-driver-without-owner"}
+      AlarmDescription: A CSI driver made storage whose cluster is not known. Look for driver_without_owner in mountlink's log.
+      Namespace: mountlink
+      MetricName: DriverWithoutOwner
+      Dimensions:
+        - {Name: Function, Value: {Ref: Function}}
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      DatapointsToAlarm: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [{Ref: AlarmTopic}]
+
   DeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -586,7 +654,7 @@ Resources:
 
   SweepStoppedAlarm:
     Type: AWS::CloudWatch::Alarm
-    DependsOn: [QueueMapping, SweepRule]
+    DependsOn: [SweepQueueMapping, SweepRule]
     Properties:
       AlarmName: {Fn::Sub: "${Name}-sweep-stopped"}
       AlarmDescription: No sweep has run. Check the schedule, and mountlink's log for an error at start-up.
@@ -610,6 +678,8 @@ Outputs:
     Value: {Fn::GetAtt: [Role, Arn]}
   QueueUrl:
     Value: {Ref: Queue}
+  SweepQueueUrl:
+    Value: {Ref: SweepQueue}
   DeadLetterQueueUrl:
     Value: {Ref: DeadLetterQueue}
   LogGroupName:

@@ -19,6 +19,10 @@ locals {
       description = "No rule on some storage admits its ports. Look for ports_closed in mountlink's log."
       metric      = "PortsClosed"
     }
+    driver-without-owner = {
+      description = "A CSI driver made storage whose cluster is not known. Look for driver_without_owner in mountlink's log."
+      metric      = "DriverWithoutOwner"
+    }
     dead-letters = {
       description = "mountlink gave up on an event. Fix the cause in its log, then redrive the dead-letter queue."
       namespace   = "AWS/SQS"
@@ -75,5 +79,5 @@ resource "aws_cloudwatch_metric_alarm" "this" {
   treat_missing_data  = each.value.missing
   alarm_actions       = [aws_sns_topic.alarms.arn]
 
-  depends_on = [aws_cloudwatch_event_target.queue, aws_lambda_event_source_mapping.queue]
+  depends_on = [aws_cloudwatch_event_target.queue, aws_lambda_event_source_mapping.sweep]
 }

@@ -35,12 +35,14 @@ resource "aws_lambda_function" "this" {
   }
 
   environment {
-    variables = {
+    variables = merge(var.debug_log ? { MOUNTLINK_LOG = "debug" } : {}, {
       # Empty counts as unset, and leaves the choice to the configuration.
-      MOUNTLINK_MODE      = local.enforces ? "" : "report"
-      MOUNTLINK_CONFIG    = var.config == null ? "" : jsonencode(var.config)
-      MOUNTLINK_QUEUE_URL = aws_sqs_queue.events.url
-    }
+      MOUNTLINK_MODE            = local.enforces ? "" : "report"
+      MOUNTLINK_CONFIG          = var.config == null ? "" : jsonencode(var.config)
+      MOUNTLINK_QUEUE_URL       = aws_sqs_queue.events.url
+      MOUNTLINK_SWEEP_QUEUE_URL = aws_sqs_queue.sweep.url
+      MOUNTLINK_SWEEP_RULE      = aws_cloudwatch_event_rule.this["sweep"].name
+    })
   }
 
   depends_on = [aws_iam_role_policy.function]
@@ -52,7 +54,20 @@ resource "aws_lambda_event_source_mapping" "queue" {
   batch_size              = 10
   function_response_types = ["ReportBatchItemFailures"]
 
-  # The lowest allowed. It paces a sweep, which shares EC2's rate limits with the clusters' controllers.
+  # The lowest allowed, since the function shares EC2's rate limits with the clusters' controllers.
+  scaling_config {
+    maximum_concurrency = 2
+  }
+}
+
+resource "aws_lambda_event_source_mapping" "sweep" {
+  function_name    = aws_lambda_function.this.function_name
+  event_source_arn = aws_sqs_queue.sweep.arn
+  # One task may need the whole of an invocation's time.
+  batch_size              = 1
+  function_response_types = ["ReportBatchItemFailures"]
+
+  # The lowest allowed. Each invocation keeps the sweep's pace by itself.
   scaling_config {
     maximum_concurrency = 2
   }

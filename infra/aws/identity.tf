@@ -57,7 +57,7 @@ locals {
           "sqs:ReceiveMessage",
           "sqs:SendMessage",
         ]
-        Resource = [aws_sqs_queue.events.arn]
+        Resource = [aws_sqs_queue.events.arn, aws_sqs_queue.sweep.arn]
       },
     ]
 

@@ -9,12 +9,17 @@ output "role_arn" {
 }
 
 output "queue_url" {
-  description = "The queue that feeds the function."
+  description = "The queue that brings the function its events."
   value       = aws_sqs_queue.events.url
 }
 
+output "sweep_queue_url" {
+  description = "The queue that brings the function its sweeps and their tasks."
+  value       = aws_sqs_queue.sweep.url
+}
+
 output "dead_letter_queue_url" {
-  description = "The queue of events that the function gave up on."
+  description = "The queue of events and sweep tasks that the function gave up on."
   value       = aws_sqs_queue.dead_letters.url
 }
 

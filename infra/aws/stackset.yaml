@@ -79,6 +79,11 @@ Parameters:
     Default: 30
     AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
     Description: How long to keep the function's log.
+  DebugLog:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Also log each cloud call, its request id, retries and decisions.
   Architecture:
     Type: String
     Default: x86_64
@@ -125,6 +130,7 @@ Resources:
         - {ParameterKey: SweepAlarmHours, ParameterValue: {Ref: SweepAlarmHours}}
         - {ParameterKey: AlarmEmail, ParameterValue: {Ref: AlarmEmail}}
         - {ParameterKey: LogRetentionDays, ParameterValue: {Ref: LogRetentionDays}}
+        - {ParameterKey: DebugLog, ParameterValue: {Ref: DebugLog}}
         - {ParameterKey: Architecture, ParameterValue: {Ref: Architecture}}
         - {ParameterKey: Name, ParameterValue: {Ref: Name}}
 

@@ -61,7 +61,7 @@ resource "aws_cloudwatch_event_rule" "this" {
   event_pattern       = each.key == "sweep" ? null : local.patterns[each.key]
   schedule_expression = each.key == "sweep" ? var.sweep_schedule : null
 
-  depends_on = [aws_sqs_queue_policy.events]
+  depends_on = [aws_sqs_queue_policy.events, aws_sqs_queue_policy.sweep]
 }
 
 resource "aws_cloudwatch_event_target" "queue" {
@@ -69,7 +69,7 @@ resource "aws_cloudwatch_event_target" "queue" {
 
   rule      = aws_cloudwatch_event_rule.this[each.key].name
   target_id = "queue"
-  arn       = aws_sqs_queue.events.arn
+  arn       = each.key == "sweep" ? aws_sqs_queue.sweep.arn : aws_sqs_queue.events.arn
 }
 
 resource "aws_sqs_queue" "events" {
@@ -84,6 +84,15 @@ resource "aws_sqs_queue" "events" {
     # A waiting message comes back every 25 seconds: two hours outlast a slow FSx creation.
     maxReceiveCount = 300
   })
+}
+
+# Sweeps have a queue and workers of their own, so that no event waits behind one.
+resource "aws_sqs_queue" "sweep" {
+  name                       = "${var.name}-sweep"
+  sqs_managed_sse_enabled    = true
+  visibility_timeout_seconds = aws_sqs_queue.events.visibility_timeout_seconds
+  message_retention_seconds  = aws_sqs_queue.events.message_retention_seconds
+  redrive_policy             = aws_sqs_queue.events.redrive_policy
 }
 
 resource "aws_sqs_queue" "dead_letters" {
@@ -105,6 +114,23 @@ resource "aws_sqs_queue_policy" "events" {
       Resource  = [aws_sqs_queue.events.arn]
       Condition = {
         ArnLike = { "aws:SourceArn" = "arn:${local.partition}:events:${local.region}:${local.account}:rule/${var.name}-*" }
+      }
+    }]
+  })
+}
+
+resource "aws_sqs_queue_policy" "sweep" {
+  queue_url = aws_sqs_queue.sweep.url
+
+  policy = jsonencode({
+    Version = "2012-10-17"
+    Statement = [{
+      Effect    = "Allow"
+      Principal = { Service = "events.amazonaws.com" }
+      Action    = ["sqs:SendMessage"]
+      Resource  = [aws_sqs_queue.sweep.arn]
+      Condition = {
+        ArnLike = { "aws:SourceArn" = "arn:${local.partition}:events:${local.region}:${local.account}:rule/${var.name}-sweep" }
       }
     }]
   })

@@ -112,6 +112,13 @@ variable "log_retention_days" {
   nullable    = false
 }
 
+variable "debug_log" {
+  description = "Also log each cloud call, its request id, retries and decisions."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
 variable "name" {
   description = "Names the function, and starts the names of its role, queues, rules and alarms."
   type        = string

@@ -74,6 +74,7 @@ def resolve(template: Template, parameters: Mapping[str, Any], known: Mapping[st
         return {
             key: [item for item in value if item is not _NO_VALUE] if isinstance(value, list) else value
             for key, value in node.items()
+            if value is not _NO_VALUE
         }
 
     def holds(condition: str) -> bool:

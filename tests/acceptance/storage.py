@@ -8,6 +8,8 @@ from typing import Any
 from harness import REGION, client
 
 CLUSTER = "prod"
+KINDS_BUT_EFS = ["s3files", "fsx_lustre", "fsx_ontap", "fsx_openzfs", "fsx_windows", "fsx_file_cache"]
+"""For `ignore_kinds`: moto cannot list S3 Files or File Cache, and its FSx has no interfaces."""
 
 
 def tags(pairs: list[dict[str, str]]) -> dict[str, str]:

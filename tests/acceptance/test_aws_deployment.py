@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ KNOWN = {
     "Role.Arn": f"arn:{PARTITION}:iam::{ACCOUNT}:role/function",
     "Queue": f"https://sqs.example.com/{ACCOUNT}/{NAME}",
     "Queue.Arn": f"arn:{PARTITION}:sqs:{REGION}:{ACCOUNT}:{NAME}",
+    "SweepQueue": f"https://sqs.example.com/{ACCOUNT}/{NAME}-sweep",
+    "SweepQueue.Arn": f"arn:{PARTITION}:sqs:{REGION}:{ACCOUNT}:{NAME}-sweep",
     "DeadLetterQueue.Arn": f"arn:{PARTITION}:sqs:{REGION}:{ACCOUNT}:{NAME}-dead-letters",
     "DeadLetterQueue.QueueName": f"{NAME}-dead-letters",
     "AlarmTopic": f"arn:{PARTITION}:sns:{REGION}:{ACCOUNT}:{NAME}-alarms",
@@ -43,6 +46,7 @@ CASES: dict[str, dict[str, Any]] = {
         "sweep_alarm_hours": 26,
         "alarm_email": "platform@example.com",
         "log_retention_days": 7,
+        "debug_log": True,
     },
 } | {
     mode + "_nodes" * nodes + "_addons" * addons + "_roles" * roles: {
@@ -76,6 +80,10 @@ def deployed(case: str) -> dict[str, Any]:
 
 def of_type(resources: dict[str, Any], kind: str) -> list[Any]:
     return [resource["Properties"] for resource in resources.values() if resource["Type"] == f"AWS::{kind}"]
+
+
+def variables(resources: dict[str, Any]) -> dict[str, str]:
+    return dict(resources["Function"]["Properties"]["Environment"]["Variables"])
 
 
 def statements(case: str) -> list[Any]:
@@ -125,7 +133,71 @@ def test_stackset_takes_and_passes_on_every_parameter(member: dict[str, Any]) ->
 
 @pytest.mark.parametrize(("case", "variable"), [("defaults", ""), ("enforce", ""), ("report", "report")])
 def test_only_report_mode_overrides_the_configuration(case: str, variable: str) -> None:
-    assert deployed(case)["Function"]["Properties"]["Environment"]["Variables"]["MOUNTLINK_MODE"] == variable
+    assert variables(deployed(case))["MOUNTLINK_MODE"] == variable
+
+
+@pytest.mark.parametrize(("case", "variable"), [("defaults", None), ("tuned", "debug")])
+def test_debug_log_is_off_unless_asked_for(case: str, variable: str | None) -> None:
+    assert variables(deployed(case)).get("MOUNTLINK_LOG") == variable
+
+
+def test_longest_parameters_fit_in_lambdas_variables() -> None:
+    """Lambda measures them as JSON. docs/deploy-aws.md promises room for 200 escaped characters."""
+    template, name = sam.load(), "n" * 32
+    config = ('"' * 200).ljust(template["Parameters"]["Config"]["MaxLength"], "x")
+    url = f"https://sqs.cn-northwest-1.amazonaws.com.cn/{ACCOUNT}/{name}"
+    parameters = {"Name": name, "Config": config, "Mode": "report", "DebugLog": "true"}
+    resources = sam.resolve(template, parameters, KNOWN | {"Queue": url, "SweepQueue": f"{url}-sweep"})
+    assert len(json.dumps(variables(resources), separators=(",", ":"))) <= 4096
+
+
+# The queues
+
+
+def test_sweeps_have_a_queue_and_workers_of_their_own() -> None:
+    resources, events, sweeps = deployed(EVERYTHING), KNOWN["Queue.Arn"], KNOWN["SweepQueue.Arn"]
+    targets = {rule["Name"]: [it["Arn"] for it in rule["Targets"]] for rule in of_type(resources, "Events::Rule")}
+    assert targets.pop(variables(resources)["MOUNTLINK_SWEEP_RULE"]) == [sweeps]
+    assert {arn for arns in targets.values() for arn in arns} == {events}
+    assert variables(resources)["MOUNTLINK_SWEEP_QUEUE_URL"] == KNOWN["SweepQueue"]
+
+    mappings = of_type(resources, "Lambda::EventSourceMapping")
+    assert {it["EventSourceArn"]: it["BatchSize"] for it in mappings} == {events: 10, sweeps: 1}
+    # A limit on the function itself would let a sweep take the events' workers.
+    assert "ReservedConcurrentExecutions" not in resources["Function"]["Properties"]
+    assert [it["Resource"] for it in statements("report") if "sqs:SendMessage" in it["Action"]] == [[events, sweeps]]
+
+
+def test_each_rule_may_send_to_its_queue() -> None:
+    resources = deployed(EVERYTHING)
+    senders = {
+        arn: statement["Condition"]["ArnLike"]["aws:SourceArn"]
+        for policy in of_type(resources, "SQS::QueuePolicy")
+        for statement in policy["PolicyDocument"]["Statement"]
+        for arn in statement["Resource"]
+    }
+    for rule in of_type(resources, "Events::Rule"):
+        [target] = rule["Targets"]
+        assert fnmatchcase(f"arn:{PARTITION}:events:{REGION}:{ACCOUNT}:rule/{rule['Name']}", senders[target["Arn"]])
+
+
+def test_both_queues_give_up_alike() -> None:
+    resources = deployed("defaults")
+    assert resources["SweepQueue"]["Properties"] == resources["Queue"]["Properties"] | {"QueueName": f"{NAME}-sweep"}
+
+
+def test_queues_keep_the_ids_and_names_that_an_upgrade_finds_them_by() -> None:
+    """CloudFormation replaces a queue whose id or name changes, and its messages are lost."""
+    resources = deployed("defaults")
+    assert resources["Queue"]["Properties"]["QueueName"] == NAME
+    assert resources["DeadLetterQueue"]["Properties"]["QueueName"] == f"{NAME}-dead-letters"
+
+
+@pytest.mark.parametrize("metric", ["Refused", "PortsClosed", "DriverWithoutOwner", "SweepFindings", "Sweeps"])
+def test_metric_has_an_alarm(metric: str) -> None:
+    [alarm] = [it for it in of_type(deployed("defaults"), "CloudWatch::Alarm") if it["MetricName"] == metric]
+    assert (alarm["Namespace"], alarm["Dimensions"]) == ("mountlink", [{"Name": "Function", "Value": NAME}])
+    assert alarm["AlarmActions"] == [KNOWN["AlarmTopic"]]
 
 
 # The role
@@ -248,6 +320,7 @@ def planned(module: Path, tmp_path_factory: pytest.TempPathFactory) -> dict[str,
         ("data", "data.aws_region.current", {"region": REGION}),
         ("resource", "aws_iam_role.function", {"arn": KNOWN["Role.Arn"]}),
         ("resource", "aws_sqs_queue.events", {"arn": KNOWN["Queue.Arn"], "url": KNOWN["Queue"]}),
+        ("resource", "aws_sqs_queue.sweep", {"arn": KNOWN["SweepQueue.Arn"], "url": KNOWN["SweepQueue"]}),
         ("resource", "aws_sqs_queue.dead_letters", {"arn": KNOWN["DeadLetterQueue.Arn"]}),
         ("resource", "aws_sns_topic.alarms", {"arn": KNOWN["AlarmTopic"]}),
     ]
@@ -309,7 +382,7 @@ def as_cloudformation(changes: list[Any]) -> dict[str, list[Any]]:
             | (
                 same(it, VisibilityTimeout="visibility_timeout_seconds")
                 | {"RedrivePolicy": json.loads(it["redrive_policy"])}
-                if it["name"] == NAME
+                if it["name"] != KNOWN["DeadLetterQueue.QueueName"]
                 else {}
             )
             for it in every("sqs_queue")

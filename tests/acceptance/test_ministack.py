@@ -22,7 +22,7 @@ import harness
 import pytest
 import sam
 from harness import Request, Response, client
-from storage import CLUSTER, Network
+from storage import CLUSTER, KINDS_BUT_EFS, Network
 
 EVENTS = harness.ROOT / "events"
 
@@ -129,10 +129,13 @@ def test_no_rule_matches_the_functions_own_call(name: str, rules: Rules, stack: 
     assert rules.matching(event) == []
 
 
-def test_every_rule_feeds_the_queue(rules: Rules, ministack: str, stack: dict[str, str]) -> None:
-    queue = client("sqs", ministack).get_queue_attributes(QueueUrl=stack["QueueUrl"], AttributeNames=["QueueArn"])
-    targets = [rules.events.list_targets_by_rule(Rule=rule["Name"])["Targets"] for rule in rules.rules]
-    assert {tuple(target["Arn"] for target in each) for each in targets} == {(queue["Attributes"]["QueueArn"],)}
+def test_every_rule_feeds_its_queue(rules: Rules, ministack: str, stack: dict[str, str]) -> None:
+    assert rules.rules
+    for rule in rules.rules:
+        url = stack["QueueUrl" if rule.get("EventPattern") else "SweepQueueUrl"]
+        queue = client("sqs", ministack).get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])
+        targets = rules.events.list_targets_by_rule(Rule=rule["Name"])["Targets"]
+        assert [target["Arn"] for target in targets] == [queue["Attributes"]["QueueArn"]]
 
 
 # The function
@@ -172,6 +175,30 @@ def test_stack_carries_a_queued_event_to_its_outcome(ministack: str, stack: dict
     assert network.interface(interface)[1] == {f"mountlink:result:{network.nfs}": f"held {CLUSTER}"}
 
     assert deliver(ministack, stack, file_system.event(account(stack)))["status"] == "unchanged"
+
+
+def test_sweep_needs_nothing_of_the_event_queue(ministack: str, template: str, network: Network) -> None:
+    config = json.dumps({"ignore_kinds": KINDS_BUT_EFS})
+    stack = deploy(ministack, template, Name="sweeps", Mode="report", Config=config)
+    sqs, logs, functions = client("sqs", ministack), client("logs", ministack), client("lambda", ministack)
+    # With no worker on the event queue, a task that went there would stay there.
+    mappings = functions.list_event_source_mappings(FunctionName="sweeps")["EventSourceMappings"]
+    [events] = [mapping for mapping in mappings if mapping["EventSourceArn"].endswith(":sweeps")]
+    functions.delete_event_source_mapping(UUID=events["UUID"])
+    file_system = network.file_system()
+
+    rule = client("events", ministack).describe_rule(Name="sweeps-sweep")["Arn"]
+    where = {"account": account(stack), "region": harness.REGION, "resources": [rule]}
+    schedule = {"source": "aws.events", "detail-type": "Scheduled Event", "detail": {}} | where
+    sqs.send_message(QueueUrl=stack["SweepQueueUrl"], MessageBody=json.dumps(schedule))
+
+    def statuses() -> list[str]:
+        assert "Messages" not in sqs.receive_message(QueueUrl=stack["QueueUrl"])
+        entries = logs.filter_log_events(logGroupName=stack["LogGroupName"])["events"]
+        lines = [line for entry in entries for line in entry["message"].splitlines()]
+        return [json.loads(line)["status"] for line in lines if file_system.id in line]
+
+    assert set(harness.eventually("the sweep's outcome in the log", statuses)) == {"planned"}
 
 
 @pytest.mark.parametrize(("mode", "configured"), [("enforce", "report"), ("report", "enforce")])
