@@ -69,7 +69,7 @@ resource "google_monitoring_alert_policy" "dead_letters" {
 resource "google_logging_metric" "sweeps" {
   project     = var.project_id
   name        = "${var.name}-sweeps"
-  description = "Sweeps that mountlink finished"
+  description = "Sweeps that mountlink ran, also those that ran out of time"
   filter      = "${local.service_log} jsonPayload.sweep:*"
 
   metric_descriptor {
@@ -85,7 +85,7 @@ resource "google_monitoring_alert_policy" "silent" {
   notification_channels = local.channels
 
   conditions {
-    display_name = "No sweep finished in three hours"
+    display_name = "No sweep ran in three hours"
 
     # A counter that has stopped may read zero or have no data, so both must count.
     condition_threshold {

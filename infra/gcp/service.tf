@@ -4,10 +4,14 @@ locals {
   # Settled here and handed to the service, so that its mode and its permissions cannot disagree.
   mode = var.mode == "report" || try(var.config.mode, null) == "report" ? "report" : "enforce"
 
-  environment = merge(local.mode == "report" ? { MOUNTLINK_MODE = "report" } : {}, {
-    MOUNTLINK_CONFIG      = jsonencode(var.config)
-    MOUNTLINK_GCP_PROJECT = var.project_id
-  })
+  environment = merge(
+    {
+      MOUNTLINK_CONFIG      = jsonencode(var.config)
+      MOUNTLINK_GCP_PROJECT = var.project_id
+    },
+    local.mode == "report" ? { MOUNTLINK_MODE = "report" } : {},
+    var.debug_log ? { MOUNTLINK_LOG = "debug" } : {},
+  )
 
   # A request waits for GKE for about four minutes, and its caller must outwait it.
   request_seconds = 300

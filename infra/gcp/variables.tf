@@ -49,6 +49,13 @@ variable "notification_channels" {
   nullable    = false
 }
 
+variable "debug_log" {
+  description = "Also log each cloud call, its request id, retries and decisions."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
 variable "name" {
   description = "Name, or start of the name, of every resource."
   type        = string

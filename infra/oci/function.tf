@@ -6,10 +6,15 @@ locals {
 
   storage_compartment_ids = concat([var.compartment_id], try([for id in var.config.oci_compartments : id], []))
 
-  environment = merge(local.mode == "report" ? { MOUNTLINK_MODE = "report" } : {}, {
-    MOUNTLINK_CONFIG          = jsonencode(var.config)
-    MOUNTLINK_OCI_COMPARTMENT = var.compartment_id
-  })
+  environment = merge(
+    {
+      MOUNTLINK_CONFIG          = jsonencode(var.config)
+      MOUNTLINK_OCI_COMPARTMENT = var.compartment_id
+    },
+    local.mode == "report" ? { MOUNTLINK_MODE = "report" } : {},
+    length(var.network_compartment_ids) > 0 ? { MOUNTLINK_OCI_NETWORK_COMPARTMENTS = join(",", var.network_compartment_ids) } : {},
+    var.debug_log ? { MOUNTLINK_LOG = "debug" } : {},
+  )
 
   # length() counts characters and the limit is on bytes, of which Base64 spells three in four characters.
   environment_bytes = length(base64encode(join("", keys(local.environment), values(local.environment)))) / 4 * 3

@@ -48,9 +48,10 @@ locals {
       body  = "mountlink failed, timed out or was throttled. Read the log ${oci_logging_log.outcomes.display_name}; the next sweep tries again."
     }
     silent = {
+      # Any response counts: a sweep that ran out of time has run, and the alarm above has the failures.
       # Without a period, absent() gives up after two hours and the alarm clears by itself.
-      query = "FunctionResponseCount[3h]{resourceId = \"${oci_functions_function.this.id}\", responseType = \"Success\"}.groupBy(resourceId).absent(3d)"
-      body  = "mountlink has finished no call in three hours, so its hourly sweep is not running. Check the schedule ${oci_resource_scheduler_schedule.sweep.display_name}."
+      query = "FunctionResponseCount[3h]{resourceId = \"${oci_functions_function.this.id}\"}.groupBy(resourceId).absent(3d)"
+      body  = "mountlink has answered no call in three hours, so its hourly sweep is not running. Check the schedule ${oci_resource_scheduler_schedule.sweep.display_name}."
     }
   }
 }

@@ -9,7 +9,7 @@ variable "compartment_id" {
 }
 
 variable "network_compartment_ids" {
-  description = "Compartments that hold the storage's subnets and network security groups, but no storage to serve."
+  description = "Compartments that hold the storage's subnets, network security groups or clusters, but no storage to serve."
   type        = list(string)
   default     = []
   nullable    = false
@@ -69,6 +69,13 @@ variable "notification_emails" {
   description = "Addresses to subscribe to the topic that carries refusals, failures and alarms."
   type        = set(string)
   default     = []
+  nullable    = false
+}
+
+variable "debug_log" {
+  description = "Also log each cloud call, its request id, retries and decisions."
+  type        = bool
+  default     = false
   nullable    = false
 }
 

@@ -135,6 +135,15 @@ run "defaults" {
     ])
     error_message = "Every alert must reach every channel."
   }
+
+  assert {
+    condition = alltrue([
+      endswith(google_logging_metric.sweeps.filter, "\" jsonPayload.sweep:*"),
+      endswith(google_monitoring_alert_policy.notify.conditions[0].condition_matched_log[0].filter, "\" jsonPayload.notify=true"),
+      length(google_cloud_scheduler_job.sweep.retry_config) == 0,
+    ])
+    error_message = "A sweep that ran out of time must count as a sweep, notify nobody, and be left to the next one."
+  }
 }
 
 run "report_mode_can_only_read" {
@@ -162,6 +171,19 @@ run "report_in_the_variable_overrides_the_configured_mode" {
   assert {
     condition     = one([for env in google_cloud_run_v2_service.this.template[0].containers[0].env : env.value if env.name == "MOUNTLINK_MODE"]) == "report"
     error_message = "The variable must override the configuration's mode."
+  }
+}
+
+run "debug_log" {
+  command = plan
+
+  variables {
+    debug_log = true
+  }
+
+  assert {
+    condition     = one([for env in google_cloud_run_v2_service.this.template[0].containers[0].env : env.value if env.name == "MOUNTLINK_LOG"]) == "debug"
+    error_message = "debug_log must set MOUNTLINK_LOG."
   }
 }
 

@@ -99,6 +99,11 @@ run "defaults" {
     ])
     error_message = "Every alarm must reach the topic."
   }
+
+  assert {
+    condition     = !strcontains(oci_monitoring_alarm.function["silent"].query, "responseType")
+    error_message = "A sweep that ran out of time must not count as silence."
+  }
 }
 
 run "report_mode_can_only_read" {
@@ -133,6 +138,19 @@ run "several_compartments" {
   }
 
   assert {
+    condition     = lookup(oci_functions_function.this.config, "MOUNTLINK_OCI_NETWORK_COMPARTMENTS", "") == "NETWORK,TENANCY"
+    error_message = "The function must be told of the network compartments, or it never looks in them."
+  }
+
+  assert {
+    condition = alltrue([
+      for policy in slice(oci_identity_policy.compartment, 0, 2) :
+      anytrue([for statement in policy.statements : can(regex(" to read file-systems in compartment id \\w+$", statement))])
+    ])
+    error_message = "Inference from exports lists the file systems in each compartment that has mount targets."
+  }
+
+  assert {
     condition     = join(" ", oci_events_rule.storage[*].compartment_id) == "STORAGE SECOND" && join(" ", oci_monitoring_alarm.undelivered[*].metric_compartment_id) == "STORAGE SECOND"
     error_message = "Each swept compartment needs a rule and an alarm on it."
   }
@@ -164,6 +182,19 @@ run "configuration_over_4_kb" {
   }
 
   expect_failures = [oci_functions_function.this]
+}
+
+run "debug_log" {
+  command = plan
+
+  variables {
+    debug_log = true
+  }
+
+  assert {
+    condition     = oci_functions_function.this.config.MOUNTLINK_LOG == "debug"
+    error_message = "debug_log must set MOUNTLINK_LOG."
+  }
 }
 
 run "bad_variables" {
