@@ -189,9 +189,9 @@ def _emulator(command: Sequence[str], port: int, variables: Mapping[str, str]) -
 
 
 @contextmanager
-def moto() -> Iterator[str]:
+def moto(server: Sequence[str] = ("moto_server",)) -> Iterator[str]:
     port = free_port()
-    with _emulator(["moto_server", "-H", "127.0.0.1", "-p", str(port)], port, {}) as url:
+    with _emulator([*server, "-H", "127.0.0.1", "-p", str(port)], port, {}) as url:
         yield url
 
 

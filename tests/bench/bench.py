@@ -8,6 +8,8 @@ from pathlib import Path
 import harness
 import latency
 import peers
+import right
+import right_peer
 import sweep
 from measure import NotDoneError, Row, note, table
 
@@ -23,15 +25,19 @@ def main() -> int:
         "peers": lambda: peers.run(options.peers_python, options.processes, options.events),
         "latency": lambda: latency.run(options.events),
         "sweep": lambda: sweep.run(options.sizes, options.pace, options.limit),
+        "right": lambda: (
+            right.run(options.sizes) + right_peer.run(options.peers_python, options.beside, options.processes)
+        ),
     }
     parser = argparse.ArgumentParser(
         prog="tests/bench/run", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     add = parser.add_argument
     add("--only", nargs="+", choices=parts, default=list(parts), help="the parts to run")
-    add("--processes", type=positive, default=5, help="peers: processes of each function")
+    add("--processes", type=positive, default=5, help="peers and right: processes of each peer")
     add("--events", type=positive, default=20, help="peers and latency: events after the first")
-    add("--sizes", type=positive, nargs="+", default=[1000, 10_000], help="sweep: numbers of file systems")
+    add("--sizes", type=positive, nargs="+", default=[1000, 10_000], help="sweep and right: numbers of file systems")
+    add("--beside", type=positive, default=100, help="right: file systems beside Cloud Custodian, at most 250")
     add("--pace", type=positive, default=1500, help="sweep: mountlink's sweep_calls_per_second")
     add("--limit", type=positive, default=250, help="sweep: calls of one kind that the sandbox takes in a second")
     add("--peers-python", type=Path, required=True, help=argparse.SUPPRESS)

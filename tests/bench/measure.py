@@ -1,10 +1,16 @@
 """What the benchmark's parts share: a process's CPU time and memory, and the rows of the table."""
 
+import json
 import re
 import sys
+import tempfile
 import time
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import harness
 
 
 class NotDoneError(Exception):
@@ -33,6 +39,38 @@ def peak_mib(pid: int) -> float:
     """Zero once the process has ended. ru_maxrss would not do: it starts at the size of the parent."""
     found = re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text())
     return int(found[1]) / 1024 if found else 0
+
+
+@dataclass(frozen=True)
+class Ended:
+    seconds: float
+    peak_mib: float
+    output: str
+
+    def json_lines(self) -> list[Any]:
+        return [json.loads(line) for line in self.output.splitlines()]
+
+
+def run_to_end(command: Sequence[str | Path], variables: Mapping[str, str]) -> Ended:
+    """Runs a command, which must succeed."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        start, peak = time.perf_counter(), 0.0
+        with harness.running(command, variables, stdout=output, stderr=errors) as process:
+            while process.poll() is None:
+                peak = max(peak, peak_mib(process.pid))
+                time.sleep(0.01)
+        seconds = time.perf_counter() - start
+        output.seek(0)
+        errors.seek(0)
+        ended = Ended(seconds, peak, output.read())
+        said = f"{ended.output[-2000:]}{errors.read()[-4000:]}"
+    require(process.returncode == 0, f"{' '.join(map(str, command))} exited {process.returncode}\n{said}")
+    return ended
+
+
+def writes(calls: Sequence[str]) -> int:
+    """How many of the sandbox's calls are no reads."""
+    return sum(not call.partition(":")[2].startswith(("Describe", "List", "Get")) for call in calls)
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ class Reply:
     cpu_ms: float
     """Since the process started."""
     peak_mib: float
+    body: bytes
 
 
 class Function:
@@ -53,7 +54,7 @@ class Function:
         if request.target.endswith("/response"):
             wall_ms = (time.perf_counter() - self._handed_over) * 1000
             time.sleep(0.005)  # for the function to start waiting for this answer
-            self._replies.put(Reply(wall_ms, cpu_ms(self.process.pid), peak_mib(self.process.pid)))
+            self._replies.put(Reply(wall_ms, cpu_ms(self.process.pid), peak_mib(self.process.pid), request.body))
         else:
             self._replies.put(f"it reported {request.body.decode()}")
         return Response(202, {}, b"")
@@ -69,8 +70,11 @@ class Function:
             except queue.Empty:
                 continue
         if isinstance(reply, str):
-            raise NotDoneError(f"{self.process.args!r}: {reply}\n{self._log.read_text()[-4000:]}")
+            raise NotDoneError(f"{self.process.args!r}: {reply}\n{self.log()[-4000:]}")
         return reply
+
+    def log(self) -> str:
+        return self._log.read_text()
 
     def close(self) -> None:
         self._events.put(None)

@@ -6,15 +6,13 @@ smallest size with no throttling, scaled. The second sweep is not throttled eith
 
 import json
 import math
-import tempfile
-import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import harness
 import worlds
-from measure import Row, note, peak_mib, require
+from measure import Row, note, require, run_to_end, writes
 
 PAGE = 100
 # A page costs its list, its interfaces and their VPC's groups. S3 Files, FSx and File Cache each cost an empty list.
@@ -27,30 +25,16 @@ class Sweep:
     peak_mib: float
     calls: list[str]
 
-    def writes(self) -> int:
-        return sum(not call.partition(":")[2].startswith(("Describe", "List", "Get")) for call in self.calls)
-
 
 def sweep(sandbox: harness.Sandbox, pace: int, size: int, status: str) -> Sweep:
     """Runs one, whose every outcome must have `status`."""
     command = [str(harness.binary("mountlink")), "apply", "--yes", "--output", "json"]
     variables = sandbox.variables | {"MOUNTLINK_CONFIG": json.dumps({"sweep_calls_per_second": pace})}
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        start, peak = time.perf_counter(), 0.0
-        with harness.running(command, variables, stdout=output, stderr=errors) as process:
-            while process.poll() is None:
-                peak = max(peak, peak_mib(process.pid))
-                time.sleep(0.01)
-        seconds = time.perf_counter() - start
-        output.seek(0)
-        errors.seek(0)
-        outcomes = Counter(" ".join(filter(None, (it["status"], it["reason"]))) for it in map(json.loads, output))
-        require(
-            process.returncode == 0 and outcomes == {status: size},
-            f"a sweep of {size:,} exited {process.returncode} with {dict(outcomes)}\n{errors.read().decode()[-4000:]}",
-        )
+    ended = run_to_end(command, variables)
+    outcomes = Counter(" ".join(filter(None, (it["status"], it["reason"]))) for it in ended.json_lines())
+    require(outcomes == {status: size}, f"a sweep of {size:,} ended with {dict(outcomes)}")
     worlds.require_all_attached(sandbox, size)
-    return Sweep(seconds, peak, sandbox.take_calls())
+    return Sweep(ended.seconds, ended.peak_mib, sandbox.take_calls())
 
 
 def run(sizes: Sequence[int], pace: int, limit: int) -> list[Row]:
@@ -68,7 +52,7 @@ def run(sizes: Sequence[int], pace: int, limit: int) -> list[Row]:
             second = sweep(sandbox, pace, size, "unchanged")
         repeated = len(first.calls) - needed * size // smallest
         require(repeated > 0, f"the sweep of {size:,} was too slow to be throttled: lower --limit")
-        require(second.writes() == 0, f"the second sweep of {size:,} made {second.writes():,} writes")
+        require(writes(second.calls) == 0, f"the second sweep of {size:,} made {writes(second.calls):,} writes")
 
         subject = f"{size:,} file systems"
         most_calls = size + CALLS_PER_PAGE * math.ceil(size / PAGE) + EMPTY_LISTS
@@ -77,7 +61,7 @@ def run(sizes: Sequence[int], pace: int, limit: int) -> list[Row]:
             Row("Sweep: of those, due to throttling", subject, repeated),
             Row("Sweep: time", subject, first.seconds, "s"),
             Row("Sweep: peak memory", subject, first.peak_mib, "MiB", at_most=64),
-            Row("Second sweep: writes", subject, second.writes(), at_most=0),
+            Row("Second sweep: writes", subject, writes(second.calls), at_most=0),
             Row("Second sweep: calls", subject, len(second.calls), at_most=most_calls),
             Row("Second sweep: time", subject, second.seconds, "s"),
         ]

@@ -1,4 +1,4 @@
-"""Sandbox worlds of owned EFS file systems that lack their group."""
+"""Sandbox worlds of owned EFS file systems that lack their group, or that are right."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,6 +8,7 @@ from measure import require
 
 ACCOUNT = "111122223333"  # the sandbox's
 BASE, NFS = "sg-0ba5e", "sg-0f5"
+RECORD = {f"mountlink:result:{NFS}": "held prod"}
 
 
 def file_system(number: int) -> str:
@@ -18,8 +19,10 @@ def mount_target(number: int, zone: int) -> str:
     return f"fsmt-{number:016x}{zone}"
 
 
-def world(mount_targets: Sequence[int], faults: Mapping[str, float]) -> dict[str, Any]:
-    """One file system for each entry of `mount_targets`, with that many."""
+def world(mount_targets: Sequence[int], faults: Mapping[str, float], *, right: bool = False) -> dict[str, Any]:
+    """One file system for each entry of `mount_targets`, with that many. A right one is as mountlink leaves it."""
+    summary = {"mountlink:result:owners": "prod", "mountlink:result:groups": f"{BASE} {NFS}"} if right else {}
+    endpoint: dict[str, Any] = {"groups": [BASE, NFS], "tags": RECORD} if right else {"groups": [BASE]}
     groups = {
         BASE: {"name": "default"},
         NFS: {"name": "prod-nfs", "tags": {"mountlink:storage-for": "prod"}, "ingress": ["tcp 2049 10.0.0.0/16"]},
@@ -27,10 +30,8 @@ def world(mount_targets: Sequence[int], faults: Mapping[str, float]) -> dict[str
     file_systems = {
         file_system(number): {
             "kind": "efs",
-            "tags": {"kubernetes.io/cluster/prod": "owned"},
-            "endpoints": {
-                mount_target(number, zone): {"subnet": f"subnet-{zone}", "groups": [BASE]} for zone in range(count)
-            },
+            "tags": {"kubernetes.io/cluster/prod": "owned"} | summary,
+            "endpoints": {mount_target(number, zone): {"subnet": f"subnet-{zone}"} | endpoint for zone in range(count)},
         }
         for number, count in enumerate(mount_targets)
     }
@@ -39,7 +40,7 @@ def world(mount_targets: Sequence[int], faults: Mapping[str, float]) -> dict[str
 
 def require_all_attached(sandbox: Sandbox, mount_targets: int) -> None:
     done = sum(
-        set(endpoint["groups"]) == {BASE, NFS} and endpoint["tags"] == {f"mountlink:result:{NFS}": "held prod"}
+        set(endpoint["groups"]) == {BASE, NFS} and endpoint["tags"] == RECORD
         for found in sandbox.control("GET", "world")["aws"]["file_systems"].values()
         for endpoint in found["endpoints"].values()
     )
