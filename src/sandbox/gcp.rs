@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -42,13 +43,61 @@ pub struct Cluster {
     /// Its `addonsConfig`.
     addons: Map<String, Value>,
     labels: Tags,
-    /// An operation is in progress until then.
+    /// When its latest operation ends. If it is 0, that was an hour before the world began.
     busy_until: f64,
     update_takes: f64,
     /// Whether an update of one add-on resets the others, which Google does not rule out.
     resets_addons: bool,
     /// Whether an add-on is refused without a workload pool, as users report.
     needs_workload_pool: bool,
+}
+
+/// The operations on each cluster, up to the latest that a call began.
+#[derive(Default)]
+pub struct State(BTreeMap<String, Vec<Operation>>);
+
+#[derive(Clone)]
+struct Operation {
+    name: String,
+    ends: f64,
+}
+
+impl State {
+    /// A cluster's operations, oldest first. A `busy_until` that no call set is the end of another party's.
+    fn operations(&self, name: &str, cluster: &Cluster) -> Vec<Operation> {
+        let mut all = self.0.get(name).cloned().unwrap_or_default();
+        if all
+            .last()
+            .is_none_or(|last| last.ends != cluster.busy_until)
+        {
+            let is_set = cluster.busy_until != 0.0;
+            let ends = if is_set { cluster.busy_until } else { -3600.0 };
+            all.push(Operation::new(name, all.len(), ends));
+        }
+        all
+    }
+}
+
+impl Operation {
+    fn new(cluster: &str, position: usize, ends: f64) -> Self {
+        let name = format!("operation-{}", fingerprint(&(cluster, position, ends)));
+        Self { name, ends }
+    }
+
+    /// `now` is in the world's seconds, and `time` is the same moment on the clock.
+    fn describe(&self, cluster: &str, now: f64, time: Timestamp) -> Value {
+        let mut reply = json!({
+            "name": self.name, "operationType": "UPDATE_CLUSTER", "status": "RUNNING",
+            "targetLink": format!("https://container.googleapis.com/v1/{cluster}"),
+        });
+        if now >= self.ends {
+            let age = SignedDuration::try_from_secs_f64(now - self.ends).ok();
+            let ended = age.and_then(|age| time.checked_sub(age).ok());
+            reply["status"] = "DONE".into();
+            reply["endTime"] = json!(ended.unwrap_or(Timestamp::UNIX_EPOCH));
+        }
+        reply
+    }
 }
 
 impl Projects {
@@ -77,36 +126,48 @@ pub fn fail(_: &Route, failure: Failure) -> Response {
         Failure::Throttle => refuse(429, "RESOURCE_EXHAUSTED", "the world says so"),
         Failure::Deny => refuse(403, "PERMISSION_DENIED", "the world says so"),
         Failure::Error => refuse(500, "INTERNAL", "the world says so"),
+        Failure::NotInRegion => refuse(404, "NOT_FOUND", "the world says so"),
     })
 }
 
 pub fn serve(sandbox: &mut Sandbox, request: &Request, route: &Route) -> Response {
-    let now = sandbox.elapsed();
+    let (now, time) = (sandbox.elapsed(), sandbox.clock.now());
     let [project, location, last] =
         [0, 1, 2].map(|index| route.ids.get(index).map_or("", String::as_str));
-    let short = last
-        .trim_start_matches("operation-")
-        .trim_end_matches(":setResourceLabels");
+    let short = last.trim_end_matches(":setResourceLabels");
     let name = format!("projects/{project}/locations/{location}/clusters/{short}");
-    let clusters = &mut sandbox.world.gcp.clusters;
+    let (clusters, state) = (&mut sandbox.world.gcp.clusters, &mut sandbox.gcp);
     let in_project = || {
         clusters
             .iter()
             .filter(|(name, _)| name.starts_with(&format!("projects/{project}/")))
     };
+    let operations = || {
+        in_project().flat_map(|(name, cluster)| {
+            let all = state.operations(name, cluster).into_iter();
+            all.map(|operation| operation.describe(name, now, time))
+        })
+    };
     respond(match route.name.as_str() {
         "gke:ListClusters" => Ok(
             json!({"clusters": in_project().map(|(name, cluster)| describe(name, cluster)).collect::<Value>()}),
         ),
-        "gke:ListOperations" => Ok(
-            json!({"operations": in_project().map(|(name, cluster)| operation(name, cluster, now)).collect::<Value>()}),
-        ),
+        "gke:ListOperations" => Ok(json!({"operations": operations().collect::<Value>()})),
+        "gke:GetOperation" => operations()
+            .find(|operation| operation["name"] == last)
+            .ok_or_else(|| Refusal(404, "NOT_FOUND", format!("{last} does not exist"))),
         call => match clusters.get_mut(&name) {
             None => refuse(404, "NOT_FOUND", format!("{name} does not exist")),
             Some(cluster) if call == "gke:GetCluster" => Ok(describe(&name, cluster)),
-            Some(cluster) if call == "gke:GetOperation" => Ok(operation(&name, cluster, now)),
             Some(cluster) => {
-                update(cluster, &request.json, now).map(|()| operation(&name, cluster, now))
+                let mut all = state.operations(&name, cluster);
+                update(cluster, &request.json, now).map(|()| {
+                    let operation = Operation::new(&name, all.len(), cluster.busy_until);
+                    let reply = operation.describe(&name, now, time);
+                    all.push(operation);
+                    state.0.insert(name, all);
+                    reply
+                })
             }
         },
     })
@@ -128,14 +189,6 @@ fn describe(name: &str, cluster: &Cluster) -> Value {
         "autopilot": if cluster.autopilot { json!({"enabled": true}) } else { json!({}) }, "addonsConfig": cluster.addons,
         "workloadIdentityConfig": cluster.workload_pool.as_ref().map_or(json!({}), |pool| json!({"workloadPool": pool})),
         "resourceLabels": cluster.labels, "labelFingerprint": fingerprint(&cluster.labels), "etag": fingerprint(cluster),
-    })
-}
-
-/// A cluster's latest operation.
-fn operation(name: &str, cluster: &Cluster, now: f64) -> Value {
-    json!({
-        "name": format!("operation-{}", name.rsplit('/').next().unwrap_or_default()), "operationType": "UPDATE_CLUSTER",
-        "status": if now < cluster.busy_until { "RUNNING" } else { "DONE" }, "targetLink": format!("https://container.googleapis.com/v1/{name}"),
     })
 }
 

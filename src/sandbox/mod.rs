@@ -4,6 +4,7 @@
 //! the world file.
 
 mod aws;
+mod fault;
 mod gcp;
 mod message;
 mod oci;
@@ -18,6 +19,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use self::fault::Delivery;
 pub use self::message::{Request, Response};
 pub use self::oci::keys::ThrowawayKey;
 use self::script::{Failure, Progress};
@@ -47,11 +49,16 @@ pub struct Sandbox {
     pub world: World,
     /// Every call so far, in order.
     pub calls: Vec<String>,
+    /// The path and query of each of those calls.
+    targets: Vec<String>,
+    /// How many calls there have ever been, which numbers the request ids.
+    served: u64,
     clock: Clock,
     started: Timestamp,
     skipped: Duration,
     progress: Progress,
     aws: aws::State,
+    gcp: gcp::State,
 }
 
 impl Sandbox {
@@ -60,11 +67,14 @@ impl Sandbox {
         Self {
             world,
             calls: Vec::new(),
+            targets: Vec::new(),
+            served: 0,
             started: clock.now(),
             clock,
             skipped: Duration::ZERO,
             progress,
             aws,
+            gcp: gcp::State::default(),
         }
     }
 
@@ -75,7 +85,9 @@ impl Sandbox {
 
     /// Changes the world with a JSON merge patch, as somebody else's tool would.
     pub fn patch(&mut self, patch: &Value) -> Result<(), String> {
-        self.world = self.world.patched(patch)?;
+        let patched = self.world.patched(patch)?;
+        self.lag_behind(&patched.aws);
+        self.world = patched;
         self.aws.index(&self.world.aws);
         Ok(())
     }
@@ -85,16 +97,38 @@ impl Sandbox {
         self.run_script(|step, _| step.before_event == Some(number));
     }
 
+    /// Answers a request. With no connection to hold or to close, a call that gets no reply gets a gateway's error.
     pub fn handle(&mut self, request: &Request) -> Response {
+        match self.deliver(request) {
+            Delivery::Reply(response) => response,
+            Delivery::Silence => Response::text(504, ""),
+            Delivery::Closed => Response::text(502, ""),
+        }
+    }
+
+    fn deliver(&mut self, request: &Request) -> Delivery {
+        self.targets.push(request.target.clone());
         let Some((route, fail, serve)) = recognise(request) else {
             self.calls
                 .push(format!("unknown:{} {}", request.method, request.path));
-            return Response::text(501, "the sandbox does not serve this call");
+            return Delivery::Reply(Response::text(501, "the sandbox does not serve this call"));
         };
         self.calls.push(route.name.clone());
-        match self.interfere(&route.name) {
-            Some(failure) => fail(&route, failure),
-            None => serve(self, request, &route),
+        self.served += 1;
+        let delivery = match self.interfere(&route.name, request) {
+            Some(fault) => fault.deliver(
+                || serve(self, request, &route),
+                |failure| fail(&route, failure),
+            ),
+            None => Delivery::Reply(serve(self, request, &route)),
+        };
+        self.follow(&route.name);
+        match delivery {
+            Delivery::Reply(response) if aws::knows(&route.name) => Delivery::Reply(response.with(
+                "x-amzn-requestid",
+                format!("sandbox-request-{}", self.served),
+            )),
+            other => other,
         }
     }
 

@@ -4,13 +4,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
-use axum::response::AppendHeaders;
+use axum::response::{AppendHeaders, IntoResponse};
 use axum::serve::ListenerExt;
 use serde_json::json;
 use tokio::net::TcpListener;
 
+use super::fault::Delivery;
 use super::{Request, Response, Sandbox};
 
 /// It stops when it is dropped.
@@ -40,23 +41,17 @@ impl Server {
                 headers,
                 body.into(),
             );
-            let (response, latency) = {
+            let (delivery, latency) = {
                 let mut sandbox = lock(&shared);
                 control(&mut sandbox, &request).map_or_else(
-                    || (sandbox.handle(&request), sandbox.world.faults.latency_ms),
-                    |own| (own, 0),
+                    || (sandbox.deliver(&request), sandbox.world.faults.latency_ms),
+                    |own| (Delivery::Reply(own), 0),
                 )
             };
             if latency > 0 {
                 tokio::time::sleep(Duration::from_millis(latency)).await;
             }
-            let status =
-                StatusCode::from_u16(response.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-            (
-                status,
-                AppendHeaders(response.headers),
-                axum::body::Body::from(response.body),
-            )
+            send(delivery).await
         };
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
         Ok(Self {
@@ -77,13 +72,42 @@ impl Drop for Server {
     }
 }
 
+async fn send(delivery: Delivery) -> axum::response::Response {
+    match delivery {
+        Delivery::Reply(response) => {
+            let status =
+                StatusCode::from_u16(response.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+            (
+                status,
+                AppendHeaders(response.headers),
+                Body::from(response.body),
+            )
+                .into_response()
+        }
+        Delivery::Silence => std::future::pending().await,
+        // When a body fails at once, the server drops the connection before it has sent the head.
+        Delivery::Closed => {
+            let failure = Err::<Bytes, _>(std::io::Error::other("the world says so"));
+            Body::from_stream(futures_util::stream::iter([failure])).into_response()
+        }
+    }
+}
+
 fn control(sandbox: &mut Sandbox, request: &Request) -> Option<Response> {
     let reply = match (
         request.method.as_str(),
         request.path.strip_prefix("/_sandbox/")?,
     ) {
         ("GET", "world") => json!(sandbox.world),
-        ("POST", "calls") => json!(std::mem::take(&mut sandbox.calls)),
+        ("POST", "calls") => {
+            sandbox.targets.clear();
+            json!(std::mem::take(&mut sandbox.calls))
+        }
+        ("POST", "requests") => {
+            let both = sandbox.calls.drain(..).zip(sandbox.targets.drain(..));
+            both.map(|(call, target)| format!("{call} {target}"))
+                .collect()
+        }
         ("POST", "queue") => json!(std::mem::take(&mut sandbox.aws.queue)),
         ("POST", "advance") => {
             sandbox.skipped = sandbox

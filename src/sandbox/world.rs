@@ -60,10 +60,10 @@ impl World {
     }
 
     fn check(&self) -> Result<(), String> {
-        let mut calls = self.faults.deny.iter().chain(
+        let mut calls = self.faults.calls().chain(
             self.script
                 .iter()
-                .filter_map(|step| step.before_call.as_ref()),
+                .flat_map(|step| step.before_call.iter().chain(&step.after_call)),
         );
         if let Some(odd) =
             calls.find(|call| !(aws::knows(call) || oci::knows(call) || gcp::knows(call)))

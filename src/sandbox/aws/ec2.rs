@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::filters::Filters;
 use super::world::{ACCOUNT, Node, interface_id};
 use super::{add_tags, tag_list, unknown};
 use crate::sandbox::message::{Answer, from_token, page, refuse};
 use crate::sandbox::rule::Rule;
-use crate::sandbox::world::Tags;
 use crate::sandbox::{Request, Sandbox};
 
 pub const OPERATIONS: [&str; 6] = [
@@ -20,6 +20,8 @@ pub const OPERATIONS: [&str; 6] = [
     "CreateTags",
 ];
 const FSX_TAG: &str = "AmazonFSx.FileSystemId";
+/// How the description of a mount target's interface begins.
+const MOUNT_TARGET_FOR: &str = "EFS mount target for ";
 
 pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str) -> Answer {
     if request.get("DryRun") == Some("true") {
@@ -42,6 +44,14 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str) -> Answe
     };
     match operation {
         "DescribeNetworkInterfaces" => {
+            let mut narrow = ["vpc-id", "subnet-id", "group-id"].into_iter();
+            if account.large && !narrow.any(|name| filters.values(name).is_some()) {
+                return refuse(
+                    400,
+                    "OperationNotPermitted",
+                    "this account has too many interfaces: filter by vpc-id, subnet-id or group-id",
+                );
+            }
             let ids = candidates(sandbox, &filters);
             listing(
                 "networkInterfaceSet",
@@ -77,7 +87,10 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str) -> Answe
             )
         }
         "DescribeInstances" => {
+            let shows_managed = request.get("IncludeManagedResources") == Some("true")
+                || !request.list("InstanceId").is_empty();
             let launched = from_token(&account.nodes, token)
+                .filter(|(_, node)| shows_managed || !node.managed)
                 .filter(|(_, node)| node.interface.appears_after <= sandbox.elapsed());
             listing(
                 "reservationSet",
@@ -139,69 +152,6 @@ fn no_interface(id: &str) -> Answer {
     )
 }
 
-/// Each filter's name and values. As in EC2, `*` and `?` in a value are wildcards.
-struct Filters(Vec<(String, Vec<String>)>);
-
-impl Filters {
-    fn of(request: &Request) -> Answer<Self> {
-        let filter = |n| {
-            Some((
-                request.get(&format!("Filter.{n}.Name"))?.to_owned(),
-                request.list(&format!("Filter.{n}.Value")),
-            ))
-        };
-        let mut filters: Vec<_> = (1..).map_while(filter).collect();
-        if filters
-            .iter()
-            .any(|(_, values)| values.is_empty() || values.len() > 200)
-        {
-            return refuse(400, "FilterLimitExceeded", "a filter takes 1 to 200 values");
-        }
-        for (parameter, name) in [
-            ("NetworkInterfaceId", "network-interface-id"),
-            ("GroupId", "group-id"),
-            ("SubnetId", "subnet-id"),
-            ("InstanceId", "instance-id"),
-        ] {
-            filters.extend(
-                Some((name.to_owned(), request.list(parameter))).filter(|(_, ids)| !ids.is_empty()),
-            );
-        }
-        Ok(Self(filters))
-    }
-
-    fn exact(&self, name: &str) -> Option<&Vec<String>> {
-        self.0
-            .iter()
-            .find(|(key, values)| {
-                key == name && !values.iter().any(|value| value.contains(['*', '?']))
-            })
-            .map(|(_, values)| values)
-    }
-
-    fn pass(&self, fields: &[(&str, &str)], tags: &Tags) -> bool {
-        let fits = |pattern: &String, text: &str| {
-            pattern == text
-                || pattern.contains(['*', '?'])
-                    && globset::Glob::new(pattern)
-                        .is_ok_and(|glob| glob.compile_matcher().is_match(text))
-        };
-        self.0.iter().all(|(name, patterns)| {
-            let own = fields
-                .iter()
-                .filter(|(field, _)| field == name)
-                .map(|(_, value)| *value);
-            let tagged = name
-                .strip_prefix("tag:")
-                .and_then(|key| tags.get(key))
-                .into_iter()
-                .chain(tags.keys().filter(|_| name == "tag-key"));
-            own.chain(tagged.map(String::as_str))
-                .any(|text| patterns.iter().any(|pattern| fits(pattern, text)))
-        })
-    }
-}
-
 /// The interfaces that may pass, found without a walk through a large world where the filters allow it.
 fn candidates(sandbox: &Sandbox, filters: &Filters) -> BTreeSet<String> {
     match (
@@ -217,8 +167,26 @@ fn candidates(sandbox: &Sandbox, filters: &Filters) -> BTreeSet<String> {
                 .flat_map(|file_system| file_system.endpoints.keys().cloned())
                 .collect()
         }
-        _ => sandbox.aws.interfaces.keys().cloned().collect(),
+        _ => filters
+            .values("description")
+            .and_then(|patterns| described_as(sandbox, patterns))
+            .unwrap_or_else(|| sandbox.aws.interfaces.keys().cloned().collect()),
     }
+}
+
+/// The interfaces that may have one of these descriptions, if each is that of a mount target.
+fn described_as(sandbox: &Sandbox, patterns: &[String]) -> Option<BTreeSet<String>> {
+    let mut ids = BTreeSet::from_iter(sandbox.aws.described.iter().cloned());
+    for pattern in patterns {
+        let rest = pattern.strip_prefix(MOUNT_TARGET_FOR)?;
+        let (start, after) = rest.split_at(rest.find([' ', '*', '?'])?);
+        let is_whole = after.starts_with(' ');
+        let file_systems = from_token(&sandbox.world.aws.file_systems, Some(start))
+            .take_while(|(id, _)| *id == start || !is_whole && id.starts_with(start));
+        let endpoints = file_systems.flat_map(|(_, file_system)| file_system.endpoints.keys());
+        ids.extend(endpoints.map(|key| interface_id(key)));
+    }
+    Some(ids)
 }
 
 fn group_set(groups: &[String]) -> Value {
@@ -227,6 +195,7 @@ fn group_set(groups: &[String]) -> Value {
 
 fn interface(sandbox: &Sandbox, id: &str, filters: &Filters) -> Option<Value> {
     let (owner, vpc, found) = sandbox.interface(id)?;
+    let found = sandbox.stale_interface(id).unwrap_or(found);
     let mut tags = found.tags.clone();
     let (kind, description) = match sandbox.world.aws.file_systems.get(owner) {
         Some(file_system) if file_system.is_fsx() => {
@@ -239,13 +208,20 @@ fn interface(sandbox: &Sandbox, id: &str, filters: &Filters) -> Option<Value> {
         Some(_) => (
             "efs",
             format!(
-                "EFS mount target for {owner} ({})",
+                "{MOUNT_TARGET_FOR}{owner} ({})",
                 sandbox.aws.interfaces.get(id)?.1
             ),
         ),
         None => ("interface", String::new()),
     };
-    let mut fields = vec![("network-interface-id", id), ("vpc-id", vpc)];
+    let description = found.description.as_ref().unwrap_or(&description);
+    let mut fields = vec![
+        ("network-interface-id", id),
+        ("vpc-id", vpc),
+        ("subnet-id", &found.subnet),
+        ("interface-type", kind),
+        ("description", description),
+    ];
     fields.extend(
         found
             .groups

@@ -86,7 +86,8 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str, ids: &[S
                 .pod_identity_roles
                 .get(second.parse().unwrap_or(usize::MAX))
                 .ok_or_else(|| missing(second))?;
-            Ok(json!({"association": {"roleArn": role}}))
+            let target = cluster()?.pod_identity_targets.get(role);
+            Ok(json!({"association": {"roleArn": role, "targetRoleArn": target}}))
         }
         "DescribeAddonConfiguration" => {
             let version = request.get("addonVersion").unwrap_or_default();

@@ -3,7 +3,9 @@
 mod account;
 mod ec2;
 mod eks;
+mod filters;
 mod fsx;
+mod lag;
 mod nfs;
 pub mod world;
 mod xml;
@@ -33,6 +35,10 @@ const FSX: [&str; 7] = [
 pub struct State {
     /// For each interface, the file system or node that has it, and its key there.
     interfaces: HashMap<String, (String, String)>,
+    /// The interfaces that the world gives a description of their own.
+    described: Vec<String>,
+    /// What each interface was before its recent changes, oldest first, and until when EC2 shows that.
+    superseded: HashMap<String, Vec<(f64, Interface)>>,
     /// The SQS requests so far.
     pub queue: Vec<Value>,
 }
@@ -52,6 +58,11 @@ impl State {
         let all = endpoints.chain(account.nodes.keys().map(|id| (id, id)));
         self.interfaces = all
             .map(|(owner, key)| (interface_id(key), (owner.clone(), key.clone())))
+            .collect();
+        self.described = account
+            .interfaces()
+            .filter(|(_, interface)| interface.description.is_some())
+            .map(|(key, _)| interface_id(key))
             .collect();
     }
 }
@@ -97,7 +108,7 @@ pub fn route(request: &Request) -> Option<Route> {
 pub fn serve(sandbox: &mut Sandbox, request: &Request, route: &Route) -> Response {
     let (service, operation) = route.name.split_once(':').unwrap_or_default();
     let id = route.ids.first().map_or("", String::as_str);
-    let answer = match service {
+    let mut answer = match service {
         "ec2" => ec2::serve(sandbox, request, operation),
         "elasticfilesystem" => nfs::serve_efs(sandbox, request, operation, id),
         "s3files" => nfs::serve_s3_files(sandbox, request, operation, id),
@@ -105,7 +116,24 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, route: &Route) -> Respons
         "eks" => eks::serve(sandbox, request, operation, &route.ids),
         _ => account::serve(sandbox, request, &route.name),
     };
+    let (parameter, member) = token_names(service, operation);
+    let faults = &sandbox.world.faults;
+    if let Ok(reply) = &mut answer
+        && let Some(token) = faults.cycling_token(&route.name, request.get(parameter))
+    {
+        reply[member] = token.into();
+    }
     respond(route, answer)
+}
+
+/// What a list calls its page token, in the request and in the reply.
+fn token_names(service: &str, operation: &str) -> (&'static str, &'static str) {
+    match (service, operation) {
+        ("ec2", _) => ("NextToken", "nextToken"),
+        ("fsx", _) | (_, "DescribeAccessPoints") => ("NextToken", "NextToken"),
+        ("elasticfilesystem", _) => ("Marker", "NextMarker"),
+        _ => ("nextToken", "nextToken"),
+    }
 }
 
 pub fn fail(route: &Route, failure: Failure) -> Response {
@@ -115,6 +143,7 @@ pub fn fail(route: &Route, failure: Failure) -> Response {
         (Failure::Deny, Some("ec2")) => (403, "UnauthorizedOperation"),
         (Failure::Deny, _) => (403, "AccessDeniedException"),
         (Failure::Error, _) => (500, "InternalServerError"),
+        (Failure::NotInRegion, _) => (400, "BadRequest"),
     };
     respond(route, refuse(status, code, "the world says so"))
 }
@@ -222,6 +251,7 @@ impl Sandbox {
 
     fn interface_mut(&mut self, id: &str) -> Option<&mut Interface> {
         self.interface(id)?;
+        self.supersede(id);
         let (account, (owner, key)) = (&mut self.world.aws, self.aws.interfaces.get(id)?);
         match account.file_systems.get_mut(owner) {
             Some(file_system) => file_system.endpoints.get_mut(key),
@@ -256,6 +286,7 @@ impl Sandbox {
                     format!("at most {} groups fit", account.max_groups),
                 );
             }
+            _ if self.world.faults.revert_groups => {}
             _ => self
                 .interface_mut(id)
                 .into_iter()

@@ -26,6 +26,8 @@ pub struct Account {
     pub max_groups: usize,
     /// Whether a CloudTrail trail is logging.
     pub trail: bool,
+    /// Whether it has so many interfaces that EC2 lists them only by VPC, subnet or group.
+    pub large: bool,
     pub groups: BTreeMap<String, Group>,
     pub subnets: BTreeMap<String, Subnet>,
     pub file_systems: BTreeMap<String, FileSystem>,
@@ -41,6 +43,7 @@ impl Default for Account {
             region: "us-east-1".to_owned(),
             max_groups: 5,
             trail: true,
+            large: false,
             groups: BTreeMap::new(),
             subnets: BTreeMap::new(),
             file_systems: BTreeMap::new(),
@@ -117,6 +120,8 @@ pub struct Interface {
     pub appears_after: f64,
     /// A mount target's state, if it is not available.
     pub state: Option<String>,
+    /// What EC2 gives as its description, in place of the service's own.
+    pub description: Option<String>,
     /// Further members of the reply that describes a mount target.
     #[serde(default)]
     pub api: Map<String, Value>,
@@ -137,6 +142,9 @@ pub struct Node {
     #[serde(default)]
     pub tags: Tags,
     pub state: Option<String>,
+    /// Whether EKS Auto Mode made it, so that lists leave it out unless they are asked for such instances.
+    #[serde(default)]
+    pub managed: bool,
     pub interface: Interface,
 }
 
@@ -149,6 +157,9 @@ pub struct Cluster {
     pub oidc_id: Option<String>,
     #[serde(default)]
     pub pod_identity_roles: Vec<String>,
+    /// The `targetRoleArn` of an association, by its role.
+    #[serde(default)]
+    pub pod_identity_targets: BTreeMap<String, String>,
     #[serde(default)]
     pub addons: BTreeMap<String, Addon>,
 }
@@ -213,7 +224,7 @@ impl Account {
         format!("arn:aws:{service}:{}:{ACCOUNT}:{resource}", self.region)
     }
 
-    fn interfaces(&self) -> impl Iterator<Item = (&String, &Interface)> {
+    pub fn interfaces(&self) -> impl Iterator<Item = (&String, &Interface)> {
         let of_nodes = self.nodes.iter().map(|(id, node)| (id, &node.interface));
         self.file_systems
             .values()

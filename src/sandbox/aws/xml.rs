@@ -16,9 +16,14 @@ fn element(xml: &mut String, name: &str, value: &Value) {
     }
     xml.extend(["<", name, ">"]);
     match value {
-        Value::Object(members) => members
-            .iter()
-            .for_each(|(name, member)| element(xml, name, member)),
+        Value::Object(members) => {
+            // As in EC2, groups and tags come after the ids, so a reply that is cut short still names its resource.
+            let mut members = Vec::from_iter(members);
+            members.sort_by_key(|(name, _)| (*name == "tagSet", *name == "groupSet"));
+            for (name, member) in members {
+                element(xml, name, member);
+            }
+        }
         Value::Array(items) => items.iter().for_each(|item| element(xml, "item", item)),
         Value::String(text) => xml.push_str(&quick_xml::escape::escape(text)),
         other => xml.push_str(&other.to_string()),

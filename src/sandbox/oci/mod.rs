@@ -71,20 +71,31 @@ pub fn fail(_: &Route, failure: Failure) -> Response {
     respond(match failure {
         Failure::Throttle => refuse(429, "TooManyRequests", "the world says so"),
         Failure::Deny => Err(missing()),
+        Failure::NotInRegion => refuse(404, "NotFound", "the world says so"),
         Failure::Error => refuse(500, "InternalServerError", "the world says so"),
     })
 }
 
 pub fn serve(sandbox: &mut Sandbox, request: &Request, route: &Route) -> Response {
-    respond(match keys::verify(request, &sandbox.world.oci.keys) {
-        Ok(()) => answer(
-            sandbox,
-            request,
-            &route.name["oci:".len()..],
-            route.ids.first().map_or("", String::as_str),
-        ),
-        Err(cause) => refuse(401, "NotAuthenticated", cause),
-    })
+    if let Err(cause) = keys::verify(request, &sandbox.world.oci.keys) {
+        return respond(refuse(401, "NotAuthenticated", cause));
+    }
+    let id = route.ids.first().map_or("", String::as_str);
+    let before = groups_of(sandbox, id).cloned();
+    let answer = answer(sandbox, request, &route.name["oci:".len()..], id);
+    if sandbox.world.faults.revert_groups
+        && let Some((groups, before)) = groups_of(sandbox, id).zip(before)
+    {
+        *groups = before;
+    }
+    respond(answer)
+}
+
+/// The groups of a mount target or a Lustre file system.
+fn groups_of<'a>(sandbox: &'a mut Sandbox, id: &str) -> Option<&'a mut Vec<String>> {
+    let tenancy = &mut sandbox.world.oci;
+    let found = tenancy.mount_targets.get_mut(id);
+    Some(&mut found.or(tenancy.lustre.get_mut(id))?.groups)
 }
 
 fn respond(answer: Answer<Response>) -> Response {
@@ -116,6 +127,9 @@ fn answer(sandbox: &mut Sandbox, request: &Request, operation: &str, id: &str) -
             request.get("page"),
             sandbox.world.faults.page_size(request.number("limit"), 100),
         );
+        let faults = &sandbox.world.faults;
+        let cycling = faults.cycling_token(&format!("oci:{operation}"), request.get("page"));
+        let next = cycling.map(str::to_owned).or(next);
         let items: Value = items.into_iter().map(|(_, item)| item).collect();
         let response = Response::json(
             200,
