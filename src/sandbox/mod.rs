@@ -97,15 +97,6 @@ impl Sandbox {
         self.run_script(|step, _| step.before_event == Some(number));
     }
 
-    /// Answers a request. With no connection to hold or to close, a call that gets no reply gets a gateway's error.
-    pub fn handle(&mut self, request: &Request) -> Response {
-        match self.deliver(request) {
-            Delivery::Reply(response) => response,
-            Delivery::Silence => Response::text(504, ""),
-            Delivery::Closed => Response::text(502, ""),
-        }
-    }
-
     fn deliver(&mut self, request: &Request) -> Delivery {
         self.targets.push(request.target.clone());
         let Some((route, fail, serve)) = recognise(request) else {
@@ -123,11 +114,15 @@ impl Sandbox {
             None => Delivery::Reply(serve(self, request, &route)),
         };
         self.follow(&route.name);
+        let header = match route.name.split(':').next() {
+            Some("gke") => return delivery,
+            Some("oci") => "opc-request-id",
+            _ => "x-amzn-requestid",
+        };
         match delivery {
-            Delivery::Reply(response) if aws::knows(&route.name) => Delivery::Reply(response.with(
-                "x-amzn-requestid",
-                format!("sandbox-request-{}", self.served),
-            )),
+            Delivery::Reply(response) => {
+                Delivery::Reply(response.with(header, format!("sandbox-request-{}", self.served)))
+            }
             other => other,
         }
     }
@@ -154,6 +149,15 @@ impl Sandbox {
 /// What the simulation needs to come between a request and its answer.
 #[cfg(test)]
 impl Sandbox {
+    /// Answers a request. With no connection to hold or to close, a call that gets no reply gets a gateway's error.
+    pub fn handle(&mut self, request: &Request) -> Response {
+        match self.deliver(request) {
+            Delivery::Reply(response) => response,
+            Delivery::Silence => Response::text(504, ""),
+            Delivery::Closed => Response::text(502, ""),
+        }
+    }
+
     pub fn name_of(request: &Request) -> Option<String> {
         recognise(request).map(|(route, ..)| route.name)
     }

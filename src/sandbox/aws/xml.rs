@@ -17,9 +17,9 @@ fn element(xml: &mut String, name: &str, value: &Value) {
     xml.extend(["<", name, ">"]);
     match value {
         Value::Object(members) => {
-            // As in EC2, groups and tags come after the ids, so a reply that is cut short still names its resource.
+            // Tags and then groups come last, so that a reply that is cut short in either still looks like a resource.
             let mut members = Vec::from_iter(members);
-            members.sort_by_key(|(name, _)| (*name == "tagSet", *name == "groupSet"));
+            members.sort_by_key(|(name, _)| (*name == "groupSet", *name == "tagSet"));
             for (name, member) in members {
                 element(xml, name, member);
             }

@@ -102,9 +102,7 @@ fn respond(answer: Answer<Response>) -> Response {
     let error = |Refusal(status, code, message)| {
         Response::json(status, &json!({"code": code, "message": message}))
     };
-    answer
-        .unwrap_or_else(error)
-        .with("opc-request-id", "sandbox")
+    answer.unwrap_or_else(error)
 }
 
 fn missing() -> Refusal {
