@@ -3,59 +3,9 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+use crate::support::cloud_run::{CLUSTER, Service};
 use crate::support::sandbox::writes;
-use crate::support::{Daemon, Sandbox, block_on, http, program, verdicts};
-
-const CLUSTER: &str = "projects/demo/locations/us-central1-a/clusters/prod";
-
-struct Service {
-    sandbox: Sandbox,
-    process: Daemon,
-    address: String,
-}
-
-impl Service {
-    fn start(cluster: &Value, wait_seconds: &str) -> Self {
-        let world = json!({"gcp": {"clusters": {CLUSTER: cluster}}});
-        let sandbox = Sandbox::start(&world.to_string())
-            .configured("clusters: [{name: prod, gcs_fuse: true}]");
-        let mut command = program(env!("CARGO_BIN_EXE_mountlink-run"));
-        command.envs(&sandbox.variables).envs([
-            ("PORT", "0"),
-            ("MOUNTLINK_GCP_PROJECT", "demo"),
-            ("MOUNTLINK_WAIT_SECONDS", wait_seconds),
-        ]);
-        let mut process = Daemon::start(&mut command);
-        let address = process.first_line()["listening"]
-            .as_str()
-            .unwrap()
-            .to_owned();
-        Self {
-            sandbox,
-            process,
-            address,
-        }
-    }
-
-    fn post(&self, path: &str, body: &Value) -> u16 {
-        block_on(async {
-            http()
-                .build()
-                .unwrap()
-                .post(format!("http://{}{path}", self.address))
-                .json(body)
-                .send()
-                .await
-                .unwrap()
-                .status()
-                .as_u16()
-        })
-    }
-
-    fn cluster(&self) -> Value {
-        self.sandbox.world()["gcp"]["clusters"][CLUSTER].take()
-    }
-}
+use crate::support::verdicts;
 
 fn entry() -> Value {
     let call = json!({"methodName": "google.container.v1beta1.ClusterManager.CreateCluster", "resourceName": CLUSTER.replace("locations", "zones"), "status": {}});

@@ -1,15 +1,11 @@
 //! The real `mountlink-fn`, over its socket, with a resource principal.
 
-use aws_lc_rs::encoding::AsDer;
-use aws_lc_rs::rsa::{KeyPair, KeySize};
-use aws_lc_rs::signature::KeyPair as _;
-use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
-use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::support::events::oci;
+use crate::support::function::Function;
 use crate::support::sandbox::writes;
-use crate::support::{Daemon, Files, Sandbox, block_on, http, program, verdicts};
+use crate::support::{Sandbox, verdicts};
 
 pub const MOUNT_TARGET: &str = "ocid1.mounttarget.oc1.iad.csi";
 pub const FSS: &str = "ocid1.networksecuritygroup.oc1.iad.aaaaaaaafssgroup";
@@ -25,90 +21,6 @@ pub fn oke_world() -> Value {
         "clusters": {"ocid1.cluster.oc1.iad.aaaaaaaafirstcluster": {"name": "oke", "tags": {"state_id": "abcdef"}}},
         "mount_targets": {MOUNT_TARGET: {"name": "csi-fss-1", "subnet": "ocid1.subnet.oc1.iad.fss", "defined_tags": {"Oracle-Tags": {"CreatedBy": "oke"}}}},
     }})
-}
-
-struct Function {
-    process: Daemon,
-    files: Files,
-    /// Every token and key that it has had.
-    secrets: Vec<String>,
-}
-
-impl Function {
-    fn start(sandbox: &Sandbox) -> Self {
-        let files = Files::new();
-        let secrets = Self::issue(&files, sandbox, 1);
-        let mut command = program(env!("CARGO_BIN_EXE_mountlink-fn"));
-        command
-            .envs(&sandbox.variables)
-            .env_remove("OCI_CONFIG_FILE")
-            .envs([
-                ("FN_LISTENER", format!("unix:{}", files.path("lsnr.sock"))),
-                ("OCI_RESOURCE_PRINCIPAL_VERSION", "2.2".to_owned()),
-                ("OCI_RESOURCE_PRINCIPAL_REGION", "us-ashburn-1".to_owned()),
-                ("OCI_RESOURCE_PRINCIPAL_RPST", files.path("rpst")),
-                (
-                    "OCI_RESOURCE_PRINCIPAL_PRIVATE_PEM",
-                    files.path("private.pem"),
-                ),
-            ]);
-        let mut process = Daemon::start(&mut command);
-        let link = process.wait_for(|_| std::fs::read_link(files.path("lsnr.sock")).ok());
-        assert_eq!(
-            link.components().count(),
-            1,
-            "the agent takes only a link to a bare file name"
-        );
-        Self {
-            process,
-            files,
-            secrets,
-        }
-    }
-
-    /// Puts a new token and key in the files, and makes the sandbox trust them alone.
-    fn issue(files: &Files, sandbox: &Sandbox, serial: u8) -> Vec<String> {
-        let claims = json!({"res_tenant": "ocid1.tenancy.oc1..sandbox", "serial": serial});
-        let (token, key) = (
-            format!(
-                "e30.{}.c2ln",
-                BASE64_URL_SAFE_NO_PAD.encode(claims.to_string())
-            ),
-            KeyPair::generate(KeySize::Rsa2048).unwrap(),
-        );
-        let lines: Vec<String> = key
-            .as_der()
-            .unwrap()
-            .as_ref()
-            .chunks(48)
-            .map(|chunk| BASE64_STANDARD.encode(chunk))
-            .collect();
-        files.add("rpst", &token);
-        files.add(
-            "private.pem",
-            format!(
-                "-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----\n",
-                lines.join("\n")
-            ),
-        );
-        sandbox.patch(json!({"oci": {"keys": null}}));
-        sandbox.patch(json!({"oci": {"keys": {format!("ST${token}"): BASE64_STANDARD.encode(key.public_key().as_der().unwrap().as_ref())}}}));
-        vec![token, lines[3].clone()]
-    }
-
-    fn call(&self, body: &str, seconds: i64) -> u16 {
-        let client = http()
-            .unix_socket(self.files.path("lsnr.sock"))
-            .build()
-            .unwrap();
-        let deadline = (Timestamp::now() + SignedDuration::from_secs(seconds)).to_string();
-        let request = client
-            .post("http://localhost/call")
-            .header("fn-call-id", "1")
-            .header("fn-deadline", deadline)
-            .body(body.to_owned());
-        block_on(async { request.send().await.unwrap().status().as_u16() })
-    }
 }
 
 #[test]

@@ -2,15 +2,24 @@
 #![cfg(feature = "cli")]
 
 mod addon;
+mod batches;
 mod cli;
 mod cloud_run;
 mod explain;
+mod first_deployment;
 mod fn_function;
 mod input;
 mod lambda;
+mod limits;
+mod oci_faults;
+mod owners;
 mod policy;
 mod release;
+mod sandbox_faults;
 mod scenarios;
 mod support;
 mod sweep;
+mod sweep_faults;
 mod terraform;
+mod verbose;
+mod writes;

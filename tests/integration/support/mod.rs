@@ -1,12 +1,16 @@
 //! Runs the programs with an empty environment, so that nothing can lead them to a real cloud.
 
+pub mod cloud_run;
 pub mod events;
+pub mod function;
 pub mod lambda;
 pub mod sandbox;
+pub mod worlds;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
@@ -112,6 +116,18 @@ pub fn verdicts(lines: &[Value]) -> Vec<String> {
     lines.iter().filter_map(verdict).collect()
 }
 
+/// The codes of an outcome's warnings.
+pub fn warnings(outcome: &Value) -> Vec<&str> {
+    let all = outcome["warnings"].as_array().unwrap().iter();
+    all.map(|warning| warning["code"].as_str().unwrap())
+        .collect()
+}
+
+/// The sum of one of Lambda's metrics over some log lines.
+pub fn metric(lines: &[Value], name: &str) -> u64 {
+    lines.iter().filter_map(|line| line[name].as_u64()).sum()
+}
+
 /// A temporary folder of files.
 pub struct Files(TempDir);
 
@@ -206,8 +222,53 @@ impl Daemon {
                 "the program ended: {}",
                 self.whole_log()
             );
-            std::thread::sleep(std::time::Duration::from_millis(2));
+            std::thread::sleep(Duration::from_millis(2));
         }
+    }
+
+    /// The whole lines of JSON so far, without the text that standard error put between them.
+    pub fn json(&self) -> Vec<Value> {
+        let log = self.whole_log();
+        log.lines()
+            .filter_map(|line| serde_json::from_str(line).ok())
+            .collect()
+    }
+
+    /// Sends it a signal, such as `INT`.
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &kill])
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
+    /// Waits for it to end, and fails if it does not. `None` if a signal ended it.
+    pub fn exit_code(&mut self) -> Option<i32> {
+        let limit = Instant::now() + Duration::from_secs(30);
+        loop {
+            if let Some(status) = self.child.try_wait().unwrap() {
+                return status.code();
+            }
+            assert!(Instant::now() < limit, "the program does not end");
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    /// The most memory that it has held so far, in MiB.
+    #[cfg(target_os = "linux")]
+    pub fn peak_memory(&self) -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        let peak = status.split_once("VmHWM:").unwrap().1;
+        peak.split_whitespace()
+            .next()
+            .unwrap()
+            .parse::<usize>()
+            .unwrap()
+            / 1024
     }
 
     pub fn first_line(&mut self) -> Value {

@@ -44,6 +44,26 @@ impl Sandbox {
         self
     }
 
+    /// With one more variable for the programs that run against it.
+    pub fn with(mut self, name: &str, value: &str) -> Self {
+        self.variables.insert(name.to_owned(), value.to_owned());
+        self
+    }
+
+    pub fn queue_url(&self, name: &str) -> String {
+        format!("{}/111122223333/{name}", self.variables["AWS_ENDPOINT_URL"])
+    }
+
+    /// Starts the command line against it, and does not wait.
+    pub fn spawn(&self, arguments: &[&str]) -> Daemon {
+        Daemon::start(mountlink(arguments).envs(&self.variables))
+    }
+
+    /// Runs the command line with `--output json`.
+    pub fn json(&self, arguments: &[&str]) -> Ran {
+        self.run(&[arguments, &["--output", "json"]].concat())
+    }
+
     /// Runs the command line against it, as against a real cloud.
     pub fn run(&self, arguments: &[&str]) -> Ran {
         self.run_with(arguments, "")
@@ -93,6 +113,19 @@ impl Sandbox {
         serde_json::from_value(self.control(Method::POST, "queue", &Value::Null)).unwrap()
     }
 
+    /// The calls since they were last asked for, each with its path and query.
+    pub fn requests(&self) -> Vec<String> {
+        serde_json::from_value(self.control(Method::POST, "requests", &Value::Null)).unwrap()
+    }
+
+    /// The queue's URL and the body of each message that was sent since the SQS requests were last asked for.
+    pub fn sent(&self) -> Vec<(String, String)> {
+        let text = |member: &Value| member.as_str().map(str::to_owned);
+        let message =
+            |request: &Value| text(&request["QueueUrl"]).zip(text(&request["MessageBody"]));
+        self.queue().iter().filter_map(message).collect()
+    }
+
     /// The endpoints of an AWS file system.
     pub fn endpoints(&self, file_system: &str) -> Vec<Value> {
         self.world()["aws"]["file_systems"][file_system]["endpoints"]
@@ -112,6 +145,11 @@ pub fn writes(calls: &[String]) -> Vec<&str> {
         .map(String::as_str)
         .filter(|call| !reads.iter().any(|read| call.contains(read)))
         .collect()
+}
+
+/// How often a call, or a verdict, is in a list.
+pub fn count(all: &[String], wanted: &str) -> usize {
+    all.iter().filter(|one| *one == wanted).count()
 }
 
 /// A world in which prod owns this many EFS file systems, `fs-0` and so on, each with mount targets that lack `sg-nfs`.
