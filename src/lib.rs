@@ -1,7 +1,7 @@
 //! mountlink makes new shared storage mountable from its Kubernetes cluster.
 //!
-//! This library exists for the package's four programs, and exports only their entry points. `docs/architecture.md`
-//! says how it fits together.
+//! This library exists for the package's four programs, and exports only their entry points.
+//! `docs/architecture.md` says how it fits together.
 
 // A function uses a part of the shared code. The command line uses it all, so its build finds what is dead.
 #![cfg_attr(not(feature = "cli"), allow(dead_code))]
@@ -10,31 +10,27 @@
 mod aws;
 #[cfg(feature = "cli")]
 mod cli;
-mod clock;
-mod config;
 mod core;
+mod diagnosis;
 mod engine;
-mod envelope;
 #[cfg(feature = "gcp")]
 mod gcp;
-#[cfg(any(feature = "oci", feature = "gcp"))]
-mod http;
-mod input;
-mod log;
+#[cfg(feature = "cli")]
+mod inspect;
 #[cfg(feature = "oci")]
 mod oci;
-mod paging;
-mod run;
 #[cfg(feature = "cli")]
 mod sandbox;
-#[cfg(all(test, feature = "cli"))]
+#[cfg(test)]
 mod simulation;
+mod support;
 #[cfg(feature = "cli")]
 mod terraform;
 
 use std::process::ExitCode;
 
-type Error = Box<dyn std::error::Error + Send + Sync>;
+use support::{Error, log, trace};
+use tracing::level_filters::LevelFilter;
 
 /// Runs the AWS Lambda function.
 #[cfg(feature = "aws")]
@@ -60,23 +56,17 @@ pub fn cli_main() -> ExitCode {
     cli::main()
 }
 
-/// A function waits on the network for nearly all its time, so one thread is enough.
-fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-}
-
 fn function_main(serve: impl Future<Output = Result<(), Error>>) -> ExitCode {
-    match runtime()
-        .map_err(Error::from)
-        .and_then(|runtime| runtime.block_on(serve))
-    {
+    let serving = || {
+        trace::start(trace::Style::Json, LevelFilter::OFF)?;
+        support::runtime()?.block_on(serve)
+    };
+    match serving() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!(
                 "{}",
-                serde_json::json!({"error": error.to_string(), "notify": true})
+                log::json(&serde_json::json!({"error": error.to_string(), "notify": true}))
             );
             ExitCode::from(2)
         }

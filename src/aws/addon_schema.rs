@@ -1,28 +1,13 @@
-//! Says why an add-on's schema rejects values, and what to do when no version accepts them.
+//! Says why an add-on's schema rejects values.
 
 use jsonschema::error::ValidationErrorKind;
-use serde_json::{Map, Value, json};
-
-use crate::core::{join, settings};
+use serde_json::Value;
 
 /// How deep a search goes, since a schema may refer to itself.
 const MAX_DEPTH: usize = 12;
 
-/// The dotted paths of the values in nested maps.
-pub fn leaves(values: &Value) -> Vec<String> {
-    let entries = values.as_object().into_iter().flatten();
-    let paths = entries.flat_map(|(key, value)| match leaves(value) {
-        below if below.is_empty() => vec![key.clone()],
-        below => below
-            .into_iter()
-            .map(|path| format!("{key}.{path}"))
-            .collect(),
-    });
-    paths.collect()
-}
-
 /// One sentence for each thing that the schema rejects. They name keys, never values, which may be secret.
-pub fn faults(schema: &Value, values: &Value) -> Vec<String> {
+pub fn objections(schema: &Value, values: &Value) -> Vec<String> {
     let validator = match jsonschema::validator_for(schema) {
         Ok(validator) => validator,
         Err(error) => return vec![format!("nothing can be checked ({error})")],
@@ -116,56 +101,4 @@ fn misplaced(schema: &Value, pointer: &str, key: &str) -> Option<String> {
             misplaced(inner, &here, key)
         }
     })
-}
-
-/// The advice when no version accepts the values: for the EFS driver, the commands that set them directly.
-pub fn without_a_version(addon: &str, wanted: &Value) -> String {
-    let workloads = [
-        ("controller", "deployment efs-csi-controller"),
-        ("node", "daemonset efs-csi-node"),
-    ];
-    let commands = workloads
-        .iter()
-        .filter(|_| addon == "aws-efs-csi-driver")
-        .filter_map(|(part, workload)| {
-            let patch = patch(wanted[part].as_object()?)?
-                .to_string()
-                .replace('\'', r"'\''");
-            Some(format!(
-                "`kubectl -n kube-system patch {workload} --patch '{patch}'`"
-            ))
-        });
-    match join(commands, " and ") {
-        commands if commands.is_empty() => {
-            "no later version accepts the values: correct them in the configuration".to_owned()
-        }
-        commands => {
-            format!(
-                "no later version accepts the values: take them out of the configuration and run {commands}"
-            )
-        }
-    }
-}
-
-/// The strategic merge patch that does what one part's chart values would.
-fn patch(values: &Map<String, Value>) -> Option<Value> {
-    let mut patch = Value::Null;
-    for (key, value) in values {
-        let spec = match key.as_str() {
-            "replicaCount" => json!({"replicas": value}),
-            "resources" => {
-                json!({"template": {"spec": {"containers": [{"name": "efs-plugin", "resources": value}]}}})
-            }
-            "affinity"
-            | "topologySpreadConstraints"
-            | "nodeSelector"
-            | "tolerations"
-            | "priorityClassName" => {
-                json!({"template": {"spec": {key: value}}})
-            }
-            _ => continue,
-        };
-        settings::merge(&mut patch, &json!({"spec": spec}));
-    }
-    (!patch.is_null()).then_some(patch)
 }

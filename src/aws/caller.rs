@@ -1,112 +1,108 @@
-//! Owner rule 2: which cluster made the call that created something.
+//! Who made the call that created something: what its event says, and which cluster that is.
 
-use super::{Aws, ec2, eks};
-use crate::core::model::Cloud;
-use crate::core::outcome::{Problem, Reason, found};
+use std::time::Duration;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+use super::{Aws, CALLS_AT_ONCE, ec2, eks};
+use crate::core::caller::{self, Caller, Identity};
+use crate::core::error::{CloudError, if_found};
+use crate::core::ids::is_id;
+use crate::core::kinds::Cloud;
 use crate::core::owner::{self, Claim};
-use crate::input::{Fields, is_id};
+use crate::engine::Provider;
+use crate::support::input::Fields;
 
-/// The longest that it is remembered which cluster uses a Pod Identity role.
-const ASSOCIATIONS_SECONDS: i64 = 900;
+/// A waiting event comes back every 25 seconds, and a look-up can take many calls.
+const REMEMBERED_FOR: Duration = Duration::from_mins(15);
+/// A node never changes its cluster, and may be gone before the storage that it made is ready.
+const NODE_REMEMBERED_FOR: Duration = Duration::from_hours(4);
+/// After this, the owners that tags name are served without the caller.
+const LONGEST_LOOK_UP: Duration = Duration::from_secs(20);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Identity {
-    /// A service account's web identity, by its issuer.
-    Oidc(String),
-    /// The role of a session that EKS Pod Identity opened.
-    Pod(String),
-    /// The instance whose role was used.
-    Node(String),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Caller {
-    identity: Identity,
-    /// The access point that it created, if it did not create the file system itself.
-    pub access_point: Option<String>,
-}
-
-impl Caller {
-    /// The caller in a CloudTrail record, if it can be a workload in a cluster.
-    pub fn of(record: Fields, access_point: Option<&str>) -> Option<Self> {
-        let provider =
-            record.text("userIdentity.sessionContext.webIdFederationData.federatedProvider");
-        let session = record
-            .text("userIdentity.arn")
-            .filter(|arn| arn.contains(":assumed-role/"));
-        let identity = match (provider, session.and_then(|arn| arn.rsplit('/').next())) {
-            (Some(provider), _) => {
-                Identity::Oidc(provider.split_once(":oidc-provider/")?.1.to_owned())
-            }
-            (None, Some(session)) if session.starts_with("i-") && is_id(session) => {
-                Identity::Node(session.to_owned())
-            }
-            (None, Some(session)) if session.starts_with("eks-") => Identity::Pod(
-                record
-                    .text("userIdentity.sessionContext.sessionIssuer.arn")?
-                    .to_owned(),
-            ),
-            _ => return None,
-        };
-        Some(Self {
-            identity,
-            access_point: access_point.map(str::to_owned),
-        })
-    }
-
-    pub async fn claims(&self, aws: &Aws) -> Result<Vec<Claim>, Problem> {
-        match &self.identity {
-            Identity::Oidc(issuer) => {
-                let look_up = async {
-                    let cluster = eks::clusters(aws)
-                        .await?
-                        .into_iter()
-                        .find(|cluster| cluster.issuer.as_ref() == Some(issuer));
-                    cluster
-                        .map(|cluster| cluster.name)
-                        .ok_or_else(|| Reason::Gone.because("no cluster has this issuer"))
-                };
-                let name = found(aws.remembered(&format!("issuer {issuer}"), look_up).await)?;
-                Ok(name
-                    .iter()
-                    .map(|name| Claim::new(name, "created through the cluster's OIDC provider"))
-                    .collect())
-            }
-            Identity::Pod(role) => {
-                let look_up = async {
-                    let clusters = eks::giving_role(aws, role).await?;
-                    // A role that several clusters share does not say which of them called.
-                    Ok(if clusters.len() == 1 {
-                        clusters.concat()
-                    } else {
-                        String::new()
-                    })
-                };
-                // This takes a call for each association, and a waiting event comes back every 25 seconds.
-                let period = aws.run.clock.now().as_second() / ASSOCIATIONS_SECONDS;
-                let name = aws
-                    .remembered(&format!("role {role} {period}"), look_up)
-                    .await?;
-                let claim = Claim::new(
-                    &name,
-                    format!("created by the cluster's Pod Identity role {role}"),
-                );
-                Ok(if name.is_empty() {
-                    Vec::new()
-                } else {
-                    vec![claim]
-                })
-            }
-            Identity::Node(id) => {
-                let tags = found(ec2::instance(aws, id).await)?
-                    .map(|instance| instance.tags)
-                    .unwrap_or_default();
-                let claims = owner::claims(&tags, Cloud::Aws, &aws.run.config.owner_tags);
-                Ok(claims
-                    .into_iter()
-                    .map(|claim| claim.on(&format!("on {id}, the node that created it")))
-                    .collect())
-            }
+/// The caller in a CloudTrail record, if it can be a workload in a cluster.
+pub fn of_record(record: Fields, access_point: Option<&str>) -> Option<Caller> {
+    let provider = record.text("userIdentity.sessionContext.webIdFederationData.federatedProvider");
+    let arn = record
+        .text("userIdentity.arn")
+        .filter(|arn| arn.contains(":assumed-role/"));
+    let identity = match (provider, arn.and_then(|arn| arn.rsplit('/').next())) {
+        (Some(provider), _) => Identity::Oidc(provider.split_once(":oidc-provider/")?.1.to_owned()),
+        (None, Some(session)) if session.starts_with("i-") && is_id(session) => {
+            Identity::Node(session.to_owned())
         }
-    }
+        (None, Some(session)) if session.starts_with("eks-") => Identity::Pod {
+            role: record
+                .text("userIdentity.sessionContext.sessionIssuer.arn")?
+                .to_owned(),
+            session: session.to_owned(),
+        },
+        _ => return None,
+    };
+    Some(Caller {
+        identity,
+        access_point: access_point.map(str::to_owned),
+    })
+}
+
+/// An answer is remembered under the whole identity. A role may later be given to another cluster,
+/// but an issuer, a session and a node each stay with theirs.
+pub async fn clusters_of(aws: &Aws, identity: &Identity) -> Result<Vec<Claim>, CloudError> {
+    let (aws, key) = (
+        &aws.with(aws.run.within(LONGEST_LOOK_UP)),
+        format!("{identity:?}"),
+    );
+    let (names, evidence) = match identity {
+        Identity::Oidc(issuer) => (
+            aws.remembered(&key, REMEMBERED_FOR, with_issuer(aws, issuer))
+                .await?,
+            "created through the cluster's OIDC provider".to_owned(),
+        ),
+        Identity::Pod { role, session } => (
+            aws.remembered(&key, REMEMBERED_FOR, with_session(aws, role, session))
+                .await?,
+            format!("created by the cluster's Pod Identity role {role}"),
+        ),
+        Identity::Node(id) => (
+            aws.remembered(&key, NODE_REMEMBERED_FOR, with_node(aws, id))
+                .await?,
+            format!("created by its node {id}"),
+        ),
+        Identity::Known(claim) => return Ok(vec![claim.clone()]),
+    };
+    Ok(names
+        .iter()
+        .map(|name| Claim::new(name, &evidence))
+        .collect())
+}
+
+async fn with_issuer(aws: &Aws, issuer: &str) -> Result<Vec<String>, CloudError> {
+    let clusters = eks::clusters(aws).await?.into_iter();
+    Ok(clusters
+        .filter(|cluster| cluster.issuer.as_deref() == Some(issuer))
+        .map(|cluster| cluster.name)
+        .collect())
+}
+
+async fn with_session(aws: &Aws, role: &str, session: &str) -> Result<Vec<String>, CloudError> {
+    let asking = stream::iter(caller::clusters_to_ask(session, eks::names(aws).await?)).map(
+        async |cluster| {
+            let gives = eks::gives_role(aws, &cluster, role).await;
+            gives.map(|gives| gives.then_some(cluster))
+        },
+    );
+    let answers: Vec<Option<String>> = asking.buffered(CALLS_AT_ONCE).try_collect().await?;
+    let giving: Vec<String> = answers.into_iter().flatten().collect();
+    Ok(caller::cluster_of_session(session, &giving)
+        .into_iter()
+        .map(str::to_owned)
+        .collect())
+}
+
+async fn with_node(aws: &Aws, id: &str) -> Result<Vec<String>, CloudError> {
+    let tags = if_found(ec2::instance(aws, id).await)?
+        .map(|instance| instance.tags)
+        .unwrap_or_default();
+    let claims = owner::claims(&tags, Cloud::Aws, &aws.run.config.owner_tags);
+    Ok(claims.into_iter().map(|claim| claim.name).collect())
 }

@@ -1,176 +1,190 @@
 //! The SDK clients, and the one way in which every AWS call is made.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::any::{Any, TypeId};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use aws_config::SdkConfig;
 use aws_config::retry::RetryConfig;
 use aws_config::stalled_stream_protection::StalledStreamProtectionConfig;
 use aws_sdk_ec2::error::{ProvideErrorMetadata, SdkError};
-use futures_util::TryFutureExt;
+use aws_sdk_ec2::operation::RequestId;
+use futures_util::{FutureExt, TryFutureExt};
+use jiff::Timestamp;
 
 use super::error::classify;
-use crate::core::model::Cloud;
-use crate::core::outcome::{Outcome, Problem, Reason};
-use crate::paging::{self, Page};
-use crate::run::Run;
+pub use super::whole_reply::WholeReply;
+use crate::core::error::CloudError;
+use crate::core::ids::NetworkId;
+use crate::engine::Run;
+use crate::engine::paging::{self, Page};
 
 /// How many look-ups a warm function remembers before it starts afresh.
-const REMEMBERED: usize = 10_000;
+const MOST_REMEMBERED: usize = 10_000;
 
 /// One account and region.
 #[derive(Clone)]
 pub struct Aws {
     pub run: Run,
     pub account: Option<String>,
-    shared: Arc<Shared>,
+    /// The one rule whose scheduled events start a sweep, if the deployment names it.
+    pub sweep_rule: Option<String>,
+    sdk: Arc<SdkConfig>,
+    memory: Arc<Mutex<Memory>>,
 }
 
-/// Each client is made at its first use, so that an event pays only for the services that it needs.
-struct Shared {
-    sdk: SdkConfig,
-    ec2: OnceLock<aws_sdk_ec2::Client>,
-    efs: OnceLock<aws_sdk_efs::Client>,
-    eks: OnceLock<aws_sdk_eks::Client>,
-    fsx: OnceLock<aws_sdk_fsx::Client>,
-    s3files: OnceLock<aws_sdk_s3files::Client>,
-    sqs: OnceLock<aws_sdk_sqs::Client>,
-    facts: Mutex<HashMap<String, String>>,
+/// What a warm function keeps between events.
+#[derive(Default)]
+struct Memory {
+    clients: HashMap<TypeId, Box<dyn Any + Send>>,
+    /// Each look-up's answer, and when it expires.
+    answers: HashMap<String, (Vec<String>, Timestamp)>,
+    /// The VPCs in which mount targets have been seen.
+    networks: BTreeSet<NetworkId>,
 }
 
-macro_rules! clients {
-    ($($name:ident: $sdk:ident),*) => {$(
-        pub fn $name(&self) -> &$sdk::Client {
-            self.shared.$name.get_or_init(|| $sdk::Client::new(&self.shared.sdk))
+/// Defines `client(aws)` for one SDK crate.
+macro_rules! sdk_client {
+    ($name:ident, $sdk:ident) => {
+        pub fn $name(aws: &crate::aws::Aws) -> $sdk::Client {
+            aws.client(|sdk| {
+                let config =
+                    $sdk::config::Builder::from(sdk).interceptor(crate::aws::client::WholeReply);
+                $sdk::Client::from_conf(config.build())
+            })
         }
-    )*};
+    };
 }
+pub(crate) use sdk_client;
+
+/// What the SDKs' errors have in common.
+pub trait ServiceError: ProvideErrorMetadata + std::error::Error + 'static {}
+
+impl<E: ProvideErrorMetadata + std::error::Error + 'static> ServiceError for E {}
 
 impl Aws {
     pub fn new(sdk: SdkConfig, run: Run) -> Self {
-        // `Run` retries instead of the SDK, which would send a list again long after the read that it rests on.
-        // It also times each whole call, so the SDK need not watch the streams.
+        // `Run` retries instead of the SDK, which would send a list again long after the read that
+        // it rests on. It also times each whole call, so the SDK need not watch the streams.
         let sdk = sdk
             .into_builder()
             .retry_config(RetryConfig::disabled())
             .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
             .build();
-        let shared = Shared {
-            sdk,
-            ec2: OnceLock::new(),
-            efs: OnceLock::new(),
-            eks: OnceLock::new(),
-            fsx: OnceLock::new(),
-            s3files: OnceLock::new(),
-            sqs: OnceLock::new(),
-            facts: Mutex::default(),
-        };
         Self {
             run,
             account: None,
-            shared: Arc::new(shared),
+            sweep_rule: None,
+            sdk: Arc::new(sdk),
+            memory: Arc::default(),
         }
     }
 
-    clients!(ec2: aws_sdk_ec2, efs: aws_sdk_efs, eks: aws_sdk_eks, fsx: aws_sdk_fsx, s3files: aws_sdk_s3files, sqs: aws_sdk_sqs);
-
-    pub fn sdk(&self) -> &SdkConfig {
-        &self.shared.sdk
-    }
-
-    pub fn with(&self, run: Run) -> Self {
-        Self {
-            run,
-            ..self.clone()
-        }
+    /// Each client is made at its first use, so that an event pays only for the services that it needs.
+    pub fn client<C: Clone + Send + 'static>(&self, make: impl FnOnce(&SdkConfig) -> C) -> C {
+        let mut memory = self.memory();
+        let made = memory
+            .clients
+            .get(&TypeId::of::<C>())
+            .and_then(|client| client.downcast_ref().cloned());
+        made.unwrap_or_else(|| {
+            let client = make(&self.sdk);
+            memory
+                .clients
+                .insert(TypeId::of::<C>(), Box::new(client.clone()));
+            client
+        })
     }
 
     pub fn region(&self) -> Option<&str> {
-        self.shared.sdk.region().map(AsRef::as_ref)
-    }
-
-    /// An outcome in this account and region, to be filled in.
-    pub fn outcome(&self) -> Outcome {
-        Outcome {
-            account: self.account.clone(),
-            region: self.region().map(str::to_owned),
-            ..Outcome::on(Cloud::Aws)
-        }
+        self.sdk.region().map(AsRef::as_ref)
     }
 
     /// `action` is the call's name in IAM, for messages.
-    pub async fn read<T, E, F>(&self, action: &str, call: impl Fn() -> F) -> Result<T, Problem>
+    pub async fn read<T: RequestId, E: ServiceError, F>(
+        &self,
+        action: &str,
+        call: impl Fn() -> F,
+    ) -> Result<T, CloudError>
     where
-        E: ProvideErrorMetadata + std::error::Error + 'static,
         F: Future<Output = Result<T, SdkError<E>>>,
     {
         self.run
-            .read(action, || call().map_err(|error| classify(action, &error)))
+            .read(action, || call().map(|answer| received(action, answer)))
             .await
     }
 
     /// Reads every page of a list.
-    pub async fn list<O, T, E, F>(
+    pub async fn read_all<O: RequestId, T, E: ServiceError, F>(
         &self,
         action: &str,
         call: impl Fn(Option<String>) -> F,
         page: impl Fn(O) -> Page<T>,
-    ) -> Result<Vec<T>, Problem>
+    ) -> Result<Vec<T>, CloudError>
     where
-        E: ProvideErrorMetadata + std::error::Error + 'static,
         F: Future<Output = Result<O, SdkError<E>>>,
     {
         let (call, page) = (&call, &page);
         paging::all(|token| self.read(action, move || call(token.clone())).map_ok(page)).await
     }
 
-    pub async fn write<T, E>(
+    pub async fn write<T: RequestId, E: ServiceError>(
         &self,
         action: &str,
         call: impl Future<Output = Result<T, SdkError<E>>>,
-    ) -> Result<T, Problem>
-    where
-        E: ProvideErrorMetadata + std::error::Error + 'static,
-    {
-        let result = self
-            .run
-            .write(action, call.map_err(|error| classify(action, &error)))
-            .await;
-        // What went missing since the plan may be one endpoint of several, and a new plan will do without it.
-        result.map_err(|problem| {
-            if problem.reason == Reason::Gone {
-                problem.transient()
-            } else {
-                problem
-            }
-        })
+    ) -> Result<T, CloudError> {
+        self.run
+            .write(action, call.map(|answer| received(action, answer)))
+            .await
     }
 
-    /// Looks up something that does not change under its key, such as the file system of a mount target, only once.
+    /// Gives the answer that is remembered under `key`, or looks it up and remembers it, even if it is empty.
     pub async fn remembered(
         &self,
         key: &str,
-        look_up: impl Future<Output = Result<String, Problem>>,
-    ) -> Result<String, Problem> {
-        let known = self.facts().get(key).cloned();
+        lasts: Duration,
+        look_up: impl Future<Output = Result<Vec<String>, CloudError>>,
+    ) -> Result<Vec<String>, CloudError> {
+        let known = self.memory().answers.get(key).cloned();
         match known {
-            Some(value) => Ok(value),
-            None => look_up.await.inspect(|value| self.remember(key, value)),
+            Some((answer, expires)) if self.run.clock.now() < expires => Ok(answer),
+            _ => look_up
+                .await
+                .inspect(|answer| self.remember(key, lasts, answer.clone())),
         }
     }
 
-    pub fn remember(&self, key: &str, value: &str) {
-        let mut facts = self.facts();
-        if facts.len() >= REMEMBERED {
-            facts.clear();
+    pub fn remember(&self, key: &str, lasts: Duration, answer: Vec<String>) {
+        let answers = &mut self.memory().answers;
+        if answers.len() >= MOST_REMEMBERED {
+            answers.clear();
         }
-        facts.insert(key.to_owned(), value.to_owned());
+        answers.insert(key.to_owned(), (answer, self.run.clock.after(lasts)));
     }
 
-    fn facts(&self) -> std::sync::MutexGuard<'_, HashMap<String, String>> {
-        self.shared
-            .facts
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+    pub fn known_networks(&self) -> BTreeSet<NetworkId> {
+        self.memory().networks.clone()
     }
+
+    pub fn learn_network(&self, network: &NetworkId) {
+        self.memory().networks.insert(network.clone());
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn received<T: RequestId, E: ServiceError>(
+    action: &str,
+    answer: Result<T, SdkError<E>>,
+) -> Result<T, CloudError> {
+    let request_id = answer.request_id().unwrap_or("none").to_owned();
+    let result = answer.map_err(|error| classify(action, &error));
+    match &result {
+        Ok(_) => tracing::debug!(call = action, request_id, "answered"),
+        Err(error) => tracing::debug!(call = action, request_id, fault = ?error.fault, "failed"),
+    }
+    result
 }

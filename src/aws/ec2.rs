@@ -1,29 +1,37 @@
 //! The calls to Amazon EC2: interfaces, security groups, subnets and instances.
 //!
-//! Everything is read through filters, so that one missing id does not fail a call. EC2 takes `*` and `?` in a filter
-//! as wildcards, so only ids are put there, never text from a tag.
+//! Lists are read through filters, so that one missing id does not fail a call. EC2 takes `*` and
+//! `?` in a filter as wildcards, so only ids are put there, never text from a tag.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use aws_sdk_ec2::types::{Filter, GroupIdentifier, IpPermission, SecurityGroup, Tag};
+use aws_sdk_ec2::types::{self, Filter, GroupIdentifier, IpPermission, SecurityGroup, Tag};
 
-use super::Aws;
-use super::service::{PAGE_SIZE, ids};
-use crate::core::model::{Endpoint, Group, Groups, Tags};
-use crate::core::outcome::Problem;
+use super::client::sdk_client;
+use super::{Aws, PAGE_SIZE};
+use crate::core::error::{CloudError, exactly_one};
+use crate::core::ids::{EndpointId, Groups, NetworkId, ResourceRef, SubnetId, Tags};
+use crate::core::inventory::Fact;
+use crate::core::kinds::Kind;
 use crate::core::record::Record;
+use crate::core::resources::{Endpoint, EndpointRef, Group, State, Storage, Subnet};
 use crate::core::rule::{ALL_PORTS, Direction, Peer, Protocol, Rule};
-use crate::paging::Page;
+use crate::engine::paging::Page;
 
-const MAX_FILTER_VALUES: usize = 200;
+/// A request takes 200 filter values in all. These two leave room for a few more.
+const VALUES_PER_CALL: usize = 100;
+const NETWORKS_PER_CALL: usize = 90;
 const MAX_RESULTS: i32 = 1000;
+
+sdk_client!(client, aws_sdk_ec2);
 
 #[derive(Clone, Debug)]
 pub struct Interface {
-    pub id: String,
+    pub id: EndpointId,
     pub description: String,
-    pub vpc: Option<String>,
-    pub subnet: String,
+    pub network: Option<NetworkId>,
+    pub subnet: SubnetId,
     pub address: Option<IpAddr>,
     pub groups: Groups,
     pub tags: Tags,
@@ -31,28 +39,50 @@ pub struct Interface {
 
 impl Interface {
     /// This interface as the endpoint whose list is replaced through `id`.
-    pub fn as_endpoint(&self, id: &str) -> Endpoint {
+    pub fn as_endpoint(&self, resource: &ResourceRef, id: &EndpointId) -> Endpoint {
         Endpoint {
-            id: id.to_owned(),
-            holder: self.id.clone(),
+            at: EndpointRef {
+                resource: resource.clone(),
+                id: id.clone(),
+                holder: self.id.clone(),
+                network: self.network.clone(),
+            },
+            state: State::Ready,
             subnet: self.subnet.clone(),
             address: self.address,
             groups: self.groups.clone(),
-            record: Record::from_interface(&self.tags),
             tags: self.tags.clone(),
-            etag: None,
+            version: None,
+            record: Record::default(),
         }
+    }
+
+    /// The first id in its description that starts so. Each storage service names the file system
+    /// there, and any mount target.
+    pub fn described_id(&self, prefix: &str) -> Option<&str> {
+        self.description
+            .split([' ', '(', ')'])
+            .find(|word| word.starts_with(prefix))
     }
 }
 
 #[derive(Clone, Debug)]
 pub struct Instance {
-    pub id: String,
-    pub state: String,
+    pub node: Storage,
     pub tags: Tags,
-    pub primary_interface: Option<String>,
     pub address: Option<IpAddr>,
+    /// Those of its primary interface.
     pub groups: Groups,
+}
+
+impl Instance {
+    pub fn into_facts(self) -> [Fact; 2] {
+        let resource = self.node.reference();
+        [
+            Fact::Storage(resource.clone(), self.node),
+            Fact::Tags(resource, self.tags),
+        ]
+    }
 }
 
 fn tags(list: &[Tag]) -> Tags {
@@ -67,66 +97,80 @@ fn group_ids(list: &[GroupIdentifier]) -> Groups {
         .collect()
 }
 
-fn filter(name: &str, values: &[&str]) -> Filter {
+pub fn filter(name: &str, values: impl IntoIterator<Item = impl ToString>) -> Filter {
+    let values = values.into_iter().map(|value| value.to_string()).collect();
     Filter::builder()
         .name(name)
-        .set_values(Some(
-            values.iter().map(|value| (*value).to_owned()).collect(),
-        ))
+        .set_values(Some(values))
         .build()
 }
 
-/// The interfaces for which the filter `name` has one of the values.
-pub async fn interfaces(aws: &Aws, name: &str, values: &[&str]) -> Result<Vec<Interface>, Problem> {
+/// The interfaces that pass every filter.
+pub async fn interfaces(aws: &Aws, filters: Vec<Filter>) -> Result<Vec<Interface>, CloudError> {
+    let request = client(aws)
+        .describe_network_interfaces()
+        .set_filters(Some(filters));
+    let request = request
+        .max_results(MAX_RESULTS)
+        .include_managed_resources(true);
+    let call = |token| request.clone().set_next_token(token).send();
+    aws.read_all("ec2:DescribeNetworkInterfaces", call, |reply| {
+        Page::new(reply.network_interfaces(), reply.next_token()).map(|found| Interface {
+            id: found.network_interface_id().unwrap_or_default().into(),
+            description: found.description.clone().unwrap_or_default(),
+            network: found.vpc_id().map(Into::into),
+            subnet: found.subnet_id().unwrap_or_default().into(),
+            address: found
+                .private_ip_address()
+                .and_then(|address| address.parse().ok()),
+            groups: group_ids(found.groups()),
+            tags: tags(found.tag_set()),
+        })
+    })
+    .await
+}
+
+/// The interfaces for which the filter `name` has one of the values, and that pass `further`.
+///
+/// In a large account, EC2 answers well only if it is told which VPCs to look in. With no
+/// `networks`, it looks in all.
+pub async fn interfaces_with(
+    aws: &Aws,
+    name: &str,
+    values: &[impl ToString],
+    networks: &BTreeSet<NetworkId>,
+    further: Option<Filter>,
+) -> Result<Vec<Interface>, CloudError> {
+    let networks = Vec::from_iter(networks);
+    let mut places: Vec<Option<Filter>> = networks
+        .chunks(NETWORKS_PER_CALL)
+        .map(|some| Some(filter("vpc-id", some)))
+        .collect();
+    if places.is_empty() {
+        places.push(None);
+    }
     let mut all = Vec::new();
-    for values in values.chunks(MAX_FILTER_VALUES) {
-        let request = aws
-            .ec2()
-            .describe_network_interfaces()
-            .filters(filter(name, values))
-            .max_results(MAX_RESULTS);
-        let call = |token| {
-            request
-                .clone()
-                .include_managed_resources(true)
-                .set_next_token(token)
-                .send()
-        };
-        let listed = aws.list("ec2:DescribeNetworkInterfaces", call, |reply| {
-            Page::new(reply.network_interfaces(), reply.next_token()).map(|found| Interface {
-                id: found.network_interface_id.clone().unwrap_or_default(),
-                description: found.description.clone().unwrap_or_default(),
-                vpc: found.vpc_id.clone(),
-                subnet: found.subnet_id.clone().unwrap_or_default(),
-                address: found
-                    .private_ip_address()
-                    .and_then(|address| address.parse().ok()),
-                groups: group_ids(found.groups()),
-                tags: tags(found.tag_set()),
-            })
-        });
-        all.extend(listed.await?);
+    for values in values.chunks(VALUES_PER_CALL) {
+        for place in &places {
+            let wanted = filter(name, values.iter().map(ToString::to_string));
+            let filters = [Some(wanted), place.clone(), further.clone()];
+            all.extend(interfaces(aws, filters.into_iter().flatten().collect()).await?);
+        }
     }
     Ok(all)
 }
 
-pub async fn interfaces_by_id(aws: &Aws, ids: &[&str]) -> Result<Vec<Interface>, Problem> {
-    interfaces(aws, "network-interface-id", ids).await
-}
-
 /// The security groups for which the filter `name` has the value, in the order of their ids.
-pub async fn groups(aws: &Aws, name: &str, value: &str) -> Result<Vec<Group>, Problem> {
-    let request = aws
-        .ec2()
+pub async fn groups(aws: &Aws, name: &str, value: &str) -> Result<Vec<Group>, CloudError> {
+    let request = client(aws)
         .describe_security_groups()
-        .filters(filter(name, &[value]))
+        .filters(filter(name, [value]))
         .max_results(MAX_RESULTS);
     let call = |token| request.clone().set_next_token(token).send();
-    let mut groups = aws
-        .list("ec2:DescribeSecurityGroups", call, |reply| {
-            Page::new(reply.security_groups(), reply.next_token()).map(group)
-        })
-        .await?;
+    let reading = aws.read_all("ec2:DescribeSecurityGroups", call, |reply| {
+        Page::new(reply.security_groups(), reply.next_token()).map(group)
+    });
+    let mut groups = reading.await?;
     groups.sort_by(|a, b| a.id.cmp(&b.id));
     Ok(groups)
 }
@@ -144,7 +188,7 @@ fn group(found: &SecurityGroup) -> Group {
         id: found.group_id().unwrap_or_default().into(),
         name: found.group_name.clone().unwrap_or_default(),
         tags: tags(found.tags()),
-        rules: ingress.chain(egress).collect(),
+        rules: Some(ingress.chain(egress).collect()),
     }
 }
 
@@ -188,109 +232,122 @@ fn rules(direction: Direction, permission: &IpPermission) -> Vec<Rule> {
     ranges.chain(groups).chain(lists).map(rule).collect()
 }
 
-/// Each subnet's id and tags.
-pub async fn subnets(aws: &Aws, ids: &[&str]) -> Result<Vec<(String, Tags)>, Problem> {
-    let call = |token| {
-        aws.ec2()
-            .describe_subnets()
-            .filters(filter("subnet-id", ids))
-            .set_next_token(token)
-            .send()
-    };
-    aws.list("ec2:DescribeSubnets", call, |reply| {
-        Page::new(reply.subnets(), reply.next_token()).map(|found| {
-            (
-                found.subnet_id.clone().unwrap_or_default(),
-                tags(found.tags()),
-            )
+/// A subnet that EC2 does not show has no tags.
+pub async fn subnet(aws: &Aws, id: &SubnetId) -> Result<Subnet, CloudError> {
+    let request = client(aws)
+        .describe_subnets()
+        .filters(filter("subnet-id", [id]));
+    let call = |token| request.clone().set_next_token(token).send();
+    let reading = aws.read_all("ec2:DescribeSubnets", call, |reply| {
+        Page::new(reply.subnets(), reply.next_token()).map(|found| Subnet {
+            network: found.vpc_id().unwrap_or_default().into(),
+            range: found.cidr_block().and_then(|range| range.parse().ok()),
+            tags: tags(found.tags()),
+            ..Subnet::default()
         })
-    })
-    .await
+    });
+    Ok(reading.await?.pop().unwrap_or_default())
 }
 
-/// One page of the instances that pass every filter.
+/// One page of the instances that pass every filter. EKS Auto Mode's are hidden unless they are asked for.
 pub async fn instances(
     aws: &Aws,
     filters: &[(&str, &str)],
     token: Option<String>,
-) -> Result<Page<Instance>, Problem> {
+) -> Result<Page<Instance>, CloudError> {
     let filters = filters
         .iter()
-        .map(|(name, value)| filter(name, &[value]))
+        .map(|(name, value)| filter(name, [value]))
         .collect();
-    let request = aws
-        .ec2()
+    let request = client(aws)
         .describe_instances()
         .set_filters(Some(filters))
-        .max_results(PAGE_SIZE)
-        .set_next_token(token);
+        .include_managed_resources(true);
+    let request = request.max_results(PAGE_SIZE).set_next_token(token);
     let reply = aws
         .read("ec2:DescribeInstances", || request.clone().send())
         .await?;
-    Ok(Page::new(
+    let found = reply
+        .reservations()
+        .iter()
+        .flat_map(|reservation| reservation.instances());
+    Ok(Page::new(found, reply.next_token()).map(read_instance))
+}
+
+/// Named by its id, an instance is found in one call however large the account is.
+pub async fn instance(aws: &Aws, id: &str) -> Result<Instance, CloudError> {
+    let request = client(aws)
+        .describe_instances()
+        .instance_ids(id)
+        .include_managed_resources(true);
+    let reply = aws
+        .read("ec2:DescribeInstances", || request.clone().send())
+        .await?;
+    exactly_one(
+        id,
         reply
             .reservations()
             .iter()
             .flat_map(|reservation| reservation.instances()),
-        reply.next_token(),
     )
-    .map(|found| {
-        let primary = found.network_interfaces().iter().find(|interface| {
-            interface.attachment().is_some_and(|at| {
-                at.device_index == Some(0) && at.network_card_index.unwrap_or(0) == 0
-            })
-        });
-        Instance {
-            id: found.instance_id.clone().unwrap_or_default(),
-            state: found
-                .state()
-                .and_then(|state| state.name())
-                .map_or("", |name| name.as_str())
-                .to_owned(),
-            tags: tags(found.tags()),
-            primary_interface: primary.and_then(|interface| interface.network_interface_id.clone()),
-            address: found
-                .private_ip_address()
-                .and_then(|address| address.parse().ok()),
-            groups: primary
-                .map(|interface| group_ids(interface.groups()))
-                .unwrap_or_default(),
-        }
-    }))
+    .map(read_instance)
 }
 
-pub async fn instance(aws: &Aws, id: &str) -> Result<Instance, Problem> {
-    let filters = [("instance-id", id)];
-    super::service::the(
-        id,
-        crate::paging::all(|token| instances(aws, &filters, token)).await?,
-    )
+/// Only the primary interface counts as a node's endpoint: the VPC CNI copies its groups to the others.
+fn read_instance(found: &types::Instance) -> Instance {
+    let primary = found.network_interfaces().iter().find(|interface| {
+        interface
+            .attachment()
+            .is_some_and(|at| at.device_index == Some(0) && at.network_card_index.unwrap_or(0) == 0)
+    });
+    let state = match found
+        .state()
+        .and_then(|state| state.name())
+        .map_or("", |name| name.as_str())
+    {
+        "running" => State::Ready,
+        word @ ("shutting-down" | "terminated") => State::Gone(word.to_owned()),
+        _ => State::Stopped,
+    };
+    Instance {
+        node: Storage {
+            state,
+            network: found.vpc_id().map(Into::into),
+            interfaces: primary
+                .and_then(|interface| interface.network_interface_id())
+                .map(Into::into)
+                .into_iter()
+                .collect(),
+            ..Storage::new(found.instance_id().unwrap_or_default(), Kind::EksNode)
+        },
+        tags: tags(found.tags()),
+        address: found
+            .private_ip_address()
+            .and_then(|address| address.parse().ok()),
+        groups: primary
+            .map(|interface| group_ids(interface.groups()))
+            .unwrap_or_default(),
+    }
 }
 
-pub async fn set_groups(aws: &Aws, interface: &str, groups: &Groups) -> Result<(), Problem> {
-    let request = aws
-        .ec2()
+pub async fn set_groups(aws: &Aws, interface: &str, groups: Vec<String>) -> Result<(), CloudError> {
+    let request = client(aws)
         .modify_network_interface_attribute()
         .network_interface_id(interface)
-        .set_groups(ids(groups));
+        .set_groups(Some(groups));
     aws.write("ec2:ModifyNetworkInterfaceAttribute", request.send())
         .await
         .map(drop)
 }
 
-pub async fn tag(aws: &Aws, interface: &str, tags: &Tags) -> Result<(), Problem> {
+pub async fn tag(aws: &Aws, interface: &str, tags: &Tags) -> Result<(), CloudError> {
     let tags = tags
         .iter()
         .map(|(key, value)| Tag::builder().key(key).value(value).build())
         .collect();
-    aws.write(
-        "ec2:CreateTags",
-        aws.ec2()
-            .create_tags()
-            .resources(interface)
-            .set_tags(Some(tags))
-            .send(),
-    )
-    .await
-    .map(drop)
+    let request = client(aws)
+        .create_tags()
+        .resources(interface)
+        .set_tags(Some(tags));
+    aws.write("ec2:CreateTags", request.send()).await.map(drop)
 }

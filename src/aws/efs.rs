@@ -2,14 +2,21 @@
 
 use aws_sdk_efs::types::Tag;
 
-use super::Aws;
-use super::service::{FileSystem, MountTarget, PAGE_SIZE, ids, nfs_state, the};
-use crate::core::model::{Groups, Kind, Tags};
-use crate::core::outcome::Problem;
-use crate::paging::Page;
+use super::client::sdk_client;
+use super::storage::{Described, Site, nfs_state};
+use super::{Aws, PAGE_SIZE};
+use crate::core::error::{CloudError, exactly_one};
+use crate::core::ids::Tags;
+use crate::core::kinds::Kind;
+use crate::core::resources::{Child, Storage};
+use crate::engine::paging::Page;
 
+/// Its interfaces are described as `EFS mount target for fs-… (fsmt-…)`. AWS does not document that.
+pub const INTERFACE_MARKS: (&str, &str) = ("efs", "EFS mount target for");
 const DESCRIBE_MOUNT_TARGETS: &str = "elasticfilesystem:DescribeMountTargets";
 const DESCRIBE_ACCESS_POINTS: &str = "elasticfilesystem:DescribeAccessPoints";
+
+sdk_client!(client, aws_sdk_efs);
 
 fn tags(list: &[Tag]) -> Tags {
     list.iter()
@@ -21,12 +28,11 @@ pub async fn file_systems(
     aws: &Aws,
     id: Option<&str>,
     marker: Option<String>,
-) -> Result<Page<FileSystem>, Problem> {
-    let request = aws.efs().describe_file_systems().set_marker(marker);
-    let request = if let Some(id) = id {
-        request.file_system_id(id)
-    } else {
-        request.max_items(PAGE_SIZE)
+) -> Result<Page<Described>, CloudError> {
+    let request = client(aws).describe_file_systems().set_marker(marker);
+    let request = match id {
+        Some(id) => request.file_system_id(id),
+        None => request.max_items(PAGE_SIZE),
     };
     let reply = aws
         .read("elasticfilesystem:DescribeFileSystems", || {
@@ -34,67 +40,69 @@ pub async fn file_systems(
         })
         .await?;
     Ok(
-        Page::new(reply.file_systems(), reply.next_marker()).map(|found| {
-            let (arn, state) = (
-                found.file_system_arn().unwrap_or_default(),
-                nfs_state(found.life_cycle_state.as_str()),
-            );
-            FileSystem {
-                tags: Some(tags(&found.tags)),
-                ..FileSystem::new(&found.file_system_id, arn, Kind::Efs, state)
-            }
+        Page::new(reply.file_systems(), reply.next_marker()).map(|found| Described {
+            storage: Storage {
+                state: nfs_state(found.life_cycle_state.as_str()),
+                arn: found.file_system_arn.clone().unwrap_or_default(),
+                mount_target_count: found.number_of_mount_targets.try_into().ok(),
+                ..Storage::new(&found.file_system_id, Kind::Efs)
+            },
+            tags: Some(tags(&found.tags)),
         }),
     )
 }
 
-pub async fn mount_targets(aws: &Aws, id: &str) -> Result<Vec<MountTarget>, Problem> {
+pub async fn mount_targets(aws: &Aws, id: &str) -> Result<Vec<Site>, CloudError> {
     let call = |marker| {
-        aws.efs()
+        client(aws)
             .describe_mount_targets()
             .file_system_id(id)
             .set_marker(marker)
             .send()
     };
-    aws.list(DESCRIBE_MOUNT_TARGETS, call, |reply| {
-        Page::new(reply.mount_targets(), reply.next_marker()).map(|found| MountTarget {
-            id: found.mount_target_id.clone(),
-            interface: found.network_interface_id.clone(),
+    aws.read_all(DESCRIBE_MOUNT_TARGETS, call, |reply| {
+        Page::new(reply.mount_targets(), reply.next_marker()).map(|found| Site {
+            id: found.mount_target_id().into(),
+            interface: found.network_interface_id().map(Into::into),
+            network: found.vpc_id().map(Into::into),
             state: nfs_state(found.life_cycle_state.as_str()),
         })
     })
     .await
 }
 
-pub async fn access_points(aws: &Aws, id: &str) -> Result<Vec<(String, Tags)>, Problem> {
+pub async fn access_points(aws: &Aws, id: &str) -> Result<Vec<Child>, CloudError> {
     let call = |token| {
-        aws.efs()
+        client(aws)
             .describe_access_points()
             .file_system_id(id)
             .set_next_token(token)
             .send()
     };
-    aws.list(DESCRIBE_ACCESS_POINTS, call, |reply| {
+    aws.read_all(DESCRIBE_ACCESS_POINTS, call, |reply| {
         Page::new(reply.access_points(), reply.next_token()).map(|found| {
-            (
-                found.access_point_id.clone().unwrap_or_default(),
-                tags(found.tags()),
-            )
+            let id = found.access_point_id.clone().unwrap_or_default();
+            Child {
+                tagged: id.clone(),
+                id,
+                tags: tags(found.tags()),
+            }
         })
     })
     .await
 }
 
-pub async fn parent(aws: &Aws, id: &str) -> Result<String, Problem> {
+/// The file system of a mount target or an access point.
+pub async fn parent(aws: &Aws, id: &str) -> Result<String, CloudError> {
     if id.starts_with("fsap-") {
-        let reply = aws
-            .read(DESCRIBE_ACCESS_POINTS, || {
-                aws.efs()
-                    .describe_access_points()
-                    .access_point_id(id)
-                    .send()
-            })
-            .await?;
-        return the(
+        let call = || {
+            client(aws)
+                .describe_access_points()
+                .access_point_id(id)
+                .send()
+        };
+        let reply = aws.read(DESCRIBE_ACCESS_POINTS, call).await?;
+        return exactly_one(
             id,
             reply
                 .access_points()
@@ -102,15 +110,14 @@ pub async fn parent(aws: &Aws, id: &str) -> Result<String, Problem> {
                 .filter_map(|found| found.file_system_id.clone()),
         );
     }
-    let reply = aws
-        .read(DESCRIBE_MOUNT_TARGETS, || {
-            aws.efs()
-                .describe_mount_targets()
-                .mount_target_id(id)
-                .send()
-        })
-        .await?;
-    the(
+    let call = || {
+        client(aws)
+            .describe_mount_targets()
+            .mount_target_id(id)
+            .send()
+    };
+    let reply = aws.read(DESCRIBE_MOUNT_TARGETS, call).await?;
+    exactly_one(
         id,
         reply
             .mount_targets()
@@ -119,12 +126,15 @@ pub async fn parent(aws: &Aws, id: &str) -> Result<String, Problem> {
     )
 }
 
-pub async fn set_groups(aws: &Aws, mount_target: &str, groups: &Groups) -> Result<(), Problem> {
-    let request = aws
-        .efs()
+pub async fn set_groups(
+    aws: &Aws,
+    mount_target: &str,
+    groups: Vec<String>,
+) -> Result<(), CloudError> {
+    let request = client(aws)
         .modify_mount_target_security_groups()
         .mount_target_id(mount_target)
-        .set_security_groups(ids(groups));
+        .set_security_groups(Some(groups));
     aws.write(
         "elasticfilesystem:ModifyMountTargetSecurityGroups",
         request.send(),
@@ -133,13 +143,12 @@ pub async fn set_groups(aws: &Aws, mount_target: &str, groups: &Groups) -> Resul
     .map(drop)
 }
 
-pub async fn tag(aws: &Aws, id: &str, tags: &Tags) -> Result<(), Problem> {
+pub async fn tag(aws: &Aws, id: &str, tags: &Tags) -> Result<(), CloudError> {
     let tags = tags
         .iter()
         .flat_map(|(key, value)| Tag::builder().key(key).value(value).build())
         .collect();
-    let request = aws
-        .efs()
+    let request = client(aws)
         .tag_resource()
         .resource_id(id)
         .set_tags(Some(tags));
@@ -148,9 +157,8 @@ pub async fn tag(aws: &Aws, id: &str, tags: &Tags) -> Result<(), Problem> {
         .map(drop)
 }
 
-pub async fn untag(aws: &Aws, id: &str, keys: Vec<String>) -> Result<(), Problem> {
-    let request = aws
-        .efs()
+pub async fn untag(aws: &Aws, id: &str, keys: Vec<String>) -> Result<(), CloudError> {
+    let request = client(aws)
         .untag_resource()
         .resource_id(id)
         .set_tag_keys(Some(keys));

@@ -2,12 +2,15 @@
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::{Aws, CONCURRENCY};
-use crate::core::outcome::{Problem, found};
-use crate::paging::{self, Page};
+use super::client::sdk_client;
+use super::{Aws, CALLS_AT_ONCE};
+use crate::core::error::{CloudError, if_found};
+use crate::engine::paging::{self, Page};
+
+sdk_client!(client, aws_sdk_eks);
 
 #[derive(Clone, Debug)]
-pub struct Cluster {
+pub struct EksCluster {
     pub name: String,
     pub version: Option<String>,
     pub vpc: Option<String>,
@@ -15,34 +18,33 @@ pub struct Cluster {
     pub issuer: Option<String>,
 }
 
-pub async fn names(aws: &Aws, token: Option<String>) -> Result<Page<String>, Problem> {
-    let reply = aws
-        .read("eks:ListClusters", || {
-            aws.eks()
-                .list_clusters()
-                .set_next_token(token.clone())
-                .send()
-        })
-        .await?;
+pub async fn page_of_names(aws: &Aws, token: Option<String>) -> Result<Page<String>, CloudError> {
+    let call = || {
+        client(aws)
+            .list_clusters()
+            .set_next_token(token.clone())
+            .send()
+    };
+    let reply = aws.read("eks:ListClusters", call).await?;
     Ok(Page::new(
         reply.clusters().iter().cloned(),
         reply.next_token(),
     ))
 }
 
+pub async fn names(aws: &Aws) -> Result<Vec<String>, CloudError> {
+    paging::all(|token| page_of_names(aws, token)).await
+}
+
 /// `None` if the cluster has been deleted.
-pub async fn cluster(aws: &Aws, name: String) -> Result<Option<Cluster>, Problem> {
-    let reply = found(
-        aws.read("eks:DescribeCluster", || {
-            aws.eks().describe_cluster().name(&name).send()
-        })
-        .await,
-    )?;
+pub async fn cluster(aws: &Aws, name: String) -> Result<Option<EksCluster>, CloudError> {
+    let call = || client(aws).describe_cluster().name(&name).send();
+    let reply = if_found(aws.read("eks:DescribeCluster", call).await)?;
     Ok(reply.and_then(|reply| reply.cluster).map(|found| {
         let issuer = found
             .identity()
             .and_then(|identity| identity.oidc()?.issuer());
-        Cluster {
+        EksCluster {
             name,
             version: found.version.clone(),
             vpc: found
@@ -53,56 +55,44 @@ pub async fn cluster(aws: &Aws, name: String) -> Result<Option<Cluster>, Problem
     }))
 }
 
-pub async fn clusters(aws: &Aws) -> Result<Vec<Cluster>, Problem> {
-    let names = paging::all(|token| names(aws, token)).await?;
-    let described: Vec<_> = stream::iter(names)
-        .map(|name| cluster(aws, name))
-        .buffered(CONCURRENCY)
-        .try_collect()
-        .await?;
+pub async fn clusters(aws: &Aws) -> Result<Vec<EksCluster>, CloudError> {
+    let describing = stream::iter(names(aws).await?).map(|name| cluster(aws, name));
+    let described: Vec<_> = describing.buffered(CALLS_AT_ONCE).try_collect().await?;
     Ok(described.into_iter().flatten().collect())
 }
 
-/// The clusters that have a Pod Identity association with this role.
-pub async fn giving_role(aws: &Aws, role_arn: &str) -> Result<Vec<String>, Problem> {
-    let mut clusters = Vec::new();
-    for cluster in paging::all(|token| names(aws, token)).await? {
-        let call = |token| {
-            aws.eks()
-                .list_pod_identity_associations()
-                .cluster_name(&cluster)
-                .set_next_token(token)
+/// Whether a cluster has a Pod Identity association that gives pods this role, directly or as its target.
+pub async fn gives_role(aws: &Aws, cluster: &str, role_arn: &str) -> Result<bool, CloudError> {
+    let call = |token| {
+        client(aws)
+            .list_pod_identity_associations()
+            .cluster_name(cluster)
+            .set_next_token(token)
+            .send()
+    };
+    let listing = aws.read_all("eks:ListPodIdentityAssociations", call, |reply| {
+        let ids = reply
+            .associations()
+            .iter()
+            .filter_map(|found| found.association_id.clone());
+        Page::new(ids, reply.next_token())
+    });
+    let describing = stream::iter(if_found(listing.await)?.unwrap_or_default()).map(async |id| {
+        let call = || {
+            client(aws)
+                .describe_pod_identity_association()
+                .cluster_name(cluster)
+                .association_id(&id)
                 .send()
         };
-        let listed = aws.list("eks:ListPodIdentityAssociations", call, |reply| {
-            Page::new(
-                reply
-                    .associations()
-                    .iter()
-                    .filter_map(|found| found.association_id.clone()),
-                reply.next_token(),
-            )
-        });
-        let roles = stream::iter(found(listed.await)?.unwrap_or_default()).map(async |id| {
-            let call = || {
-                aws.eks()
-                    .describe_pod_identity_association()
-                    .cluster_name(&cluster)
-                    .association_id(&id)
-                    .send()
-            };
-            Ok::<_, Problem>(
-                found(aws.read("eks:DescribePodIdentityAssociation", call).await)?
-                    .and_then(|reply| reply.association?.role_arn),
-            )
-        });
-        if roles
-            .buffered(CONCURRENCY)
-            .try_any(async |arn| arn.as_deref() == Some(role_arn))
-            .await?
-        {
-            clusters.push(cluster);
-        }
-    }
-    Ok(clusters)
+        let reply = if_found(aws.read("eks:DescribePodIdentityAssociation", call).await)?;
+        let association = reply.and_then(|reply| reply.association);
+        Ok(association.is_some_and(|found| {
+            [found.role_arn(), found.target_role_arn()].contains(&Some(role_arn))
+        }))
+    });
+    describing
+        .buffered(CALLS_AT_ONCE)
+        .try_any(async |gives| gives)
+        .await
 }

@@ -1,29 +1,17 @@
-//! The one place where an AWS error becomes a reason.
+//! The one place where an AWS error is sorted into a fault.
 
 use aws_sdk_ec2::error::{ProvideErrorMetadata, SdkError};
 
-use crate::core::outcome::{Problem, Reason};
-use crate::run::root_cause;
+use super::client::ServiceError;
+use crate::core::error::{CloudError, Fault};
+use crate::support::root_cause;
 
-pub fn classify<E: ProvideErrorMetadata + std::error::Error + 'static>(
-    action: &str,
-    error: &SdkError<E>,
-) -> Problem {
+pub fn classify<E: ServiceError>(action: &str, error: &SdkError<E>) -> CloudError {
     let Some(status) = error
         .raw_response()
         .map(|response| response.status().as_u16())
     else {
-        let cause = root_cause(error);
-        return match error {
-            SdkError::DispatchFailure(failure) if failure.is_io() || failure.is_timeout() => {
-                Reason::CloudError
-                    .because(format!("{action} did not reach AWS: {cause}"))
-                    .transient()
-            }
-            _ => Reason::CloudError.because(format!(
-                "{action} was not sent; check the credentials, region and endpoint: {cause}"
-            )),
-        };
+        return without_reply(action, error);
     };
     match (error.code(), error.message()) {
         (Some(code), Some(message)) => {
@@ -34,50 +22,58 @@ pub fn classify<E: ProvideErrorMetadata + std::error::Error + 'static>(
             action,
             status,
             "",
-            &format!("HTTP {status} with a reply that cannot be read"),
+            &format!("HTTP {status} with a reply that is cut off or cannot be read"),
         ),
     }
 }
 
-fn of_reply(action: &str, status: u16, code: &str, detail: &str) -> Problem {
+fn without_reply<E: ServiceError>(action: &str, error: &SdkError<E>) -> CloudError {
+    let cause = root_cause(error);
+    let failure = match error {
+        SdkError::DispatchFailure(failure) => failure.as_connector_error(),
+        _ => None,
+    };
+    match failure {
+        // A connection that closes early is of no particular sort, but is marked as one that may pass.
+        Some(failure)
+            if failure.connection_metadata().is_some() || failure.as_other().is_some() =>
+        {
+            Fault::Unanswered.saying(format!("{action} got no answer: {cause}"))
+        }
+        Some(failure) if failure.is_io() || failure.is_timeout() => {
+            Fault::Unreachable.saying(format!("{action} did not reach AWS: {cause}"))
+        }
+        _ => Fault::Rejected.saying(format!(
+            "{action} was not sent; check the credentials, region and endpoint: {cause}"
+        )),
+    }
+}
+
+fn of_reply(action: &str, status: u16, code: &str, detail: &str) -> CloudError {
     let said = format!("{action} gave {detail}");
     match code {
-        // EFS throttles with HTTP 400, so the code has to decide.
-        "RequestLimitExceeded" | "TooManyRequestsException" => {
-            Reason::Throttled.because(said).transient()
+        // Some services throttle with HTTP 400, so the code has to decide.
+        "RequestLimitExceeded" | "TooManyRequestsException" => Fault::Throttled.saying(said),
+        _ if code.contains("Throttl") || status == 429 => Fault::Throttled.saying(said),
+        "AuthFailure" | "InvalidClientTokenId" | "UnrecognizedClientException" | "ExpiredToken" | "ExpiredTokenException" => {
+            Fault::Denied.saying(format!("{said}; renew the credentials"))
         }
-        _ if code.contains("Throttl") || status == 429 => {
-            Reason::Throttled.because(said).transient()
+        _ if code.starts_with("AccessDenied") || code == "UnauthorizedOperation" || status == 403 => {
+            Fault::Denied.saying(format!("the role needs {action} ({detail})"))
         }
-        "AuthFailure"
-        | "InvalidClientTokenId"
-        | "UnrecognizedClientException"
-        | "ExpiredToken"
-        | "ExpiredTokenException" => {
-            Reason::AccessDenied.because(format!("{said}; renew the credentials"))
-        }
-        _ if code.starts_with("AccessDenied")
-            || code == "UnauthorizedOperation"
-            || status == 403 =>
-        {
-            Reason::AccessDenied.because(format!("the role needs {action} ({detail})"))
-        }
-        // A new group may not have reached every part of EC2 yet.
-        "SecurityGroupNotFound" | "InvalidGroup.NotFound" => {
-            Reason::GroupNotFound.because(said).transient()
-        }
-        _ if code.contains("NotFound") => Reason::Gone.because(said),
+        "DryRunOperation" => Fault::DryRunPassed.saying(said),
+        "BadRequest" if action == "fsx:DescribeFileCaches" => Fault::NotOffered.saying(said),
+        "SecurityGroupNotFound" | "InvalidGroup.NotFound" => Fault::GroupUnknown.saying(format!(
+            "{said}; in a shared VPC, another account's group can be used only if that account owns the VPC and shares it"
+        )),
+        _ if code.contains("NotFound") || code == "InvalidInstanceID.Malformed" => Fault::NotFound.saying(said),
         _ if code.contains("SecurityGroup") && code.ends_with("LimitExceeded") => {
-            Reason::GroupLimit.because(format!(
-                "{said}; set max_groups to the account's quota, or raise the quota"
-            ))
+            Fault::GroupLimit.saying(format!("{said}; set max_groups to the account's quota, or raise the quota"))
         }
-        "TagLimitExceeded" => Reason::TagLimit.because(said),
-        "IncorrectMountTargetState" | "IncorrectFileSystemLifeCycleState" => {
-            Reason::NotReady.because(said)
-        }
-        "ConflictException" | "ResourceInUseException" => Reason::Busy.because(said),
-        _ if status >= 500 || status == 200 => Reason::CloudError.because(said).transient(),
-        _ => Reason::CloudError.because(said),
+        "TagLimitExceeded" => Fault::TagLimit.saying(said),
+        "IncorrectMountTargetState" | "IncorrectFileSystemLifeCycleState" => Fault::NotReady.saying(said),
+        "ConflictException" | "ResourceInUseException" => Fault::Busy.saying(said),
+        _ if !(300..500).contains(&status) => Fault::Unanswered.saying(said),
+        _ => Fault::Rejected.saying(said),
     }
 }

@@ -1,57 +1,15 @@
-//! Reads an EventBridge event or a bare CloudTrail record. It yields a reference and a caller; all else is read live.
+//! Reads an EventBridge event or a bare CloudTrail record. It yields a target and a caller; all else is read live.
 
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::Aws;
-use super::caller::Caller;
-use super::service::Service;
-use super::target::Target;
-use crate::core::model::Kind;
-use crate::core::outcome::{Code, Outcome, Problem, Reason};
-use crate::core::{join, ports};
-use crate::input::{Fields, bad_event};
-
-/// One piece of work, from any number of events.
-#[derive(Clone, Debug)]
-pub struct Unit {
-    pub target: Target,
-    pub event_id: Option<String>,
-    pub time: Option<Timestamp>,
-    pub callers: Vec<Caller>,
-    /// Mount targets that the events say exist, and that a stale list may lack.
-    pub created: Vec<String>,
-}
-
-impl Unit {
-    pub fn new(target: Target) -> Self {
-        Self {
-            target,
-            event_id: None,
-            time: None,
-            callers: Vec::new(),
-            created: Vec::new(),
-        }
-    }
-
-    /// Takes in another event for the same target.
-    pub fn absorb(&mut self, other: Self) {
-        self.time = self.time.max(other.time);
-        self.created.extend(other.created);
-        for caller in other.callers {
-            if !self.callers.contains(&caller) {
-                self.callers.push(caller);
-            }
-        }
-    }
-}
-
-pub enum Event {
-    Work(Unit),
-    Sweep,
-    /// There is nothing to read or write.
-    Over(Box<Outcome>),
-}
+use super::storage::Calls;
+use super::{Aws, caller, fsx, reference};
+use crate::core::error::EventError;
+use crate::core::outcome::Outcome;
+use crate::engine::Provider;
+use crate::engine::work::{Alias, Origin, Target, Task, Work};
+use crate::support::input::{Fields, bad_field};
 
 /// The region in which an event happened.
 pub fn region(event: &Value) -> Option<&str> {
@@ -64,193 +22,162 @@ pub fn time(event: &Value) -> Option<Timestamp> {
     Fields(event).time(&["detail.eventTime", "eventTime", "time"])
 }
 
-pub fn read(aws: &Aws, event: Result<Value, Problem>) -> Event {
-    let event = match event {
-        Ok(event) => event,
-        Err(problem) => return Event::Over(aws.outcome().stopped(problem).into()),
-    };
-    let outer = Fields(&event);
+pub fn read(aws: &Aws, event: &Value) -> Result<Work, Box<Outcome>> {
+    let outer = Fields(event);
     let record = outer.get("detail").map_or(outer, Fields);
     let event_id = record
         .text("eventID")
         .or(outer.text("id"))
         .map(str::to_owned);
     let account = outer.text("account").or(record.text("recipientAccountId"));
-    let unit = match outer.text("detail-type") {
-        Some("Scheduled Event") => return Event::Sweep,
+    let work = match outer.text("detail-type") {
+        Some("Scheduled Event") => schedule(outer, aws.sweep_rule.as_deref()),
         Some("EC2 Instance State-change Notification") => launch(outer),
-        Some(other) if other != "AWS API Call via CloudTrail" => Err(irrelevant(other)),
-        _ => call(record),
+        Some("AWS API Call via CloudTrail") | None => call(record),
+        Some(other) => Err(EventError::Irrelevant(other.to_owned())),
     };
-    let unit = unit.and_then(|unit| {
-        match (
-            region(&event).zip(aws.region()),
-            account.zip(aws.account.as_deref()),
-        ) {
-            (Some((theirs, ours)), _) | (_, Some((theirs, ours))) if theirs != ours => {
-                Err(Reason::IrrelevantEvent.because(format!(
-                    "the event is from {theirs}, and this run serves {ours}"
-                )))
-            }
-            _ => Ok(unit),
-        }
+    let checked = work.and_then(|work| {
+        check_place(region(event), aws.region())?;
+        check_place(account, aws.account.as_deref())?;
+        Ok(work)
     });
-    match unit {
-        Ok(unit) => Event::Work(Unit {
-            event_id,
-            time: time(&event),
-            ..unit
+    match checked {
+        Ok(Work { target, origin }) => Ok(Work {
+            target,
+            origin: Origin {
+                event_id,
+                time: time(event),
+                ..origin
+            },
         }),
-        Err(problem) => {
-            let account = account.map(str::to_owned).or(aws.account.clone());
-            let warnings = refused_lustre(record).into_iter().collect();
-            Event::Over(
-                Outcome {
-                    event_id,
-                    account,
-                    warnings,
-                    ..aws.outcome()
-                }
-                .stopped(problem)
-                .into(),
-            )
+        Err(error) => {
+            let outcome = Outcome {
+                event_id,
+                account: account.map(str::to_owned).or(aws.account.clone()),
+                warnings: fsx::explain_refused_creation(record).into_iter().collect(),
+                ..aws.outcome(None)
+            };
+            Err(outcome.stopped(error).into())
         }
     }
 }
 
-fn irrelevant(what: &str) -> Problem {
-    Reason::IrrelevantEvent.because(format!("mountlink does not act on {what}"))
-}
-
-fn launch(event: Fields) -> Result<Unit, Problem> {
-    match event.required(&["detail.state"])? {
-        "running" => Ok(Unit::new(Target::Node(
-            event.id(&["detail.instance-id"])?.to_owned(),
-        ))),
-        state => Err(irrelevant(&format!("an instance that is {state}"))),
+fn check_place(theirs: Option<&str>, ours: Option<&str>) -> Result<(), EventError> {
+    match theirs.zip(ours) {
+        Some((theirs, ours)) if theirs != ours => Err(EventError::FromElsewhere {
+            theirs: theirs.to_owned(),
+            ours: ours.to_owned(),
+        }),
+        _ => Ok(()),
     }
 }
 
-fn call(record: Fields) -> Result<Unit, Problem> {
+/// An event that names no rule was written by a person, who asks for a sweep.
+fn schedule(event: Fields, sweep_rule: Option<&str>) -> Result<Work, EventError> {
+    let arn = event
+        .get("resources")
+        .and_then(|resources| resources[0].as_str());
+    match arn.and_then(|arn| arn.rsplit('/').next()) {
+        Some(rule) if !sweep_rule.map_or(rule.ends_with("-sweep"), |ours| rule == ours) => {
+            Err(EventError::Irrelevant(format!(
+                "the schedule {rule}; if that is its own, name it in MOUNTLINK_SWEEP_RULE"
+            )))
+        }
+        _ => Ok(Target::Sweep(Task::Everything).into()),
+    }
+}
+
+fn launch(event: Fields) -> Result<Work, EventError> {
+    match event.required(&["detail.state"])? {
+        "running" => Ok(reference::node(event.id(&["detail.instance-id"])?).into()),
+        state => Err(EventError::Irrelevant(format!(
+            "an instance that is {state}"
+        ))),
+    }
+}
+
+fn call(record: Fields) -> Result<Work, EventError> {
     let (source, name) = (
         record.required(&["eventSource"])?,
         record.required(&["eventName"])?,
     );
     if let Some(code) = record.text("errorCode") {
-        return Err(
-            Reason::FailedCall.because(format!("{name} failed with {code}, so it changed nothing"))
-        );
+        return Err(EventError::FailedCall {
+            call: name.to_owned(),
+            code: code.to_owned(),
+        });
     }
-    let service = match source.strip_suffix(".amazonaws.com") {
-        Some("elasticfilesystem") => Service::Efs,
-        Some("s3files") => Service::S3files,
-        Some("fsx") => Service::Fsx,
-        Some("eks") => return cluster_call(record, name).map(Unit::new),
-        _ => return Err(irrelevant(&format!("{name} from {source}"))),
-    };
-    let paths: &[&str] = match (service.is_fsx(), name) {
-        (false, "CreateFileSystem") => &["responseElements.fileSystemId"],
-        (false, "CreateMountTarget" | "CreateAccessPoint") => &[
-            "responseElements.fileSystemId",
-            "requestParameters.fileSystemId",
-        ],
-        (false, "CreateTags" | "DeleteTags") | (true, "UpdateFileSystem") => {
-            &["requestParameters.fileSystemId"]
-        }
-        (false, "TagResource" | "UntagResource") => &["requestParameters.resourceId"],
-        (false, "ModifyMountTargetSecurityGroups" | "UpdateMountTarget") => &[
-            "responseElements.fileSystemId",
-            "requestParameters.mountTargetId",
-        ],
-        (true, "CreateFileSystem" | "CreateFileSystemFromBackup") => {
-            &["responseElements.fileSystem.fileSystemId"]
-        }
-        (true, "CreateFileCache") => &["responseElements.fileCache.fileCacheId"],
-        (true, "TagResource" | "UntagResource") => &["requestParameters.resourceARN"],
-        _ => return Err(irrelevant(&format!("{name} from {source}"))),
-    };
-    let mut unit = Unit::new(storage(service, record, paths)?);
+    let irrelevant = || EventError::Irrelevant(format!("{name} from {source}"));
+    let api = source
+        .strip_suffix(".amazonaws.com")
+        .ok_or_else(irrelevant)?;
+    if api == "eks" {
+        return Ok(cluster_call(record, name)?.ok_or_else(irrelevant)?.into());
+    }
+    let mut triggers = reference::services_of(api).flat_map(|service| service.row().triggers);
+    let (_, paths) = triggers
+        .find(|(trigger, _)| *trigger == name)
+        .ok_or_else(irrelevant)?;
+
+    let mut origin = Origin::default();
     match name {
-        "CreateMountTarget" => unit.created.extend(
+        "CreateMountTarget" => origin.created.extend(
             record
                 .id(&["responseElements.mountTargetId"])
                 .ok()
                 .map(str::to_owned),
         ),
-        "CreateAccessPoint" => unit.callers.extend(
-            record
-                .text("responseElements.accessPointId")
-                .and_then(|id| Caller::of(record, Some(id))),
-        ),
-        _ if name.starts_with("CreateFile") => unit.callers.extend(Caller::of(record, None)),
+        "CreateAccessPoint" => {
+            if let Ok(id) = record.id(&["responseElements.accessPointId"]) {
+                origin.created.push(id.to_owned());
+                origin.callers.extend(caller::of_record(record, Some(id)));
+            }
+        }
+        _ if name.starts_with("CreateFile") => {
+            origin.callers.extend(caller::of_record(record, None))
+        }
         _ => {}
     }
-    Ok(unit)
+    Ok(Work {
+        target: storage(api, record, paths)?,
+        origin,
+    })
 }
 
 /// The storage that a field names, by id or by ARN. An ARN that came in a URL may still be percent-encoded.
-fn storage(service: Service, record: Fields, paths: &[&str]) -> Result<Target, Problem> {
+fn storage(api: &str, record: Fields, paths: &[&str]) -> Result<Target, EventError> {
     let text = percent_encoding::percent_decode_str(record.required(paths)?).decode_utf8_lossy();
-    match Target::parse(&text) {
-        Some(Target::Storage { id, .. })
-            if id.starts_with("fsap-") && service == Service::S3files =>
-        {
-            Err(irrelevant(
-                "the tags of an access point that is named without its file system",
+    match reference::storage_id(&text).and_then(|id| reference::storage(api, id)) {
+        Some(Target::Alias(Alias::Id {
+            service: Some(service),
+            id,
+        })) if !Calls::of(service).is_ok_and(|calls| calls.has_parent_of(&id)) => {
+            Err(EventError::Irrelevant(
+                "the tags of an access point that is named without its file system".to_owned(),
             ))
         }
-        Some(Target::Storage { id, .. }) => Ok(Target::storage(service, &id)),
-        _ if text.starts_with("arn:") && !text.contains(":file-") => {
-            Err(irrelevant("the tags of a backup, a volume or the like"))
-        }
-        _ => Err(bad_event(format!(
-            "the field {} holds no id of a file system or mount target",
-            paths.join(" or ")
+        Some(target) => Ok(target),
+        None if text.starts_with("arn:") && !text.contains(":file-") => Err(
+            EventError::Irrelevant("the tags of a backup, a volume or the like".to_owned()),
+        ),
+        None => Err(bad_field(
+            paths,
+            "holds no id of a file system or mount target",
+        )),
+    }
+}
+
+fn cluster_call(record: Fields, name: &str) -> Result<Option<Target>, EventError> {
+    let cluster = record.id(&["requestParameters.name", "requestParameters.clusterName"]);
+    Ok(match name {
+        "CreateNodegroup" => Some(reference::node_group(
+            cluster?,
+            record.id(&["requestParameters.nodegroupName"])?,
+        )),
+        "CreateAddon" | "UpdateAddon" => Some(Target::Resource(reference::addon(
+            cluster?,
+            record.id(&["requestParameters.addonName"])?,
         ))),
-    }
-}
-
-fn cluster_call(record: Fields, name: &str) -> Result<Target, Problem> {
-    let id = |paths| record.id(paths).map(str::to_owned);
-    let cluster = id(&["requestParameters.name", "requestParameters.clusterName"]);
-    match name {
-        "CreateNodegroup" => Ok(Target::NodeGroup {
-            cluster: cluster?,
-            name: id(&["requestParameters.nodegroupName"])?,
-        }),
-        "CreateAddon" | "UpdateAddon" => Ok(Target::Addon {
-            cluster: cluster?,
-            name: id(&["requestParameters.addonName"])?,
-        }),
-        _ => Err(irrelevant(&format!("{name} from eks.amazonaws.com"))),
-    }
-}
-
-/// Lustre checks its groups at creation, and then there is no file system to repair: all that helps is to say why.
-fn refused_lustre(record: Fields) -> Option<crate::core::outcome::Warning> {
-    let kind = match record.text("eventName")? {
-        "CreateFileCache" => Kind::FsxFileCache,
-        _ => Kind::FsxLustre,
-    };
-    let message = record.text("errorMessage").unwrap_or_default();
-    let is_lustre = kind == Kind::FsxFileCache
-        || record.text("requestParameters.fileSystemType") == Some("LUSTRE");
-    let about_groups = message.is_empty() || message.to_lowercase().contains("security group");
-    if !(message.contains("LNET")
-        || is_lustre && about_groups && record.text("errorCode")? == "InvalidNetworkSettings")
-    {
-        return None;
-    }
-    let given = record
-        .get("requestParameters.securityGroupIds")
-        .and_then(Value::as_array)
-        .filter(|ids| !ids.is_empty());
-    let groups = given.map_or_else(
-        || "the VPC's default group".to_owned(),
-        |ids| join(ids.iter().filter_map(Value::as_str), ", "),
-    );
-    Some(Code::LustreGroupsRefused.warn(format!(
-        "Lustre is created only if its groups admit {} from themselves: add those rules to {groups}, or give other groups in securityGroupIds",
-        join(ports::needed(kind), " and ")
-    )))
+        _ => None,
+    })
 }

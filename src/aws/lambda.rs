@@ -11,19 +11,21 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Aws;
-use super::event::{self, Event};
-use super::fan_out::{FanOut, Task};
 use super::metrics::Metrics;
-use crate::clock::Clock;
-use crate::config::Config;
-use crate::core::outcome::{Outcome, Problem};
-use crate::input::{Fields, bad_event, variable};
-use crate::run::Run;
-use crate::{Error, envelope, log};
+pub use super::queue::REDELIVERY;
+use super::queue::{QueueUrls, Queues};
+use crate::core::caller::{Caller, Identity};
+use crate::core::ids::ResourceRef;
+use crate::core::outcome::{Outcome, Status};
+use crate::core::owner::Claim;
+use crate::engine::batch::{Cause, process_with};
+use crate::engine::work::{self, FollowUp, Target, Task, Work};
+use crate::engine::{Provider, Run};
+use crate::support::clock::Clock;
+use crate::support::input::{Fields, variable};
+use crate::support::{Error, config, envelope, log};
 
-/// How soon an unfinished message is delivered again. With the queue's 300 receives, it is tried for two hours.
-pub const REDELIVERY: Duration = Duration::from_secs(25);
-/// The time that is kept for asking SQS to do that.
+/// The time that is kept for asking SQS to deliver messages again.
 const REQUEUE: Duration = Duration::from_secs(3);
 
 /// What the Runtime API's client reads at start-up, and panics without.
@@ -35,188 +37,185 @@ const RUNTIME_VARIABLES: [&str; 4] = [
 ];
 
 pub async fn serve() -> Result<(), Error> {
-    let run = Run::new(Config::load(None)?, Clock::Real);
+    let run = Run::new(config::load(None)?, Clock::Real);
     if let Some(name) = RUNTIME_VARIABLES
         .iter()
         .find(|name| variable(name).is_none())
     {
-        return Err(format!(
-            "{name} is not set: this program runs on AWS Lambda; `mountlink replay` runs events locally"
-        )
-        .into());
+        return Err(format!("{name} is not set: this program runs on AWS Lambda; `mountlink replay` runs events locally").into());
     }
-    let function = Function {
-        aws: Aws::new(aws_config::load_from_env().await, run),
-        queue_url: variable("MOUNTLINK_QUEUE_URL"),
+    let mut aws = Aws::new(aws_config::load_from_env().await, run);
+    aws.sweep_rule = variable("MOUNTLINK_SWEEP_RULE");
+    let urls = QueueUrls::from_environment();
+    lambda_runtime::run(service_fn(|invocation| invoke(&aws, &urls, invocation))).await
+}
+
+async fn invoke(
+    aws: &Aws,
+    urls: &QueueUrls,
+    LambdaEvent { payload, context }: LambdaEvent<Value>,
+) -> Result<Value, Diagnostic> {
+    let deadline = Timestamp::try_from(context.deadline()).unwrap_or(Timestamp::MAX);
+    let mut aws = aws.with(aws.run.ending_by(deadline));
+    aws.account = context
+        .invoked_function_arn
+        .split(':')
+        .nth(4)
+        .map(str::to_owned);
+    let (queues, mut metrics) = (Queues { aws: &aws, urls }, Metrics::default());
+
+    let source = payload
+        .pointer("/Records/0")
+        .and_then(|record| Fields(record).text("eventSource"));
+    let reply = if source == Some("aws:sqs") {
+        answer_batch(&queues, &payload, &mut metrics).await
+    } else if work_through(&queues, &[&payload.to_string()], &mut metrics)
+        .await
+        .is_empty()
+    {
+        Ok(json!({"finished": true}))
+    } else {
+        // Only an error makes Lambda deliver a bare event again.
+        Err(failure(
+            "Unfinished",
+            "the event is waiting or has failed: its outcome is in the log",
+        ))
     };
-    lambda_runtime::run(service_fn(|invocation| function.invoke(invocation))).await
+    if let Some(line) = metrics.line(&context.env_config.function_name, aws.run.clock.now()) {
+        log::line(&line);
+    }
+    reply
 }
 
-struct Function {
-    aws: Aws,
-    queue_url: Option<String>,
-}
+async fn answer_batch(
+    queues: &Queues<'_>,
+    payload: &Value,
+    metrics: &mut Metrics,
+) -> Result<Value, Diagnostic> {
+    let messages = SqsEvent::deserialize(payload)
+        .map_err(|error| failure("BadBatch", &error.to_string()))?
+        .records;
+    let bodies: Vec<&str> = messages
+        .iter()
+        .map(|message| message.body.as_deref().unwrap_or_default())
+        .collect();
+    let earlier = Queues {
+        aws: &queues.aws.with(queues.aws.run.leaving(REQUEUE)),
+        urls: queues.urls,
+    };
+    let unfinished = work_through(&earlier, &bodies, metrics).await;
 
-impl Function {
-    async fn invoke(
-        &self,
-        LambdaEvent { payload, context }: LambdaEvent<Value>,
-    ) -> Result<Value, Diagnostic> {
-        let deadline = Timestamp::try_from(context.deadline()).unwrap_or(Timestamp::MAX);
-        let mut aws = self.aws.with(self.aws.run.ending_by(deadline));
-        aws.account = context
-            .invoked_function_arn
-            .split(':')
-            .nth(4)
-            .map(str::to_owned);
-        let mut metrics = Metrics::default();
-
-        let is_batch = payload
-            .pointer("/Records/0")
-            .is_some_and(|record| Fields(record).text("eventSource") == Some("aws:sqs"));
-        let reply = if is_batch {
-            self.batch(&aws, &payload, &mut metrics).await
-        } else if self
-            .work(&aws, vec![envelope::open(payload)], &mut metrics)
-            .await
-            .is_empty()
-        {
-            Ok(json!({"finished": true}))
-        } else {
-            // Only an error makes Lambda deliver a bare event again.
-            Err(failure(
-                "Unfinished",
-                "the event is waiting or has failed: its outcome is in the log",
-            ))
-        };
-        if let Some(line) = metrics.line(&context.env_config.function_name, aws.run.clock.now()) {
-            log::line(&line);
-        }
-        reply
+    let mut reply = SqsBatchResponse::default();
+    for index in &unfinished {
+        reply.add_failure(messages[*index].message_id.clone().unwrap_or_default());
     }
-
-    async fn batch(
-        &self,
-        aws: &Aws,
-        payload: &Value,
-        metrics: &mut Metrics,
-    ) -> Result<Value, Diagnostic> {
-        let messages = SqsEvent::deserialize(payload)
-            .map_err(|error| failure("BadBatch", &error.to_string()))?
-            .records;
-        let bodies = messages.iter().map(|message| match &message.body {
-            Some(body) => envelope::open_bytes(body.as_bytes()),
-            None => vec![Err(bad_event("the field body is missing"))],
-        });
-        let unfinished = self
-            .work(
-                &aws.with(aws.run.leaving(REQUEUE)),
-                bodies.collect(),
-                metrics,
-            )
-            .await;
-
-        let mut reply = SqsBatchResponse::default();
-        let mut requeuing = Vec::new();
-        for message in unfinished.into_iter().map(|index| &messages[index]) {
-            reply.add_failure(message.message_id.clone().unwrap_or_default());
-            if let (Some(url), Some(handle)) = (&self.queue_url, &message.receipt_handle) {
-                let request = aws
-                    .sqs()
-                    .change_message_visibility()
-                    .queue_url(url)
-                    .receipt_handle(handle);
-                requeuing.push(
-                    aws.write(
-                        "sqs:ChangeMessageVisibility",
-                        request
-                            .visibility_timeout(REDELIVERY.as_secs() as i32)
-                            .send(),
-                    ),
-                );
-            }
-        }
-        for problem in join_all(requeuing)
-            .await
-            .into_iter()
-            .filter_map(Result::err)
-        {
-            log::line(
-                &json!({"notice": format!("a message comes back only after the queue's visibility timeout: {problem}")}),
-            );
-        }
-        serde_json::to_value(reply).map_err(|error| failure("BadReply", &error.to_string()))
-    }
-
-    /// Works through the events of several messages, and returns the positions of the messages to deliver again.
-    async fn work(
-        &self,
-        aws: &Aws,
-        messages: Vec<Vec<Result<Value, Problem>>>,
-        metrics: &mut Metrics,
-    ) -> BTreeSet<usize> {
-        let (mut units, mut sweeps, mut unfinished) = (Vec::new(), Vec::new(), BTreeSet::new());
-        let mut conclude = |sources: &[usize], outcome: &Outcome| {
-            log::line(outcome);
-            metrics.event(outcome);
-            unfinished.extend(sources.iter().filter(|_| outcome.is_unfinished()));
-        };
-        for (index, event) in messages
-            .into_iter()
-            .enumerate()
-            .flat_map(|(index, events)| events.into_iter().map(move |event| (index, event)))
-        {
-            match event.as_ref().ok().and_then(Task::read) {
-                Some(Ok(task)) => sweeps.push((index, Some(task))),
-                Some(Err(problem)) => conclude(&[index], &aws.outcome().stopped(problem)),
-                None => match event::read(aws, event) {
-                    Event::Work(unit) => units.push((index, unit)),
-                    Event::Sweep => sweeps.push((index, None)),
-                    Event::Over(outcome) => conclude(&[index], &outcome),
-                },
-            }
-        }
-        // Events come first: somebody is waiting for them.
-        for handled in aws.handle(units).await {
-            handled
-                .outcomes
-                .iter()
-                .for_each(|outcome| conclude(&handled.sources, outcome));
-        }
-        for (index, task) in sweeps {
-            if let Err(problem) = self.sweep(aws, task, metrics).await {
-                let outcome = aws.outcome().stopped(problem);
-                log::line(&outcome);
-                metrics.swept(&outcome);
-                unfinished.insert(index);
-            }
-        }
+    let hastened = join_all(
         unfinished
+            .iter()
+            .map(|index| queues.hasten(&messages[*index])),
+    )
+    .await;
+    for error in hastened.into_iter().filter_map(Result::err) {
+        notice(&format!(
+            "a message comes back only after the queue's visibility timeout: {error}"
+        ));
     }
+    serde_json::to_value(reply).map_err(|error| failure("BadReply", &error.to_string()))
+}
 
-    /// Starts a sweep, or does one task of it.
-    async fn sweep(
-        &self,
-        aws: &Aws,
-        task: Option<Task>,
-        metrics: &mut Metrics,
-    ) -> Result<(), Problem> {
-        let url = self
-            .queue_url
-            .as_deref()
-            .ok_or_else(|| bad_event("a sweep needs the variable MOUNTLINK_QUEUE_URL"))?;
-        let mut report = |outcome: &Outcome| {
-            log::line(outcome);
-            metrics.swept(outcome);
-        };
-        match task {
-            Some(task) => FanOut::new(aws, url).perform(task, &mut report).await,
-            None => FanOut::new(aws, url)
-                .start(&mut report)
-                .await
-                .inspect(|()| metrics.sweep_started()),
+/// Works through the events of several messages, and returns the positions of the messages to deliver again.
+async fn work_through(
+    queues: &Queues<'_>,
+    bodies: &[&str],
+    metrics: &mut Metrics,
+) -> BTreeSet<usize> {
+    let (mut batch, mut message_of, mut unfinished) = (Vec::new(), Vec::new(), BTreeSet::new());
+    for (index, body) in bodies.iter().enumerate() {
+        envelope::open_body(
+            body.as_bytes(),
+            &mut |event| match work::read(queues.aws, event) {
+                Ok(work) => {
+                    batch.push(work);
+                    message_of.push(index);
+                }
+                Err(outcome) => {
+                    log::line(&outcome);
+                    metrics.event(&outcome);
+                    unfinished.extend(outcome.is_unfinished().then_some(index));
+                }
+            },
+        );
+    }
+    let mut follow_ups = Vec::new();
+    let mut report = |outcome: Outcome, cause| {
+        log::line(&outcome);
+        match cause {
+            Cause::Named => metrics.event(&outcome),
+            Cause::Sweep => metrics.swept(&outcome),
+        }
+        follow_ups.extend(follow_up(&batch, &outcome));
+    };
+    let undone = process_with(queues.aws, Some(queues), batch.clone(), &mut report).await;
+
+    for (position, work) in batch.iter().enumerate() {
+        if work.target == Target::Sweep(Task::Everything) && !undone.contains(&position) {
+            metrics.sweep_started();
         }
     }
+    for follow_up in follow_ups {
+        send_once(queues, &follow_up).await;
+    }
+    unfinished.extend(undone.into_iter().map(|position| message_of[position]));
+    unfinished
+}
+
+/// For storage that a node created and that is not ready yet, the message that keeps its cluster.
+/// Nothing can be recorded on it now, and an autoscaler may take the node away meanwhile.
+fn follow_up(batch: &[Work], outcome: &Outcome) -> Option<FollowUp> {
+    let made_by_node = |work: &Work| -> Option<ResourceRef> {
+        let Target::Resource(resource) = &work.target else {
+            return None;
+        };
+        let is_node = |caller: &Caller| {
+            matches!(caller.identity, Identity::Node(_)) && caller.access_point.is_none()
+        };
+        (outcome.resource.as_ref() == Some(&resource.id) && work.origin.callers.iter().any(is_node))
+            .then(|| resource.clone())
+    };
+    let creators = outcome.owners.iter().filter(|owner| owner.is_caller);
+    let known = creators.map(|owner| Caller {
+        identity: Identity::Known(Claim::new(owner.name(), &owner.evidence)),
+        access_point: None,
+    });
+    let callers: Vec<Caller> = known.collect();
+    if outcome.status != Status::Waiting || callers.is_empty() {
+        return None;
+    }
+    Some(FollowUp {
+        resource: batch.iter().find_map(made_by_node)?,
+        event_id: outcome.event_id.clone(),
+        callers,
+    })
+}
+
+/// The event itself comes back every 25 seconds, and each process sends its follow-up only once.
+async fn send_once(queues: &Queues<'_>, follow_up: &FollowUp) {
+    let message = follow_up.to_message();
+    let sending = async { queues.send_event(&message).await.map(|()| Vec::new()) };
+    if let Err(error) = queues
+        .aws
+        .remembered(&message.to_string(), Duration::MAX, sending)
+        .await
+    {
+        notice(&format!(
+            "the creator of {} is lost if its node goes: {error}",
+            follow_up.resource.id
+        ));
+    }
+}
+
+fn notice(text: &str) {
+    log::line(&json!({"notice": text}));
 }
 
 fn failure(kind: &str, message: &str) -> Diagnostic {

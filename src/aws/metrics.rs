@@ -20,16 +20,17 @@ impl Metrics {
     pub fn event(&mut self, outcome: &Outcome) {
         self.count("Refused", outcome.status == Status::Refused);
         self.count("Failed", outcome.status == Status::Failed);
+        self.count(
+            "DriverWithoutOwner",
+            outcome.warns_of(Code::DriverWithoutOwner),
+        );
         self.count("PortsClosed", outcome.warns_of(Code::PortsClosed));
         self.count("Changed", outcome.status == Status::Changed);
     }
 
     /// A sweep's findings have a metric of their own, so that people get one message for them all.
     pub fn swept(&mut self, outcome: &Outcome) {
-        self.count(
-            "SweepFindings",
-            outcome.is_finding() || outcome.status == Status::Failed,
-        );
+        self.count("SweepFindings", outcome.is_finding());
         self.count("Changed", outcome.status == Status::Changed);
     }
 

@@ -1,30 +1,30 @@
-//! AWS: events, one file for each service, and the Lambda function.
+//! AWS: events, one file of calls for each service, and the Lambda function.
 //!
-//! No AWS call can replace a list of groups conditionally, so `apply` reads the list just before and just after.
+//! Every call that is named in this folder is one that the function's role must allow.
 
 mod addon;
 mod addon_schema;
-mod apply;
 mod caller;
-mod client;
+pub mod client;
 pub mod ec2;
-mod efs;
+pub mod efs;
 pub mod eks;
+mod endpoints;
 mod error;
 pub mod event;
-mod fan_out;
-mod fsx;
-mod handler;
+pub mod fsx;
 pub mod lambda;
 mod metrics;
-mod node;
-pub mod observe;
-mod s3files;
-pub mod service;
-mod sweep;
-pub mod target;
+mod provider;
+mod queue;
+pub mod reference;
+pub mod s3files;
+mod storage;
+mod whole_reply;
 
 pub use client::Aws;
 
-/// How many resources, or endpoints of one, are worked on at a time.
-pub const CONCURRENCY: usize = 8;
+/// How many calls of one look-up are made at a time.
+const CALLS_AT_ONCE: usize = 8;
+/// How many resources a sweep takes at a time.
+const PAGE_SIZE: i32 = 100;

@@ -6,7 +6,8 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
 use super::reference;
-use crate::core::model::Cloud;
+use crate::core::ids::GroupId;
+use crate::core::kinds::Cloud;
 
 /// Attaches a Kubernetes cluster's security groups to its shared storage.
 #[derive(Parser)]
@@ -20,7 +21,7 @@ Examples:
 
 An ID is an id, an ARN or an OCID; CLUSTER/ADDON for an EKS add-on; or projects/P/locations/L/clusters/C.
 
-Exit status: 0 fine; 1 something is waiting, refused or failed; 2 bad usage or input; 3 `plan --check` found changes."
+Exit status: 0 fine; 1 something is waiting, refused or failed; 2 bad usage or input; 3 `plan --check` found changes; 130 stopped by a signal."
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -56,6 +57,9 @@ pub struct Common {
     /// Run on the sandbox with this world file, or with a scenario folder's world and configuration
     #[arg(long, global = true, value_name = "FILE")]
     pub world: Option<PathBuf>,
+    /// Show each call, its request id, retries and decisions on standard error, as MOUNTLINK_LOG=debug does
+    #[arg(long, short, global = true)]
+    pub verbose: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -76,7 +80,7 @@ pub struct Targets {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run events through the function's handler on the sandbox, never on a real cloud
+    /// Run events through the functions' engine on the sandbox, never on a real cloud
     #[command(after_help = "\
 Examples:
   mountlink replay                              the built-in example
@@ -166,7 +170,7 @@ Examples:
         cluster: Option<String>,
         /// Only this group
         #[arg(long, value_name = "ID", group = "scope", value_parser = reference::group_id)]
-        group: Option<String>,
+        group: Option<GroupId>,
         /// Do not ask
         #[arg(long, short)]
         yes: bool,

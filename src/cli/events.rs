@@ -6,93 +6,119 @@ use std::path::Path;
 use anyhow::{Context, bail};
 use jiff::Timestamp;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::Result;
-use crate::core::model::Cloud;
-use crate::core::outcome::Problem;
-use crate::{aws, envelope, gcp, input, oci};
+use crate::core::error::EventError;
+use crate::core::ids::is_id;
+use crate::core::kinds::Cloud;
+use crate::engine::work::is_own_message;
+use crate::support::{envelope, input};
+use crate::{aws, gcp, oci};
 
 /// After decompression.
 const MAX_BYTES: u64 = 64 << 20;
+const MAX_EVENTS: usize = 500_000;
 const GZIP: [u8; 2] = [0x1f, 0x8b];
 
-#[derive(Clone)]
+/// The members by which each cloud's events are known.
+const SIGNS: [(Cloud, &[&str]); 3] = [
+    (
+        Cloud::Aws,
+        &[
+            "detail-type",
+            "detail",
+            "eventSource",
+            "eventName",
+            "awsRegion",
+        ],
+    ),
+    (Cloud::Gcp, &["protoPayload", "logName"]),
+    (
+        Cloud::Oci,
+        &[
+            "eventType",
+            "event-type",
+            "cloudEventsVersion",
+            "specversion",
+        ],
+    ),
+];
+
+/// It is kept as text, and parsed whenever it is needed: a trail's file has very many.
 pub struct Event {
     /// `None` if it looks like no cloud's.
     pub cloud: Option<Cloud>,
-    pub body: std::result::Result<Value, Problem>,
+    text: std::result::Result<Box<str>, Box<EventError>>,
 }
 
 impl Event {
-    fn new(body: std::result::Result<Value, Problem>) -> Self {
-        let signs: [(Cloud, &[&str]); 3] = [
-            (
-                Cloud::Aws,
-                &[
-                    "detail-type",
-                    "detail",
-                    "eventSource",
-                    "eventName",
-                    "awsRegion",
-                ],
-            ),
-            (Cloud::Gcp, &["protoPayload", "logName"]),
-            (
-                Cloud::Oci,
-                &[
-                    "eventType",
-                    "event-type",
-                    "cloudEventsVersion",
-                    "specversion",
-                ],
-            ),
-        ];
-        let found = body.as_ref().ok().and_then(|event| {
-            signs
+    pub fn new(text: std::result::Result<&str, EventError>) -> Self {
+        let mut event = Self {
+            cloud: None,
+            text: text.map(Into::into).map_err(Into::into),
+        };
+        if let Ok(body) = event.body() {
+            let signed = SIGNS
                 .iter()
-                .find(|(_, keys)| keys.iter().any(|key| event.get(key).is_some()))
-        });
-        Self {
-            cloud: found.map(|(cloud, _)| *cloud),
-            body,
+                .find(|(_, keys)| keys.iter().any(|key| body.get(key).is_some()));
+            // Only the function on AWS has a queue.
+            event.cloud = signed
+                .map(|(cloud, _)| *cloud)
+                .or(is_own_message(&body).then_some(Cloud::Aws));
         }
+        event
+    }
+
+    pub fn body(&self) -> std::result::Result<Value, EventError> {
+        self.text
+            .as_deref()
+            .map_err(|error| (**error).clone())
+            .and_then(envelope::parse)
     }
 
     pub fn time(&self) -> Option<Timestamp> {
-        let body = self.body.as_ref().ok()?;
-        aws::event::time(body)
-            .or_else(|| oci::event::time(body))
-            .or_else(|| gcp::event::time(body))
+        let body = self.body().ok()?;
+        aws::event::time(&body)
+            .or_else(|| oci::event::time(&body))
+            .or_else(|| gcp::event::time(&body))
     }
 
-    pub fn aws_region(&self) -> Option<&str> {
-        aws::event::region(
-            self.body
-                .as_ref()
-                .ok()
-                .filter(|_| self.cloud == Some(Cloud::Aws))?,
-        )
-        .filter(|region| input::is_id(region))
+    pub fn aws_region(&self) -> Option<String> {
+        let body = self
+            .body()
+            .ok()
+            .filter(|_| self.cloud == Some(Cloud::Aws))?;
+        aws::event::region(&body)
+            .filter(|region| is_id(region))
+            .map(str::to_owned)
     }
 }
 
-/// `-` is standard input.
-pub fn read(path: &Path) -> Result<Vec<Event>> {
-    let reading = || {
-        let source: Box<dyn Read> = if path == Path::new("-") {
-            Box::new(std::io::stdin())
-        } else {
-            Box::new(std::fs::File::open(path)?)
-        };
-        let mut source = BufReader::new(source);
-        let source: Box<dyn Read> = if source.fill_buf()?.starts_with(&GZIP) {
-            Box::new(flate2::bufread::MultiGzDecoder::new(source))
-        } else {
-            Box::new(source)
-        };
-        parse(&input::read_text(source, MAX_BYTES)?)
+/// The events of several files, in order. `-` is standard input.
+pub fn read(paths: &[impl AsRef<Path>]) -> Result<Vec<Event>> {
+    let mut events = Vec::new();
+    for path in paths.iter().map(AsRef::as_ref) {
+        let reading = || parse(&read_text(path)?);
+        events.append(
+            &mut reading()
+                .with_context(|| format!("cannot read events from {}", path.display()))?,
+        );
+    }
+    Ok(events)
+}
+
+fn read_text(path: &Path) -> std::io::Result<String> {
+    let source: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(std::fs::File::open(path)?)
     };
-    reading().with_context(|| format!("cannot read events from {}", path.display()))
+    let mut source = BufReader::new(source);
+    if source.fill_buf()?.starts_with(&GZIP) {
+        return input::read_text(flate2::bufread::MultiGzDecoder::new(source), MAX_BYTES);
+    }
+    input::read_text(source, MAX_BYTES)
 }
 
 pub fn parse(text: &str) -> Result<Vec<Event>> {
@@ -100,12 +126,18 @@ pub fn parse(text: &str) -> Result<Vec<Event>> {
         bail!("it is CloudTrail's CSV, which lacks the ids: choose \"Download as JSON\"");
     }
     let mut events = Vec::new();
-    for document in serde_json::Deserializer::from_str(text).into_iter() {
-        events.extend(
-            envelope::open(document.context("it is not JSON, or is nested more than 128 deep")?)
-                .into_iter()
-                .map(Event::new),
+    for document in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
+        envelope::open(
+            document.context("it is not JSON, or is nested more than 128 deep")?,
+            &mut |event| {
+                if events.len() <= MAX_EVENTS {
+                    events.push(Event::new(event));
+                }
+            },
         );
+        if events.len() > MAX_EVENTS {
+            bail!("it holds more than the limit of {MAX_EVENTS} events");
+        }
     }
     if events.is_empty() {
         bail!("it holds no event");

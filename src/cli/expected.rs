@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Result;
 use crate::core::join;
 use crate::core::outcome::Outcome;
-use crate::input;
+use crate::support::input;
 
 const MAX_BYTES: u64 = 16 << 20;
 
@@ -21,13 +21,13 @@ fn gist(outcome: &Outcome) -> Value {
     })
 }
 
-pub fn write(file: &Path, outcomes: &[(Outcome, bool)]) -> Result<()> {
+pub fn write(file: &Path, outcomes: &[Outcome]) -> Result<()> {
     let text = format!(
         "[\n{}\n]\n",
         join(
             outcomes
                 .iter()
-                .map(|(outcome, _)| format!("  {}", gist(outcome))),
+                .map(|outcome| format!("  {}", gist(outcome))),
             ",\n"
         )
     );
@@ -35,7 +35,7 @@ pub fn write(file: &Path, outcomes: &[(Outcome, bool)]) -> Result<()> {
 }
 
 /// The first outcome that is not as expected, in words.
-pub fn difference(file: &Path, outcomes: &[(Outcome, bool)]) -> Result<Option<String>> {
+pub fn difference(file: &Path, outcomes: &[Outcome]) -> Result<Option<String>> {
     let reading = || {
         anyhow::Ok(serde_json::from_str::<Vec<Value>>(&input::read_file(
             file, MAX_BYTES,
@@ -44,10 +44,7 @@ pub fn difference(file: &Path, outcomes: &[(Outcome, bool)]) -> Result<Option<St
     let expected = reading()
         .with_context(|| format!("cannot read expected outcomes from {}", file.display()))?;
     Ok((0..expected.len().max(outcomes.len())).find_map(|index| {
-        let (wanted, got) = (
-            expected.get(index),
-            outcomes.get(index).map(|(outcome, _)| outcome),
-        );
+        let (wanted, got) = (expected.get(index), outcomes.get(index));
         let or_nothing =
             |value: Option<Value>| value.map_or("nothing".to_owned(), |value| value.to_string());
         let same = wanted

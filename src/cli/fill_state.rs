@@ -11,13 +11,14 @@ use super::args::Common;
 use super::output::{Output, plain};
 use super::session::Session;
 use super::{Exit, Result};
-use crate::aws::service::Service;
-use crate::aws::target::Target;
-use crate::core::model::Groups;
-use crate::core::outcome::Reason;
+use crate::aws::reference;
+use crate::core::error::Fault;
+use crate::core::ids::Groups;
 use crate::core::{count, join};
-use crate::input;
-use crate::terraform::aws::{FSX_GROUPS, common_groups};
+use crate::engine::work::Target;
+use crate::inspect::stored;
+use crate::support::input;
+use crate::terraform::aws::FSX_GROUPS;
 use crate::terraform::plan::{self, Replacement};
 use crate::terraform::state::State;
 
@@ -149,33 +150,28 @@ impl<'a> Sessions<'a> {
                 .await?,
             ),
         };
-        let storage = match session
-            .aws()
-            .await?
-            .observe(&Target::storage(Service::Fsx, id))
-            .await
-        {
-            Err(problem) if problem.reason == Reason::Gone => {
+        let Some(Target::Resource(resource)) = reference::storage("fsx", id) else {
+            return Ok(Err(format!("{id} is not the id of a file system")));
+        };
+        let stored = match stored::read(session.aws().await?, &resource).await {
+            Err(error) if error.fault == Fault::NotFound => {
                 return Ok(Err(format!(
-                    "{problem}. Check that the credentials are for its account"
+                    "{error}. Check that the credentials are for its account"
                 )));
             }
-            seen => seen?.storage,
+            result => result?,
         };
-        let missing = configured - &common_groups(&storage);
-        Ok(
-            if storage.endpoints.is_empty() || !storage.unseen.is_empty() {
-                Err(format!(
-                    "EC2 does not show every interface of {id}, so its groups are not known"
-                ))
-            } else if missing.is_empty() {
-                Ok(configured)
-            } else {
-                let missing = join(missing, ", ");
-                Err(format!(
-                    "not every interface of {id} has {missing}. Attach what is missing, or correct the configuration"
-                ))
-            },
-        )
+        if stored.endpoints.is_empty() || !stored.unseen.is_empty() {
+            return Ok(Err(format!(
+                "EC2 does not show every interface of {id}, so its groups are not known"
+            )));
+        }
+        let missing = join(configured - &stored.common_groups(), ", ");
+        if missing.is_empty() {
+            return Ok(Ok(configured));
+        }
+        Ok(Err(format!(
+            "not every interface of {id} has {missing}. Attach what is missing, or correct the configuration"
+        )))
     }
 }

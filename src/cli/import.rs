@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::bail;
-use futures_util::future::join_all;
 use serde_json::json;
 
 use super::args::Common;
@@ -11,16 +10,17 @@ use super::output::{Output, plain};
 use super::reference::Reference;
 use super::session::Session;
 use super::{Exit, Result};
-use crate::aws::service::Service;
-use crate::aws::target::Target;
-use crate::aws::{Aws, CONCURRENCY, observe};
+use crate::aws::Aws;
+use crate::core::error::CloudError;
+use crate::core::ids::ClusterLabel;
 use crate::core::join;
-use crate::core::model::{Cloud, State, Storage};
+use crate::core::kinds::{Category, Cloud};
 use crate::core::outcome::Problem;
-use crate::core::owner::label_matches;
-use crate::core::record::{PREFIX, Record};
-use crate::oci::storage::{self, Resource as Listed};
-use crate::paging;
+use crate::core::resources::State;
+use crate::core::stored::Stored;
+use crate::engine::Provider;
+use crate::inspect::{descriptions, stored};
+use crate::oci::Oci;
 use crate::terraform::{self, resource::Resource};
 
 pub async fn run(
@@ -38,8 +38,8 @@ pub async fn run(
         cluster,
         ..Import::default()
     };
-    for reference in &references {
-        import.named(&session, reference).await?;
+    for (id, reference) in ids.iter().zip(&references) {
+        import.add_named(&session, id.trim(), reference).await?;
     }
     if references.is_empty() {
         match session.default_cloud() {
@@ -48,7 +48,11 @@ pub async fn run(
                     .search_aws(&session.aws().await?.with(session.run.paced()))
                     .await
             }
-            Cloud::Oci => import.search_oci(&session).await?,
+            Cloud::Oci => {
+                let oci = session.oci().await?.with(session.run.paced());
+                session.require_scope(Cloud::Oci)?;
+                import.search_oci(&oci).await;
+            }
             Cloud::Gcp => bail!("mountlink has no storage to import on Google Cloud"),
         }
     }
@@ -62,10 +66,11 @@ pub async fn run(
 }
 
 fn storage_reference(id: &str) -> Result<Reference> {
-    match Reference::parse(id)? {
-        reference @ (Reference::Aws(Target::Storage { .. }) | Reference::Oci(_)) => Ok(reference),
-        _ => bail!("{id} is not storage, and only storage is imported"),
+    let reference = Reference::parse(id)?;
+    if reference.category() != Some(Category::Storage) {
+        bail!("{id} is not storage, and only storage is imported");
     }
+    Ok(reference)
 }
 
 #[derive(Default)]
@@ -73,129 +78,120 @@ struct Import<'a> {
     cluster: Option<&'a str>,
     resources: Vec<(Cloud, Resource)>,
     addresses: BTreeSet<String>,
-    /// The labels of the OKE clusters that go by the name, under the ends of their OCIDs.
-    namesakes: BTreeMap<String, String>,
+    /// The clusters that go by the name, under their identities.
+    namesakes: BTreeMap<String, ClusterLabel>,
     /// What a search could not read. The rest is still printed.
     problems: Vec<Problem>,
 }
 
 impl Import<'_> {
-    async fn named(&mut self, session: &Session, reference: &Reference) -> Result<()> {
-        match reference {
-            Reference::Aws(target) => {
+    async fn add_named(
+        &mut self,
+        session: &Session,
+        id: &str,
+        reference: &Reference,
+    ) -> Result<()> {
+        match reference.cloud {
+            Cloud::Aws => {
                 let aws = session.aws().await?;
-                self.add_aws(aws, &aws.observe(target).await?.storage)
-                    .await?;
+                for resource in stored::resources_of(aws, &reference.target).await? {
+                    let found = stored::read(aws, &resource).await?;
+                    if self.wants(&found) {
+                        self.add_from_aws(aws, found).await?;
+                    }
+                }
             }
-            Reference::Oci(ocid) => {
+            Cloud::Oci => {
                 let oci = session.oci().await?;
-                let mut wanted = self.cluster.is_none();
-                for id in if wanted {
-                    BTreeSet::new()
-                } else {
-                    oci.resolve(ocid, None).await?
-                } {
-                    let Some(service) = storage::Service::of(&id) else {
-                        continue;
-                    };
-                    wanted |= self.wants_oci(&oci.get(&service.get, &id).await?);
+                let mut is_wanted = self.cluster.is_none();
+                if !is_wanted {
+                    for resource in stored::resources_of(oci, &reference.target).await? {
+                        is_wanted |= self.wants(&stored::read(oci, &resource).await?);
+                    }
                 }
-                if wanted {
-                    self.add(Cloud::Oci, terraform::oci::resources(oci, ocid).await?);
+                if is_wanted {
+                    self.add_from_oci(oci, id).await?;
                 }
             }
-            Reference::Gke(_) => {}
+            Cloud::Gcp => {}
         }
         Ok(())
     }
 
+    /// The live storage that `--cluster` lets through.
+    async fn search(&mut self, provider: &impl Provider) -> Vec<Stored> {
+        let (mut all, problems) = stored::all(provider).await;
+        self.problems.extend(problems);
+        all.retain(|found| {
+            !matches!(found.storage.state, State::Gone(_) | State::Failed(_)) && self.wants(found)
+        });
+        all
+    }
+
     async fn search_aws(&mut self, aws: &Aws) {
-        for service in Service::ALL
-            .into_iter()
-            .filter(|service| !aws.run.config.ignores_all(service.kinds()))
-        {
-            let all = all_in(aws, service, &mut self.problems).await;
-            for storage in self.excuse(all) {
-                let added = self.add_aws(aws, &storage).await;
-                self.excuse(added);
-            }
+        for found in self.search(aws).await {
+            let added = self.add_from_aws(aws, found).await;
+            self.problems.extend(added.err().map(Problem::from));
         }
     }
 
-    async fn search_oci(&mut self, session: &Session) -> Result<()> {
-        let (oci, compartment) = (
-            &session.oci().await?.with(session.run.paced()),
-            session.compartment()?,
-        );
-        let mut ids = BTreeSet::new();
-        for (compartment, service) in oci.sources(compartment.as_deref()) {
-            let all = self.excuse(service.all_in(oci, compartment).await);
-            ids.extend(
-                all.into_iter()
-                    .filter(|found| self.wants_oci(found))
-                    .map(|found| found.id),
-            );
-        }
-        let mut ids = Vec::from_iter(ids);
+    async fn search_oci(&mut self, oci: &Oci) {
+        let mut ids: Vec<String> = self
+            .search(oci)
+            .await
+            .into_iter()
+            .map(|found| found.storage.id.into())
+            .collect();
+        ids.sort();
         // A file system with no export is reached through no mount target, and is no cluster's.
         if self.cluster.is_none() {
-            for compartment in oci.compartments(compartment.as_deref()) {
-                ids.extend(self.excuse(terraform::oci::file_systems(oci, compartment).await));
+            for compartment in oci.compartments() {
+                match descriptions::oci_file_systems(oci, compartment).await {
+                    Ok(found) => ids.extend(found),
+                    Err(error) => self.problems.push(error.into()),
+                }
             }
         }
         for id in ids {
             if !self.resources.iter().any(|(_, known)| known.id == id) {
-                let resources = self.excuse(terraform::oci::resources(oci, &id).await);
-                self.add(Cloud::Oci, resources);
+                let added = self.add_from_oci(oci, &id).await;
+                self.problems.extend(added.err().map(Problem::from));
             }
         }
-        Ok(())
     }
 
-    fn excuse<T: Default>(&mut self, result: std::result::Result<T, Problem>) -> T {
-        result
-            .map_err(|problem| self.problems.push(problem))
-            .unwrap_or_default()
-    }
-
-    async fn add_aws(&mut self, aws: &Aws, storage: &Storage) -> std::result::Result<(), Problem> {
-        // Terraform strips a file system's own tags, and the record on its interfaces outlives them.
-        let recorded = storage
-            .endpoints
-            .iter()
-            .flat_map(|endpoint| endpoint.record.clusters());
-        let key = format!("{PREFIX}owners");
-        let summary = storage
-            .tags
-            .iter()
-            .filter(|(found, _)| found.starts_with(&key));
-        let mut owners = recorded
-            .map(String::as_str)
-            .chain(summary.flat_map(|(_, names)| names.split_whitespace()));
-        if self
-            .cluster
-            .is_none_or(|name| owners.any(|owner| owner == name))
-        {
-            self.add(Cloud::Aws, terraform::aws::resources(aws, storage).await?);
-        }
-        Ok(())
-    }
-
-    fn wants_oci(&mut self, found: &Listed) -> bool {
+    fn wants(&mut self, found: &Stored) -> bool {
         let Some(name) = self.cluster else {
             return true;
         };
-        let record = Record::from_freeform(&found.tags.freeform_tags, &found.id, &[]);
-        let labels = Vec::from_iter(
-            record
-                .clusters()
-                .into_iter()
-                .filter(|label| label_matches(label, name)),
+        let mut labels = found.recorded_clusters();
+        labels.retain(|label| label.answers_to(name));
+        self.namesakes.extend(
+            labels
+                .iter()
+                .map(|label| (label.identity().to_owned(), label.clone())),
         );
-        let end = |label: &str| label.rsplit('/').next().unwrap_or_default().to_owned();
-        self.namesakes
-            .extend(labels.iter().map(|label| (end(label), (*label).clone())));
         !labels.is_empty()
+    }
+
+    async fn add_from_aws(
+        &mut self,
+        aws: &Aws,
+        found: Stored,
+    ) -> std::result::Result<(), CloudError> {
+        self.add(
+            Cloud::Aws,
+            terraform::aws::resources(&descriptions::on_aws(aws, found).await?),
+        );
+        Ok(())
+    }
+
+    async fn add_from_oci(&mut self, oci: &Oci, ocid: &str) -> std::result::Result<(), CloudError> {
+        self.add(
+            Cloud::Oci,
+            terraform::oci::resources(&descriptions::on_oci(oci, ocid).await?),
+        );
+        Ok(())
     }
 
     /// Several IDs may lead to one resource.
@@ -218,64 +214,30 @@ impl Import<'_> {
                 hcl,
             ) = (resource, resource.to_string());
             let line = json!({
-                "cloud": cloud, "resource": id, "address": resource.address(), "variables": variables, "warnings": warnings, "hcl": hcl,
+                "cloud": cloud, "resource": id, "address": resource.address(),
+                "variables": variables, "warnings": warnings, "hcl": hcl,
             });
             output.result(&line, || {
                 format!("{}{}", if index == 0 { "" } else { "\n" }, hcl.trim_end())
             });
-            warnings
-                .iter()
-                .for_each(|warning| output.note(&plain(format!("warning: {id}: {warning}"))));
-        }
-        self.problems.iter().for_each(|problem| {
-            output.note(&plain(format!(
-                "error: some storage is left out: {problem}"
-            )))
-        });
-        if self.resources.is_empty() && self.problems.is_empty() {
-            output.note(&plain(self.cluster.map_or("No storage was found.".to_owned(), |name| {
-                format!(
-                    "No storage has a record for {name}. Storage that mountlink never changed is imported by its ID."
-                )
-            })));
-        }
-        if self.problems.is_empty() {
-            Exit::Fine
-        } else {
-            Exit::Trouble
-        }
-    }
-}
-
-/// A service's live file systems with their endpoints, in the order of their ids. One that cannot be read is noted.
-async fn all_in(
-    aws: &Aws,
-    service: Service,
-    problems: &mut Vec<Problem>,
-) -> std::result::Result<Vec<Storage>, Problem> {
-    let mut located = Vec::new();
-    for some in paging::all(|token| service.page(aws, token))
-        .await?
-        .chunks(CONCURRENCY)
-    {
-        let locating = some
-            .iter()
-            .map(|found| observe::locate(aws, service, found.clone(), |_| true));
-        for (found, result) in some.iter().zip(join_all(locating).await) {
-            match result {
-                Ok(one) => located.push(one),
-                Err(problem) => problems.push(Problem {
-                    message: format!("{}: {problem}", found.id),
-                    ..problem
-                }),
+            for warning in warnings {
+                output.note(&plain(format!("warning: {id}: {warning}")));
             }
         }
+        for problem in &self.problems {
+            output.note(&plain(format!(
+                "error: some storage is left out: {problem}"
+            )));
+        }
+        if !self.problems.is_empty() {
+            return Exit::Trouble;
+        }
+        if self.resources.is_empty() {
+            output.note(&plain(match self.cluster {
+                Some(name) => format!("No storage has a record for {name}. Storage that mountlink never changed is imported by its ID."),
+                None => "No storage was found.".to_owned(),
+            }));
+        }
+        Exit::Fine
     }
-    observe::read_endpoints(aws, &mut located).await?;
-    let mut all = Vec::from_iter(located.into_iter().map(|one| one.storage));
-    all.retain(|storage| {
-        !matches!(storage.state, State::Gone(_)) && !aws.run.config.ignores_all(&[storage.kind])
-    });
-    all.sort_by(|a, b| a.id.cmp(&b.id));
-    Ok(all)
 }

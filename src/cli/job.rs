@@ -1,104 +1,68 @@
-//! Hands IDs, events and sweeps to the same handlers that the functions use.
+//! Hands IDs, events and sweeps to the engine that the functions use.
 
 use super::Result;
 use super::events::Event;
 use super::reference::Reference;
-use super::session::Session;
-use crate::aws::event::{self, Unit};
-use crate::core::model::Cloud;
+use super::session::{Session, on_cloud};
+use crate::core::kinds::Cloud;
 use crate::core::outcome::Outcome;
-use crate::run::Run;
+use crate::engine::batch::{Cause, process};
+use crate::engine::work::{self, Target};
+use crate::engine::{Provider, Run};
 
-#[derive(Clone)]
-pub enum Job {
-    Reference(Reference),
-    Event(Event),
-    Sweep(Cloud),
+/// What a command was asked to work on.
+#[derive(Default)]
+pub struct Jobs {
+    pub references: Vec<Reference>,
+    pub events: Vec<Event>,
+}
+
+impl Jobs {
+    pub fn is_sweep(&self) -> bool {
+        self.references
+            .iter()
+            .any(|reference| matches!(reference.target, Target::Sweep(_)))
+    }
 }
 
 impl Session {
-    /// Does the jobs as `run` says. With `wait`, storage on OCI and GKE is waited for, as their functions do.
+    /// Does the jobs as `run` says. Each cloud's go to the engine together, as a batch from a queue does.
     pub async fn perform(
         &self,
         run: &Run,
-        jobs: &[Job],
-        wait: bool,
-        report: &mut dyn FnMut(Outcome),
+        jobs: &Jobs,
+        report: &mut dyn FnMut(Outcome, Cause),
     ) -> Result<()> {
-        // These go to the handler together, as a batch from the queue does.
-        let mut units = Vec::new();
-        for job in jobs {
-            match job {
-                Job::Reference(Reference::Aws(target)) => units.push(Unit::new(target.clone())),
-                Job::Reference(Reference::Oci(ocid)) => {
-                    let oci = self.oci().await?.with(run.clone());
-                    oci.work(ocid, None, wait, oci.outcome())
-                        .await
-                        .into_iter()
-                        .for_each(&mut *report);
+        let default_cloud = self.default_cloud();
+        for cloud in [Cloud::Aws, Cloud::Oci, Cloud::Gcp] {
+            let references = jobs
+                .references
+                .iter()
+                .filter(|reference| reference.cloud == cloud);
+            let mut batch: Vec<work::Work> = references
+                .map(|reference| reference.target.clone().into())
+                .collect();
+            let mut events = jobs
+                .events
+                .iter()
+                .filter(|event| event.cloud.unwrap_or(default_cloud) == cloud)
+                .peekable();
+            if batch.is_empty() && events.peek().is_none() {
+                continue;
+            }
+            on_cloud!(self, cloud, provider => {
+                if jobs.is_sweep() {
+                    self.require_scope(cloud)?;
                 }
-                Job::Reference(Reference::Gke(name)) => {
-                    report(self.gcp().await?.with(run.clone()).work(name, None).await)
-                }
-                Job::Event(Event { cloud, body }) => {
-                    match cloud.unwrap_or_else(|| self.default_cloud()) {
-                        Cloud::Aws => match event::read(self.aws().await?, body.clone()) {
-                            event::Event::Work(unit) => units.push(unit),
-                            event::Event::Sweep => self.sweep(run, Cloud::Aws, report).await?,
-                            event::Event::Over(outcome) => report(*outcome),
-                        },
-                        Cloud::Oci => self
-                            .oci()
-                            .await?
-                            .with(run.clone())
-                            .handle(body.clone(), wait)
-                            .await
-                            .into_iter()
-                            .for_each(&mut *report),
-                        Cloud::Gcp => report(
-                            self.gcp()
-                                .await?
-                                .with(run.clone())
-                                .handle(body.clone(), wait)
-                                .await,
-                        ),
+                let provider = provider.with(run.clone());
+                for event in events {
+                    match work::read(&provider, event.body()) {
+                        Ok(work) => batch.push(work),
+                        Err(outcome) => report(*outcome, Cause::Named),
                     }
                 }
-                Job::Sweep(cloud) => self.sweep(run, *cloud, report).await?,
-            }
-        }
-        if !units.is_empty() {
-            let handled = self
-                .aws()
-                .await?
-                .with(run.clone())
-                .handle(units.into_iter().enumerate().collect())
-                .await;
-            handled
-                .into_iter()
-                .flat_map(|handled| handled.outcomes)
-                .for_each(report);
-        }
-        Ok(())
-    }
-
-    async fn sweep(&self, run: &Run, cloud: Cloud, report: &mut dyn FnMut(Outcome)) -> Result<()> {
-        match cloud {
-            Cloud::Aws => self.aws().await?.with(run.clone()).sweep(report).await,
-            Cloud::Oci => {
-                self.oci()
-                    .await?
-                    .with(run.clone())
-                    .sweep(self.compartment()?.as_deref(), report)
-                    .await
-            }
-            Cloud::Gcp => {
-                self.gcp()
-                    .await?
-                    .with(run.clone())
-                    .sweep(&self.project()?, report)
-                    .await
-            }
+                process(&provider, batch, report).await;
+            });
         }
         Ok(())
     }

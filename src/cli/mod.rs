@@ -1,6 +1,7 @@
 //! The command line. Results go to standard output; questions, progress and errors to standard error.
 
 mod args;
+mod delivery;
 mod doctor;
 mod events;
 mod expected;
@@ -19,13 +20,15 @@ mod work;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use tracing::level_filters::LevelFilter;
 
 use self::args::{Cli, Command};
 use self::output::Output;
-use crate::core::model::GroupId;
-use crate::core::outcome::{Problem, Reason};
-use crate::core::release::Scope;
-use crate::run::Action;
+use crate::core::error::CloudError;
+use crate::core::outcome::Problem;
+use crate::core::policy::Config;
+use crate::core::request::{Intent, Scope};
+use crate::support::{runtime, trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
@@ -34,38 +37,42 @@ enum Exit {
     WouldChange,
     /// Something is waiting, refused or failed.
     Trouble,
+    /// A signal ended the work early.
+    Interrupted,
 }
 
-/// Bad usage or input is an error, unless its cause is a `Problem` with a cloud.
+/// Bad usage or input is an error, unless its cause is a `Problem` or a `CloudError`.
 type Result<T = Exit> = anyhow::Result<T>;
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let output = Output::new(cli.common.output);
-    let result = crate::runtime()
-        .map_err(Into::into)
-        .and_then(|runtime| runtime.block_on(run(cli, &output)));
-    ExitCode::from(
-        match result.and_then(|exit| output.finish().map(|()| exit)) {
-            Ok(Exit::Fine) => 0,
-            Ok(Exit::Trouble) => 1,
-            Ok(Exit::WouldChange) => 3,
-            Err(error) => {
-                output.note(&format!(
-                    "error: {}",
-                    output::plain_lines(&format!("{error:#}"))
-                ));
-                if error
-                    .downcast_ref::<Problem>()
-                    .is_some_and(|problem| problem.reason != Reason::BadEvent)
-                {
-                    1
-                } else {
-                    2
-                }
+    let running = || {
+        let least = if cli.common.verbose {
+            LevelFilter::DEBUG
+        } else {
+            LevelFilter::OFF
+        };
+        trace::start(trace::Style::Text, least)?;
+        output.finish(runtime()?.block_on(run(cli, &output))?)
+    };
+    ExitCode::from(match running() {
+        Ok(Exit::Fine) => 0,
+        Ok(Exit::Trouble) => 1,
+        Ok(Exit::WouldChange) => 3,
+        Ok(Exit::Interrupted) => 130,
+        Err(error) => {
+            output.note(&format!(
+                "error: {}",
+                output::plain_lines(&format!("{error:#}"))
+            ));
+            if error.is::<Problem>() || error.is::<CloudError>() {
+                1
+            } else {
+                2
             }
-        },
-    )
+        }
+    })
 }
 
 async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
@@ -82,9 +89,9 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
                 output,
                 &targets,
                 if resume {
-                    Action::Resume
+                    Intent::Resume
                 } else {
-                    Action::Attach
+                    Intent::Attach
                 },
                 yes,
             )
@@ -96,10 +103,7 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
             group,
             yes,
         } => {
-            let action = Action::Release(Scope {
-                cluster,
-                group: group.map(GroupId),
-            });
+            let intent = Intent::Release(Scope { cluster, group });
             work::apply(
                 &common,
                 output,
@@ -107,7 +111,7 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
                     ids,
                     event: Vec::new(),
                 },
-                action,
+                intent,
                 yes,
             )
             .await
@@ -121,7 +125,7 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
         Command::Sandbox { port } => serve::run(&common, output, port).await,
         Command::Schema => {
             output.text(&serde_json::to_string_pretty(&schemars::schema_for!(
-                crate::config::Config
+                Config
             ))?);
             Ok(Exit::Fine)
         }

@@ -1,13 +1,16 @@
 //! Writes to the terminal. Colour follows `NO_COLOR`, and a closed pipe does not cut the work short.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
+use super::Exit;
 use super::args::Format;
+use crate::support::log;
+pub use crate::support::log::plain;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -18,6 +21,8 @@ pub const RED: Style = AnsiColor::Red.on_default();
 pub struct Output {
     format: Format,
     failure: RefCell<Option<io::Error>>,
+    /// Whether the results may tell of changes to a cloud.
+    tells_of_changes: Cell<bool>,
 }
 
 impl Output {
@@ -25,6 +30,7 @@ impl Output {
         Self {
             format,
             failure: RefCell::default(),
+            tells_of_changes: Cell::new(false),
         }
     }
 
@@ -32,20 +38,27 @@ impl Output {
         self.format == Format::Json
     }
 
+    /// From here on, a result that cannot be written goes to standard error, since it may be the only word of a change.
+    pub fn expect_changes(&self) {
+        self.tells_of_changes.set(true);
+    }
+
     /// A result, whatever the format. Text from outside must have been through `plain`.
     pub fn text(&self, text: &str) {
-        match writeln!(anstream::stdout().lock(), "{text}") {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                drop(self.failure.replace(Some(error)))
+        if let Err(error) = writeln!(anstream::stdout().lock(), "{text}")
+            && error.kind() != io::ErrorKind::BrokenPipe
+        {
+            self.failure.replace(Some(error));
+            if self.tells_of_changes.get() {
+                self.note(text);
             }
-            _ => {}
         }
     }
 
     /// A result as a line of JSON, or as the text that `for_people` gives.
     pub fn result(&self, result: &impl Serialize, for_people: impl FnOnce() -> String) {
         self.text(&if self.is_json() {
-            serde_json::to_string(result).unwrap_or_default()
+            log::json(result)
         } else {
             for_people()
         });
@@ -63,28 +76,19 @@ impl Output {
         let _ = writeln!(anstream::stderr().lock(), "{text}");
     }
 
-    /// Fails if results were lost, to a full disk for example.
-    pub fn finish(&self) -> super::Result<()> {
-        self.failure.take().map_or(Ok(()), |error| {
-            Err(anyhow::anyhow!("cannot write the results: {error}"))
-        })
+    /// Accounts for results that were lost, to a full disk for example. An error means that nothing was changed.
+    pub fn finish(&self, exit: Exit) -> super::Result {
+        let Some(error) = self.failure.take() else {
+            return Ok(exit);
+        };
+        if !self.tells_of_changes.get() {
+            anyhow::bail!("cannot write the results: {error}");
+        }
+        self.note(&format!(
+            "error: cannot write the results, so they are shown above: {error}"
+        ));
+        Ok(exit.max(Exit::Trouble))
     }
-}
-
-/// Text from outside with whatever could steer a terminal, or reorder what it shows, written as an escape.
-pub fn plain(text: impl Display) -> String {
-    let steers =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.to_string()
-        .chars()
-        .map(|c| {
-            if steers(c) {
-                c.escape_default().to_string()
-            } else {
-                c.to_string()
-            }
-        })
-        .collect()
 }
 
 pub fn plain_lines(text: &str) -> String {

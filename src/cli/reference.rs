@@ -3,47 +3,71 @@
 use anyhow::{anyhow, bail};
 
 use super::Result;
-use crate::aws::target::Target;
-use crate::core::model::{Cloud, GroupId};
+use crate::core::ids::{GroupId, ResourceRef, is_id};
+use crate::core::kinds::{Category, Cloud};
 use crate::core::outcome::Outcome;
+use crate::engine::work::{Alias, Target, Task};
 use crate::gcp::name::ClusterName;
-use crate::input::is_id;
 use crate::oci::wire::type_of;
+use crate::{aws, oci};
 
+/// Something to work on, and its cloud.
 #[derive(Clone, Debug)]
-pub enum Reference {
-    Aws(Target),
-    /// The OCID of a mount target, a file system, an export or a Lustre file system.
-    Oci(String),
-    Gke(ClusterName),
+pub struct Reference {
+    pub cloud: Cloud,
+    pub target: Target,
 }
 
 impl Reference {
     pub fn parse(text: &str) -> Result<Self> {
         let text = text.trim();
-        match type_of(text) {
-            _ if group(text).is_some() => {
-                bail!("{text} is a group: `explain` takes one, and so does `release --group`")
-            }
-            Some("mounttarget" | "filesystem" | "export" | "lustrefilesystem") => {
-                Ok(Self::Oci(text.to_owned()))
-            }
-            _ => (ClusterName::parse(text)
-                .map(Self::Gke)
-                .or_else(|| Target::parse(text).map(Self::Aws)))
-            .ok_or_else(|| {
-                anyhow!("{text:?} is not the id, ARN or OCID of anything that mountlink works on")
-            }),
+        if group(text).is_some() {
+            bail!("{text} is a group: `explain` takes one, and so does `release --group`");
+        }
+        let readings = [
+            (Cloud::Oci, oci::storage::target(text)),
+            (
+                Cloud::Gcp,
+                ClusterName::parse(text).map(|name| Target::Resource(name.reference())),
+            ),
+            (Cloud::Aws, aws::reference::parse(text)),
+        ];
+        let found = readings.into_iter().find_map(|(cloud, target)| {
+            Some(Self {
+                cloud,
+                target: target?,
+            })
+        });
+        found.ok_or_else(|| {
+            anyhow!("{text:?} is not the id, ARN or OCID of anything that mountlink works on")
+        })
+    }
+
+    pub fn everything_on(cloud: Cloud) -> Self {
+        Self {
+            cloud,
+            target: Target::Sweep(Task::Everything),
         }
     }
 
     /// What an outcome is about.
     pub fn of(outcome: &Outcome) -> Option<Self> {
-        let resource = outcome.resource.as_deref()?;
-        if outcome.cloud == Cloud::Aws {
-            Target::of(outcome.kind?, resource).map(Self::Aws)
-        } else {
-            Self::parse(resource).ok()
+        let resource = ResourceRef {
+            service: outcome.kind?.service(),
+            id: outcome.resource.clone()?,
+        };
+        Some(Self {
+            cloud: outcome.cloud,
+            target: Target::Resource(resource),
+        })
+    }
+
+    /// What it stands for, unless that is a whole node group or a sweep.
+    pub fn category(&self) -> Option<Category> {
+        match &self.target {
+            Target::Resource(resource) => Some(resource.service.row().category),
+            Target::Alias(Alias::Id { .. }) => Some(Category::Storage),
+            Target::Alias(Alias::NodeGroup { .. }) | Target::Sweep(_) => None,
         }
     }
 }
@@ -60,18 +84,21 @@ pub fn group(text: &str) -> Option<(Cloud, GroupId)> {
     }
 }
 
-pub fn group_id(text: &str) -> std::result::Result<String, &'static str> {
+pub fn group_id(text: &str) -> std::result::Result<GroupId, &'static str> {
     group(text)
-        .map(|(_, id)| id.0)
+        .map(|(_, id)| id)
         .ok_or("it is neither a security group's id nor a network security group's OCID")
+}
+
+/// A field of each ARN among some IDs, counted from the one after `arn:`.
+fn arn_fields(ids: &[String], position: usize) -> impl Iterator<Item = &str> {
+    ids.iter()
+        .filter_map(move |id| id.trim().strip_prefix("arn:")?.split(':').nth(position))
 }
 
 /// The region that the ARNs among some IDs are in.
 pub fn region<'a>(ids: &'a [String], asked: Option<&'a str>) -> Result<Option<&'a str>> {
-    let mut regions = asked.into_iter().chain(
-        ids.iter()
-            .filter_map(|id| id.trim().strip_prefix("arn:")?.split(':').nth(2)),
-    );
+    let mut regions = asked.into_iter().chain(arn_fields(ids, 2));
     let first = regions.next();
     match first.zip(regions.find(|region| Some(*region) != first)) {
         Some((first, other)) => {
@@ -83,6 +110,5 @@ pub fn region<'a>(ids: &'a [String], asked: Option<&'a str>) -> Result<Option<&'
 
 /// The accounts that the ARNs among some IDs are in.
 pub fn accounts(ids: &[String]) -> impl Iterator<Item = &str> {
-    ids.iter()
-        .filter_map(|id| id.trim().strip_prefix("arn:")?.split(':').nth(3))
+    arn_fields(ids, 3)
 }

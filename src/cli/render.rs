@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::output::{BOLD, DIM, GREEN, RED, YELLOW, plain, styled};
 use crate::core::join;
-use crate::core::outcome::{Change, Outcome, Status, Tally};
+use crate::core::outcome::{Change, Outcome, Reason, Status, Tally};
 
 pub fn outcome(outcome: &Outcome) -> String {
     let colour = match outcome.status {
@@ -21,6 +21,7 @@ pub fn outcome(outcome: &Outcome) -> String {
     let subject = outcome
         .resource
         .clone()
+        .map(String::from)
         .or(event)
         .unwrap_or_else(|| outcome.cloud.to_string());
     let kind = outcome
@@ -44,7 +45,10 @@ pub fn outcome(outcome: &Outcome) -> String {
         )
     }));
     for change in &outcome.changes {
-        let (Change::Groups { target, .. } | Change::Setting { target, .. }) = change;
+        let target: &str = match change {
+            Change::Groups { target, .. } => target,
+            Change::Setting { target, .. } => target,
+        };
         lines.push(format!("  {} {}", styled(YELLOW, "~"), plain(target)));
         match change {
             Change::Groups { before, after, .. } => lines.extend(before.union(after).map(|id| {
@@ -94,6 +98,34 @@ fn setting(path: &str, before: Option<&Value>, after: &Value, lines: &mut Vec<St
             );
             lines.push(difference(false, true, &format!("{path} = {after}")));
         }
+    }
+}
+
+/// The events of a file that are nothing to mountlink. A trail has thousands for each one that matters.
+#[derive(Default)]
+pub struct Irrelevant(usize);
+
+impl Irrelevant {
+    const SHOWN: usize = 5;
+
+    /// Counts the outcome if it is of such an event, and says whether to leave it out of the text.
+    pub fn hides(&mut self, outcome: &Outcome) -> bool {
+        let is_irrelevant = matches!(
+            outcome.reason,
+            Some(Reason::IrrelevantEvent | Reason::FailedCall)
+        ) && outcome.resource.is_none()
+            && outcome.warnings.is_empty();
+        self.0 += usize::from(is_irrelevant);
+        is_irrelevant && self.0 > Self::SHOWN
+    }
+
+    pub fn summary(&self) -> Option<String> {
+        let line = format!(
+            "{} events are irrelevant, or of calls that failed. The first {} are shown; --output json has them all.",
+            self.0,
+            Self::SHOWN
+        );
+        (self.0 > Self::SHOWN).then(|| format!("{}\n", styled(DIM, line)))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The command `replay`: delivers events to the handlers on a sandbox, as each cloud would, on virtual time.
+//! The command `replay`: delivers events to the engine on a sandbox, as each cloud would, on virtual time.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -7,22 +7,17 @@ use anyhow::{Error, bail};
 use jiff::Timestamp;
 
 use super::args::Common;
+use super::delivery::{Delivery, deliver};
 use super::events::{self, Event};
-use super::job::Job;
 use super::output::{BOLD, DIM, GREEN, Output, RED, plain, plain_lines, styled};
-use super::session::{Session, read_config, read_world};
+use super::render::Irrelevant;
+use super::session::{Session, on_cloud, read_config, read_world};
 use super::{Exit, Result, expected, render};
-use crate::aws::lambda::REDELIVERY;
-use crate::config::{Config, Mode};
-use crate::core::model::Cloud;
+use crate::core::kinds::Cloud;
 use crate::core::outcome::{Outcome, Status};
-use crate::run::Action;
+use crate::core::policy::{Config, Mode};
+use crate::engine::Provider;
 use crate::sandbox::world::World;
-
-/// The queue's `maxReceiveCount` in `template.yaml`.
-const MAX_DELIVERIES: usize = 300;
-/// The time that the functions on OCI and Cloud Run have for an event.
-const TIMEOUT: Duration = Duration::from_secs(300);
 
 const EXAMPLE_WORLD: &str = include_str!("../../events/efs-three-mount-targets/world.yaml");
 const EXAMPLE_EVENTS: &str = include_str!("../../events/efs-three-mount-targets/events.json");
@@ -46,7 +41,10 @@ pub async fn run(common: &Common, output: &Output, paths: &[PathBuf], bless: boo
         ));
         output.aside("");
         let file = scenario.expected.clone();
-        let outcomes = play(common, output, scenario).await?;
+        let Played {
+            outcomes,
+            ends_in_trouble,
+        } = play(common, output, scenario).await?;
         let passed = match file {
             Some(file) if bless => expected::write(&file, &outcomes).map(|()| true)?,
             Some(file) if file.exists() => {
@@ -64,9 +62,7 @@ pub async fn run(common: &Common, output: &Output, paths: &[PathBuf], bless: boo
                 }
                 difference.is_none()
             }
-            _ => !outcomes
-                .iter()
-                .any(|(outcome, last)| *last && outcome.status >= Status::Refused),
+            _ => !ends_in_trouble,
         };
         exit = exit.max(if passed { Exit::Fine } else { Exit::Trouble });
     }
@@ -106,11 +102,7 @@ fn load(common: &Common, paths: &[PathBuf], bless: bool) -> Result<Vec<Scenario>
                 EXAMPLE_WORLD,
             ),
             _ => {
-                let events = files
-                    .iter()
-                    .map(|file| events::read(file))
-                    .collect::<Result<Vec<_>>>()?
-                    .concat();
+                let events = events::read(&files)?;
                 (
                     crate::core::join(files.iter().map(|file| file.display()), ", "),
                     events,
@@ -153,7 +145,7 @@ fn load_folder(common: &Common, folder: &Path) -> Result<Scenario> {
                 .iter()
                 .any(|end| name.ends_with(end))
         {
-            events.extend(events::read(file)?);
+            events.extend(events::read(&[file])?);
         } else if ["config.yml", "config.json"].contains(&name) {
             bail!("{} would not be read: name it config.yaml", file.display());
         }
@@ -174,22 +166,26 @@ fn load_folder(common: &Common, folder: &Path) -> Result<Scenario> {
     })
 }
 
-/// Every outcome, and whether it came from its event's last delivery. Deliveries that repeat the one before are left out.
-async fn play(
-    common: &Common,
-    output: &Output,
-    Scenario {
+#[derive(Default)]
+struct Played {
+    /// Kept only for a scenario's folder. Deliveries that repeat the one before are left out.
+    outcomes: Vec<Outcome>,
+    /// Whether some event's last delivery was waiting, refused or failed.
+    ends_in_trouble: bool,
+}
+
+async fn play(common: &Common, output: &Output, scenario: Scenario) -> Result<Played> {
+    let Scenario {
         world,
         config,
         events,
+        expected,
         ..
-    }: Scenario,
-) -> Result<Vec<(Outcome, bool)>> {
+    } = scenario;
     let region = common
         .region
-        .as_deref()
-        .or_else(|| events.iter().find_map(Event::aws_region))
-        .map(str::to_owned);
+        .clone()
+        .or_else(|| events.iter().find_map(Event::aws_region));
     let (write, start) = (
         config.mode == Mode::Enforce,
         events
@@ -207,11 +203,34 @@ async fn play(
         start,
     )
     .await?;
-    let (run, Some(server)) = (session.run.doing(Action::Attach, write), &session.server) else {
+    let (run, Some(server)) = (session.run.writing(write), &session.server) else {
         bail!("the sandbox did not start")
     };
 
-    let mut all = Vec::new();
+    let (mut played, mut irrelevant) = (Played::default(), Irrelevant::default());
+    let mut show = |delivery: Delivery| {
+        if delivery.number > 1 {
+            output.aside(&styled(
+                DIM,
+                format!(
+                    "delivery {}, {} s later:",
+                    delivery.number, delivery.seconds_since_first
+                ),
+            ));
+        }
+        for outcome in delivery.outcomes {
+            if output.is_json() || !irrelevant.hides(&outcome) {
+                output.result(&outcome, || render::outcome(&outcome));
+            }
+            // What a page had no time for comes back as a task of its own.
+            played.ends_in_trouble |= delivery.is_last
+                && outcome.status >= Status::Refused
+                && !(outcome.cut_short && outcome.event_id.is_none());
+            played
+                .outcomes
+                .extend(expected.is_some().then_some(outcome));
+        }
+    };
     for (number, event) in (1..).zip(events) {
         run.clock
             .sleep(
@@ -221,56 +240,18 @@ async fn play(
             )
             .await;
         server.sandbox().announce_event(number);
-        let (tags_before, first_delivery) = (server.sandbox().result_tags(), run.clock.now());
-        // OCI delivers an event once.
-        let deliveries = if event.cloud == Some(Cloud::Oci) {
-            1
-        } else {
-            MAX_DELIVERIES
-        };
-        let mut previous = Vec::new();
-        for delivery in 1..=deliveries {
-            let mut outcomes = Vec::new();
-            session
-                .perform(
-                    &run.ending_by(run.clock.after(TIMEOUT)),
-                    &[Job::Event(event.clone())],
-                    true,
-                    &mut |outcome| outcomes.push(outcome),
-                )
-                .await?;
-            let last = delivery == deliveries
-                || outcomes
-                    .iter()
-                    .all(|outcome| outcome.status != Status::Waiting);
-            let gist: Vec<_> = outcomes
-                .iter()
-                .map(|outcome| (outcome.status, outcome.reason, outcome.changes.clone()))
-                .collect();
-            if last || gist != previous {
-                if delivery > 1 {
-                    let seconds = run.clock.now().duration_since(first_delivery).as_secs();
-                    output.aside(&styled(
-                        DIM,
-                        format!("delivery {delivery}, {seconds} s later:"),
-                    ));
-                }
-                outcomes
-                    .iter()
-                    .for_each(|outcome| output.result(outcome, || render::outcome(outcome)));
-                all.extend(outcomes.into_iter().map(|outcome| (outcome, last)));
-            }
-            if last {
-                break;
-            }
-            previous = gist;
-            run.clock.sleep(REDELIVERY).await;
-        }
+        let tags_before = server.sandbox().result_tags();
+        let cloud = event.cloud.unwrap_or_else(|| session.default_cloud());
+        on_cloud!(session, cloud, provider => deliver(&provider.with(run.clone()), event.body(), &mut show).await);
         let mut written = server.sandbox().result_tags();
         written.retain(|place, value| tags_before.get(place) != Some(value));
         show_tags(output, &Vec::from_iter(written));
     }
-    Ok(all)
+    irrelevant
+        .summary()
+        .iter()
+        .for_each(|line| output.aside(line));
+    Ok(played)
 }
 
 fn show_tags(output: &Output, written: &[((String, String), String)]) {

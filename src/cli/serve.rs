@@ -8,10 +8,10 @@ use super::args::Common;
 use super::output::Output;
 use super::session::read_world;
 use super::{Exit, Result};
-use crate::clock::Clock;
 use crate::core::join;
 use crate::sandbox::server::Server;
 use crate::sandbox::{Sandbox, ThrowawayKey};
+use crate::support::clock::Clock;
 
 pub async fn run(common: &Common, output: &Output, port: Option<u16>) -> Result {
     let mut world = common

@@ -1,12 +1,10 @@
 //! The clouds that a command works on: the real ones, or a sandbox in this process. Each is set up at its first use.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Error, anyhow, bail};
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_sdk_ec2::config::{Credentials, SharedCredentialsProvider};
-use aws_sdk_sts::operation::get_caller_identity::GetCallerIdentityOutput;
 use jiff::Timestamp;
 use tokio::sync::OnceCell;
 
@@ -14,20 +12,43 @@ use super::args::Common;
 use super::events::Event;
 use super::{Result, reference};
 use crate::aws::Aws;
-use crate::clock::Clock;
-use crate::config::Config;
-use crate::core::model::Cloud;
+use crate::core::kinds::Cloud;
+use crate::core::policy::Config;
+use crate::engine::Run;
 use crate::gcp::Gcp;
-use crate::input::variable;
+use crate::inspect::account;
 use crate::oci::Oci;
 use crate::oci::auth::{Identity, Secret};
-use crate::run::Run;
 use crate::sandbox::server::Server;
 use crate::sandbox::world::World;
 use crate::sandbox::{Sandbox, ThrowawayKey};
+use crate::support::clock::Clock;
+use crate::support::config;
+use crate::support::input::variable;
+
+/// Evaluates an expression with the provider of a cloud. Each provider has a type of its own.
+macro_rules! on_cloud {
+    ($session:expr, $cloud:expr, $provider:ident => $body:expr) => {
+        match $cloud {
+            Cloud::Aws => {
+                let $provider = $session.aws().await?;
+                $body
+            }
+            Cloud::Oci => {
+                let $provider = $session.oci().await?;
+                $body
+            }
+            Cloud::Gcp => {
+                let $provider = $session.gcp().await?;
+                $body
+            }
+        }
+    };
+}
+pub(super) use on_cloud;
 
 pub struct Session {
-    /// A run that only plans. `Run::doing` makes it do more.
+    /// A run that only plans. `Run::writing` makes it do more.
     pub run: Run,
     pub server: Option<Server>,
     common: Common,
@@ -38,44 +59,31 @@ pub struct Session {
 
 /// The world that `--world` names: a file, or a scenario's folder.
 pub fn read_world(path: &Path) -> Result<World> {
-    World::read(&if path.is_dir() {
+    let file = if path.is_dir() {
         path.join("world.yaml")
     } else {
         path.to_owned()
-    })
-    .map_err(Error::msg)
+    };
+    World::read(&file).map_err(Error::msg)
 }
 
 /// A scenario's own configuration applies unless `--config` is given, so that the environment cannot change its result.
 pub fn read_config(common: &Common, scenario: Option<&Path>) -> Result<Config> {
-    Ok(
-        match scenario
-            .filter(|path| path.is_dir() && common.config.is_none())
-            .map(|folder| folder.join("config.yaml"))
-        {
-            Some(file) if file.exists() => Config::read(&file)?,
-            Some(_) => Config::default(),
-            None => Config::load(common.config.as_deref())?,
-        },
-    )
-}
-
-/// Whose AWS credentials these are. The call needs no permission.
-pub async fn caller(aws: &Aws) -> Result<GetCallerIdentityOutput> {
-    let sts = aws_sdk_sts::Client::new(aws.sdk());
-    Ok(aws
-        .read("sts:GetCallerIdentity", || sts.get_caller_identity().send())
-        .await?)
+    let folder = scenario.filter(|path| path.is_dir() && common.config.is_none());
+    Ok(match folder.map(|folder| folder.join("config.yaml")) {
+        Some(file) if file.exists() => config::read(&file)?,
+        Some(_) => Config::default(),
+        None => config::load(common.config.as_deref())?,
+    })
 }
 
 impl Session {
     /// A session for these IDs and events, which may say what region and account they are in.
     pub async fn open(common: &Common, ids: &[String], events: &[Event]) -> Result<Self> {
         let config = read_config(common, common.world.as_deref())?;
-        let region = reference::region(ids, common.region.as_deref())?
-            .or_else(|| events.iter().find_map(Event::aws_region));
+        let named = reference::region(ids, common.region.as_deref())?.map(str::to_owned);
         let common = Common {
-            region: region.map(str::to_owned),
+            region: named.or_else(|| events.iter().find_map(Event::aws_region)),
             ..common.clone()
         };
         if let Some(path) = &common.world {
@@ -87,7 +95,8 @@ impl Session {
         {
             // The same name may mean something else here: node groups and add-ons are known by name alone.
             let mut aws = session.aws().await?.clone();
-            aws.account = caller(&aws).await?.account;
+            aws.account = account::principal(&aws).await?.account;
+            aws.sweep_rule = variable("MOUNTLINK_SWEEP_RULE");
             if let Some(other) =
                 reference::accounts(ids).find(|account| Some(*account) != aws.account.as_deref())
             {
@@ -114,9 +123,8 @@ impl Session {
     }
 
     fn new(common: &Common, config: Config, clock: Clock, server: Option<Server>) -> Self {
-        let run = Run::new(config, clock).doing(crate::run::Action::Attach, false);
         Self {
-            run,
+            run: Run::new(config, clock).writing(false),
             server,
             common: common.clone(),
             aws: OnceCell::new(),
@@ -127,37 +135,48 @@ impl Session {
 
     /// The cloud to work on when no target names one.
     pub fn default_cloud(&self) -> Cloud {
-        let implied = self.common.compartment.as_ref().map(|_| Cloud::Oci).or(self
-            .common
-            .project
+        let Common {
+            cloud,
+            compartment,
+            project,
+            ..
+        } = &self.common;
+        let implied = compartment
             .as_ref()
-            .map(|_| Cloud::Gcp));
-        self.common
-            .cloud
-            .or(implied)
-            .or_else(|| self.server.as_ref()?.sandbox().world.cloud())
-            .unwrap_or(Cloud::Aws)
+            .map(|_| Cloud::Oci)
+            .or(project.as_ref().map(|_| Cloud::Gcp));
+        let of_world = || self.server.as_ref()?.sandbox().world.cloud();
+        cloud.or(implied).or_else(of_world).unwrap_or(Cloud::Aws)
     }
 
-    /// The compartment to sweep beside those of the configuration. Fails if there is none at all.
-    pub fn compartment(&self) -> Result<Option<String>> {
-        let fallback = || {
-            self.server.as_ref().map_or_else(
-                || variable("MOUNTLINK_OCI_COMPARTMENT"),
-                |_| Some(ThrowawayKey::COMPARTMENT.to_owned()),
-            )
-        };
-        match self.common.compartment.clone().or_else(fallback) {
-            None if self.run.config.oci_compartments.is_empty() => {
+    /// Fails unless it is known where on this cloud to look for everything.
+    pub fn require_scope(&self, cloud: Cloud) -> Result<()> {
+        match cloud {
+            Cloud::Oci
+                if self.compartment().is_none() && self.run.config.oci_compartments.is_empty() =>
+            {
                 bail!("say which compartment to look in: pass --compartment")
             }
-            compartment => Ok(compartment),
+            Cloud::Gcp if self.project().is_none() => {
+                bail!("say which project to look in: pass --project")
+            }
+            Cloud::Aws | Cloud::Oci | Cloud::Gcp => Ok(()),
         }
     }
 
-    pub fn project(&self) -> Result<String> {
-        let first_in = |server: &Server| {
-            Some(
+    fn compartment(&self) -> Option<String> {
+        self.common
+            .compartment
+            .clone()
+            .or_else(|| match self.server {
+                Some(_) => Some(ThrowawayKey::COMPARTMENT.to_owned()),
+                None => variable("MOUNTLINK_OCI_COMPARTMENT"),
+            })
+    }
+
+    fn project(&self) -> Option<String> {
+        self.common.project.clone().or_else(|| match &self.server {
+            Some(server) => Some(
                 server
                     .sandbox()
                     .world
@@ -168,18 +187,9 @@ impl Session {
                     .split('/')
                     .nth(1)?
                     .to_owned(),
-            )
-        };
-        let fallback = || {
-            self.server
-                .as_ref()
-                .map_or_else(|| variable("MOUNTLINK_GCP_PROJECT"), first_in)
-        };
-        self.common
-            .project
-            .clone()
-            .or_else(fallback)
-            .ok_or_else(|| anyhow!("say which project to look in: pass --project"))
+            ),
+            None => variable("MOUNTLINK_GCP_PROJECT"),
+        })
     }
 
     pub async fn aws(&self) -> Result<&Aws> {
@@ -192,6 +202,7 @@ impl Session {
         let region = self.common.region.clone().map(Region::new);
         if let Some(server) = &self.server {
             // Nothing is taken from the environment, so no profile, proxy or endpoint can lead to a real cloud.
+            let credentials = Credentials::new("sandbox", "sandbox", None, None, "sandbox");
             return Ok(SdkConfig::builder()
                 .behavior_version(BehaviorVersion::latest())
                 .region(
@@ -199,9 +210,7 @@ impl Session {
                         .unwrap_or_else(|| Region::new(server.sandbox().world.aws.region.clone())),
                 )
                 .endpoint_url(&server.url)
-                .credentials_provider(SharedCredentialsProvider::new(Credentials::new(
-                    "sandbox", "sandbox", None, None, "sandbox",
-                )))
+                .credentials_provider(SharedCredentialsProvider::new(credentials))
                 .http_client(aws_smithy_http_client::Builder::new().build_http())
                 .build());
         }
@@ -212,45 +221,52 @@ impl Session {
         if let Some(region) = region {
             loader = loader.region(region);
         }
-        Some(loader.load().await)
-            .filter(|sdk| sdk.region().is_some())
-            .ok_or_else(|| anyhow!("no AWS region is set: pass --region, or set AWS_REGION"))
+        let sdk = Some(loader.load().await).filter(|sdk| sdk.region().is_some());
+        sdk.ok_or_else(|| anyhow!("no AWS region is set: pass --region, or set AWS_REGION"))
     }
 
     pub async fn oci(&self) -> Result<&Oci> {
         let connect = async || {
-            let Some(server) = &self.server else {
-                return Oci::discover(
-                    self.common.profile.as_deref(),
-                    self.common.region.as_deref(),
-                    self.run.clone(),
-                )
-                .map_err(Error::msg);
+            let Common {
+                profile, region, ..
+            } = &self.common;
+            let mut oci = match &self.server {
+                Some(server) => self.oci_on(server)?,
+                None => Oci::discover(profile.as_deref(), region.as_deref(), self.run.clone())
+                    .map_err(Error::msg)?,
             };
-            let key = ThrowawayKey::generate()?;
-            key.trust_in(&mut server.sandbox().world);
-            let identity = Identity::api_key(
-                ThrowawayKey::REGION,
-                ThrowawayKey::TENANCY,
-                ThrowawayKey::id(),
-                Secret::Value(key.private_pem),
-            );
-            Oci::new(
-                Arc::new(identity),
-                Some(server.url.parse()?),
-                self.run.clone(),
-            )
-            .map_err(Error::msg)
+            oci.compartment = self.compartment();
+            Ok(oci)
         };
         self.oci.get_or_try_init(connect).await
     }
 
+    fn oci_on(&self, server: &Server) -> Result<Oci> {
+        let key = ThrowawayKey::generate()?;
+        key.trust_in(&mut server.sandbox().world);
+        let secret = Secret::Value(key.private_pem);
+        let identity = Identity::api_key(
+            ThrowawayKey::REGION,
+            ThrowawayKey::TENANCY,
+            ThrowawayKey::id(),
+            secret,
+        );
+        Ok(Oci::new(
+            identity,
+            Some(server.url.parse()?),
+            self.run.clone(),
+        )?)
+    }
+
     pub async fn gcp(&self) -> Result<&Gcp> {
-        let connect = async || match &self.server {
-            Some(server) => {
-                Gcp::new(Some(server.url.parse()?), self.run.clone()).map_err(Error::msg)
-            }
-            None => Gcp::discover(self.run.clone()).map_err(Error::msg),
+        let connect = async || {
+            let connected = match &self.server {
+                Some(server) => Gcp::new(Some(server.url.parse()?), self.run.clone()),
+                None => Gcp::discover(self.run.clone()),
+            };
+            let mut gcp = connected.map_err(Error::msg)?;
+            gcp.project = self.project();
+            Ok(gcp)
         };
         self.gcp.get_or_try_init(connect).await
     }

@@ -2,53 +2,47 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use indicatif::{ProgressBar, ProgressStyle};
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::args::{Common, Targets};
-use super::job::Job;
+use super::job::Jobs;
 use super::output::Output;
 use super::reference::{self, Reference};
+use super::render::Irrelevant;
 use super::session::Session;
 use super::{Exit, Result, events, render};
-use crate::core::model::Cloud;
-use crate::core::outcome::{Outcome, Status, Tally};
-use crate::core::release::Scope;
+use crate::core::kinds::Cloud;
+use crate::core::outcome::{Outcome, Reason, Status, Tally};
+use crate::core::request::{Intent, Scope};
 use crate::core::{count, join};
-use crate::run::{Action, Run};
+use crate::engine::Run;
+use crate::engine::batch::Cause;
 
 pub async fn plan(common: &Common, output: &Output, targets: &Targets, check: bool) -> Result {
-    let (session, jobs) = prepare(common, targets, None).await?;
-    let pass = Pass::make(&session, &session.run, &jobs, output, false).await?;
-    Ok(pass
-        .exit()
-        .max(if check && pass.tally.of(Status::Planned) > 0 {
-            Exit::WouldChange
-        } else {
-            Exit::Fine
-        }))
+    let (session, jobs) = prepare(common, targets, &Intent::Attach).await?;
+    let pass = Pass::make(&session, &session.run, &jobs, output, Purpose::Result).await?;
+    let would_change = check && pass.tally.of(Status::Planned) > 0;
+    Ok(pass.exit().max(if would_change {
+        Exit::WouldChange
+    } else {
+        Exit::Fine
+    }))
 }
 
 pub async fn apply(
     common: &Common,
     output: &Output,
     targets: &Targets,
-    action: Action,
+    intent: Intent,
     yes: bool,
 ) -> Result {
-    let scope = if let Action::Release(scope) = &action {
-        Some(scope)
-    } else {
-        None
-    };
-    let (session, mut jobs) = prepare(common, targets, scope).await?;
-    if let Some(scope) = scope {
-        check_one_cluster(&session, &jobs, scope).await?;
-    }
-    let mut exit = Exit::Fine;
-    let mut run = session.run.doing(action, false);
+    let (session, mut jobs) = prepare(common, targets, &intent).await?;
+    let (mut run, mut exit) = (session.run.doing(intent), Exit::Fine);
+    check_one_cluster(&session, &run, &jobs).await?;
     if !yes {
-        let preview = Pass::make(&session, &run, &jobs, output, true).await?;
+        let preview = Pass::make(&session, &run, &jobs, output, Purpose::Question).await?;
         if preview.to_change.is_empty() {
             output.note("Nothing to change.");
             return Ok(preview.exit());
@@ -57,110 +51,122 @@ pub async fn apply(
             output.note("Nothing was changed.");
             return Ok(Exit::Trouble);
         }
-        // The answer was about what was shown, not about whatever a second look would find. Events are kept for their callers.
-        if !jobs.iter().any(|job| matches!(job, Job::Event(_))) {
+        // The answer was about what was shown, not about whatever a second look would find. Events
+        // are kept for their callers.
+        if jobs.events.is_empty() {
             exit = if preview.others_in_trouble {
                 Exit::Trouble
             } else {
                 Exit::Fine
             };
-            run = if is_sweep(&jobs) { run.paced() } else { run };
-            jobs = preview.to_change.into_iter().map(Job::Reference).collect();
+            run = if jobs.is_sweep() { run.paced() } else { run };
+            jobs.references = preview.to_change;
         }
     }
-    run.write = true;
-    let pass = Pass::make(&session, &run, &jobs, output, false).await?;
-    if run.is_release() && pass.tally.of(Status::Changed) == 0 && pass.exit() == Exit::Fine {
+
+    let run = run.writing(true);
+    output.expect_changes();
+    stop_on_signal(&run)?;
+    let pass = Pass::make(&session, &run, &jobs, output, Purpose::Result).await?;
+    if run.is_stopping() {
+        output.note(
+            "Stopped. Every change that was made is shown; run the command again for the rest.",
+        );
+        return Ok(Exit::Interrupted);
+    }
+    if run.intent.is_release() && pass.tally.of(Status::Changed) == 0 && pass.exit() == Exit::Fine {
         output.note("Nothing was released: no record here has such a group or cluster, or it was released before.");
     }
     Ok(pass.exit().max(exit))
 }
 
-async fn prepare(
-    common: &Common,
-    targets: &Targets,
-    scope: Option<&Scope>,
-) -> Result<(Session, Vec<Job>)> {
-    let mut jobs = targets
+async fn prepare(common: &Common, targets: &Targets, intent: &Intent) -> Result<(Session, Jobs)> {
+    let references = targets
         .ids
         .iter()
-        .map(|id| Reference::parse(id).map(Job::Reference))
-        .collect::<Result<Vec<_>>>()?;
-    let events = targets
-        .event
-        .iter()
-        .map(|path| events::read(path))
-        .collect::<Result<Vec<_>>>()?
-        .concat();
-    let session = Session::open(common, &targets.ids, &events).await?;
-    jobs.extend(events.into_iter().map(Job::Event));
-    if jobs.is_empty() {
-        let of_group = scope
-            .and_then(|scope| reference::group(&scope.group.as_ref()?.0))
-            .map(|(cloud, _)| cloud);
-        jobs.push(Job::Sweep(
+        .map(|id| Reference::parse(id))
+        .collect::<Result<_>>()?;
+    let mut jobs = Jobs {
+        references,
+        events: events::read(&targets.event)?,
+    };
+    let session = Session::open(common, &targets.ids, &jobs.events).await?;
+    if jobs.references.is_empty() && jobs.events.is_empty() {
+        let of_group = match intent {
+            Intent::Release(Scope {
+                group: Some(group), ..
+            }) => reference::group(group).map(|(cloud, _)| cloud),
+            _ => None,
+        };
+        jobs.references.push(Reference::everything_on(
             of_group.unwrap_or_else(|| session.default_cloud()),
         ));
     }
     Ok((session, jobs))
 }
 
-fn is_sweep(jobs: &[Job]) -> bool {
-    matches!(jobs, [Job::Sweep(_)])
+/// From here on, Ctrl-C lets the changes that have begun come to an end and be shown.
+fn stop_on_signal(run: &Run) -> Result<()> {
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let (mut signals, run) = (signal(kind)?, run.clone());
+        tokio::spawn(async move {
+            signals.recv().await;
+            run.stop();
+        });
+    }
+    Ok(())
 }
 
 /// OKE's names are not unique, and a release by name must not reach a namesake's storage.
-async fn check_one_cluster(session: &Session, jobs: &[Job], scope: &Scope) -> Result<()> {
-    let Some(name) = &scope.cluster else {
+async fn check_one_cluster(session: &Session, run: &Run, jobs: &Jobs) -> Result<()> {
+    let Intent::Release(Scope {
+        cluster: Some(name),
+        ..
+    }) = &*run.intent
+    else {
         return Ok(());
     };
-    let mut clusters = BTreeMap::new();
-    for job in jobs {
-        let mut ids = Vec::new();
-        match job {
-            Job::Reference(Reference::Oci(ocid)) => {
-                ids.extend(session.oci().await?.resolve(ocid, None).await?)
-            }
-            Job::Sweep(Cloud::Oci) => {
-                let (oci, compartment) = (session.oci().await?, session.compartment()?);
-                for (compartment, service) in oci.sources(compartment.as_deref()) {
-                    // A list that fails here fails again in the release, which reports it.
-                    ids.extend(
-                        service
-                            .all_in(oci, compartment)
-                            .await
-                            .unwrap_or_default()
-                            .into_iter()
-                            .map(|found| found.id),
-                    );
-                }
-            }
-            _ => continue,
-        }
-        let oci = session
-            .oci()
-            .await?
-            .with(session.run.doing(Action::Release(scope.clone()), false));
-        for id in ids {
-            let Ok(seen) = oci.observe(&id).await else {
-                continue;
-            };
-            // A label ends in the end of the cluster's OCID, which a renamed cluster keeps.
-            clusters.extend(
-                scope
-                    .labels_in(&seen.storage)
-                    .into_iter()
-                    .map(|label| (label.rsplit('/').next().map(str::to_owned), label.clone())),
-            );
-        }
+    if name.starts_with("ocid1.") {
+        return Ok(());
     }
+    let on_oci = jobs
+        .references
+        .iter()
+        .filter(|reference| reference.cloud == Cloud::Oci);
+    let (mut clusters, mut unread) = (BTreeMap::new(), None);
+    let mut note = |outcome: Outcome, _| {
+        if outcome.is_unfinished() && outcome.released_for.is_empty() {
+            unread = outcome.reason.map(|reason| reason.because(outcome.message));
+        }
+        clusters.extend(
+            outcome
+                .released_for
+                .into_iter()
+                .map(|label| (label.identity().to_owned(), label)),
+        );
+    };
+    session
+        .perform(
+            run,
+            &Jobs {
+                references: on_oci.cloned().collect(),
+                events: Vec::new(),
+            },
+            &mut note,
+        )
+        .await?;
     if clusters.len() > 1 {
         bail!(
             "several clusters are called {name} ({}): give --cluster a state_id or an OCID",
             join(clusters.values(), ", ")
         );
     }
-    Ok(())
+    let doubt = || {
+        format!(
+            "nothing was released, since it cannot be told whether several clusters are called {name}; an OCID needs no such check"
+        )
+    };
+    unread.map_or(Ok(()), Err).with_context(doubt)
 }
 
 fn confirm(output: &Output, changes: usize) -> Result<bool> {
@@ -177,26 +183,34 @@ fn confirm(output: &Output, changes: usize) -> Result<bool> {
         .any(|yes| answer.trim().eq_ignore_ascii_case(yes)))
 }
 
+/// What a pass is shown for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Result,
+    /// It goes with a question, so under `--output json` its changes are text on standard error.
+    Question,
+}
+
 /// One pass over the jobs. Outcomes are printed as they come, so that a large sweep needs no memory for them.
 #[derive(Default)]
 struct Pass {
     tally: Tally,
-    /// Kept only by a preview.
+    /// Kept only for a question.
     to_change: Vec<Reference>,
     others_in_trouble: bool,
 }
 
 impl Pass {
-    /// A preview goes with a question, so under `--output json` it is text on standard error.
     async fn make(
         session: &Session,
         run: &Run,
-        jobs: &[Job],
+        jobs: &Jobs,
         output: &Output,
-        preview: bool,
+        purpose: Purpose,
     ) -> Result<Self> {
-        let sweeping = is_sweep(jobs);
-        let progress = if sweeping {
+        // The lines of `--verbose` would be drawn over.
+        let shows_progress = jobs.is_sweep() && !tracing::enabled!(tracing::Level::INFO);
+        let progress = if shows_progress {
             ProgressBar::new_spinner()
         } else {
             ProgressBar::hidden()
@@ -205,40 +219,61 @@ impl Pass {
             "{spinner} {pos} looked at, in {elapsed}",
         )?);
         progress.enable_steady_tick(std::time::Duration::from_millis(120));
-        let mut pass = Self::default();
-        let mut report = |outcome: Outcome| {
+
+        let (mut pass, mut irrelevant, mut has_swept) =
+            (Self::default(), Irrelevant::default(), jobs.is_sweep());
+        let mut report = |outcome: Outcome, cause: Cause| {
             pass.tally.add(&outcome);
             progress.inc(1);
+            has_swept |= cause == Cause::Sweep;
             let changes = outcome.status == Status::Planned || !outcome.changes.is_empty();
+            let is_asked_about = changes && purpose == Purpose::Question;
             pass.to_change
-                .extend(Reference::of(&outcome).filter(|_| preview && changes));
+                .extend(Reference::of(&outcome).filter(|_| is_asked_about));
             pass.others_in_trouble |= !changes && outcome.status >= Status::Refused;
-            // People read a sweep for what needs them. The rest is counted in its summary.
-            let dull = sweeping && outcome.status < Status::Planned && outcome.warnings.is_empty();
-            progress.suspend(|| match output.is_json() {
-                true if preview && changes => output.note(&render::outcome(&outcome)),
-                false if dull => {}
-                _ => output.result(&outcome, || render::outcome(&outcome)),
-            });
+
+            if output.is_json() && is_asked_about {
+                progress.suspend(|| output.note(&render::outcome(&outcome)));
+            } else if output.is_json()
+                || !(is_only_counted(&outcome, cause) || irrelevant.hides(&outcome))
+            {
+                progress.suspend(|| output.result(&outcome, || render::outcome(&outcome)));
+            }
         };
-        session.perform(run, jobs, false, &mut report).await?;
+        session.perform(run, jobs, &mut report).await?;
         progress.finish_and_clear();
-        if sweeping || pass.tally.statuses.values().sum::<usize>() > 3 {
+        irrelevant
+            .summary()
+            .iter()
+            .for_each(|line| output.aside(line));
+        if has_swept || pass.tally.statuses.values().sum::<usize>() > 3 {
             output.aside(&render::summary(&pass.tally));
         }
         Ok(pass)
     }
 
     fn exit(&self) -> Exit {
-        if self
+        let is_in_trouble = self
             .tally
             .statuses
             .keys()
-            .any(|status| *status >= Status::Refused)
-        {
+            .any(|status| *status >= Status::Refused);
+        if is_in_trouble {
             Exit::Trouble
         } else {
             Exit::Fine
         }
     }
+}
+
+/// People read a sweep for what needs them. The rest is counted in its summary.
+fn is_only_counted(outcome: &Outcome, cause: Cause) -> bool {
+    let is_dull = outcome.status < Status::Planned
+        && outcome.warnings.is_empty()
+        && outcome.reason != Some(Reason::NotInRegion);
+    let was_not_reached = outcome.cut_short
+        && outcome.owners.is_empty()
+        && outcome.names.is_empty()
+        && outcome.changes.is_empty();
+    cause == Cause::Sweep && (is_dull || was_not_reached)
 }

@@ -1,221 +1,154 @@
 //! The attachments planner: from an observation to the list and the record that each endpoint should have.
 //!
-//! It only adds. A group that is released or contested on one endpoint is held back on all of them, so that a new
-//! mount target does not reopen what somebody closed.
+//! It only adds. A group that is released or contested on one endpoint is held back on all of them,
+//! so that a new mount target does not reopen what somebody closed.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use super::model::{Cloud, Endpoint, GroupId, Groups, Kind, Observation, State};
-use super::outcome::{Code, Problem, Reason, Warning};
-use super::owner::{CLUSTER_TAG, Owner, made_by_driver};
-use super::record::{Entry, Hold, Record};
-use super::selector::{self, Choice};
-use super::summary::{self, TagUpdate};
-use super::{join, ports};
-use crate::config::{Config, WhenRemoved};
+use super::edit::{Decision, Edit, Words};
+use super::ids::{Attachment, ClusterLabel, GroupId, Groups};
+use super::inventory::Known;
+use super::kinds::{Category, Cloud};
+use super::observation::Observation;
+use super::outcome::{Code, Problem, Reason};
+use super::owner::{CLUSTER_TAG, Owner};
+use super::ownership::sign_of_driver;
+use super::plan::{Plan, Wording};
+use super::record::{Entry, Hold};
+use super::request::{Intent, Request};
+use super::resources::{Endpoint, State, is_ignored};
+use super::{join, ports, selector};
 
 const OCI_MAX_GROUPS: usize = 5;
 
-/// A group on an endpoint, by their ids.
-pub type Attachment = (String, GroupId);
-
-/// What the planner may put back although somebody took it away.
-#[derive(Clone, Debug, Default)]
-pub struct Leave {
-    /// A person said so, for everything that is released or contested.
-    pub resume: bool,
-    /// Attachments that this run's own write replaced, having raced another run.
-    pub overwritten: BTreeSet<Attachment>,
-}
-
-/// The writes for one endpoint.
-#[derive(Clone, Debug)]
-pub struct Step {
-    /// The endpoint as it was planned on.
-    pub endpoint: Endpoint,
-    /// The record to store before the list is replaced.
-    pub intent: Record,
-    pub groups: Groups,
-    /// The record to store once the list is confirmed.
-    pub record: Record,
-}
-
-impl Step {
-    pub fn keeping(endpoint: &Endpoint) -> Self {
-        let (record, groups) = (endpoint.record.clone(), endpoint.groups.clone());
-        Self {
-            endpoint: endpoint.clone(),
-            intent: record.clone(),
-            groups,
-            record,
-        }
-    }
-
-    pub fn changes_groups(&self) -> bool {
-        self.groups != self.endpoint.groups
-    }
-
-    /// Sets the intent: the final record, but with `hold` for each group that comes or goes.
-    pub fn declare(&mut self, hold: Hold) {
-        if self.changes_groups() {
-            self.intent = self.record.clone();
-            for group in self.groups.symmetric_difference(&self.endpoint.groups) {
-                self.intent
-                    .groups
-                    .entry(group.clone())
-                    .and_modify(|entry| entry.hold = hold);
-            }
-        }
-    }
-
-    fn writes(&self) -> bool {
-        self.changes_groups() || self.record != self.endpoint.record
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Plan {
-    pub steps: Vec<Step>,
-    pub summary: TagUpdate,
-    /// Each owner's groups, by its label.
-    pub choices: BTreeMap<String, Vec<Choice>>,
-    /// The chosen groups that nothing holds back.
-    pub wanted: Groups,
-    pub contested: BTreeSet<Attachment>,
-    pub problems: Vec<Problem>,
-    pub warnings: Vec<Warning>,
-}
-
-impl Plan {
-    pub fn nothing(problem: Problem) -> Self {
-        Self {
-            problems: vec![problem],
-            ..Self::default()
-        }
-    }
-
-    pub fn writes(&self) -> bool {
-        !self.steps.is_empty()
-    }
-
-    /// Takes the steps that write, from one step for each endpoint, and the summary that follows from them all.
-    pub fn set_steps(&mut self, seen: &Observation, mut steps: Vec<Step>, owners: &BTreeSet<&str>) {
-        let storage = &seen.storage;
-        if storage.kind.cloud() == Cloud::Aws
-            && storage.kind != Kind::EksNode
-            && steps.iter().any(Step::writes)
-        {
-            let groups = steps
-                .iter()
-                .flat_map(|step| &step.groups)
-                .map(|id| id.0.as_str())
-                .collect();
-            match summary::update(&storage.tags, owners, &groups) {
-                Some(update) => self.summary = update,
-                None => self.warnings.push(Code::SummaryNotWritten.warn(
-                    "the file system has no room for the owners and groups tags; the record on its interfaces is complete",
-                )),
-            }
-        }
-        steps.retain(Step::writes);
-        self.steps = steps;
-    }
-}
-
-/// Why storage in this state cannot be written to, if it cannot.
-pub fn obstacle(seen: &Observation) -> Option<Problem> {
-    let id = &seen.storage.id;
-    match &seen.storage.state {
-        State::Ready => None,
-        State::Settling(word) => Some(Reason::NotReady.because(format!("{id} is {word}"))),
-        State::Gone(word) => Some(Reason::Gone.because(format!("{id} is {word}"))),
-        State::Locked => Some(Reason::Locked.because(format!(
-            "{id} has a full lock: remove the lock, then run `mountlink apply {id}`"
-        ))),
-    }
-}
-
-/// Waits for the endpoints that the cloud does not show yet, if there are any.
-pub fn unseen(seen: &Observation) -> Option<Problem> {
-    let ids = &seen.storage.unseen;
-    (!ids.is_empty())
-        .then(|| Reason::NotReady.because(format!("{} cannot be seen yet", ids.join(", "))))
-}
-
-pub fn plan(seen: &Observation, config: &Config, leave: &Leave) -> Plan {
-    let storage = &seen.storage;
-    let mut plan = Plan {
-        problems: seen.owners.problems.clone(),
-        warnings: seen.owners.warnings.clone(),
-        ..Plan::default()
+pub fn plan(observation: &Observation, request: &Request) -> Known<Plan> {
+    let decision = decide(observation, request)?;
+    let owners = || observation.owners.found.iter().map(Owner::name);
+    let (noun, names) = (
+        observation.storage.kind.row().endpoint_noun,
+        observation.names_of(&decision.wanted),
+    );
+    let words = Words {
+        recorded: Wording::new(
+            "record",
+            "recorded",
+            &format!("the result for {}; no group changes", join(owners(), ", ")),
+        ),
+        as_it_is: match observation.endpoints.len() {
+            0 => format!("it has no {noun} yet"),
+            1 => format!("the {noun} already has {names}"),
+            _ => format!("every {noun} already has {names}"),
+        },
+        owners: owners().map(str::to_owned).collect(),
     };
-    match obstacle(seen) {
-        Some(gone) if gone.reason == Reason::Gone => return Plan::nothing(gone),
-        _ if storage.is_ignored() => {
-            return Plan::nothing(Reason::Ignored.because("it is tagged mountlink:ignore"));
-        }
-        _ if config.ignore_kinds.contains(&storage.kind) => {
-            return Plan::nothing(
-                Reason::Ignored.because(format!("ignore_kinds lists {}", storage.kind)),
-            );
-        }
-        _ if seen.owners.found.is_empty() => return unowned(seen, plan),
-        Some(settling) if settling.reason == Reason::NotReady => {
-            plan.problems.push(settling);
-            return plan;
-        }
-        _ => {}
+    Ok(decision.into_plan(observation, words))
+}
+
+pub fn decide(observation: &Observation, request: &Request) -> Known<Decision> {
+    let storage = observation.storage;
+    let obstacle = observation.obstacle();
+    let obstacle_for = |reason| obstacle.clone().filter(|problem| problem.reason == reason);
+    if let Some(problem) = obstacle_for(Reason::Gone).or_else(|| opt_out(observation, request)) {
+        return Ok(Decision::stopped_by(problem));
     }
-    plan.problems.extend(unseen(seen));
-    if storage.endpoints.is_empty() {
-        return plan;
+    let owners = &observation.owners;
+    let mut decision = Decision {
+        problems: owners.problems.clone(),
+        warnings: owners.warnings.clone(),
+        ..Decision::default()
+    };
+    if owners.found.is_empty() {
+        return Ok(unowned(observation, decision));
+    }
+    if let Some(problem) =
+        obstacle_for(Reason::NotReady).or_else(|| observation.refuse_unknown_record())
+    {
+        decision.problems.push(problem);
+        return Ok(decision);
+    }
+    decision.problems.extend(observation.wait_for_unseen());
+    if storage.state == State::Growing {
+        let message = format!(
+            "{} has an update still to come, which may add interfaces",
+            storage.id
+        );
+        decision.problems.push(Reason::NotReady.because(message));
+    }
+    if observation.endpoints.is_empty() {
+        return Ok(decision);
     }
 
+    decision.edits = observation.endpoints.iter().map(Edit::keeping).collect();
     let mut planner = Planner {
-        seen,
-        config,
-        leave,
-        steps: storage.endpoints.iter().map(Step::keeping).collect(),
-        plan,
+        observation,
+        request,
+        decision,
     };
     planner.finish_pending();
-    for owner in &seen.owners.found {
+    for owner in &owners.found {
         planner.serve(owner);
     }
-    planner.finish()
+    planner.note_interrupted();
+    planner.warn_of_closed_ways()?;
+    let decision = planner.decision;
+    Ok(match obstacle_for(Reason::Locked) {
+        Some(lock) if decision.writes() => Decision {
+            choices: decision.choices,
+            ..Decision::stopped_by(lock)
+        },
+        _ => decision,
+    })
 }
 
-fn unowned(seen: &Observation, mut plan: Plan) -> Plan {
-    if plan.problems.is_empty() {
-        plan.problems.push(
-            Reason::NoOwner.because(
-                "nothing names a cluster: tag it mountlink:cluster=NAME to give it an owner",
-            ),
-        );
-        if made_by_driver(&seen.storage.tags) {
-            plan.warnings.push(Code::DriverWithoutOwner.warn(
-                "a CSI driver made it, but its cluster is not known: add mountlink:cluster=NAME to the StorageClass's extraTags",
-            ));
-        }
+fn opt_out(observation: &Observation, request: &Request) -> Option<Problem> {
+    let kind = observation.storage.kind;
+    if is_ignored(observation.tags) {
+        return Some(Reason::Ignored.because("it is tagged mountlink:ignore"));
     }
-    plan
+    let is_listed = request.config.ignore_kinds.contains(&kind);
+    is_listed.then(|| Reason::Ignored.because(format!("ignore_kinds lists {kind}")))
+}
+
+fn unowned(observation: &Observation, mut decision: Decision) -> Decision {
+    if !decision.problems.is_empty() {
+        return decision;
+    }
+    let storage = observation.storage;
+    let message = "nothing names a cluster: tag it mountlink:cluster=NAME to give it an owner";
+    decision.problems.push(Reason::NoOwner.because(message));
+    if let Some(mut sign) = sign_of_driver(storage, observation.tags) {
+        let subnet = storage
+            .subnets
+            .first()
+            .and_then(|id| observation.inventory.subnet(id).ok());
+        if let Some(subnet) = subnet.filter(|subnet| !subnet.name.is_empty()) {
+            sign.push_str(&format!(", in the subnet {}", subnet.name));
+        }
+        decision.warn(Code::DriverWithoutOwner.warn(format!(
+            "a CSI driver made it ({sign}), but its cluster is not known, so it gets no group: {}",
+            storage.kind.row().driver_advice
+        )));
+    }
+    decision
 }
 
 struct Planner<'a> {
-    seen: &'a Observation,
-    config: &'a Config,
-    leave: &'a Leave,
-    /// One for each endpoint, whether or not it writes.
-    steps: Vec<Step>,
-    plan: Plan,
+    observation: &'a Observation<'a>,
+    request: &'a Request<'a>,
+    decision: Decision,
 }
 
-impl Planner<'_> {
-    /// Confirms what an interrupted run attached.
+impl<'a> Planner<'a> {
+    /// Confirms each pending group that is known to have been attached: because it is there, or
+    /// because the cloud accepted this run's write. Left pending, it would be put back whenever
+    /// somebody removed it.
     fn finish_pending(&mut self) {
-        for step in &mut self.steps {
-            for (group, entry) in &mut step.record.groups {
-                if entry.hold == Hold::Pending && step.groups.contains(group) {
+        for edit in &mut self.decision.edits {
+            for (group, entry) in &mut edit.record.groups {
+                let was_accepted = self
+                    .request
+                    .history
+                    .moved
+                    .contains(&(edit.endpoint.at.id.clone(), group.clone()));
+                if entry.hold == Hold::Pending && (edit.groups.contains(group) || was_accepted) {
                     entry.hold = Hold::Held;
                 }
             }
@@ -225,25 +158,25 @@ impl Planner<'_> {
     /// Gives one owner its groups on each endpoint that has room for them all.
     fn serve(&mut self, owner: &Owner) {
         let label = owner.label();
-        let choices = selector::choose(self.seen, owner, self.config).unwrap_or_else(|problem| {
-            self.plan.problems.push(problem);
-            Vec::new()
-        });
-        let groups: Groups = choices
-            .iter()
-            .map(|choice| choice.group.clone())
-            .filter(|group| self.may_attach(group, &label))
+        let choices = selector::choose(self.observation, owner, self.request.config)
+            .unwrap_or_else(|problem| {
+                self.decision.problems.push(problem);
+                Vec::new()
+            });
+        let chosen = choices.iter().map(|choice| choice.group.clone());
+        let groups: Groups = chosen
+            .filter(|group| !self.is_released(group, &label) && !self.is_contested(group))
             .collect();
 
         let mut refusals = Vec::new();
-        for index in 0..self.steps.len() {
+        for index in 0..self.decision.edits.len() {
             // A caller is recorded even if its groups are refused, since no later event will name it again.
             if owner.is_caller {
-                let mut next = self.steps[index].clone();
+                let mut next = self.decision.edits[index].clone();
                 next.record.callers.insert(label.clone());
                 refusals.extend(self.adopt(index, next).err());
             }
-            let next = with_groups(self.steps[index].clone(), &groups, &label);
+            let next = with_groups(self.decision.edits[index].clone(), &groups, &label);
             refusals.extend(self.adopt(index, next).err());
         }
         let others = refusals.len().saturating_sub(1);
@@ -253,101 +186,112 @@ impl Planner<'_> {
                     .message
                     .push_str(&format!(" (and {others} more like it)"));
             }
-            self.plan.problems.push(refusal);
+            self.decision.problems.push(refusal);
         }
-        self.plan.wanted.extend(groups);
-        self.plan.choices.insert(label, choices);
+        self.decision.wanted.extend(groups);
+        self.decision.choices.insert(label, choices);
     }
 
-    /// Promise 6: whether a group is neither released nor contested. Notes the problem if it is.
-    fn may_attach(&mut self, group: &GroupId, label: &String) -> bool {
-        if self.leave.resume {
-            return true;
-        }
-        let (storage, name) = (&self.seen.storage, self.seen.name_of(group));
-        let entries = || {
-            storage
-                .endpoints
-                .iter()
-                .filter_map(|endpoint| Some((endpoint, endpoint.record.groups.get(group)?)))
-        };
-        if entries().any(|(_, entry)| entry.hold.is_let_go() || entry.left.contains(label)) {
-            let resume = format!(
-                "`mountlink apply --resume {}` attaches it again",
-                storage.id
-            );
-            // A cluster that came after the release did not ask for it, and would otherwise wait in silence.
-            self.plan.problems.push(
-                match entries()
-                    .any(|(_, entry)| entry.owners.contains(label) || entry.left.contains(label))
-                {
-                    true => Reason::Released.because(format!("{name} was released: {resume}")),
-                    false => Reason::Contested.because(format!(
-                        "{name} was released before {label} came to need it: {resume}"
-                    )),
-                },
-            );
-            if entries().any(|(endpoint, entry)| {
-                entry.hold == Hold::Releasing && endpoint.groups.contains(group)
-            }) {
-                let message =
-                    format!("{name} is released but still attached: run `mountlink release` again");
-                self.plan
-                    .warnings
-                    .push(Code::ReleaseUnfinished.warn(message));
-            }
+    /// What each endpoint's record says of a group.
+    fn entries(&self, group: &GroupId) -> Vec<(&'a Endpoint, &'a Entry)> {
+        let endpoints = self.observation.endpoints.iter();
+        endpoints
+            .filter_map(|endpoint| Some((endpoint, endpoint.record.groups.get(group)?)))
+            .collect()
+    }
+
+    /// Whether a release keeps this group from this owner. Notes the problem if so.
+    fn is_released(&mut self, group: &GroupId, label: &ClusterLabel) -> bool {
+        let entries = self.entries(group);
+        let is_let_go = entries
+            .iter()
+            .any(|(_, entry)| entry.hold.is_let_go() || entry.was_left_by(label));
+        if !is_let_go || *self.request.intent == Intent::Resume {
             return false;
         }
-        let removed: Vec<Attachment> = entries()
-            .filter(|(endpoint, entry)| {
-                entry.hold == Hold::Held && !endpoint.groups.contains(group)
-            })
-            .map(|(endpoint, _)| (endpoint.id.clone(), group.clone()))
-            .filter(|attachment| !self.leave.overwritten.contains(attachment))
-            .collect();
-        if removed.is_empty() || self.config.when_removed == WhenRemoved::Reattach {
-            return true;
+        let name = self.observation.name_of(group);
+        let resume = format!(
+            "`mountlink apply --resume {}` attaches it again",
+            self.observation.storage.id
+        );
+        let was_party = entries
+            .iter()
+            .any(|(_, entry)| entry.is_owned_by(label) || entry.was_left_by(label));
+        // A cluster that came after the release did not ask for it, and would otherwise wait in silence.
+        self.decision.problems.push(if was_party {
+            Reason::Released.because(format!("{name} was released: {resume}"))
+        } else {
+            Reason::Contested.because(format!(
+                "{name} was released before {label} came to need it: {resume}"
+            ))
+        });
+        if entries.iter().any(|(endpoint, entry)| {
+            entry.hold == Hold::Releasing && endpoint.groups.contains(group)
+        }) {
+            let message =
+                format!("{name} is released but still attached: run `mountlink release` again");
+            self.decision.warn(Code::ReleaseUnfinished.warn(message));
         }
-        let terraform = match storage.kind {
-            Kind::Efs | Kind::S3files => {
-                format!(
-                    "if Terraform did, add {group} to security_groups or put that in ignore_changes"
-                )
+        true
+    }
+
+    /// Whether somebody removed this group after mountlink attached it. Notes the problem if so.
+    fn is_contested(&mut self, group: &GroupId) -> bool {
+        let (storage, history) = (self.observation.storage, self.request.history);
+        let mut removed: Vec<Attachment> = Vec::new();
+        for endpoint in self
+            .observation
+            .endpoints
+            .iter()
+            .filter(|endpoint| !endpoint.groups.contains(group))
+        {
+            let attachment = (endpoint.at.id.clone(), group.clone());
+            let was_held = endpoint.record.hold(group) == Some(Hold::Held)
+                && !history.overwritten.contains(&attachment);
+            // Even a run that overrules attaches a group only once.
+            if history.moved.contains(&attachment) || (was_held && !self.request.overrules()) {
+                removed.push(attachment);
             }
-            Kind::OciMountTarget | Kind::OciLustre => {
-                "if Terraform did, add it to nsg_ids or put that in ignore_changes".to_owned()
+        }
+        if removed.is_empty() {
+            return false;
+        }
+        let remedy = match storage.kind.row().reverting_argument {
+            Some(argument) => {
+                format!("if Terraform did, add {group} to {argument} or put that in ignore_changes")
             }
-            _ => "stop whatever did".to_owned(),
+            None => "stop whatever did".to_owned(),
         };
-        self.plan.problems.push(Reason::Contested.because(format!(
-            "somebody removed {name} from {}: {terraform}, then run `mountlink apply --resume {id}`; if it should stay off, run `mountlink release {id} --group {group}`",
+        self.decision.problems.push(Reason::Contested.because(format!(
+            "somebody removed {} from {}: {remedy}, then run `mountlink apply --resume {id}`; if it should stay off, run `mountlink release {id} --group {group}`",
+            self.observation.name_of(group),
             join(removed.iter().map(|(endpoint, _)| endpoint), ", "),
             id = storage.id
         )));
-        self.plan.contested.extend(removed);
-        false
+        self.decision.contested.extend(removed);
+        true
     }
 
-    /// Replaces a step, unless the new one passes a limit.
-    fn adopt(&mut self, index: usize, next: Step) -> Result<(), Problem> {
-        let (kind, endpoint) = (self.seen.storage.kind, &next.endpoint);
-        let added: Vec<&GroupId> = next.groups.difference(&self.steps[index].groups).collect();
+    /// Replaces an edit, unless the new one passes a limit.
+    fn adopt(&mut self, index: usize, next: Edit) -> Result<(), Problem> {
+        let (kind, endpoint) = (self.observation.storage.kind, &next.endpoint);
+        let added = &next.groups - &self.decision.edits[index].groups;
         let (limit, remedy) = match kind.cloud() {
             Cloud::Oci => (OCI_MAX_GROUPS, "detach one"),
-            _ => (
-                usize::from(self.config.max_groups.get()),
+            Cloud::Aws | Cloud::Gcp => (
+                usize::from(self.request.config.max_groups.get()),
                 "detach one, or raise the account's quota and max_groups",
             ),
         };
         if !added.is_empty() && next.groups.len() > limit {
             return Err(Reason::GroupLimit.because(format!(
                 "{} would have {} groups with {}, and the limit is {limit}: {remedy}",
-                endpoint.id,
+                endpoint.at.id,
                 next.groups.len(),
-                join(added.iter().map(|id| self.seen.name_of(id)), ", ")
+                self.observation.names_of(&added)
             )));
         }
-        if kind == Kind::EksNode {
+        if kind.category() == Category::Node {
             self.check_cluster_tags(&next.groups, &added)?;
         }
         if next.record != endpoint.record {
@@ -357,111 +301,91 @@ impl Planner<'_> {
                 .groups
                 .values_mut()
                 .for_each(|entry| entry.hold = Hold::Releasing);
-            longest
-                .check_fit(endpoint, kind.cloud())
-                .map_err(|limit| Reason::TagLimit.because(limit))?;
+            longest.check_fit(endpoint)?;
         }
-        self.steps[index] = next;
+        self.decision.edits[index] = next;
         Ok(())
     }
 
     /// Load balancer controllers need exactly one group with the cluster's tag on each node.
-    fn check_cluster_tags(&self, groups: &Groups, added: &[&GroupId]) -> Result<(), Problem> {
-        for owner in &self.seen.owners.found {
-            let key = format!("{CLUSTER_TAG}{}", owner.cluster);
+    fn check_cluster_tags(&self, groups: &Groups, added: &Groups) -> Result<(), Problem> {
+        for owner in &self.observation.owners.found {
+            let key = format!("{CLUSTER_TAG}{}", owner.name());
             let is_tagged = |id: &&GroupId| {
-                self.seen
+                self.observation
                     .group(id)
                     .is_some_and(|group| group.tags.contains_key(&key))
             };
             let tagged: Vec<&GroupId> = groups.iter().filter(is_tagged).collect();
-            if let Some(second) = added
-                .iter()
-                .find(|id| tagged.len() > 1 && tagged.contains(id))
-            {
+            if let Some(second) = added.iter().find(is_tagged).filter(|_| tagged.len() > 1) {
                 return Err(Reason::SecondClusterGroup.because(format!(
                     "the node would have several groups with the tag {key} ({}), which breaks load balancers: take the tag off {}",
-                    join(tagged.iter().map(|id| self.seen.name_of(id)), ", "),
-                    self.seen.name_of(second)
+                    self.observation.names_of(tagged),
+                    self.observation.name_of(second)
                 )));
             }
         }
         Ok(())
     }
 
-    fn finish(self) -> Plan {
-        let Self {
-            seen,
-            mut steps,
-            mut plan,
-            ..
-        } = self;
-        steps
-            .iter_mut()
-            .for_each(|step| step.declare(Hold::Pending));
-        for step in &steps {
-            let chosen: Groups = step.groups.intersection(&plan.wanted).cloned().collect();
-            let Endpoint {
-                groups: before,
-                record,
-                ..
-            } = &step.endpoint;
-            let default_only = chosen.is_empty()
-                && record.groups.is_empty()
-                && before.len() == 1
-                && before.iter().all(|id| seen.name_of(id) == "default");
-            let warnings = [
-                default_only.then(|| {
-                    Code::DefaultGroupOnly
-                        .warn("it has only the VPC's default group, which AWS gives when a creation names none")
-                }),
-                (step.writes() && !chosen.is_empty()).then(|| ports::check(seen, &step.groups, &chosen)).flatten(),
-            ];
-            for warning in warnings.into_iter().flatten() {
-                plan.warnings
-                    .extend(Some(warning).filter(|warning| !plan.warnings.contains(warning)));
+    fn note_interrupted(&mut self) {
+        for Edit {
+            endpoint, groups, ..
+        } in &self.decision.edits
+        {
+            for group in groups.difference(&endpoint.groups) {
+                let attachment = (endpoint.at.id.clone(), group.clone());
+                if endpoint.record.hold(group) == Some(Hold::Pending)
+                    && !self.request.history.overwritten.contains(&attachment)
+                {
+                    self.decision.interrupted.insert(attachment);
+                }
             }
         }
-        plan.set_steps(
-            seen,
-            steps,
-            &seen
-                .owners
-                .found
-                .iter()
-                .map(|owner| owner.cluster.as_str())
-                .collect(),
-        );
-        match obstacle(seen) {
-            Some(lock) if plan.writes() => Plan {
-                choices: plan.choices,
-                ..Plan::nothing(lock)
-            },
-            _ => plan,
+    }
+
+    /// Closed ports are reported for as long as they are closed. The lesser warnings go with a change.
+    fn warn_of_closed_ways(&mut self) -> Known<()> {
+        let mut warnings = Vec::new();
+        for edit in &self.decision.edits {
+            let (chosen, before) = (&edit.groups & &self.decision.wanted, &edit.endpoint);
+            if !chosen.is_empty() {
+                let warning =
+                    ports::check(self.observation, &before.subnet, &edit.groups, &chosen)?;
+                warnings.extend(
+                    warning.filter(|warning| warning.code == Code::PortsClosed || edit.writes()),
+                );
+            } else if before.record.groups.is_empty()
+                && self.observation.names_of(&before.groups) == "default"
+            {
+                warnings.push(Code::DefaultGroupOnly.warn(
+                    "it has only the VPC's default group, which AWS gives when a creation names none",
+                ));
+            }
         }
+        warnings
+            .into_iter()
+            .for_each(|warning| self.decision.warn(warning));
+        Ok(())
     }
 }
 
-/// The step with these groups held for an owner. A group that somebody else attached, before or after a release of
-/// ours, stays theirs, with no entry.
-fn with_groups(mut step: Step, groups: &Groups, label: &str) -> Step {
+/// The edit with these groups held for an owner. A group that somebody else attached, before or
+/// after a release of ours, stays theirs, with no entry.
+fn with_groups(mut edit: Edit, groups: &Groups, label: &ClusterLabel) -> Edit {
     for group in groups {
-        if step.record.hold(group) == Some(Hold::Released) && step.endpoint.groups.contains(group) {
-            step.record.groups.remove(group);
+        if edit.record.hold(group) == Some(Hold::Released) && edit.endpoint.groups.contains(group) {
+            edit.record.groups.remove(group);
         }
-        if step.groups.insert(group.clone()) || step.record.groups.contains_key(group) {
-            let entry = step
-                .record
-                .groups
-                .entry(group.clone())
-                .or_insert_with(|| Entry::new(Hold::Held));
-            if entry.hold.is_let_go() {
-                entry.owners.clear();
-            }
-            entry.hold = Hold::Held;
-            entry.owners.insert(label.to_owned());
-            entry.left.remove(label);
+        if edit.groups.insert(group.clone()) || edit.record.groups.contains_key(group) {
+            let entry = edit.record.groups.entry(group.clone());
+            entry
+                .or_insert_with(|| Entry::new(Hold::Held))
+                .hold_for(label);
         }
     }
-    step
+    edit
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,27 +1,49 @@
-//! Every decision that mountlink makes, as plain data and synchronous functions. Nothing here does I/O or knows an SDK.
+//! Every decision that mountlink makes, as plain data and synchronous functions.
+//!
+//! Nothing here does I/O, knows an SDK or imports another folder. [`planner::plan`] is the way in:
+//! it turns an [`inventory::Inventory`] of evidence and a [`request::Request`] into a
+//! [`plan::Plan`], or says which evidence it still lacks.
 
+pub mod addon;
 pub mod attachments;
-pub mod model;
+pub mod caller;
+pub mod cluster;
+pub mod condition;
+pub mod edit;
+pub mod error;
+#[cfg(test)]
+pub mod example;
+pub mod fuse;
+pub mod ids;
+pub mod inventory;
+pub mod kinds;
+pub mod node;
+pub mod observation;
 pub mod outcome;
 pub mod owner;
+pub mod ownership;
+pub mod plan;
+pub mod planner;
+pub mod policy;
 pub mod ports;
-pub mod reach;
 pub mod record;
 pub mod release;
+pub mod request;
+pub mod resources;
 pub mod rule;
 pub mod selector;
 pub mod settings;
+pub mod stored;
 pub mod summary;
 
-use std::fmt::{Display, Write};
+use std::fmt::Display;
+
+use sha2::{Digest, Sha256};
 
 /// The items with a separator between them.
 pub fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
-    items
-        .into_iter()
-        .map(|item| item.to_string())
-        .collect::<Vec<_>>()
-        .join(separator)
+    let texts: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    texts.join(separator)
 }
 
 /// "1 interface", "2 interfaces".
@@ -31,13 +53,14 @@ pub fn count(n: usize, noun: &str) -> String {
 
 /// The first `bytes` bytes of a text's SHA-256, in hexadecimal.
 pub fn short_hash(text: &str, bytes: usize) -> String {
-    let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, text.as_bytes());
-    digest
-        .as_ref()
-        .iter()
-        .take(bytes)
-        .fold(String::new(), |mut hex, byte| {
-            let _ = write!(hex, "{byte:02x}");
-            hex
-        })
+    let digest = Sha256::digest(text);
+    join(
+        digest.iter().take(bytes).map(|byte| format!("{byte:02x}")),
+        "",
+    )
+}
+
+/// Whether a character could steer a terminal, or reorder what it shows.
+pub fn steers_terminal(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -1,12 +1,13 @@
 //! What became of one unit of work. Its JSON form is a contract with users.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::Serialize;
 use serde_json::Value;
 
-use super::model::{Cloud, GroupId, Groups, Kind};
+use super::ids::{ClusterLabel, EndpointId, GroupId, Groups, ResourceId};
+use super::kinds::{Cloud, Kind};
 use super::owner::Owner;
 
 /// In rising order of severity. `Waiting` is above `Refused` because only `Waiting` has its event delivered again.
@@ -32,6 +33,7 @@ pub enum Reason {
     Gone,
     FailedCall,
     IrrelevantEvent,
+    NotInRegion,
     NotReady,
     Busy,
     Throttled,
@@ -47,6 +49,7 @@ pub enum Reason {
     SchemaMismatch,
     UpdateFailed,
     NoWorkloadIdentity,
+    UnknownRecord,
     AccessDenied,
     BadEvent,
     CloudError,
@@ -56,13 +59,12 @@ impl Reason {
     pub fn status(self) -> Status {
         use Reason::*;
         match self {
-            NoOwner | NoStorageGroup | Ignored | Released | Gone | FailedCall | IrrelevantEvent => {
-                Status::Skipped
-            }
+            NoOwner | NoStorageGroup | Ignored | Released | Gone | FailedCall | IrrelevantEvent
+            | NotInRegion => Status::Skipped,
             NotReady | Busy | Throttled => Status::Waiting,
             GroupLimit | TagLimit | GroupNotFound | AmbiguousOwner | AmbiguousGroup | Contested
             | Locked | LastGroup | SecondClusterGroup | SchemaMismatch | UpdateFailed
-            | NoWorkloadIdentity => Status::Refused,
+            | NoWorkloadIdentity | UnknownRecord => Status::Refused,
             AccessDenied | BadEvent | CloudError => Status::Failed,
         }
     }
@@ -71,7 +73,6 @@ impl Reason {
         Problem {
             reason: self,
             message: message.into(),
-            transient: false,
         }
     }
 }
@@ -82,46 +83,18 @@ impl Reason {
 pub struct Problem {
     pub reason: Reason,
     pub message: String,
-    /// Whether trying again in a moment may help.
-    pub transient: bool,
 }
 
 impl Problem {
-    pub fn transient(self) -> Self {
-        Self {
-            transient: true,
-            ..self
-        }
-    }
-
-    /// The resource is no longer what a plan was made on.
-    pub fn stale(id: &str) -> Self {
-        Reason::Busy
-            .because(format!("{id} keeps changing while mountlink works on it"))
-            .transient()
-    }
-
     /// The most severe of several problems, with all their messages.
     pub fn worst(problems: impl IntoIterator<Item = Self>) -> Option<Self> {
-        let mut said = std::collections::BTreeSet::new();
-        let mut problems: Vec<Self> = problems
-            .into_iter()
-            .filter(|problem| said.insert(problem.message.clone()))
-            .collect();
+        let mut said = BTreeSet::new();
+        let mut problems = Vec::from_iter(problems);
+        problems.retain(|problem| said.insert(problem.message.clone()));
         problems.sort_by_key(|problem| std::cmp::Reverse(problem.reason.status()));
-        problems.into_iter().reduce(|worst, next| Self {
-            message: format!("{}; {}", worst.message, next.message),
-            transient: worst.transient || next.transient,
-            reason: worst.reason,
-        })
-    }
-}
-
-/// `Ok(None)` for a resource that does not exist.
-pub fn found<T>(result: Result<T, Problem>) -> Result<Option<T>, Problem> {
-    match result {
-        Err(problem) if problem.reason == Reason::Gone => Ok(None),
-        other => other.map(Some),
+        problems
+            .into_iter()
+            .reduce(|worst, next| worst.reason.because(format!("{worst}; {next}")))
     }
 }
 
@@ -162,7 +135,7 @@ impl Code {
 #[serde(untagged)]
 pub enum Change {
     Groups {
-        target: String,
+        target: EndpointId,
         before: Groups,
         after: Groups,
     },
@@ -178,7 +151,7 @@ pub struct Outcome {
     pub cloud: Cloud,
     pub account: Option<String>,
     pub region: Option<String>,
-    pub resource: Option<String>,
+    pub resource: Option<ResourceId>,
     pub kind: Option<Kind>,
     pub event_id: Option<String>,
     pub status: Status,
@@ -190,6 +163,12 @@ pub struct Outcome {
     /// The names of the groups in `changes`, for text output.
     #[serde(skip)]
     pub names: BTreeMap<GroupId, String>,
+    /// The clusters in the record that a release is for.
+    #[serde(skip)]
+    pub released_for: BTreeSet<ClusterLabel>,
+    /// Whether the run's time ended, or it was told to stop, before this work was done.
+    #[serde(skip)]
+    pub cut_short: bool,
 }
 
 impl Outcome {
@@ -209,20 +188,22 @@ impl Outcome {
             changes: Vec::new(),
             warnings: Vec::new(),
             names: BTreeMap::new(),
+            released_for: BTreeSet::new(),
+            cut_short: false,
         }
     }
 
-    pub fn say(&mut self, status: Status, message: impl Into<String>) {
-        (self.status, self.message) = (status, message.into());
-    }
-
-    pub fn done(mut self, status: Status, message: impl Into<String>) -> Self {
-        self.say(status, message);
-        self
+    pub fn done(self, status: Status, message: impl Into<String>) -> Self {
+        Self {
+            status,
+            message: message.into(),
+            ..self
+        }
     }
 
     /// Takes a problem's status. What was changed before the problem stays in the message.
-    pub fn stopped(self, problem: Problem) -> Self {
+    pub fn stopped(self, problem: impl Into<Problem>) -> Self {
+        let problem = problem.into();
         let message = match self.status {
             Status::Changed | Status::Planned => {
                 format!("{}, but {}", self.message, problem.message)
@@ -255,7 +236,9 @@ impl Outcome {
 
     /// Whether a person should hear of it.
     pub fn is_finding(&self) -> bool {
-        self.status == Status::Refused || self.warns_of(Code::PortsClosed)
+        matches!(self.status, Status::Refused | Status::Failed)
+            || self.warns_of(Code::PortsClosed)
+            || self.warns_of(Code::DriverWithoutOwner)
     }
 
     /// Whether its event has to be delivered again.
@@ -270,12 +253,20 @@ pub struct Tally {
     #[serde(flatten)]
     pub statuses: BTreeMap<Status, usize>,
     pub findings: usize,
+    /// How many resources and lists the sweep had no time for.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub unfinished: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl Tally {
     pub fn add(&mut self, outcome: &Outcome) {
         *self.statuses.entry(outcome.status).or_default() += 1;
-        self.findings += usize::from(outcome.is_finding() || outcome.status == Status::Failed);
+        self.findings += usize::from(outcome.is_finding());
+        self.unfinished += usize::from(outcome.cut_short);
     }
 
     pub fn of(&self, status: Status) -> usize {
@@ -292,4 +283,7 @@ macro_rules! display_as_in_json {
         }
     )*};
 }
-display_as_in_json!(Status, Reason, Code, Cloud);
+display_as_in_json!(Status, Reason, Code);
+
+#[cfg(test)]
+mod tests;

@@ -1,15 +1,16 @@
-//! Which clusters own a piece of storage, and on what evidence. The rules are numbered as in `docs/tags.md`.
+//! The tags that name a cluster, and how a name becomes an owner. `ownership` applies the rules.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::cluster::Cluster;
+use super::ids::{ClusterLabel, Tags, is_id};
 use super::join;
-use super::model::{Cloud, Storage, Tags};
+use super::kinds::Cloud;
 use super::outcome::{Code, Problem, Reason, Warning};
-use super::record::short_id;
-use crate::config::{Config, Inference};
 
 /// Only EKS can write this key. It puts it on managed nodes, and on one group: the cluster's own.
 pub const EKS_OWN_TAG: &str = "aws:eks:cluster-name";
+pub const CLUSTER_TAG: &str = "kubernetes.io/cluster/";
 /// AWS tags whose value is a cluster's name.
 const NAME_IN_VALUE: [&str; 7] = [
     EKS_OWN_TAG,
@@ -22,12 +23,11 @@ const NAME_IN_VALUE: [&str; 7] = [
 ];
 /// AWS tags whose key ends in a cluster's name.
 const NAME_IN_KEY: [&str; 2] = [CLUSTER_TAG, "sigs.k8s.io/cluster-api-provider-aws/cluster/"];
-pub const CLUSTER_TAG: &str = "kubernetes.io/cluster/";
-/// How the name of a mount target starts when OCI's CSI driver made it.
-pub const DRIVER_PREFIX: &str = "csi-fss-";
+/// On AWS. Such a name fits into any service's tags.
+const LONGEST_NAME: usize = 100;
 
 /// A name that something gives as an owner's, before it is checked.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Claim {
     pub name: String,
     pub evidence: String,
@@ -50,80 +50,40 @@ impl Claim {
     }
 }
 
-/// A live OKE cluster in the storage's VCN.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct OkeCluster {
-    pub id: String,
-    pub name: String,
-    pub state_id: Option<String>,
-    pub compartment: String,
-    /// Whether another cluster in the VCN has the same name.
-    pub has_namesake: bool,
-}
-
-impl OkeCluster {
-    fn names(&self) -> impl Iterator<Item = &str> {
-        [Some(&self.name), self.state_id.as_ref(), Some(&self.id)]
-            .into_iter()
-            .flatten()
-            .map(String::as_str)
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Owner {
-    pub cluster: String,
+    #[serde(serialize_with = "by_name")]
+    pub cluster: Cluster,
     pub evidence: String,
     /// Whether the evidence is an event's caller, which is lost unless it is recorded.
     #[serde(skip)]
     pub is_caller: bool,
+    /// Whether another cluster in the network has the same name.
     #[serde(skip)]
-    pub oke: Option<OkeCluster>,
+    pub has_namesake: bool,
+}
+
+fn by_name<S: serde::Serializer>(cluster: &Cluster, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(cluster.name())
 }
 
 impl Owner {
     pub fn named(claim: Claim) -> Self {
         Self {
-            cluster: claim.name,
+            cluster: Cluster::Named(claim.name),
             evidence: claim.evidence,
             is_caller: false,
-            oke: None,
+            has_namesake: false,
         }
     }
 
-    /// Everything that people may call this cluster.
-    pub fn names(&self) -> Vec<&str> {
-        self.oke
-            .as_ref()
-            .map_or_else(|| vec![self.cluster.as_str()], |oke| oke.names().collect())
+    pub fn name(&self) -> &str {
+        self.cluster.name()
     }
 
-    /// The cluster in a record: its name, or on OKE `NAME/STATE_ID/END_OF_OCID`, so that any of them finds it later.
-    pub fn label(&self) -> String {
-        let Some(oke) = &self.oke else {
-            return self.cluster.clone();
-        };
-        let parts = [
-            Some(oke.name.as_str()),
-            oke.state_id.as_deref(),
-            Some(short_id(&oke.id)),
-        ];
-        join(parts.into_iter().flatten().map(label_part), "/")
+    pub fn label(&self) -> ClusterLabel {
+        self.cluster.label()
     }
-}
-
-fn label_part(name: &str) -> String {
-    name.replace(|c: char| c.is_whitespace() || c == '/', "_")
-}
-
-/// Whether a record's label stands for the cluster that a person calls `name`.
-pub fn label_matches(label: &str, name: &str) -> bool {
-    let part = label_part(if name.starts_with("ocid1.") {
-        short_id(name)
-    } else {
-        name
-    });
-    label == name || label.split('/').any(|candidate| candidate == part)
 }
 
 /// The names in a tag's value. People also type commas, where the cloud allows them.
@@ -133,30 +93,33 @@ pub fn names_in(value: &str) -> impl Iterator<Item = &str> {
         .filter(|name| !name.is_empty())
 }
 
-/// Rule 1: the clusters that tags name.
+/// The clusters that tags name.
 pub fn claims(tags: &Tags, cloud: Cloud, owner_tags: &[String]) -> Vec<Claim> {
     let mut claims = Vec::new();
     for (key, value) in tags {
-        let configured =
-            |tag: &String| tag == key || (cloud == Cloud::Oci && tag.eq_ignore_ascii_case(key));
-        let known = match cloud {
-            Cloud::Oci => is_state_id(key) || key == "orcl-containerengine.cluster",
-            _ => NAME_IN_VALUE.contains(&key.as_str()),
+        let has_names = match cloud {
+            Cloud::Oci => {
+                is_state_id(key)
+                    || key == "orcl-containerengine.cluster"
+                    || owner_tags.iter().any(|tag| tag.eq_ignore_ascii_case(key))
+            }
+            Cloud::Aws | Cloud::Gcp => {
+                NAME_IN_VALUE.contains(&key.as_str()) || owner_tags.contains(key)
+            }
         };
-        let names: Vec<&str> =
-            if known || key == "mountlink:cluster" || owner_tags.iter().any(configured) {
-                names_in(value).collect()
-            } else if ["owned", "shared"]
+        let names: Vec<&str> = if has_names || key == "mountlink:cluster" {
+            names_in(value).collect()
+        } else if ["owned", "shared"]
+            .iter()
+            .any(|word| value.trim().eq_ignore_ascii_case(word))
+        {
+            NAME_IN_KEY
                 .iter()
-                .any(|word| value.trim().eq_ignore_ascii_case(word))
-            {
-                NAME_IN_KEY
-                    .iter()
-                    .filter_map(|prefix| key.strip_prefix(prefix))
-                    .collect()
-            } else {
-                continue;
-            };
+                .filter_map(|prefix| key.strip_prefix(prefix))
+                .collect()
+        } else {
+            continue;
+        };
         claims.extend(
             names
                 .into_iter()
@@ -166,69 +129,39 @@ pub fn claims(tags: &Tags, cloud: Cloud, owner_tags: &[String]) -> Vec<Claim> {
     claims
 }
 
-/// Whether rule 1 or rule 4 could give this storage an owner, as far as its tags tell.
-pub fn may_have_one(storage: &Storage, config: &Config) -> bool {
-    let cloud = storage.kind.cloud();
-    let of_the_other_cloud = if cloud == Cloud::Oci {
-        Inference::AccessPoints
-    } else {
-        Inference::Exports
-    };
-    config
-        .infer_owner_from
-        .iter()
-        .any(|source| *source != of_the_other_cloud)
-        || !claims(&storage.tags, cloud, &config.owner_tags).is_empty()
-}
-
 /// Whether a key is the OKE module's `state_id`, free-form or in any namespace.
 pub fn is_state_id(key: &str) -> bool {
     key.rsplit('.').next() == Some("state_id")
 }
 
-/// Rule 2's condition: a CSI driver made the thing that has these tags.
-pub fn made_by_driver(tags: &Tags) -> bool {
+/// The tag that shows that a CSI driver on AWS made the thing, if there is one.
+pub fn driver_tag(tags: &Tags) -> Option<&String> {
     tags.keys()
-        .any(|key| key == "CSIVolumeName" || key.ends_with(".csi.aws.com/cluster"))
-}
-
-/// Whether text can be the name of a cluster on AWS, and so can be kept in any service's tags.
-fn is_cluster_name(name: &str) -> bool {
-    name.len() <= 100
-        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        .find(|key| *key == "CSIVolumeName" || key.ends_with(".csi.aws.com/cluster"))
 }
 
 /// The owners found so far, and what stood in the way of others.
 #[derive(Clone, Debug, Default)]
-pub struct Owners {
+pub struct Owners<'a> {
     pub found: Vec<Owner>,
     pub problems: Vec<Problem>,
     pub warnings: Vec<Warning>,
     /// On OCI, the clusters that a claim must resolve to one of. On AWS a cluster is only a name.
-    oke: Option<Vec<OkeCluster>>,
+    live: Option<&'a [Cluster]>,
 }
 
-impl Owners {
-    pub fn among(mut clusters: Vec<OkeCluster>) -> Self {
-        let names: Vec<String> = clusters
-            .iter()
-            .map(|cluster| cluster.name.clone())
-            .collect();
-        for cluster in &mut clusters {
-            cluster.has_namesake = names.iter().filter(|name| **name == cluster.name).count() > 1;
-        }
+impl<'a> Owners<'a> {
+    pub fn among(clusters: &'a [Cluster]) -> Self {
         Self {
-            oke: Some(clusters),
+            live: Some(clusters),
             ..Self::default()
         }
     }
 
-    /// Whether nothing has named an owner, so that weaker evidence may be tried.
+    /// Whether nothing has named an owner, so that weaker evidence may be tried. A name that fits
+    /// no cluster still says that the storage is not just any cluster's.
     pub fn is_open(&self) -> bool {
-        self.found.is_empty() && self.problems.is_empty()
+        self.found.is_empty() && self.problems.is_empty() && self.warnings.is_empty()
     }
 
     pub fn add(&mut self, claims: impl IntoIterator<Item = Claim>) {
@@ -239,7 +172,7 @@ impl Owners {
         }
     }
 
-    /// Rule 2: the clusters whose drivers created the storage.
+    /// Adds the clusters whose drivers created the storage.
     pub fn add_callers(&mut self, claims: impl IntoIterator<Item = Claim>) {
         for claim in claims {
             if let Some(owner) = self.resolve(claim) {
@@ -251,32 +184,21 @@ impl Owners {
         }
     }
 
-    /// Rule 3: the CSI driver's mount target, in the subnet that the OKE module made for a cluster's storage.
-    pub fn add_oke_convention(&mut self, mount_target: &str, subnet: &str) {
-        let Some(state_id) = subnet
-            .strip_prefix("fss-")
-            .filter(|_| mount_target.starts_with(DRIVER_PREFIX))
-        else {
-            return;
-        };
-        let claim = Claim::new(
-            state_id,
-            format!("made by the CSI driver in subnet {subnet}"),
-        );
-        let clusters = self
-            .oke
-            .iter()
-            .flatten()
-            .filter(|cluster| cluster.state_id.as_deref() == Some(state_id));
-        if let Some(owner) = self.one_of(clusters.cloned().collect(), claim) {
+    /// Adds the cluster whose `state_id` the claim gives, if there is one.
+    pub fn add_by_state_id(&mut self, claim: Claim) {
+        let live = self.live.unwrap_or_default().iter();
+        let fitting = live
+            .filter(|cluster| cluster.state_id() == Some(&claim.name))
+            .collect();
+        if let Some(owner) = self.one_of(fitting, claim) {
             self.insert(owner);
         }
     }
 
-    /// Rule 4: evidence of proximity, which counts only if it points to a single cluster.
+    /// Adds evidence of proximity, which counts only if it points to a single cluster.
     pub fn infer(&mut self, source: &str, claims: Vec<Claim>) {
         let mut near = Self {
-            oke: self.oke.clone(),
+            live: self.live,
             ..Self::default()
         };
         near.add(claims);
@@ -292,43 +214,43 @@ impl Owners {
     }
 
     fn resolve(&mut self, claim: Claim) -> Option<Owner> {
-        let fault = match &self.oke {
-            None if is_cluster_name(&claim.name) => return Some(Owner::named(claim)),
+        let fault = match self.live {
+            None if claim.name.len() <= LONGEST_NAME && is_id(&claim.name) => {
+                return Some(Owner::named(claim));
+            }
             None => "cannot be the name of a cluster",
             Some(clusters) => {
-                let named = clusters
-                    .iter()
-                    .filter(|cluster| cluster.names().any(|name| name == claim.name));
-                let named: Vec<OkeCluster> = named.cloned().collect();
-                if !named.is_empty() {
-                    return self.one_of(named, claim);
+                let is_named = |cluster: &&Cluster| cluster.names().contains(&claim.name.as_str());
+                let fitting: Vec<&Cluster> = clusters.iter().filter(is_named).collect();
+                if !fitting.is_empty() {
+                    return self.one_of(fitting, claim);
                 }
                 "is no live cluster in this VCN; if the cluster is in another compartment, list that in oci_compartments"
             }
         };
-        self.warnings.push(Code::BadOwnerTag.warn(format!(
-            "{} names {:?}, which {fault}",
-            claim.evidence, claim.name
-        )));
+        let message = format!("{} names {:?}, which {fault}", claim.evidence, claim.name);
+        self.warnings.push(Code::BadOwnerTag.warn(message));
         None
     }
 
-    fn one_of(&mut self, mut clusters: Vec<OkeCluster>, claim: Claim) -> Option<Owner> {
+    fn one_of(&mut self, clusters: Vec<&Cluster>, claim: Claim) -> Option<Owner> {
         if clusters.len() > 1 {
             self.problems.push(Reason::AmbiguousOwner.because(format!(
                 "{:?} ({}) fits several clusters in this VCN ({}): tag the storage mountlink:cluster with a state_id or an OCID",
                 claim.name,
                 claim.evidence,
-                join(clusters.iter().map(|cluster| &cluster.id), ", ")
+                join(clusters.iter().map(|cluster| cluster.unique_name()), ", ")
             )));
             return None;
         }
-        let oke = clusters.pop()?;
+        let cluster = *clusters.first()?;
+        let mut live = self.live.unwrap_or_default().iter();
+        let has_namesake = live.any(|other| other != cluster && other.name() == cluster.name());
         Some(Owner {
-            cluster: oke.name.clone(),
+            cluster: cluster.clone(),
             evidence: claim.evidence,
             is_caller: false,
-            oke: Some(oke),
+            has_namesake,
         })
     }
 
@@ -348,7 +270,7 @@ impl Owners {
 mod tests {
     use super::*;
 
-    fn owners_of(tags: &[(&str, &str)]) -> Owners {
+    fn owners_of(tags: &[(&str, &str)]) -> Owners<'static> {
         let tags = tags
             .iter()
             .map(|(key, value)| (key.to_string(), value.to_string()))
@@ -383,18 +305,5 @@ mod tests {
         ]);
         assert_eq!(owners.found, []);
         assert_eq!(owners.warnings[0].code, Code::BadOwnerTag);
-    }
-
-    #[test]
-    fn an_oke_label_answers_to_each_name_and_to_no_look_alike() {
-        for name in [
-            "my oke",
-            "abcdef",
-            "ocid1.cluster.oc1.iad.xxxx0123456789ab",
-            "my_oke/abcdef/0123456789ab",
-        ] {
-            assert!(label_matches("my_oke/abcdef/0123456789ab", name), "{name}");
-        }
-        assert!(!label_matches("prod-2", "prod"));
     }
 }

@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::model::{Cloud, Endpoint, GroupId, Tags};
+use super::ids::{ClusterLabel, GroupId, Tags, short_id};
+use super::kinds::Cloud;
+use super::outcome::{Problem, Reason};
+use super::resources::{Endpoint, Group};
 use super::{join, short_hash};
 
 /// Every key that mountlink writes starts with this.
@@ -14,8 +17,10 @@ const EVERYONE: [(Hold, &str); 2] = [
     (Hold::Releasing, "all:pending"),
     (Hold::Released, "all:done"),
 ];
-/// How many characters from the end of an OCID stand for it.
-const SHORT_ID: usize = 12;
+/// How many bytes of its own OCID's hash a record on OCI starts with.
+const HASH_BYTES: usize = 4;
+
+type Labels = BTreeSet<ClusterLabel>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hold {
@@ -43,40 +48,102 @@ impl Hold {
             Self::Releasing | Self::Released => "released",
         }
     }
+
+    fn letter(self) -> &'static str {
+        &self.word()[..1]
+    }
 }
 
 /// What is known of one group that mountlink attached.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub hold: Hold,
-    pub owners: BTreeSet<String>,
+    pub owners: Labels,
     /// Owners that released the group while others kept it. Without this, their tags would make them holders again.
-    pub left: BTreeSet<String>,
+    pub left: Labels,
 }
 
 impl Entry {
     pub fn new(hold: Hold) -> Self {
         Self {
             hold,
-            owners: BTreeSet::new(),
-            left: BTreeSet::new(),
+            owners: Labels::new(),
+            left: Labels::new(),
         }
     }
 
-    /// An interface names those who released a group under a key of their own, which outranks the group's key: a run
-    /// that races a release may overwrite that one, but never writes this one.
-    fn after_release(hold: Hold, mut owners: BTreeSet<String>, mut left: BTreeSet<String>) -> Self {
-        let marked = EVERYONE
-            .into_iter()
-            .filter(|(_, word)| left.remove(*word))
-            .map(|(hold, _)| hold)
-            .last();
-        let implied = hold.is_let_go() || !left.is_empty() && owners.is_subset(&left);
-        if let Some(hold) = marked.or(implied.then_some(Hold::Releasing)) {
-            return Self { hold, owners, left };
+    pub fn is_owned_by(&self, cluster: &ClusterLabel) -> bool {
+        self.owners
+            .iter()
+            .any(|label| label.is_same_cluster(cluster))
+    }
+
+    pub fn was_left_by(&self, cluster: &ClusterLabel) -> bool {
+        self.left.iter().any(|label| label.is_same_cluster(cluster))
+    }
+
+    /// Makes a cluster a holder, under its present name alone.
+    pub fn hold_for(&mut self, cluster: &ClusterLabel) {
+        if self.hold.is_let_go() {
+            self.owners.clear();
+        }
+        self.hold = Hold::Held;
+        self.left.retain(|label| !label.is_same_cluster(cluster));
+        self.owners.retain(|label| !label.is_same_cluster(cluster));
+        self.owners.insert(cluster.clone());
+    }
+
+    /// Reads the values of a group's key and of its `:left` key.
+    ///
+    /// A run that races a release may overwrite the first, but it never writes the second. So
+    /// where the two disagree, the second is right.
+    fn from_interface(value: &str, left: &str) -> Option<Self> {
+        let mut words = value.split_whitespace();
+        let word = words.next()?;
+        let hold = Hold::ALL.into_iter().find(|hold| hold.word() == word)?;
+        let mut owners: Labels = words.map(Into::into).collect();
+        let mut left: Labels = left.split_whitespace().map(Into::into).collect();
+
+        let mut released = None;
+        for (hold, word) in EVERYONE {
+            if left.remove(&word.into()) {
+                released = Some(hold);
+            }
+        }
+        if left.iter().any(|name| name.contains(':')) {
+            return None;
+        }
+        let have_all_left = !left.is_empty() && owners.is_subset(&left);
+        if let Some(hold) =
+            released.or((hold.is_let_go() || have_all_left).then_some(Hold::Releasing))
+        {
+            return Some(Self { hold, owners, left });
         }
         owners.retain(|owner| !left.contains(owner));
-        Self { hold, owners, left }
+        Some(Self { hold, owners, left })
+    }
+
+    /// Reads `END:HOLD:OWNERS[:LEFT]`, in which an owner is a position in `clusters`.
+    fn from_word<'a>(word: &'a str, clusters: &[&str]) -> Option<(&'a str, Self)> {
+        let (short, letter, owners, left) = match word.split(':').collect::<Vec<_>>()[..] {
+            [short, letter, owners] => (short, letter, owners, ""),
+            [short, letter, owners, left] => (short, letter, owners, left),
+            _ => return None,
+        };
+        let named = |positions: &str| -> Option<Labels> {
+            let label =
+                |position: &str| Some((*clusters.get(position.parse::<usize>().ok()?)?).into());
+            positions.split_terminator('.').map(label).collect()
+        };
+        let hold = Hold::ALL.into_iter().find(|hold| hold.letter() == letter)?;
+        Some((
+            short,
+            Self {
+                hold,
+                owners: named(owners)?,
+                left: named(left)?,
+            },
+        ))
     }
 }
 
@@ -84,44 +151,61 @@ impl Entry {
 pub struct Record {
     pub groups: BTreeMap<GroupId, Entry>,
     /// Clusters that own the storage because they created it.
-    pub callers: BTreeSet<String>,
+    pub callers: Labels,
+    /// The keys of the record whose values this version cannot read.
+    pub unreadable: BTreeSet<String>,
 }
 
 impl Record {
+    /// What an endpoint's tags say. `groups` are those of its network.
+    pub fn of(endpoint: &Endpoint, groups: &[Group]) -> Self {
+        match endpoint.at.resource.service.row().cloud {
+            Cloud::Aws => Self::from_interface(&endpoint.tags),
+            Cloud::Oci | Cloud::Gcp => {
+                let known: Vec<&GroupId> = endpoint
+                    .groups
+                    .iter()
+                    .chain(groups.iter().map(|group| &group.id))
+                    .collect();
+                Self::from_freeform(&endpoint.tags, &endpoint.at.holder, &known)
+            }
+        }
+    }
+
     pub fn hold(&self, group: &GroupId) -> Option<Hold> {
         self.groups.get(group).map(|entry| entry.hold)
     }
 
     /// Every cluster that the record names.
-    pub fn clusters(&self) -> BTreeSet<&String> {
-        self.groups
+    pub fn clusters(&self) -> BTreeSet<&ClusterLabel> {
+        let of_groups = self
+            .groups
             .values()
-            .flat_map(|entry| entry.owners.iter().chain(&entry.left))
-            .chain(&self.callers)
-            .collect()
+            .flat_map(|entry| entry.owners.iter().chain(&entry.left));
+        of_groups.chain(&self.callers).collect()
     }
 
-    /// Reads the tags of an AWS network interface. Keys and values of any other form are passed over.
+    /// Reads the tags of an AWS network interface. Keys of other forms are never written, so they
+    /// are passed over. An empty value is a fact that was withdrawn.
     pub fn from_interface(tags: &Tags) -> Self {
-        let words = |text: &str| text.split_whitespace().map(str::to_owned).collect();
         let mut record = Self::default();
-        for (key, value) in tags {
+        for (key, value) in tags.iter().filter(|(_, value)| !value.is_empty()) {
             let Some(fact) = key.strip_prefix(PREFIX) else {
                 continue;
             };
             if let Some(cluster) = fact.strip_prefix("caller:") {
-                record
-                    .callers
-                    .extend((value == "true").then(|| cluster.to_owned()));
+                if value == "true" {
+                    record.callers.insert(cluster.into());
+                } else {
+                    record.unreadable.insert(key.clone());
+                }
             } else if fact.starts_with("sg-") && !fact.contains(':') {
-                let (word, owners) = value.split_once(' ').unwrap_or((value, ""));
-                let Some(hold) = Hold::ALL.into_iter().find(|hold| hold.word() == word) else {
-                    continue;
-                };
-                let left = words(tags.get(&format!("{key}:left")).map_or("", String::as_str));
-                record
-                    .groups
-                    .insert(fact.into(), Entry::after_release(hold, words(owners), left));
+                let left = tags.get(&format!("{key}:left")).map_or("", String::as_str);
+                if let Some(entry) = Entry::from_interface(value, left) {
+                    record.groups.insert(fact.into(), entry);
+                } else {
+                    record.unreadable.insert(key.clone());
+                }
             }
         }
         record
@@ -131,25 +215,20 @@ impl Record {
         let mut tags = Tags::new();
         for (group, entry) in &self.groups {
             let words =
-                std::iter::once(entry.hold.word()).chain(entry.owners.iter().map(String::as_str));
+                std::iter::once(entry.hold.word()).chain(entry.owners.iter().map(|label| &**label));
             tags.insert(format!("{PREFIX}{group}"), join(words, " "));
             let everyone = EVERYONE
                 .into_iter()
-                .find(|(hold, _)| *hold == entry.hold)
+                .filter(|(hold, _)| *hold == entry.hold)
                 .map(|(_, word)| word);
-            let left: Vec<&str> = everyone
-                .into_iter()
-                .chain(entry.left.iter().map(String::as_str))
-                .collect();
+            let left = join(everyone.chain(entry.left.iter().map(|label| &**label)), " ");
             if !left.is_empty() {
-                tags.insert(format!("{PREFIX}{group}:left"), join(left, " "));
+                tags.insert(format!("{PREFIX}{group}:left"), left);
             }
         }
-        tags.extend(
-            self.callers
-                .iter()
-                .map(|cluster| (format!("{PREFIX}caller:{cluster}"), "true".to_owned())),
-        );
+        for cluster in &self.callers {
+            tags.insert(format!("{PREFIX}caller:{cluster}"), "true".to_owned());
+        }
         tags
     }
 
@@ -166,209 +245,105 @@ impl Record {
 
     /// Reads the free-form tags of the OCI resource `ocid`. A shortened id stays short if no `known` group ends in it.
     pub fn from_freeform(tags: &Tags, ocid: &str, known: &[&GroupId]) -> Self {
-        let value = |name: &str| {
-            let key = format!("{PREFIX}{name}");
-            tags.iter()
-                .find(|(k, _)| k.eq_ignore_ascii_case(&key))
-                .map_or("", |(_, value)| value.as_str())
-        };
-        let clusters: Vec<&str> = value("owners").split_whitespace().collect();
-        let named = |indices: &str| {
-            indices
-                .split('.')
-                .filter_map(|index| Some((*clusters.get(index.parse::<usize>().ok()?)?).to_owned()))
-                .collect()
-        };
-        let mut words = value("record").split_whitespace();
-        if words.next() != Some(&short_hash(ocid, 4)) {
-            return Self::default();
-        }
-        let entries = words.filter_map(|word| {
-            let mut fields = word.split(':');
-            let (short, letter) = (fields.next()?, fields.next()?);
-            let hold = Hold::ALL
-                .into_iter()
-                .find(|hold| &hold.word()[..1] == letter)?;
-            let id = known
+        let (owners_key, record_key) = (format!("{PREFIX}owners"), format!("{PREFIX}record"));
+        let words_of = |key: &str| {
+            let value = tags
                 .iter()
-                .find(|id| short_id(&id.0) == short)
-                .map_or_else(|| short.into(), |id| (*id).clone());
-            Some((
-                id,
-                Entry {
-                    hold,
-                    owners: named(fields.next()?),
-                    left: named(fields.next().unwrap_or("")),
-                },
-            ))
-        });
-        Self {
-            groups: entries.collect(),
-            callers: BTreeSet::new(),
+                .find(|(found, _)| found.eq_ignore_ascii_case(key));
+            value
+                .map_or("", |(_, value)| value.as_str())
+                .split_whitespace()
+        };
+        let clusters: Vec<&str> = words_of(&owners_key).collect();
+        let (mut record, mut words) = (Self::default(), words_of(&record_key));
+        let Some(hash) = words.next() else {
+            return record;
+        };
+        if hash.len() != 2 * HASH_BYTES || !hash.chars().all(|c| c.is_ascii_hexdigit()) {
+            record.unreadable.insert(record_key);
+            return record;
         }
+        // With another hash, it was copied from another resource.
+        if hash != short_hash(ocid, HASH_BYTES) {
+            return record;
+        }
+        for word in words {
+            if let Some((short, entry)) = Entry::from_word(word, &clusters) {
+                let id = known.iter().find(|id| short_id(id) == short);
+                record
+                    .groups
+                    .insert(id.map_or_else(|| short.into(), |id| (*id).clone()), entry);
+            } else {
+                record.unreadable.insert(record_key.clone());
+            }
+        }
+        record
     }
 
     fn to_freeform(&self, ocid: &str) -> Tags {
         let clusters = self.clusters();
-        let indices = |names: &BTreeSet<String>| {
-            join(
-                clusters
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, name)| names.contains(**name))
-                    .map(|(index, _)| index),
-                ".",
-            )
+        let positions = |labels: &Labels| {
+            let found = clusters
+                .iter()
+                .enumerate()
+                .filter(|(_, label)| labels.contains(**label));
+            join(found.map(|(position, _)| position), ".")
         };
-        let entries = self.groups.iter().map(|(id, entry)| {
-            let left = if entry.left.is_empty() {
-                String::new()
-            } else {
-                format!(":{}", indices(&entry.left))
-            };
-            format!(
-                "{}:{}:{}{left}",
-                short_id(&id.0),
-                &entry.hold.word()[..1],
-                indices(&entry.owners)
-            )
-        });
+        let mut words = vec![short_hash(ocid, HASH_BYTES)];
+        for (id, entry) in &self.groups {
+            let mut word = format!(
+                "{}:{}:{}",
+                short_id(id),
+                entry.hold.letter(),
+                positions(&entry.owners)
+            );
+            if !entry.left.is_empty() {
+                word.push_str(&format!(":{}", positions(&entry.left)));
+            }
+            words.push(word);
+        }
         Tags::from([
             (format!("{PREFIX}owners"), join(&clusters, " ")),
-            (
-                format!("{PREFIX}record"),
-                join(std::iter::once(short_hash(ocid, 4)).chain(entries), " "),
-            ),
+            (format!("{PREFIX}record"), words.join(" ")),
         ])
     }
 
     /// All the tags of an endpoint once it holds this record.
-    pub fn tags_on(&self, endpoint: &Endpoint, cloud: Cloud) -> Tags {
+    pub fn tags_on(&self, endpoint: &Endpoint) -> Tags {
         let mut tags = endpoint.tags.clone();
-        if cloud == Cloud::Oci {
-            let ours = self.to_freeform(&endpoint.holder);
-            tags.retain(|key, _| !ours.contains_key(&key.to_ascii_lowercase()));
-            tags.extend(ours);
-        } else {
-            tags.extend(endpoint.record.interface_update(self));
+        match endpoint.at.resource.service.row().cloud {
+            Cloud::Aws => tags.extend(endpoint.record.interface_update(self)),
+            Cloud::Oci | Cloud::Gcp => {
+                let ours = self.to_freeform(&endpoint.at.holder);
+                tags.retain(|key, _| !ours.contains_key(&key.to_ascii_lowercase()));
+                tags.extend(ours);
+            }
         }
         tags
     }
 
-    /// Says which limit on tags this record would pass on the endpoint, if any.
-    pub fn check_fit(&self, endpoint: &Endpoint, cloud: Cloud) -> Result<(), String> {
-        let (limit, noun) = if cloud == Cloud::Oci {
-            (10, "free-form tags")
-        } else {
-            (50, "tags")
+    /// Refuses a record that would pass a limit on the endpoint's tags.
+    pub fn check_fit(&self, endpoint: &Endpoint) -> Result<(), Problem> {
+        let (limit, noun) = match endpoint.at.resource.service.row().cloud {
+            Cloud::Aws => (50, "tags"),
+            Cloud::Oci | Cloud::Gcp => (10, "free-form tags"),
         };
-        let tags = self.tags_on(endpoint, cloud);
+        let (tags, holder) = (self.tags_on(endpoint), &endpoint.at.holder);
         let needed = tags.keys().filter(|key| !key.starts_with("aws:")).count();
         if needed > limit {
-            let holder = &endpoint.holder;
-            return Err(format!(
+            return Err(Reason::TagLimit.because(format!(
                 "the record would give {holder} {needed} {noun}, and the limit is {limit}: remove {}",
                 needed - limit
-            ));
+            )));
         }
-        match tags
-            .iter()
-            .find(|(key, value)| key.starts_with(PREFIX) && value.len() > MAX_VALUE)
-        {
-            Some((key, _)) => Err(format!(
-                "the tag {key} on {} would pass {MAX_VALUE} characters: the storage needs fewer owners",
-                endpoint.holder
-            )),
+        match tags.iter().find(|(key, value)| key.starts_with(PREFIX) && value.len() > MAX_VALUE) {
+            Some((key, _)) => Err(Reason::TagLimit.because(format!(
+                "the tag {key} on {holder} would pass {MAX_VALUE} characters: the storage needs fewer owners"
+            ))),
             None => Ok(()),
         }
     }
 }
 
-/// The end of an OCID, which is its random part.
-pub fn short_id(ocid: &str) -> &str {
-    ocid.get(ocid.len().saturating_sub(SHORT_ID)..)
-        .unwrap_or(ocid)
-}
-
 #[cfg(test)]
-mod tests {
-    use proptest::collection::{btree_map, btree_set};
-    use proptest::prelude::*;
-
-    use super::*;
-
-    fn records(id: &'static str, callers: usize) -> impl Strategy<Value = Record> {
-        let names = |most| btree_set("[a-z][a-z0-9._-]{0,9}", 0..=most);
-        let entry =
-            (0..3usize, btree_set("[a-z]{1,9}", 1..4), names(2)).prop_map(|(n, owners, left)| {
-                Entry {
-                    hold: Hold::ALL[n],
-                    left: &left - &owners,
-                    owners,
-                }
-            });
-        (btree_map(id.prop_map(GroupId), entry, 0..5), names(callers))
-            .prop_map(|(groups, callers)| Record { groups, callers })
-    }
-
-    proptest! {
-        #[test]
-        fn an_update_turns_one_record_into_another(old in records("sg-[ab]", 0), mut new in records("sg-[abc]", 2)) {
-            for (group, entry) in &old.groups {
-                new.groups.entry(group.clone()).or_insert_with(|| entry.clone());
-            }
-            let mut tags = old.to_interface();
-            tags.extend(old.interface_update(&new));
-            prop_assert_eq!(Record::from_interface(&tags), new.clone());
-            prop_assert!(new.interface_update(&new).is_empty());
-        }
-
-        #[test]
-        fn an_oci_record_reads_back_only_on_its_own_resource(record in records("ocid1\\.nsg\\.[a-z]{30}", 0)) {
-            let (tags, known) = (record.to_freeform("ocid1.a"), record.groups.keys().collect::<Vec<_>>());
-            prop_assert_eq!(&Record::from_freeform(&tags, "ocid1.a", &known), &record);
-            prop_assert_eq!(Record::from_freeform(&tags, "ocid1.a", &[]).groups.len(), record.groups.len());
-            prop_assert_eq!(Record::from_freeform(&tags, "ocid1.copy", &known), Record::default());
-        }
-
-        #[test]
-        fn a_damaged_value_is_no_record(value in "[^hpr].*") {
-            let tags = Tags::from([(format!("{PREFIX}sg-1"), value.clone()), (format!("{PREFIX}record"), value)]);
-            prop_assert_eq!(Record::from_interface(&tags), Record::default());
-            prop_assert_eq!(Record::from_freeform(&tags, "ocid1.a", &[]), Record::default());
-        }
-    }
-
-    #[test]
-    fn a_release_outlives_a_racing_write_to_the_groups_key() {
-        let tags = Tags::from([
-            (format!("{PREFIX}sg-1"), "held dev prod".into()),
-            (format!("{PREFIX}sg-1:left"), "all:done".into()),
-        ]);
-        assert_eq!(
-            Record::from_interface(&tags).hold(&"sg-1".into()),
-            Some(Hold::Released)
-        );
-    }
-
-    #[test]
-    fn format_1_is_written_as_documented() {
-        let entry = Entry {
-            hold: Hold::Held,
-            owners: ["a".into(), "c".into()].into(),
-            left: ["b".into()].into(),
-        };
-        let record = Record {
-            groups: [("sg-0123456789abcdef0".into(), entry)].into(),
-            callers: BTreeSet::new(),
-        };
-        assert_eq!(
-            Vec::from_iter(record.to_interface().into_values()),
-            ["held a c", "b"]
-        );
-        assert_eq!(
-            Vec::from_iter(record.to_freeform("abc").into_values()),
-            ["a b c", "ba7816bf 56789abcdef0:h:0.2:1"]
-        );
-    }
-}
+mod tests;

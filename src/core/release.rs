@@ -1,130 +1,186 @@
-//! Plans the removal of groups that mountlink attached, from the record alone.
+//! The release planner: removes groups that mountlink attached, going by the record.
 
 use std::collections::BTreeSet;
 
-use super::attachments::{Plan, Step, obstacle, unseen};
+use super::edit::{Decision, Edit, Words};
+use super::ids::{ClusterLabel, GroupId, short_id};
+use super::inventory::Known;
 use super::join;
-use super::model::{Cloud, Endpoint, GroupId, Observation, Storage};
-use super::outcome::{Code, Reason};
-use super::owner::label_matches;
-use super::record::{Entry, Hold, short_id};
+use super::kinds::Cloud;
+use super::observation::Observation;
+use super::outcome::{Code, Problem, Reason};
+use super::plan::{Plan, Wording};
+use super::record::{Entry, Hold};
+use super::request::{History, Scope};
+use super::resources::{Endpoint, State};
 
-/// What to release. A field that is not set covers everything.
-#[derive(Clone, Debug, Default)]
-pub struct Scope {
-    pub cluster: Option<String>,
-    pub group: Option<GroupId>,
-}
-
-impl Scope {
-    fn covers(&self, id: &GroupId, entry: &Entry) -> bool {
-        self.group
-            .as_ref()
-            .is_none_or(|group| group == id || short_id(&group.0) == id.0)
-            && (self.cluster.is_none() || entry.owners.iter().any(|label| self.covers_owner(label)))
-    }
-
-    fn covers_owner(&self, label: &str) -> bool {
-        self.cluster
-            .as_ref()
-            .is_none_or(|name| label_matches(label, name))
-    }
-
-    /// The labels in a storage's record that the scope covers.
-    pub fn labels_in<'a>(&self, storage: &'a Storage) -> BTreeSet<&'a String> {
-        let labels = storage
-            .endpoints
-            .iter()
-            .flat_map(|endpoint| endpoint.record.clusters());
-        labels.filter(|label| self.covers_owner(label)).collect()
-    }
-}
-
-pub fn plan(seen: &Observation, scope: &Scope) -> Plan {
-    let (storage, cloud) = (&seen.storage, seen.storage.kind.cloud());
-    let mut plan = Plan {
-        problems: unseen(seen).into_iter().collect(),
-        ..Plan::default()
+pub fn plan(observation: &Observation, scope: &Scope, history: &History) -> Known<Plan> {
+    let planner = Planner {
+        observation,
+        scope,
+        history,
+        leavers: leavers(observation, scope)?,
     };
-    let mut steps = Vec::new();
-    for endpoint in &storage.endpoints {
-        let step = release(endpoint, scope);
-        let refusal = if step.groups.is_empty() && step.changes_groups() && cloud == Cloud::Aws {
-            Some(Reason::LastGroup.because(format!(
-                "{} has no group but {}, and AWS allows no empty list: attach another, then release again",
-                endpoint.id,
-                join(&endpoint.groups, ", ")
-            )))
-        } else if step.record == endpoint.record {
-            None
-        } else {
-            step.record
-                .check_fit(endpoint, cloud)
-                .err()
-                .map(|limit| Reason::TagLimit.because(limit))
-        };
-        for (id, entry) in &endpoint.record.groups {
-            if entry.hold == Hold::Released
-                && scope.covers(id, entry)
-                && endpoint.groups.contains(id)
-            {
-                let message = format!(
-                    "{} was attached to {} again after its release, so it stays",
-                    seen.name_of(id),
-                    endpoint.id
-                );
-                plan.warnings.push(Code::AttachedAgain.warn(message));
+    let decision = planner.decide();
+    let entries = decision
+        .edits
+        .iter()
+        .flat_map(|edit| edit.record.groups.values());
+    let holders = entries
+        .filter(|entry| !entry.hold.is_let_go())
+        .flat_map(|entry| &entry.owners);
+    let words = Words {
+        recorded: Wording::new("record", "recorded", "the release; no group changes"),
+        as_it_is: "mountlink holds no such group here".to_owned(),
+        owners: holders.map(ToString::to_string).collect(),
+    };
+    let mut plan = decision.into_plan(observation, words);
+    plan.particulars.released_for = planner.leavers;
+    Ok(plan)
+}
+
+/// The clusters in the record that the scope covers. An OKE cluster may be there under a name
+/// that it no longer has, or under two.
+fn leavers(observation: &Observation, scope: &Scope) -> Known<BTreeSet<ClusterLabel>> {
+    let recorded = observation
+        .endpoints
+        .iter()
+        .flat_map(|endpoint| endpoint.record.clusters());
+    let mut recorded: BTreeSet<ClusterLabel> = recorded.cloned().collect();
+    let Some(name) = &scope.cluster else {
+        return Ok(recorded);
+    };
+
+    let mut named: Vec<ClusterLabel> = recorded
+        .iter()
+        .filter(|label| label.answers_to(name))
+        .cloned()
+        .collect();
+    if let Some(network) = &observation.network
+        && observation.storage.kind.cloud() == Cloud::Oci
+        && !recorded.is_empty()
+    {
+        let live = observation
+            .inventory
+            .clusters(network)?
+            .iter()
+            .map(|cluster| cluster.label());
+        named.extend(live.filter(|label| label.answers_to(name)));
+    }
+    recorded.retain(|label| named.iter().any(|other| other.is_same_cluster(label)));
+    Ok(recorded)
+}
+
+struct Planner<'a> {
+    observation: &'a Observation<'a>,
+    scope: &'a Scope,
+    history: &'a History,
+    leavers: BTreeSet<ClusterLabel>,
+}
+
+impl Planner<'_> {
+    fn decide(&self) -> Decision {
+        let observation = self.observation;
+        if let Some(problem) = observation.refuse_unknown_record() {
+            return Decision::stopped_by(problem);
+        }
+        let mut decision = Decision::default();
+        decision.problems.extend(observation.wait_for_unseen());
+        for endpoint in &observation.endpoints {
+            let edit = self.release(endpoint);
+            match self.check(&edit) {
+                Ok(()) => decision.edits.push(edit),
+                Err(refusal) => {
+                    decision.edits.push(Edit::keeping(endpoint));
+                    decision.problems.push(refusal);
+                }
+            }
+            for (id, entry) in &endpoint.record.groups {
+                if entry.hold == Hold::Released
+                    && self.covers(id, entry)
+                    && endpoint.groups.contains(id)
+                {
+                    decision.warn(Code::AttachedAgain.warn(format!(
+                        "{} was attached to {} again after its release, so it stays",
+                        observation.name_of(id),
+                        endpoint.at.id
+                    )));
+                }
             }
         }
-        steps.push(if refusal.is_some() {
-            Step::keeping(endpoint)
-        } else {
-            step
-        });
-        plan.problems.extend(refusal);
-    }
-
-    let kept = steps
-        .iter()
-        .flat_map(|step| step.record.groups.values())
-        .filter(|entry| !entry.hold.is_let_go());
-    let holders: Vec<String> = kept
-        .flat_map(|entry| entry.owners.iter().cloned())
-        .collect();
-    plan.set_steps(seen, steps, &holders.iter().map(String::as_str).collect());
-    match obstacle(seen) {
-        Some(problem) if plan.writes() || problem.reason == Reason::Gone => Plan::nothing(problem),
-        _ => plan,
-    }
-}
-
-fn release(endpoint: &Endpoint, scope: &Scope) -> Step {
-    let mut step = Step::keeping(endpoint);
-    // What is released already is no longer ours, even if somebody has attached it since.
-    for (group, entry) in step
-        .record
-        .groups
-        .iter_mut()
-        .filter(|(id, entry)| entry.hold != Hold::Released && scope.covers(id, entry))
-    {
-        let (leaving, staying): (BTreeSet<_>, BTreeSet<_>) = entry
-            .owners
-            .iter()
-            .cloned()
-            .partition(|label| scope.covers_owner(label));
-        if staying.is_empty() || entry.hold == Hold::Releasing {
-            // A run may be about to attach a pending group, so a later release has to look at that one again.
-            let may_yet_come = !step.groups.remove(group) && entry.hold == Hold::Pending;
-            entry.hold = if may_yet_come {
-                Hold::Releasing
-            } else {
-                Hold::Released
-            };
-        } else {
-            entry.owners = staying;
-            entry.left.extend(leaving);
+        let is_stopped = match observation.storage.state {
+            State::Gone(_) => true,
+            // Its groups cannot be deleted while it holds them, so the release is tried.
+            State::Failed(_) => false,
+            _ => decision.writes(),
+        };
+        match observation.obstacle() {
+            Some(problem) if is_stopped => Decision::stopped_by(problem),
+            _ => decision,
         }
     }
-    step.declare(Hold::Releasing);
-    step
+
+    fn covers(&self, id: &GroupId, entry: &Entry) -> bool {
+        let is_the_group = |group: &GroupId| group == id || short_id(group) == &**id;
+        self.scope.group.as_ref().is_none_or(is_the_group)
+            && (self.scope.cluster.is_none() || !entry.owners.is_disjoint(&self.leavers))
+    }
+
+    fn release(&self, endpoint: &Endpoint) -> Edit {
+        let mut edit = Edit::keeping(endpoint);
+        for (group, entry) in &mut edit.record.groups {
+            // What is released already is no longer ours, even if somebody has attached it since.
+            if entry.hold == Hold::Released || !self.covers(group, entry) {
+                continue;
+            }
+            let staying = &entry.owners - &self.leavers;
+            if staying.is_empty() || entry.hold == Hold::Releasing {
+                let was_attached = edit.groups.remove(group);
+                // A run may be about to attach a pending group, so a later release has to look at that one again.
+                let may_yet_come = !was_attached && entry.hold == Hold::Pending;
+                entry.hold = if may_yet_come {
+                    Hold::Releasing
+                } else {
+                    Hold::Released
+                };
+            } else {
+                entry.left.extend(&entry.owners & &self.leavers);
+                entry.owners = staying;
+            }
+        }
+        edit
+    }
+
+    fn check(&self, edit: &Edit) -> Result<(), Problem> {
+        let endpoint = &edit.endpoint;
+        let was_detached = |group: &&GroupId| {
+            self.history
+                .moved
+                .contains(&(endpoint.at.id.clone(), (*group).clone()))
+        };
+        if let Some(group) = endpoint.groups.difference(&edit.groups).find(was_detached) {
+            return Err(Reason::Contested.because(format!(
+                "{} is back on {} just after it was detached: stop whatever attaches it, then release again",
+                self.observation.name_of(group),
+                endpoint.at.id
+            )));
+        }
+        if edit.groups.is_empty()
+            && edit.changes_groups()
+            && self.observation.storage.kind.cloud() == Cloud::Aws
+        {
+            return Err(Reason::LastGroup.because(format!(
+                "{} has no group but {}, and AWS allows no empty list: attach another, then release again",
+                endpoint.at.id,
+                join(&endpoint.groups, ", ")
+            )));
+        }
+        if edit.record == endpoint.record {
+            return Ok(());
+        }
+        edit.record.check_fit(endpoint)
+    }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,10 +1,14 @@
 //! Which groups an owner's storage gets. Names and tag values are compared as plain text, never as patterns.
 
+use super::ids::GroupId;
 use super::join;
-use super::model::{Cloud, Group, GroupId, Kind, Observation};
+use super::kinds::{Category, Cloud};
+use super::node::Membership;
+use super::observation::Observation;
 use super::outcome::{Problem, Reason};
 use super::owner::{EKS_OWN_TAG, Owner, names_in};
-use crate::config::{Config, Term};
+use super::policy::{Config, Term};
+use super::resources::Group;
 
 const STORAGE_FOR: &str = "mountlink:storage-for";
 
@@ -15,30 +19,32 @@ pub struct Choice {
 }
 
 /// The groups from the first source that applies to this owner.
-pub fn choose(seen: &Observation, owner: &Owner, config: &Config) -> Result<Vec<Choice>, Problem> {
-    let storage = &seen.storage;
-    let terms = match &storage.node_group {
-        Some(node_group) => config.node_terms(&owner.cluster, node_group),
-        None => config.storage_terms(&owner.names(), storage.kind),
+pub fn choose(
+    observation: &Observation,
+    owner: &Owner,
+    config: &Config,
+) -> Result<Vec<Choice>, Problem> {
+    let kind = observation.storage.kind;
+    let terms = match Membership::of(observation.tags) {
+        Some(member) if kind.category() == Category::Node => {
+            config.node_terms(owner.name(), member.node_group)
+        }
+        _ => config.storage_terms(&owner.cluster.names(), kind),
     };
     if !terms.is_empty() {
         let chosen: Result<Vec<_>, _> = terms
             .into_iter()
-            .map(|term| select(seen, owner, term))
+            .map(|term| select(observation, owner, term))
             .collect();
         return Ok(chosen?.concat());
     }
-    if storage.kind == Kind::EksNode {
-        return Err(Reason::IrrelevantEvent
-            .because("no node_groups entry of the configuration concerns this node"));
-    }
-    let tagged = tagged_for(seen, owner)?;
+    let tagged = tagged_for(observation, owner)?;
     if !tagged.is_empty() {
         return Ok(tagged);
     }
-    if let Some(state_id) = owner.oke.as_ref().and_then(|oke| oke.state_id.as_ref()) {
+    if let Some(state_id) = owner.cluster.state_id() {
         let name = format!("fss-{state_id}");
-        let named: Vec<&Group> = seen
+        let named: Vec<&Group> = observation
             .groups
             .iter()
             .filter(|group| group.name == name)
@@ -51,37 +57,44 @@ pub fn choose(seen: &Observation, owner: &Owner, config: &Config) -> Result<Vec<
         }
     }
     Err(Reason::NoStorageGroup.because(format!(
-        "no group is designated for the storage of {0}: tag one in {1} with {STORAGE_FOR}={0}, or configure storage_groups",
-        owner.cluster,
-        network(seen)
+        "no group is designated for the storage of {0}: tag one in {1} with {STORAGE_FOR}={0}, or configure storage_groups{2}",
+        owner.name(),
+        network(observation),
+        note_on_sharing(observation)
     )))
 }
 
-fn select(seen: &Observation, owner: &Owner, term: &Term) -> Result<Vec<Choice>, Problem> {
-    let filled = term.for_cluster(&owner.cluster);
+fn select(observation: &Observation, owner: &Owner, term: &Term) -> Result<Vec<Choice>, Problem> {
+    if owner.has_namesake && term.uses_cluster_name() {
+        return Err(Reason::AmbiguousOwner.because(format!(
+            "the selector {term} goes by the cluster's name, and several clusters in this VCN are called {}: give each an entry of its own, under its state_id or OCID",
+            owner.name()
+        )));
+    }
+    let filled = term.for_cluster(owner.name());
     let has_tag = |group: &Group, key: &str, value: &str| {
-        let key = if seen.storage.kind.cloud() == Cloud::Oci {
-            key.to_ascii_lowercase()
-        } else {
-            key.to_owned()
+        let key = match observation.storage.kind.cloud() {
+            Cloud::Oci => key.to_ascii_lowercase(),
+            Cloud::Aws | Cloud::Gcp => key.to_owned(),
         };
         group.tags.get(&key).is_some_and(|found| found == value)
     };
     let matches = |group: &&Group| {
-        filled.id.as_ref().is_none_or(|id| *id == group.id.0)
+        filled.id.as_ref().is_none_or(|id| *id == *group.id)
             && filled.name.as_ref().is_none_or(|name| *name == group.name)
             && filled
                 .tags
                 .iter()
                 .all(|(key, value)| has_tag(group, key, value))
-            && (!filled.cluster_security_group || has_tag(group, EKS_OWN_TAG, &owner.cluster))
+            && (!filled.cluster_security_group || has_tag(group, EKS_OWN_TAG, owner.name()))
     };
-    let mut groups: Vec<&Group> = seen.groups.iter().filter(matches).collect();
+    let mut groups: Vec<&Group> = observation.groups.iter().filter(matches).collect();
     if groups.is_empty() {
         return Err(Reason::GroupNotFound.because(format!(
-            "no group in {} matches the selector {filled} for {}: create the group, or correct the configuration",
-            network(seen),
-            owner.cluster
+            "no group in {} matches the selector {filled} for {}: create the group, or correct the configuration{}",
+            network(observation),
+            owner.name(),
+            note_on_sharing(observation)
         )));
     }
     if let Some(name) = &filled.name {
@@ -93,20 +106,16 @@ fn select(seen: &Observation, owner: &Owner, term: &Term) -> Result<Vec<Choice>,
     ))
 }
 
-fn tagged_for(seen: &Observation, owner: &Owner) -> Result<Vec<Choice>, Problem> {
-    let names = owner.names();
+fn tagged_for(observation: &Observation, owner: &Owner) -> Result<Vec<Choice>, Problem> {
+    let names = owner.cluster.names();
     let mut chosen = Vec::new();
-    for group in seen.groups.iter() {
+    for group in observation.groups {
         let listed = group.tags.get(STORAGE_FOR).map_or("", String::as_str);
         let ours: Vec<&str> = names_in(listed)
             .filter(|name| names.contains(name))
             .collect();
         let Some(name) = ours.first() else { continue };
-        if owner
-            .oke
-            .as_ref()
-            .is_some_and(|oke| oke.has_namesake && ours.iter().all(|name| *name == oke.name))
-        {
+        if owner.has_namesake && ours.iter().all(|name| *name == owner.name()) {
             return Err(Reason::AmbiguousOwner.because(format!(
                 "{} is tagged {STORAGE_FOR}={name}, and several clusters in this VCN have that name: use a state_id or an OCID",
                 group.name
@@ -140,105 +149,22 @@ fn choices(groups: Vec<&Group>, why: &str) -> Vec<Choice> {
         .collect()
 }
 
-fn network(seen: &Observation) -> &str {
-    seen.storage.network.as_deref().unwrap_or("its network")
+fn network<'a>(observation: &'a Observation) -> &'a str {
+    observation
+        .network
+        .as_ref()
+        .map_or("its network", |network| &network.id)
+}
+
+/// No read that the function makes tells whether a VPC is shared, so this is always said.
+fn note_on_sharing(observation: &Observation) -> &'static str {
+    match observation.storage.kind.cloud() {
+        Cloud::Aws => {
+            " (in a shared VPC, another account's tags cannot be seen, and its groups can be used only if it owns the VPC and shares them)"
+        }
+        Cloud::Oci | Cloud::Gcp => "",
+    }
 }
 
 #[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-    use crate::core::model::{Storage, Tags};
-    use crate::core::owner::Claim;
-
-    fn chosen(
-        cluster: &str,
-        config: &str,
-        groups: &[(String, Tags)],
-    ) -> Result<Vec<String>, Reason> {
-        let group = |(n, (name, tags)): (usize, &(String, Tags))| Group {
-            id: GroupId(format!("sg-{n}")),
-            name: name.clone(),
-            tags: tags.clone(),
-            rules: Vec::new(),
-        };
-        let groups = groups
-            .iter()
-            .enumerate()
-            .map(group)
-            .collect::<Vec<_>>()
-            .into();
-        let seen = Observation {
-            groups,
-            ..Observation::of(Storage::new("fs-1", Kind::Efs))
-        };
-        let choices = choose(
-            &seen,
-            &Owner::named(Claim::new(cluster, "")),
-            &Config::parse(config).unwrap(),
-        );
-        choices
-            .map(|all| all.into_iter().map(|choice| choice.group.0).collect())
-            .map_err(|problem| problem.reason)
-    }
-
-    proptest! {
-        #[test]
-        fn a_cluster_name_selects_only_its_exact_text(cluster in "[ab*?.\\[\\]{}]{1,3}", other in "[ab*?.]{1,3}") {
-            prop_assume!(cluster != other);
-            let group = |name: &str| (format!("{name}-nfs"), Tags::from([(STORAGE_FOR.into(), name.into())]));
-            let groups = [group(&other), group(&cluster)];
-            for config in ["", "clusters: [{name: '*', storage_groups: [{name: '{cluster}-nfs'}]}]"] {
-                prop_assert_eq!(chosen(&cluster, config, &groups), Ok(vec!["sg-1".to_owned()]));
-                prop_assert!(chosen(&cluster, config, &groups[..1]).is_err());
-            }
-        }
-    }
-
-    #[test]
-    fn terms_add_up_and_their_fields_must_all_match() {
-        let tags = |pairs: &[(&str, &str)]| {
-            pairs
-                .iter()
-                .map(|(k, v)| (k.to_string(), v.to_string()))
-                .collect()
-        };
-        let groups = [
-            (
-                "a".to_owned(),
-                tags(&[("role", "storage"), ("cluster", "prod")]),
-            ),
-            (
-                "b".to_owned(),
-                tags(&[("role", "storage"), (STORAGE_FOR, "prod")]),
-            ),
-            (
-                "c".to_owned(),
-                tags(&[
-                    ("aws:eks:cluster-name", "prod"),
-                    ("kubernetes.io/cluster/prod", "owned"),
-                ]),
-            ),
-        ];
-        let with = |terms: &str| {
-            chosen(
-                "prod",
-                &format!("clusters: [{{name: pro*, storage_groups: [{terms}]}}]"),
-                &groups,
-            )
-        };
-        let both = "{tags: {role: storage, cluster: '{cluster}'}}, {cluster_security_group: true}";
-        assert_eq!(with(both).unwrap(), ["sg-0", "sg-2"]);
-        assert_eq!(with("{name: a, id: sg-1}"), Err(Reason::GroupNotFound));
-        assert_eq!(
-            with("{name: a, kinds: [fsx_lustre]}").unwrap(),
-            ["sg-1"],
-            "the tag is the next source"
-        );
-        assert_eq!(
-            chosen("prod", "", &groups[2..]),
-            Err(Reason::NoStorageGroup)
-        );
-    }
-}
+mod tests;

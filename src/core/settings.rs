@@ -1,4 +1,4 @@
-//! The settings planner: a wanted value is applied once, and a later difference from it is somebody else's decision.
+//! The rule for settings: a wanted value is applied once, and a later difference from it is somebody else's decision.
 
 use serde_json::Value;
 
@@ -48,6 +48,19 @@ pub fn part(current: &Value, wanted: &Value) -> Value {
         }
         _ => current.clone(),
     }
+}
+
+/// The dotted paths of the values in nested maps.
+pub fn leaves(values: &Value) -> Vec<String> {
+    let mut paths = Vec::new();
+    for (key, value) in values.as_object().into_iter().flatten() {
+        let below = leaves(value);
+        if below.is_empty() {
+            paths.push(key.clone());
+        }
+        paths.extend(below.into_iter().map(|path| format!("{key}.{path}")));
+    }
+    paths
 }
 
 /// Merges maps key by key. Anything else, lists included, is replaced.

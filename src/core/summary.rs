@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::model::Tags;
+use super::ids::Tags;
 use super::record::{MAX_VALUE, PREFIX};
 
 const MAX_TAGS: usize = 50;

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::name::ClusterName;
-use crate::core::outcome::{Problem, Reason};
-use crate::input::{Fields, bad_event};
+use crate::core::error::EventError;
+use crate::support::input::{Fields, bad_field};
 
 const CREATE: [&str; 2] = [
     "google.container.v1.ClusterManager.CreateCluster",
@@ -16,25 +16,26 @@ pub fn time(entry: &Value) -> Option<Timestamp> {
     Fields(entry).time(&["timestamp"])
 }
 
-pub fn cluster(entry: &Value) -> Result<ClusterName, Problem> {
+pub fn cluster(entry: &Value) -> Result<ClusterName, EventError> {
     let entry = Fields(entry);
     let method = entry.required(&["protoPayload.methodName"])?;
     if !CREATE.contains(&method) {
-        return Err(Reason::IrrelevantEvent.because(format!("mountlink does not act on {method}")));
+        return Err(EventError::Irrelevant(method.to_owned()));
     }
     if let Some(code) = entry
         .get("protoPayload.status.code")
         .filter(|code| **code != 0)
     {
-        return Err(Reason::FailedCall.because(format!("CreateCluster failed with code {code}")));
+        return Err(EventError::FailedCall {
+            call: "CreateCluster".to_owned(),
+            code: format!("code {code}"),
+        });
     }
     if entry.get("operation.last") != Some(&Value::Bool(true)) {
-        return Err(Reason::IrrelevantEvent.because(
-            "this entry opens a cluster's creation; mountlink acts on the one that closes it",
-        ));
+        let what = "the entry that opens a cluster's creation, only on the one that closes it";
+        return Err(EventError::Irrelevant(what.to_owned()));
     }
-    let name = entry.required(&["protoPayload.resourceName"])?;
-    ClusterName::parse(name).ok_or_else(|| {
-        bad_event("the field protoPayload.resourceName is not the name of a cluster")
-    })
+    let field = ["protoPayload.resourceName"];
+    ClusterName::parse(entry.required(&field)?)
+        .ok_or_else(|| bad_field(&field, "is not the name of a cluster"))
 }

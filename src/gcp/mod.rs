@@ -1,10 +1,10 @@
-//! Google Cloud: GKE's Cloud Storage FUSE add-on through the settings planner, and the service on Cloud Run.
+//! Google Cloud: the calls to GKE, and the service on Cloud Run.
 
 pub mod client;
 pub mod event;
-mod fuse;
-mod handler;
+mod gke;
 pub mod name;
+mod provider;
 pub mod service;
 
 pub use client::Gcp;

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::input::is_id;
+use crate::core::ids::{ResourceRef, is_id};
+use crate::core::kinds::Service;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ClusterName {
@@ -31,6 +32,10 @@ impl ClusterName {
             cluster: cluster.to_owned(),
         };
         (is_project(project) && is_id(location) && is_id(cluster)).then_some(name)
+    }
+
+    pub fn reference(&self) -> ResourceRef {
+        ResourceRef::new(Service::GkeClusters, &self.to_string())
     }
 
     pub fn parent(&self) -> String {

@@ -6,79 +6,75 @@ use std::time::Duration;
 
 use reqwest::StatusCode;
 use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::Gcp;
-use crate::clock::Clock;
-use crate::config::Config;
-use crate::core::outcome::{Outcome, Status, Tally};
-use crate::http::{self, Call};
-use crate::input::variable;
-use crate::run::Run;
-use crate::{Error, envelope, log};
+use crate::core::outcome::{Outcome, Status};
+use crate::engine::invocation::{self, Answer};
+use crate::engine::{Provider, Run};
+use crate::support::clock::Clock;
+use crate::support::http::{self, Invocation};
+use crate::support::input::variable;
+use crate::support::{Error, config, log};
 
 /// How long a request is held while a cluster is busy. The deployment allows a request five minutes.
-pub const WAIT: Duration = Duration::from_secs(240);
+const WAIT_SECONDS: u64 = 240;
 
 pub async fn serve() -> Result<(), Error> {
-    let run = Run::new(Config::load(None)?, Clock::Real);
-    let number = |name, default: u64| {
-        variable(name).map_or(Ok(default), |text| {
-            text.trim()
-                .parse()
-                .map_err(|_| format!("{name} is not a number"))
-        })
+    let run = Run::new(config::load(None)?, Clock::Real);
+    let wait = Duration::from_secs(number("MOUNTLINK_WAIT_SECONDS", WAIT_SECONDS)?);
+    let mut gcp = Gcp::discover(run.clone())?;
+    gcp.project = variable("MOUNTLINK_GCP_PROJECT");
+
+    // Cloud Run sends this before it takes an instance away.
+    let mut terminate = signal(SignalKind::terminate())?;
+    let shutdown = async move {
+        terminate.recv().await;
+        run.stop();
     };
-    let wait = Duration::from_secs(number("MOUNTLINK_WAIT_SECONDS", WAIT.as_secs())?);
     // Cloud Run sets K_SERVICE. Anywhere else there is no IAM in front, so only this machine may call.
     let host = if variable("K_SERVICE").is_some() {
         "0.0.0.0"
     } else {
         "127.0.0.1"
     };
-    let gcp = Gcp::discover(run)?;
-    let listener = TcpListener::bind(format!("{host}:{}", number("PORT", 8080)?))
+    let binding = TcpListener::bind(format!("{host}:{}", number("PORT", 8080)?));
+    let listener = binding
         .await
         .map_err(|error| format!("cannot listen on PORT: {error}"))?;
     log::line(&serde_json::json!({"listening": listener.local_addr()?}));
-    Ok(http::serve(listener, async |call| {
+
+    let work = async |invocation| {
         answer(
             &gcp.with(gcp.run.ending_by(gcp.run.clock.after(wait))),
-            call,
+            invocation,
         )
         .await
-    })
-    .await?)
+    };
+    Ok(http::serve(listener, work, shutdown).await?)
 }
 
-async fn answer(gcp: &Gcp, call: Call) -> (StatusCode, Vec<Outcome>) {
-    let mut outcomes = Vec::new();
-    if call.path == "/sweep" {
-        let mut tally = Tally::default();
-        gcp.sweep(
-            &variable("MOUNTLINK_GCP_PROJECT").unwrap_or_default(),
-            |outcome| {
-                log::line(&outcome);
-                tally.add(&outcome);
-                outcomes.push(outcome);
-            },
-        )
-        .await;
-        log::digest(&tally);
-    } else {
-        for entry in call.body.map_or_else(
-            |problem| vec![Err(problem)],
-            |body| envelope::open_bytes(&body),
-        ) {
-            let outcome = gcp.handle(entry, true).await;
-            log::flagged(&outcome);
-            outcomes.push(outcome);
-        }
-    }
+fn number(name: &str, default: u64) -> Result<u64, Error> {
+    let Some(text) = variable(name) else {
+        return Ok(default);
+    };
+    text.trim()
+        .parse()
+        .map_err(|_| format!("{name} is not a number").into())
+}
+
+async fn answer(gcp: &Gcp, invocation: Invocation) -> (StatusCode, Vec<Outcome>) {
+    let answer = match invocation.body {
+        _ if invocation.path == "/sweep" => invocation::sweep(gcp).await,
+        Ok(body) => invocation::handle_events(gcp, &body).await,
+        Err(error) => Answer::refusing(gcp, error),
+    };
     // Pub/Sub delivers again after any status but a success, so a refusal has to be one.
-    let status = match outcomes.iter().map(|outcome| outcome.status).max() {
+    let status = match answer.status {
         Some(Status::Failed) => StatusCode::INTERNAL_SERVER_ERROR,
         Some(Status::Waiting) => StatusCode::SERVICE_UNAVAILABLE,
+        _ if answer.is_unfinished_sweep => StatusCode::SERVICE_UNAVAILABLE,
         _ => StatusCode::OK,
     };
-    (status, outcomes)
+    (status, answer.outcomes)
 }

@@ -8,19 +8,56 @@ use std::sync::{Arc, Mutex, PoisonError};
 use aws_lc_rs::rsa::KeyPair;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 
-use super::key;
-use crate::input::{self, variable};
+use super::{key, region};
+use crate::support::input::{self, variable};
 
 const MAX_FILE: u64 = 1 << 20;
+
+/// No message quotes a key, a token or the path of either: people paste the secret itself there.
+#[derive(Debug, thiserror::Error)]
+pub enum AuthError {
+    #[error("cannot read the file that {setting} names: {source}")]
+    UnreadableSecret {
+        setting: String,
+        source: std::io::Error,
+    },
+    #[error("OCI_RESOURCE_PRINCIPAL_VERSION is {0}, and only 2.2 is supported")]
+    UnsupportedVersion(String),
+    #[error("{0} is not set")]
+    Unset(String),
+    #[error("the resource principal's token names no tenancy")]
+    NoTenancy,
+    #[error(
+        "{0:?} is not an OCI region such as us-ashburn-1 or iad: set one in the profile or in OCI_CLI_REGION, or pass --region"
+    )]
+    BadRegion(String),
+    #[error("no OCI credentials: cannot read {path}: {source}")]
+    NoConfiguration {
+        path: PathBuf,
+        source: std::io::Error,
+    },
+    #[error("{path} has an error at line {line}")]
+    BadConfiguration { path: PathBuf, line: usize },
+    #[error("{path} has no profile {profile}")]
+    NoProfile { path: PathBuf, profile: String },
+    #[error("the profile {profile} in {path} has no {key}")]
+    NoSetting {
+        path: PathBuf,
+        profile: String,
+        key: &'static str,
+    },
+    #[error("the OCI private key cannot be used: {0}")]
+    BadKey(&'static str),
+    #[error("the token or the ETag is not one line of text")]
+    BadHeader,
+    #[error("the tenancy {0} is in no realm that mountlink knows")]
+    UnknownRealm(String),
+}
 
 /// Text that is given directly, or that is in a file which may be replaced at any time.
 pub enum Secret {
     Value(String),
-    /// Messages name the setting, never the path: people paste the secret itself there.
-    File {
-        setting: String,
-        path: PathBuf,
-    },
+    File { setting: String, path: PathBuf },
 }
 
 impl Secret {
@@ -37,14 +74,15 @@ impl Secret {
         })
     }
 
-    fn read(&self) -> Result<String, String> {
+    fn read(&self) -> Result<String, AuthError> {
         match self {
             Self::Value(text) => Ok(text.trim().to_owned()),
             Self::File { setting, path } => match input::read_file(path, MAX_FILE) {
                 Ok(text) => Ok(text.trim().to_owned()),
-                Err(error) => Err(format!(
-                    "cannot read the file that {setting} names: {error}"
-                )),
+                Err(source) => Err(AuthError::UnreadableSecret {
+                    setting: setting.clone(),
+                    source,
+                }),
             },
         }
     }
@@ -80,51 +118,42 @@ impl Identity {
     }
 
     /// The resource principal if the environment has one and no profile is asked for, else the configuration file.
-    pub fn discover(profile: Option<&str>, region: Option<&str>) -> Result<Self, String> {
+    pub fn discover(profile: Option<&str>, region: Option<&str>) -> Result<Self, AuthError> {
         let mut identity =
             match variable("OCI_RESOURCE_PRINCIPAL_VERSION").filter(|_| profile.is_none()) {
                 Some(version) if version == "2.2" => Self::resource_principal()?,
-                Some(version) => {
-                    return Err(format!(
-                        "OCI_RESOURCE_PRINCIPAL_VERSION is {version}, and only 2.2 is supported"
-                    ));
-                }
-                None => Self::profile(
-                    &profile
+                Some(version) => return Err(AuthError::UnsupportedVersion(version)),
+                None => {
+                    let name = profile
                         .map(str::to_owned)
-                        .or_else(|| variable("OCI_CLI_PROFILE"))
-                        .unwrap_or("DEFAULT".into()),
-                )?,
+                        .or_else(|| variable("OCI_CLI_PROFILE"));
+                    Self::profile(name.as_deref().unwrap_or("DEFAULT"))?
+                }
             };
-        if let Some(region) = region {
-            region.clone_into(&mut identity.region);
-        }
+        let asked = region
+            .map(str::to_owned)
+            .or_else(|| variable("OCI_CLI_REGION"));
+        identity.region = region::name(asked.as_ref().unwrap_or(&identity.region));
         // The region becomes part of a host name, to which signed requests go.
-        if identity.region.is_empty()
+        if !identity.region.contains('-')
             || !identity
                 .region
                 .chars()
                 .all(|c| c.is_ascii_alphanumeric() || c == '-')
         {
-            return Err(format!(
-                "{:?} is not an OCI region such as us-ashburn-1: set one in the profile, or pass --region",
-                identity.region
-            ));
+            return Err(AuthError::BadRegion(identity.region));
         }
         Ok(identity)
     }
 
-    fn resource_principal() -> Result<Self, String> {
+    fn resource_principal() -> Result<Self, AuthError> {
         let name = |part| format!("OCI_RESOURCE_PRINCIPAL_{part}");
-        let secret = |part| {
-            Secret::from_variable(&name(part)).ok_or_else(|| format!("{} is not set", name(part)))
-        };
+        let secret =
+            |part| Secret::from_variable(&name(part)).ok_or_else(|| AuthError::Unset(name(part)));
         let token = secret("RPST")?;
         Ok(Self {
-            region: variable(&name("REGION"))
-                .ok_or_else(|| format!("{} is not set", name("REGION")))?,
-            tenancy: tenancy_of(&token.read()?)
-                .ok_or("the resource principal's token names no tenancy")?,
+            region: variable(&name("REGION")).ok_or_else(|| AuthError::Unset(name("REGION")))?,
+            tenancy: tenancy_of(&token.read()?).ok_or(AuthError::NoTenancy)?,
             key_id: KeyId::Token(token),
             key: secret("PRIVATE_PEM")?,
             pass_phrase: secret("PRIVATE_PEM_PASSPHRASE").ok(),
@@ -132,67 +161,70 @@ impl Identity {
         })
     }
 
-    fn profile(name: &str) -> Result<Self, String> {
-        let path = in_home(
-            &variable("OCI_CONFIG_FILE")
-                .or_else(|| variable("OCI_CLI_CONFIG_FILE"))
-                .unwrap_or("~/.oci/config".into()),
-        );
-        let text = input::read_file(&path, MAX_FILE).map_err(|error| {
-            format!(
-                "no OCI credentials: cannot read {}: {error}",
-                path.display()
-            )
-        })?;
+    fn profile(name: &str) -> Result<Self, AuthError> {
+        let given = variable("OCI_CONFIG_FILE").or_else(|| variable("OCI_CLI_CONFIG_FILE"));
+        let path = || in_home(given.as_deref().unwrap_or("~/.oci/config"));
+        let text =
+            input::read_file(&path(), MAX_FILE).map_err(|source| AuthError::NoConfiguration {
+                path: path(),
+                source,
+            })?;
         let literal = ini::ParseOption {
             enabled_quote: false,
             enabled_escape: false,
             ..ini::ParseOption::default()
         };
-        let file = ini::Ini::load_from_str_opt(&text, literal)
-            .map_err(|error| format!("{} has an error at line {}", path.display(), error.line))?;
+        let file = ini::Ini::load_from_str_opt(&text, literal).map_err(|error| {
+            AuthError::BadConfiguration {
+                path: path(),
+                line: error.line,
+            }
+        })?;
         let section = file
             .section(Some(name))
-            .ok_or_else(|| format!("{} has no profile {name}", path.display()))?;
+            .ok_or_else(|| AuthError::NoProfile {
+                path: path(),
+                profile: name.to_owned(),
+            })?;
+
         let optional = |key: &str| {
             section
                 .get(key)
                 .or_else(|| file.get_from(Some("DEFAULT"), key))
         };
-        let required = |key: &str| {
-            optional(key)
-                .ok_or_else(|| format!("the profile {name} in {} has no {key}", path.display()))
+        let required = |key| {
+            optional(key).ok_or_else(|| AuthError::NoSetting {
+                path: path(),
+                profile: name.to_owned(),
+                key,
+            })
+        };
+        let in_file = |setting: &str, path| Secret::File {
+            setting: setting.to_owned(),
+            path: in_home(path),
         };
         let tenancy = required("tenancy")?;
+        // A profile with a user of its own does not inherit the default profile's session.
+        let inherited = optional("security_token_file").filter(|_| !section.contains_key("user"));
         Ok(Self {
             region: optional("region").unwrap_or_default().to_owned(),
             tenancy: tenancy.to_owned(),
-            // A profile with a user of its own does not inherit the default profile's session.
-            key_id: match section
-                .get("security_token_file")
-                .or(optional("security_token_file").filter(|_| !section.contains_key("user")))
-            {
-                Some(token) => KeyId::Token(Secret::File {
-                    setting: "security_token_file".to_owned(),
-                    path: in_home(token),
-                }),
+            key_id: match section.get("security_token_file").or(inherited) {
+                Some(token) => KeyId::Token(in_file("security_token_file", token)),
                 None => KeyId::ApiKey(format!(
                     "{tenancy}/{}/{}",
                     required("user")?,
                     required("fingerprint")?
                 )),
             },
-            key: Secret::File {
-                setting: "key_file".to_owned(),
-                path: in_home(required("key_file")?),
-            },
+            key: in_file("key_file", required("key_file")?),
             pass_phrase: optional("pass_phrase").map(|text| Secret::Value(text.to_owned())),
             parsed: Mutex::default(),
         })
     }
 
     /// The key and its id as they are now. The files are read at every call, so a rotation is never missed.
-    pub fn current(&self) -> Result<(String, Arc<KeyPair>), String> {
+    pub fn current(&self) -> Result<(String, Arc<KeyPair>), AuthError> {
         let key_id = match &self.key_id {
             KeyId::ApiKey(id) => id.clone(),
             KeyId::Token(token) => format!("ST${}", token.read()?),
@@ -203,16 +235,13 @@ impl Identity {
             return Ok((key_id, key.clone()));
         }
         let pass_phrase = self.pass_phrase.as_ref().map(Secret::read).transpose()?;
-        let key = Arc::new(
-            key::parse(&pem, pass_phrase.as_deref())
-                .map_err(|cause| format!("the OCI private key cannot be used: {cause}"))?,
-        );
+        let key = Arc::new(key::parse(&pem, pass_phrase.as_deref()).map_err(AuthError::BadKey)?);
         *parsed = Some((pem, key.clone()));
         Ok((key_id, key))
     }
 
     /// The domain of the tenancy's realm, which is the third field of its OCID.
-    pub fn domain(&self) -> Result<String, String> {
+    pub fn domain(&self) -> Result<String, AuthError> {
         let realm = self
             .tenancy
             .split('.')
@@ -226,12 +255,7 @@ impl Identity {
             Some(n @ (8..=10 | 14 | 15 | 20 | 21 | 23 | 24 | 26 | 29 | 35 | 42 | 51 | 52)) => {
                 format!("oraclecloud{n}.com")
             }
-            _ => {
-                return Err(format!(
-                    "the tenancy {} is in no realm that mountlink knows",
-                    self.tenancy
-                ));
-            }
+            _ => return Err(AuthError::UnknownRealm(self.tenancy.clone())),
         })
     }
 }

@@ -2,21 +2,20 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::auth::Identity;
+use super::auth::{AuthError, Identity};
 use super::error::classify;
 use super::sign;
+use crate::core::error::{CloudError, Fault};
 use crate::core::join;
-use crate::core::model::Cloud;
-use crate::core::outcome::{Outcome, Problem, Reason};
-use crate::http::{self, Reply};
-use crate::paging::{self, Page};
-use crate::run::Run;
+use crate::engine::Run;
+use crate::engine::paging::{self, Page};
+use crate::support::Error;
+use crate::support::http::{self, Reply, SetupError};
 
 /// Everything but RFC 3986's unreserved characters.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
@@ -25,7 +24,7 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_')
     .remove(b'~');
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {
     FileStorage,
     Lustre,
@@ -58,84 +57,76 @@ pub struct Call {
     pub permission: &'static str,
 }
 
+/// Takes the place of the socket, in the simulation.
+#[cfg(all(test, feature = "cli"))]
+pub type Transport = std::rc::Rc<
+    dyn Fn(
+        reqwest::Request,
+    ) -> futures_util::future::LocalBoxFuture<'static, Result<Reply, CloudError>>,
+>;
+
 /// One tenancy and region.
 #[derive(Clone)]
 pub struct Oci {
     pub run: Run,
-    identity: Arc<Identity>,
+    /// The compartment to sweep beside those of the configuration.
+    pub compartment: Option<String>,
+    pub identity: Arc<Identity>,
     endpoint: Option<Url>,
     client: reqwest::Client,
     #[cfg(all(test, feature = "cli"))]
-    pub wire: Option<crate::simulation::Wire>,
+    pub transport: Option<Transport>,
 }
 
 impl Oci {
     /// With an `endpoint`, every call goes there.
-    pub fn new(identity: Arc<Identity>, endpoint: Option<Url>, run: Run) -> Result<Self, String> {
-        let client = http::client(endpoint.as_ref())?;
+    pub fn new(identity: Identity, endpoint: Option<Url>, run: Run) -> Result<Self, SetupError> {
         Ok(Self {
             run,
-            identity,
+            compartment: None,
+            identity: Arc::new(identity),
+            client: http::client(endpoint.as_ref())?,
             endpoint,
-            client,
             #[cfg(all(test, feature = "cli"))]
-            wire: None,
+            transport: None,
         })
     }
 
-    pub fn discover(profile: Option<&str>, region: Option<&str>, run: Run) -> Result<Self, String> {
-        Self::new(
-            Identity::discover(profile, region)?.into(),
+    pub fn discover(profile: Option<&str>, region: Option<&str>, run: Run) -> Result<Self, Error> {
+        Ok(Self::new(
+            Identity::discover(profile, region)?,
             http::endpoint("MOUNTLINK_OCI_ENDPOINT")?,
             run,
-        )
+        )?)
     }
 
-    pub fn with(&self, run: Run) -> Self {
-        Self {
-            run,
-            ..self.clone()
-        }
+    pub async fn get<T: DeserializeOwned>(&self, call: &Call, id: &str) -> Result<T, CloudError> {
+        Ok(self.get_versioned(call, id).await?.0)
     }
 
-    /// An outcome in this tenancy and region, to be filled in.
-    pub fn outcome(&self) -> Outcome {
-        Outcome {
-            account: Some(self.identity.tenancy.clone()),
-            region: Some(self.identity.region.clone()),
-            ..Outcome::on(Cloud::Oci)
-        }
-    }
-
-    pub async fn get<T: DeserializeOwned>(&self, call: &Call, id: &str) -> Result<T, Problem> {
-        Ok(self.get_versioned(call, id, None).await?.0)
-    }
-
-    /// A resource and its ETag. If a fresh event names it, a 404 means "not yet".
+    /// A resource and its ETag.
     pub async fn get_versioned<T: DeserializeOwned>(
         &self,
         call: &Call,
         id: &str,
-        event_time: Option<Timestamp>,
-    ) -> Result<(T, Option<String>), Problem> {
+    ) -> Result<(T, Option<String>), CloudError> {
         let url = self.url(call, id, &[])?;
-        let reply = self
-            .run
-            .read(call.name, || {
-                self.send(call, &url, None, self.run.is_fresh(event_time))
-            })
-            .await?;
-        // A proxy that compresses a reply marks its ETag, and `if-match` may not take the mark.
-        let etag = reply.header("etag").map(|etag| etag.replace("--gzip", ""));
-        Ok((reply.json(call.name)?, etag))
+        let reading = || async {
+            let reply = self.send(call, &url, None).await?;
+            // A proxy that compresses a reply marks its ETag, and `if-match` may not take the mark.
+            let etag = reply.header("etag").map(|etag| etag.replace("--gzip", ""));
+            Ok((reply.json(call.name)?, etag))
+        };
+        self.run.read(call.name, reading).await
     }
 
-    pub async fn list<T: DeserializeOwned>(
+    /// Reads every page of a list.
+    pub async fn read_all<T: DeserializeOwned>(
         &self,
         call: &Call,
         id: &str,
         query: &[(&str, &str)],
-    ) -> Result<Vec<T>, Problem> {
+    ) -> Result<Vec<T>, CloudError> {
         #[derive(serde::Deserialize)]
         struct Collection<T> {
             items: Vec<T>,
@@ -147,15 +138,16 @@ impl Oci {
                 .chain(page.as_deref().map(|page| ("page", page)))
                 .collect();
             let url = self.url(call, id, &query)?;
-            let reply = self
-                .run
-                .read(call.name, || self.send(call, &url, None, false))
-                .await?;
-            let items = match call.api {
-                Api::Lustre => reply.json::<Collection<T>>(call.name)?.items,
-                _ => reply.json(call.name)?,
+            let reading = || async {
+                let reply = self.send(call, &url, None).await?;
+                let items = if call.api == Api::Lustre {
+                    reply.json::<Collection<T>>(call.name)?.items
+                } else {
+                    reply.json(call.name)?
+                };
+                Ok(Page::new(items, reply.header("opc-next-page")))
             };
-            Ok(Page::new(items, reply.header("opc-next-page")))
+            self.run.read(call.name, reading).await
         })
         .await
     }
@@ -167,18 +159,18 @@ impl Oci {
         id: &str,
         etag: &str,
         body: &Value,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), CloudError> {
         let (url, body) = (self.url(call, id, &[])?, body.to_string());
         self.run
             .write(
                 call.name,
-                self.send(call, &url, Some((etag, body.as_bytes())), false),
+                self.send(call, &url, Some((etag, body.as_bytes()))),
             )
             .await
             .map(drop)
     }
 
-    fn url(&self, call: &Call, id: &str, query: &[(&str, &str)]) -> Result<Url, Problem> {
+    fn url(&self, call: &Call, id: &str, query: &[(&str, &str)]) -> Result<Url, CloudError> {
         let (service, infix, base) = call.api.address();
         let origin = match &self.endpoint {
             Some(endpoint) => endpoint.as_str().trim_end_matches('/').to_owned(),
@@ -186,25 +178,22 @@ impl Oci {
                 let domain = self
                     .identity
                     .domain()
-                    .map_err(|cause| Reason::CloudError.because(cause))?;
+                    .map_err(|cause| Fault::Rejected.saying(cause.to_string()))?;
                 format!("https://{service}.{}{infix}.{domain}", self.identity.region)
             }
         };
         let path = call
             .path
             .replace("{}", &utf8_percent_encode(id, RESERVED).to_string());
-        let query = join(
-            query
+        let mut url = format!("{origin}/{base}/{path}");
+        if !query.is_empty() {
+            let pairs = query
                 .iter()
-                .map(|(key, value)| format!("{key}={}", utf8_percent_encode(value, RESERVED))),
-            "&",
-        );
-        let url = format!(
-            "{origin}/{base}/{path}{}{query}",
-            if query.is_empty() { "" } else { "?" }
-        );
+                .map(|(key, value)| format!("{key}={}", utf8_percent_encode(value, RESERVED)));
+            url.push_str(&format!("?{}", join(pairs, "&")));
+        }
         Url::parse(&url).map_err(|error| {
-            Reason::CloudError.because(format!("{} has no valid URL: {error}", call.name))
+            Fault::Rejected.saying(format!("{} has no valid URL: {error}", call.name))
         })
     }
 
@@ -214,12 +203,11 @@ impl Oci {
         call: &Call,
         url: &Url,
         update: Option<(&str, &[u8])>,
-        may_be_new: bool,
-    ) -> Result<Reply, Problem> {
-        let denied = |cause: &str| {
-            Reason::AccessDenied.because(format!("{} cannot be signed: {cause}", call.name))
+    ) -> Result<Reply, CloudError> {
+        let unsigned = |cause: AuthError| {
+            Fault::Denied.saying(format!("{} cannot be signed: {cause}", call.name))
         };
-        let (key_id, key) = self.identity.current().map_err(|cause| denied(&cause))?;
+        let (key_id, key) = self.identity.current().map_err(unsigned)?;
         let method = if update.is_some() {
             Method::PUT
         } else {
@@ -239,40 +227,40 @@ impl Oci {
             .client
             .request(method, url.clone())
             .header("accept-encoding", "identity");
-        for (name, value) in signed.ok_or_else(|| denied("the key failed"))? {
+        for (name, value) in
+            signed.ok_or_else(|| unsigned(AuthError::BadKey("it failed to sign")))?
+        {
             request = request.header(name, value);
         }
         if let Some((etag, body)) = update {
             request = request.header("if-match", etag).body(body.to_vec());
         }
-        let reply = self
-            .exchange(
-                call,
-                request
-                    .build()
-                    .map_err(|_| denied("the token or the ETag is not one line of text"))?,
-            )
-            .await?;
-        let rotated = || {
-            self.identity
-                .current()
-                .is_ok_and(|(id_now, key_now)| id_now != key_id || !Arc::ptr_eq(&key_now, &key))
-        };
+        let request = request
+            .build()
+            .map_err(|_| unsigned(AuthError::BadHeader))?;
+        let reply = self.exchange(call, request).await?;
+        let request_id = reply.header("opc-request-id").unwrap_or("none");
+        tracing::debug!(
+            call = call.name,
+            request_id,
+            http_status = reply.status.as_u16(),
+            "answered"
+        );
+
+        let has_rotated = |(id_now, key_now)| id_now != key_id || !Arc::ptr_eq(&key_now, &key);
         match reply.status {
             status if status.is_success() => Ok(reply),
-            StatusCode::UNAUTHORIZED if rotated() => Err(classify(call, &reply).transient()),
-            StatusCode::NOT_FOUND if may_be_new => Err(Problem {
-                reason: Reason::NotReady,
-                ..classify(call, &reply)
-            }),
+            StatusCode::UNAUTHORIZED if self.identity.current().is_ok_and(has_rotated) => {
+                Err(Fault::CredentialsChanging.saying(classify(call, &reply).message))
+            }
             _ => Err(classify(call, &reply)),
         }
     }
 
-    async fn exchange(&self, call: &Call, request: reqwest::Request) -> Result<Reply, Problem> {
+    async fn exchange(&self, call: &Call, request: reqwest::Request) -> Result<Reply, CloudError> {
         #[cfg(all(test, feature = "cli"))]
-        if let Some(wire) = &self.wire {
-            return wire.carry_oci(request).await;
+        if let Some(transport) = &self.transport {
+            return transport(request).await;
         }
         Reply::to(call.name, &self.client, request).await
     }

@@ -1,12 +1,12 @@
-//! The one place where an OCI error becomes a reason. What is retried follows Oracle's table of API errors.
+//! The one place where an OCI error is sorted into a fault. What is retried follows Oracle's table of API errors.
 
 use serde_json::Value;
 
-use super::client::Call;
-use crate::core::outcome::{Problem, Reason};
-use crate::http::Reply;
+use super::client::{Api, Call};
+use crate::core::error::{CloudError, Fault};
+use crate::support::http::Reply;
 
-pub fn classify(call: &Call, reply: &Reply) -> Problem {
+pub fn classify(call: &Call, reply: &Reply) -> CloudError {
     let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
     let (code, message) = (
         body["code"].as_str().unwrap_or_default(),
@@ -21,25 +21,25 @@ pub fn classify(call: &Call, reply: &Reply) -> Problem {
         call.name
     );
     match (status, code) {
-        (401, _) => Reason::AccessDenied.because(format!(
+        (401, _) => Fault::Denied.saying(format!(
             "{said}; check the key, the token's expiry and this machine's clock"
         )),
-        (403, _) => {
-            Reason::AccessDenied.because(format!("{said}; the policy needs `{}`", call.permission))
+        (403, _) => Fault::Denied.saying(format!("{said}; the policy needs `{}`", call.permission)),
+        // A missing permission has its own code. With any other, the host does not know the path.
+        (404, _) if call.api == Api::Lustre && code != "NotAuthorizedOrNotFound" => {
+            Fault::NotOffered.saying(said)
         }
-        // OCI does not tell "gone" from "not permitted", and the second must not pass for success.
-        (404, _) | (400, "RelatedResourceNotAuthorizedOrNotFound") => {
-            Reason::AccessDenied.because(format!(
+        (404, _) | (400, "RelatedResourceNotAuthorizedOrNotFound") => Fault::DeniedOrNotFound
+            .saying(format!(
                 "{said}; either it does not exist, or the policy needs `{}`",
                 call.permission
-            ))
-        }
-        (409, "ResourceLocked") => Reason::Locked.because(format!("{said}; remove the lock")),
+            )),
+        (409, "ResourceLocked") => Fault::Locked.saying(format!("{said}; remove the lock")),
         (409, "IncorrectState" | "ExternalServerIncorrectState" | "LockConflict") | (412, _) => {
-            Reason::Busy.because(said).transient()
+            Fault::Outdated.saying(said)
         }
-        (429, _) => Reason::Throttled.because(said).transient(),
-        (500 | 502..=504, _) => Reason::CloudError.because(said).transient(),
-        _ => Reason::CloudError.because(said),
+        (429, _) => Fault::Throttled.saying(said),
+        (500 | 502..=504, _) => Fault::Unanswered.saying(said),
+        _ => Fault::Rejected.saying(said),
     }
 }

@@ -3,9 +3,11 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::storage;
 use super::wire::type_of;
-use crate::core::outcome::{Problem, Reason};
-use crate::input::{Fields, bad_event};
+use crate::core::error::EventError;
+use crate::engine::work::{Origin, Work};
+use crate::support::input::{Fields, bad_field};
 
 /// The types that mountlink acts on, after `com.oraclecloud.`, and the type of resource that each names.
 const TRIGGERS: [(&str, &str); 6] = [
@@ -34,33 +36,45 @@ pub fn time(event: &Value) -> Option<Timestamp> {
     Fields(event).time(&["eventTime", "event-time", "time"])
 }
 
-/// The OCID that an event names. The `oci` command line prints the same fields with hyphens.
-pub fn resource(event: &Value) -> Result<&str, Problem> {
-    let event = Fields(event);
-    let full_type = event.required(&["eventType", "event-type", "type"])?;
+/// The `oci` command line prints the same fields with hyphens.
+pub fn read(event: &Value) -> Result<Work, EventError> {
+    let fields = Fields(event);
+    let full_type = fields.required(&["eventType", "event-type", "type"])?;
     let lower = full_type.to_ascii_lowercase();
-    let Some((_, wanted)) = TRIGGERS
+    let trigger = TRIGGERS
         .iter()
-        .find(|(name, _)| lower.strip_prefix("com.oraclecloud.") == Some(name))
-    else {
-        return Err(
-            Reason::IrrelevantEvent.because(format!("mountlink does not act on {full_type}"))
-        );
-    };
-    let status = event
+        .find(|(name, _)| lower.strip_prefix("com.oraclecloud.") == Some(name));
+    let (_, wanted) = trigger.ok_or_else(|| EventError::Irrelevant(full_type.to_owned()))?;
+
+    let status = fields
         .get("data.response.status")
         .and_then(|status| status.as_u64().or_else(|| status.as_str()?.parse().ok()));
     if let Some(status) = status.filter(|status| *status >= 400) {
-        return Err(Reason::FailedCall.because(format!(
-            "the call failed with status {status}, so it changed nothing"
-        )));
+        return Err(EventError::FailedCall {
+            call: "the call".to_owned(),
+            code: format!("status {status}"),
+        });
     }
-    let ocid = event.required(&["data.resourceId", "data.resource-id"])?;
-    if type_of(ocid) == Some(wanted) {
-        Ok(ocid)
+    let ocid = fields.required(&["data.resourceId", "data.resource-id"])?;
+    let target = storage::target(ocid).filter(|_| type_of(ocid) == Some(wanted));
+    let target = target.ok_or_else(|| {
+        bad_field(
+            &["data.resourceId"],
+            &format!("is not the OCID of a {wanted}"),
+        )
+    })?;
+    let created = if *wanted == "export" {
+        vec![ocid.to_owned()]
     } else {
-        Err(bad_event(format!(
-            "the field data.resourceId is not the OCID of a {wanted}"
-        )))
-    }
+        Vec::new()
+    };
+    Ok(Work {
+        target,
+        origin: Origin {
+            event_id: id(event),
+            time: time(event),
+            callers: Vec::new(),
+            created,
+        },
+    })
 }

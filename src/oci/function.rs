@@ -9,19 +9,20 @@ use reqwest::StatusCode;
 use tokio::net::UnixListener;
 
 use super::Oci;
-use crate::clock::Clock;
-use crate::config::Config;
-use crate::core::outcome::{Outcome, Status, Tally};
-use crate::http::{self, Call};
-use crate::input::{bad_event, variable};
-use crate::run::Run;
-use crate::{Error, envelope, log};
+use crate::core::error::EventError;
+use crate::core::outcome::{Outcome, Status};
+use crate::engine::invocation::{self, Answer};
+use crate::engine::{Provider, Run};
+use crate::support::clock::Clock;
+use crate::support::http::{self, Invocation};
+use crate::support::input::variable;
+use crate::support::{Error, config};
 
 /// OCI's default timeout, for a call that states no deadline.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub async fn serve() -> Result<(), Error> {
-    let run = Run::new(Config::load(None)?, Clock::Real);
+    let run = Run::new(config::load(None)?, Clock::Real);
     if let Some(format) = variable("FN_FORMAT").filter(|format| format != "http-stream") {
         return Err(format!("FN_FORMAT is {format}, and only http-stream is supported").into());
     }
@@ -29,10 +30,16 @@ pub async fn serve() -> Result<(), Error> {
     let path = address
         .strip_prefix("unix:")
         .ok_or("FN_LISTENER is not unix:PATH: this program runs on OCI Functions")?;
-    let oci = Oci::discover(None, None, run)?;
+    let mut oci = Oci::discover(None, None, run)?;
+    oci.compartment = variable("MOUNTLINK_OCI_COMPARTMENT");
     let listener =
         listen(Path::new(path)).map_err(|error| format!("cannot listen on {path}: {error}"))?;
-    Ok(http::serve(listener, async |call| answer(&oci, call).await).await?)
+    Ok(http::serve(
+        listener,
+        async |invocation| answer(&oci, invocation).await,
+        std::future::pending(),
+    )
+    .await?)
 }
 
 /// The agent connects as soon as `path` exists, so the socket is made ready under another name and then linked to.
@@ -48,55 +55,39 @@ fn listen(path: &Path) -> io::Result<UnixListener> {
     Ok(listener)
 }
 
-async fn answer(oci: &Oci, call: Call) -> (StatusCode, Vec<Outcome>) {
-    let deadline = call
+async fn answer(oci: &Oci, invocation: Invocation) -> (StatusCode, Vec<Outcome>) {
+    let deadline = invocation
         .headers
         .get("fn-deadline")
         .and_then(|value| value.to_str().ok()?.parse().ok());
-    let oci = oci.with(
-        oci.run
-            .ending_by(deadline.unwrap_or_else(|| oci.run.clock.after(DEFAULT_TIMEOUT))),
-    );
-    let mut outcomes = Vec::new();
-    match call.body {
-        Ok(body) if body.trim_ascii().is_empty() => outcomes = sweep(&oci).await,
-        body => {
-            for event in body.map_or_else(
-                |problem| vec![Err(problem)],
-                |body| envelope::open_bytes(&body),
-            ) {
-                outcomes.extend(
-                    oci.handle(event, true)
-                        .await
-                        .into_iter()
-                        .inspect(log::flagged),
-                );
-            }
+    let deadline = deadline.unwrap_or_else(|| oci.run.clock.after(DEFAULT_TIMEOUT));
+    let oci = oci.with(oci.run.ending_by(deadline));
+    let answer = match invocation.body {
+        Ok(body) if !asks_for_sweep(&body) => invocation::handle_events(&oci, &body).await,
+        Ok(_) if !oci.compartments().is_empty() => invocation::sweep(&oci).await,
+        Ok(_) => {
+            let message = "an empty body asks for a sweep, which needs MOUNTLINK_OCI_COMPARTMENT";
+            Answer::refusing(&oci, EventError::Malformed(message.to_owned()))
         }
-    }
-    // Any other status makes the agent discard the container.
-    let status = match outcomes.iter().map(|outcome| outcome.status).max() {
+        Err(error) => Answer::refusing(&oci, error),
+    };
+    // Any other status makes the agent discard the container. A sweep that ran out of time gets
+    // 200, since OCI's alarms cannot tell its 504 from that of a function that hangs.
+    let status = match answer.status {
         Some(Status::Failed) => StatusCode::BAD_GATEWAY,
         Some(Status::Waiting) => StatusCode::GATEWAY_TIMEOUT,
         _ => StatusCode::OK,
     };
-    (status, outcomes)
+    (status, answer.outcomes)
 }
 
-async fn sweep(oci: &Oci) -> Vec<Outcome> {
-    let compartment = variable("MOUNTLINK_OCI_COMPARTMENT");
-    let (mut outcomes, mut tally) = (Vec::new(), Tally::default());
-    let mut report = |outcome: Outcome| {
-        log::line(&outcome);
-        tally.add(&outcome);
-        outcomes.push(outcome);
-    };
-    if oci.compartments(compartment.as_deref()).is_empty() {
-        report(oci.outcome().stopped(bad_event(
-            "an empty body asks for a sweep, which needs MOUNTLINK_OCI_COMPARTMENT",
-        )));
-    }
-    oci.sweep(compartment.as_deref(), report).await;
-    log::digest(&tally);
-    outcomes
+/// Oracle does not say what body a schedule with no payload sends, so every way to say nothing counts.
+fn asks_for_sweep(body: &[u8]) -> bool {
+    let start: Vec<u8> = body
+        .iter()
+        .copied()
+        .filter(|byte| !byte.is_ascii_whitespace())
+        .take(5)
+        .collect();
+    matches!(&start[..], b"" | b"{}" | b"null")
 }

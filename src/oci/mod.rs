@@ -1,18 +1,16 @@
-//! OCI: a small signed client, File Storage and Lustre as subjects of the attachments planner, and the function.
-//!
-//! One conditional PUT writes the groups and their record together, so nothing is ever `pending` here.
+//! OCI: a small signed client, the calls to File Storage, Lustre and the network, and the function.
 
 pub mod auth;
 pub mod client;
 mod error;
 pub mod event;
 pub mod function;
-mod handler;
 mod key;
 pub mod network;
+mod provider;
+mod region;
 mod sign;
 pub mod storage;
-pub mod subject;
 pub mod wire;
 
 pub use client::Oci;

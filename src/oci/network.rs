@@ -5,9 +5,11 @@ use serde::Deserialize;
 use super::Oci;
 use super::client::{Api, Call};
 use super::wire::{Tagged, is_final, or_empty};
-use crate::core::model::{Group, GroupId};
-use crate::core::outcome::Problem;
-use crate::core::owner::{OkeCluster, is_state_id};
+use crate::core::cluster::{Cluster, OkeCluster};
+use crate::core::error::CloudError;
+use crate::core::ids::{GroupId, NetworkId};
+use crate::core::owner::is_state_id;
+use crate::core::resources::{Group, Network, Subnet};
 use crate::core::rule::{ALL_PORTS, Direction, Peer, Protocol, Rule};
 
 const fn network(name: &'static str, path: &'static str, permission: &'static str) -> Call {
@@ -39,30 +41,36 @@ const LIST_RULES: Call = network(
     "networkSecurityGroups/{}/securityRules",
     "use network-security-groups",
 );
-pub const LIST_CLUSTERS: Call = Call {
+const LIST_CLUSTERS: Call = Call {
     name: "ListClusters",
     api: Api::Oke,
     path: "clusters",
     permission: "inspect clusters",
 };
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Subnet {
-    pub id: String,
-    pub vcn_id: String,
-    pub compartment_id: String,
-    #[serde(default, deserialize_with = "or_empty")]
-    pub display_name: String,
-    pub cidr_block: Option<ipnet::IpNet>,
-    #[serde(default, deserialize_with = "or_empty")]
-    security_list_ids: Vec<String>,
-    #[serde(flatten)]
-    pub tags: Tagged,
-}
-
-pub async fn subnet(oci: &Oci, id: &str) -> Result<Subnet, Problem> {
-    oci.get(&GET_SUBNET, id).await
+pub async fn subnet(oci: &Oci, id: &str) -> Result<Subnet, CloudError> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Described {
+        vcn_id: NetworkId,
+        compartment_id: String,
+        #[serde(default, deserialize_with = "or_empty")]
+        display_name: String,
+        cidr_block: Option<ipnet::IpNet>,
+        #[serde(default, deserialize_with = "or_empty")]
+        security_list_ids: Vec<String>,
+        #[serde(flatten)]
+        tags: Tagged,
+    }
+    let found: Described = oci.get(&GET_SUBNET, id).await?;
+    Ok(Subnet {
+        name: found.display_name,
+        network: found.vcn_id,
+        compartment: Some(found.compartment_id),
+        range: found.cidr_block,
+        tags: found.tags.flat(),
+        security_lists: found.security_list_ids,
+    })
 }
 
 /// A cluster or a network security group.
@@ -85,64 +93,69 @@ impl Named {
 
     fn into_group(self) -> Group {
         Group {
-            id: GroupId(self.id),
+            id: self.id.into(),
             name: self.name,
             tags: self.tags.flat(),
-            rules: Vec::new(),
+            rules: None,
         }
     }
 }
 
-pub async fn clusters(oci: &Oci, compartment: &str, vcn: &str) -> Result<Vec<OkeCluster>, Problem> {
-    let listed: Vec<Named> = oci
-        .list(&LIST_CLUSTERS, "", &[("compartmentId", compartment)])
-        .await?;
-    let live = listed
-        .into_iter()
-        .filter(|cluster| cluster.is_live_in(vcn))
-        .map(|cluster| OkeCluster {
-            state_id: cluster
-                .tags
-                .flat()
-                .into_iter()
+pub async fn clusters(oci: &Oci, network: &Network) -> Result<Vec<Cluster>, CloudError> {
+    let mut clusters = Vec::new();
+    for compartment in &network.compartments {
+        let listed: Vec<Named> = oci
+            .read_all(&LIST_CLUSTERS, "", &[("compartmentId", compartment)])
+            .await?;
+        for found in listed
+            .into_iter()
+            .filter(|cluster| cluster.is_live_in(&network.id))
+        {
+            let mut tags = found.tags.flat().into_iter();
+            let state_id = tags
                 .find(|(key, value)| is_state_id(key) && !value.is_empty())
-                .map(|(_, value)| value),
-            id: cluster.id,
-            name: cluster.name,
-            compartment: compartment.to_owned(),
-            has_namesake: false,
-        });
-    Ok(live.collect())
+                .map(|(_, value)| value);
+            clusters.push(Cluster::Oke(OkeCluster {
+                id: found.id,
+                name: found.name,
+                state_id,
+                compartment: compartment.clone(),
+            }));
+        }
+    }
+    Ok(clusters)
 }
 
-/// The groups of a VCN in one compartment, without their rules.
-pub async fn groups(oci: &Oci, compartment: &str, vcn: &str) -> Result<Vec<Group>, Problem> {
-    let listed: Vec<Named> = oci
-        .list(
-            &LIST_GROUPS,
-            "",
-            &[("compartmentId", compartment), ("vcnId", vcn)],
-        )
-        .await?;
-    Ok(listed
-        .into_iter()
-        .filter(|group| group.is_live_in(vcn))
-        .map(Named::into_group)
-        .collect())
+/// The groups of a VCN, without their rules.
+pub async fn groups(oci: &Oci, network: &Network) -> Result<Vec<Group>, CloudError> {
+    let mut groups = Vec::new();
+    for compartment in &network.compartments {
+        let query = [
+            ("compartmentId", compartment.as_str()),
+            ("vcnId", &network.id),
+        ];
+        let listed: Vec<Named> = oci.read_all(&LIST_GROUPS, "", &query).await?;
+        groups.extend(
+            listed
+                .into_iter()
+                .filter(|group| group.is_live_in(&network.id))
+                .map(Named::into_group),
+        );
+    }
+    Ok(groups)
 }
 
 /// One group, without its rules.
-pub async fn group(oci: &Oci, id: &GroupId) -> Result<Group, Problem> {
-    oci.get(&GET_GROUP, &id.0).await.map(Named::into_group)
+pub async fn group(oci: &Oci, id: &GroupId) -> Result<Group, CloudError> {
+    oci.get(&GET_GROUP, id).await.map(Named::into_group)
 }
 
-pub async fn group_rules(oci: &Oci, id: &GroupId) -> Result<Vec<Rule>, Problem> {
-    let listed: Vec<WireRule> = oci.list(&LIST_RULES, &id.0, &[]).await?;
+pub async fn group_rules(oci: &Oci, id: &GroupId) -> Result<Vec<Rule>, CloudError> {
+    let listed: Vec<WireRule> = oci.read_all(&LIST_RULES, id, &[]).await?;
     Ok(listed.iter().filter_map(WireRule::rule).collect())
 }
 
-/// The rules of a subnet's security lists, which apply together with those of the groups.
-pub async fn subnet_rules(oci: &Oci, subnet: &Subnet) -> Result<Vec<Rule>, Problem> {
+pub async fn security_list(oci: &Oci, id: &str) -> Result<Vec<Rule>, CloudError> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct SecurityList {
@@ -151,17 +164,12 @@ pub async fn subnet_rules(oci: &Oci, subnet: &Subnet) -> Result<Vec<Rule>, Probl
         #[serde(default, deserialize_with = "or_empty")]
         egress_security_rules: Vec<WireRule>,
     }
-    let mut rules = Vec::new();
-    for id in &subnet.security_list_ids {
-        let list: SecurityList = oci.get(&GET_SECURITY_LIST, id).await?;
-        rules.extend(
-            list.ingress_security_rules
-                .iter()
-                .chain(&list.egress_security_rules)
-                .filter_map(WireRule::rule),
-        );
-    }
-    Ok(rules)
+    let list: SecurityList = oci.get(&GET_SECURITY_LIST, id).await?;
+    let rules = list
+        .ingress_security_rules
+        .iter()
+        .chain(&list.egress_security_rules);
+    Ok(rules.filter_map(WireRule::rule).collect())
 }
 
 #[derive(Deserialize)]

@@ -1,26 +1,33 @@
-//! The calls about storage. A mount target and a Lustre file system hold their groups alike, and differ only in `Service`.
+//! The calls about storage. A mount target and a Lustre file system hold their groups alike, and differ only in `Calls`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::Timestamp;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
 
 use super::Oci;
 use super::client::{Api, Call};
 use super::wire::{Tagged, is_final, or_empty, type_of};
-use crate::core::model::{Groups, Kind, State};
-use crate::core::outcome::Problem;
+use crate::core::error::{CloudError, Fault};
+use crate::core::ids::{Groups, ResourceRef, SubnetId, Tags};
+use crate::core::inventory::Fact;
+use crate::core::kinds::{Cloud, Kind, Service};
+use crate::core::record::Record;
+use crate::core::resources::{Child, Endpoint, EndpointRef, Endpoints, State, Storage};
+use crate::engine::provider::unsupported;
+use crate::engine::work::{Alias, Target};
 
-/// A kind of resource that has `nsgIds`.
+/// Up to this many exported file systems are read one by one. For more, listing them all takes fewer calls.
+const FEW_FILE_SYSTEMS: usize = 3;
+
+/// The calls for a kind of resource that has `nsgIds`.
 #[derive(Debug)]
-pub struct Service {
+pub struct Calls {
     pub kind: Kind,
-    ocid_type: &'static str,
     pub get: Call,
-    pub update: Call,
+    update: Call,
     list: Call,
-    /// Whether its list is asked for by availability domain.
-    zonal: bool,
 }
 
 const fn file_storage(name: &'static str, path: &'static str, permission: &'static str) -> Call {
@@ -41,9 +48,8 @@ const fn lustre(name: &'static str, path: &'static str, permission: &'static str
     }
 }
 
-pub const MOUNT_TARGETS: Service = Service {
+const MOUNT_TARGETS: Calls = Calls {
     kind: Kind::OciMountTarget,
-    ocid_type: "mounttarget",
     get: file_storage("GetMountTarget", "mountTargets/{}", "read mount-targets"),
     update: file_storage(
         "UpdateMountTarget",
@@ -51,11 +57,9 @@ pub const MOUNT_TARGETS: Service = Service {
         "manage mount-targets` (MOUNT_TARGET_UPDATE), `use vnics` and `use network-security-groups",
     ),
     list: file_storage("ListMountTargets", "mountTargets", "read mount-targets"),
-    zonal: true,
 };
-const LUSTRE: Service = Service {
+const LUSTRE: Calls = Calls {
     kind: Kind::OciLustre,
-    ocid_type: "lustrefilesystem",
     get: lustre(
         "GetLustreFileSystem",
         "lustreFileSystems/{}",
@@ -71,34 +75,48 @@ const LUSTRE: Service = Service {
         "lustreFileSystems",
         "read lustre-file-system",
     ),
-    zonal: false,
 };
-pub const SERVICES: [&Service; 2] = [&MOUNT_TARGETS, &LUSTRE];
 
 pub const GET_FILE_SYSTEM: Call =
     file_storage("GetFileSystem", "fileSystems/{}", "read file-systems");
 pub const GET_EXPORT: Call = file_storage("GetExport", "exports/{}", "read export-sets");
+const LIST_FILE_SYSTEMS: Call = file_storage("ListFileSystems", "fileSystems", "read file-systems");
 const LIST_EXPORTS: Call = file_storage("ListExports", "exports", "read export-sets");
 const GET_EXPORT_SET: Call = file_storage("GetExportSet", "exportSets/{}", "read export-sets");
-pub const LIST_DOMAINS: Call = Call {
+const LIST_DOMAINS: Call = Call {
     name: "ListAvailabilityDomains",
     api: Api::Identity,
     path: "availabilityDomains",
     permission: "inspect compartments",
 };
 
+/// What an OCID refers to, if it is of something that mountlink works on.
+pub fn target(ocid: &str) -> Option<Target> {
+    let r#type = type_of(ocid)?;
+    match Service::storage_of(Cloud::Oci).find(|service| service.row().api == r#type) {
+        Some(service) => Some(Target::Resource(ResourceRef::new(service, ocid))),
+        None => matches!(r#type, "filesystem" | "export").then(|| {
+            Target::Alias(Alias::Id {
+                service: None,
+                id: ocid.into(),
+            })
+        }),
+    }
+}
+
+/// A mount target or a Lustre file system, as a reply gives it.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Resource {
+pub struct Described {
     pub id: String,
-    pub compartment_id: String,
+    compartment_id: String,
     #[serde(default, deserialize_with = "or_empty")]
-    pub display_name: String,
-    pub subnet_id: String,
+    display_name: String,
+    subnet_id: SubnetId,
     pub export_set_id: Option<String>,
     #[serde(default, deserialize_with = "or_empty")]
     pub nsg_ids: Groups,
-    pub lifecycle_state: String,
+    lifecycle_state: String,
     #[serde(default, deserialize_with = "or_empty")]
     locks: Vec<Lock>,
     #[serde(flatten)]
@@ -110,49 +128,138 @@ struct Lock {
     r#type: String,
 }
 
-impl Resource {
+impl Described {
     pub fn state(&self) -> State {
         match self.lifecycle_state.as_str() {
+            word @ "FAILED" => State::Failed(word.to_owned()),
             word if is_final(word) => State::Gone(word.to_owned()),
             "ACTIVE" if self.locks.iter().any(|lock| lock.r#type == "FULL") => State::Locked,
             "ACTIVE" => State::Ready,
             word => State::Settling(word.to_owned()),
         }
     }
+
+    /// It is its own only endpoint. A list gives no `version`.
+    pub fn into_facts(self, kind: Kind, version: Option<String>) -> [Fact; 4] {
+        let storage = Storage {
+            state: self.state(),
+            name: self.display_name,
+            compartment: Some(self.compartment_id),
+            subnets: vec![self.subnet_id.clone()],
+            export_set: self.export_set_id,
+            ..Storage::new(&self.id, kind)
+        };
+        let (resource, all_tags) = (storage.reference(), self.tags.flat());
+        let endpoint = Endpoint {
+            at: EndpointRef {
+                resource: resource.clone(),
+                id: self.id.as_str().into(),
+                holder: self.id.into(),
+                network: None,
+            },
+            state: storage.state.clone(),
+            subnet: self.subnet_id,
+            address: None,
+            groups: self.nsg_ids,
+            tags: self.tags.freeform_tags,
+            version,
+            record: Record::default(),
+        };
+        [
+            Fact::Endpoint(endpoint.at.clone(), Some(endpoint.clone())),
+            Fact::Endpoints(
+                resource.clone(),
+                Endpoints {
+                    found: vec![endpoint],
+                    ..Endpoints::default()
+                },
+            ),
+            Fact::Tags(resource.clone(), all_tags),
+            Fact::Storage(resource, storage),
+        ]
+    }
 }
 
-impl Service {
-    pub fn of(ocid: &str) -> Option<&'static Self> {
-        SERVICES
+impl Calls {
+    pub fn of(service: Service) -> Result<&'static Self, CloudError> {
+        [&MOUNT_TARGETS, &LUSTRE]
             .into_iter()
-            .find(|service| Some(service.ocid_type) == type_of(ocid))
+            .find(|calls| calls.kind.service() == service)
+            .ok_or_else(unsupported)
     }
 
-    /// The resources in a compartment that are not deleted.
-    pub async fn all_in(&self, oci: &Oci, compartment: &str) -> Result<Vec<Resource>, Problem> {
-        #[derive(Deserialize)]
-        struct Domain {
-            name: String,
-        }
-        let place = ("compartmentId", compartment);
-        let mut all: Vec<Resource> = Vec::new();
-        if self.zonal {
-            for domain in oci.list::<Domain>(&LIST_DOMAINS, "", &[place]).await? {
-                all.extend(
-                    oci.list(
-                        &self.list,
-                        "",
-                        &[place, ("availabilityDomain", &domain.name)],
-                    )
-                    .await?,
-                );
-            }
+    /// The resources in a compartment. Lists keep deleted ones for a long time, and those are left out.
+    pub async fn all_in(&self, oci: &Oci, compartment: &str) -> Result<Vec<Described>, CloudError> {
+        let mut all: Vec<Described> = if self.list.api == Api::FileStorage {
+            in_every_domain(oci, &self.list, compartment).await?
         } else {
-            all = oci.list(&self.list, "", &[place]).await?;
-        }
-        all.retain(|resource| !is_final(&resource.lifecycle_state));
+            oci.read_all(&self.list, "", &[("compartmentId", compartment)])
+                .await?
+        };
+        all.retain(|found| !matches!(found.state(), State::Gone(_)));
         Ok(all)
     }
+
+    pub async fn replace(
+        &self,
+        oci: &Oci,
+        id: &str,
+        version: Option<&str>,
+        groups: &Groups,
+        tags: &Tags,
+    ) -> Result<(), CloudError> {
+        let etag = version
+            .ok_or_else(|| Fault::Rejected.saying(format!("{} gave no ETag", self.get.name)))?;
+        // `definedTags` stays out: a namespace that the caller may not use would fail the whole call.
+        oci.put(
+            &self.update,
+            id,
+            etag,
+            &json!({"nsgIds": groups, "freeformTags": tags}),
+        )
+        .await
+    }
+}
+
+/// File Storage lists one availability domain at a time.
+async fn in_every_domain<T: DeserializeOwned>(
+    oci: &Oci,
+    list: &Call,
+    compartment: &str,
+) -> Result<Vec<T>, CloudError> {
+    #[derive(Deserialize)]
+    struct Domain {
+        name: String,
+    }
+    let (place, mut all) = (("compartmentId", compartment), Vec::new());
+    for domain in oci.read_all::<Domain>(&LIST_DOMAINS, "", &[place]).await? {
+        all.extend(
+            oci.read_all(list, "", &[place, ("availabilityDomain", &domain.name)])
+                .await?,
+        );
+    }
+    Ok(all)
+}
+
+/// The tags of each live file system in a compartment, by its OCID.
+pub async fn file_systems(
+    oci: &Oci,
+    compartment: &str,
+) -> Result<BTreeMap<String, Tags>, CloudError> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct FileSystem {
+        id: String,
+        lifecycle_state: String,
+        #[serde(flatten)]
+        tags: Tagged,
+    }
+    let mut all: Vec<FileSystem> = in_every_domain(oci, &LIST_FILE_SYSTEMS, compartment).await?;
+    all.retain(|found| !is_final(&found.lifecycle_state));
+    Ok(all
+        .into_iter()
+        .map(|found| (found.id, found.tags.flat()))
+        .collect())
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -165,18 +272,45 @@ pub struct Export {
 }
 
 /// The live exports for which the field `key` is `id`.
-pub async fn exports(oci: &Oci, key: &str, id: &str) -> Result<Vec<Export>, Problem> {
-    let mut exports: Vec<Export> = oci.list(&LIST_EXPORTS, "", &[(key, id)]).await?;
+pub async fn exports(oci: &Oci, key: &str, id: &str) -> Result<Vec<Export>, CloudError> {
+    let mut exports: Vec<Export> = oci.read_all(&LIST_EXPORTS, "", &[(key, id)]).await?;
     exports.retain(|export| !is_final(&export.lifecycle_state));
     Ok(exports)
 }
 
-/// The ids of the mount targets through which a file system or an export is served.
-pub async fn mount_targets_of(
-    oci: &Oci,
-    ocid: &str,
-    event_time: Option<Timestamp>,
-) -> Result<BTreeSet<String>, Problem> {
+/// A mount target's exports, each with its file system's tags.
+pub async fn children(oci: &Oci, storage: &Storage) -> Result<Vec<Child>, CloudError> {
+    let Some(export_set) = &storage.export_set else {
+        return Ok(Vec::new());
+    };
+    let exports = exports(oci, "exportSetId", export_set).await?;
+    let mut known = match &storage.compartment {
+        Some(compartment) if exports.len() > FEW_FILE_SYSTEMS => {
+            file_systems(oci, compartment).await?
+        }
+        _ => BTreeMap::new(),
+    };
+    let mut children = Vec::new();
+    for Export {
+        id, file_system_id, ..
+    } in exports
+    {
+        // It may be in another compartment than its mount target.
+        if !known.contains_key(&file_system_id) {
+            let tags: Tagged = oci.get(&GET_FILE_SYSTEM, &file_system_id).await?;
+            known.insert(file_system_id.clone(), tags.flat());
+        }
+        children.push(Child {
+            id,
+            tags: known[&file_system_id].clone(),
+            tagged: file_system_id,
+        });
+    }
+    Ok(children)
+}
+
+/// The mount targets through which a file system or an export is served.
+pub async fn mount_targets_of(oci: &Oci, ocid: &str) -> Result<BTreeSet<ResourceRef>, CloudError> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct ExportSet {
@@ -184,33 +318,24 @@ pub async fn mount_targets_of(
         availability_domain: String,
     }
     let exports = if type_of(ocid) == Some("export") {
-        vec![
-            oci.get_versioned::<Export>(&GET_EXPORT, ocid, event_time)
-                .await?
-                .0,
-        ]
+        vec![oci.get(&GET_EXPORT, ocid).await?]
     } else {
         exports(oci, "fileSystemId", ocid).await?
     };
-    let mut ids = BTreeSet::new();
-    for set_id in exports
-        .iter()
-        .map(|export| export.export_set_id.as_str())
-        .collect::<BTreeSet<_>>()
-    {
+    let mut mount_targets = BTreeSet::new();
+    for set_id in BTreeSet::from_iter(exports.iter().map(|export| export.export_set_id.as_str())) {
         let set: ExportSet = oci.get(&GET_EXPORT_SET, set_id).await?;
         let query = [
             ("compartmentId", set.compartment_id.as_str()),
             ("availabilityDomain", &set.availability_domain),
             ("exportSetId", set_id),
         ];
-        let listed: Vec<Resource> = oci.list(&MOUNT_TARGETS.list, "", &query).await?;
-        ids.extend(
-            listed
-                .into_iter()
-                .filter(|found| found.export_set_id.as_deref() == Some(set_id))
-                .map(|found| found.id),
-        );
+        let listed: Vec<Described> = oci.read_all(&MOUNT_TARGETS.list, "", &query).await?;
+        let serving = listed
+            .iter()
+            .filter(|found| found.export_set_id.as_deref() == Some(set_id));
+        mount_targets
+            .extend(serving.map(|found| ResourceRef::new(MOUNT_TARGETS.kind.service(), &found.id)));
     }
-    Ok(ids)
+    Ok(mount_targets)
 }

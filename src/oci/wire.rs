@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use crate::core::model::Tags;
+use crate::core::ids::{Tags, is_id};
 
 /// For a list or a map that a reply may give as `null`.
 pub fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
@@ -64,7 +64,7 @@ pub fn is_final(state: &str) -> bool {
 /// The type in an OCID, such as `mounttarget`.
 pub fn type_of(ocid: &str) -> Option<&str> {
     ocid.strip_prefix("ocid1.")
-        .filter(|_| crate::input::is_id(ocid))?
+        .filter(|_| is_id(ocid))?
         .split('.')
         .next()
 }

@@ -24,7 +24,7 @@ pub use self::message::{Request, Response};
 pub use self::oci::keys::ThrowawayKey;
 use self::script::{Failure, Progress};
 use self::world::World;
-use crate::clock::Clock;
+use crate::support::clock::Clock;
 
 /// A call that a request was recognised as.
 struct Route {

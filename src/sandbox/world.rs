@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::message::merge_patch;
 use super::script::{Faults, Step};
 use super::{aws, gcp, oci};
-use crate::core::model::Cloud;
-use crate::input;
+use crate::core::kinds::Cloud;
+use crate::support::input;
 
 const MAX_BYTES: u64 = 16 << 20;
 
@@ -36,7 +36,9 @@ impl World {
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
-        let world: Self = input::yaml::<Option<Self>>(text)?.unwrap_or_default();
+        let world: Self = input::yaml::<Option<Self>>(text)
+            .map_err(|error| error.to_string())?
+            .unwrap_or_default();
         world.check()?;
         let mut later = None;
         for (number, step) in (1..).zip(&world.script) {

@@ -1,306 +1,424 @@
-//! Holds mountlink to its promises, from the states of the world alone. It shares no code with the planners.
+//! Holds mountlink to its promises, from the states of the world and the outcomes alone. It shares
+//! no code with the planners.
 //!
-//! AWS has no conditional write, so one thing is excused there: a write that is *blind*, because somebody else changed
-//! the endpoint after the state that the writer read just before. On OCI nothing is excused.
+//! AWS has no conditional write, so one thing is excused there: a write that is *blind*, because the
+//! endpoint had changed since the state that the writer read. A list counts as blind only if it was
+//! sent in the very instant in which that read was answered. Each excuse is a line of the ledger,
+//! which names its endpoint and group, and ends. On OCI nothing is excused.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::setup;
-use crate::core::model::Cloud;
-use crate::sandbox::world::{Tags, World};
+use jiff::Timestamp;
 
-/// A group on an endpoint.
-type Place = (String, String);
+use super::ledger::{Ledger, Moment, Note};
+use super::picture::{Picture, Place, Recorded};
+use super::setup::Setup;
+use crate::core::outcome::{Change, Outcome, Status};
 
-#[derive(Clone, Default, PartialEq)]
-pub struct Picture {
-    endpoints: BTreeMap<String, (BTreeSet<String>, Tags)>,
-    storage_tags: Tags,
+/// Declares the kinds of breach and the list of them together, so that each must have its planted fault.
+macro_rules! breaches {
+    ($($name:ident,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub enum Breach { $($name,)* }
+
+        impl Breach {
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+        }
+    };
 }
 
-impl Picture {
-    pub fn of(world: &mut World) -> Self {
-        let endpoints = setup::endpoints(world).into_iter();
-        let endpoints = endpoints
-            .map(|(id, groups, tags)| {
-                (
-                    id.to_owned(),
-                    (groups.iter().cloned().collect(), tags.clone()),
-                )
-            })
-            .collect();
-        Self {
-            endpoints,
-            storage_tags: setup::storage_tags(world).clone(),
-        }
-    }
+breaches! {
+    ForeignTagLost,
+    ForeignGroupLost,
+    OwnGroupRemoved,
+    UnchosenGroup,
+    AttachedBeforeRecord,
+    ReleasedGroupPutBack,
+    FoughtARemoval,
+    AcceptedWriteSentAgain,
+    OverwrittenGroupNotPutBack,
+    FalseContested,
+    ChangeMisreported,
+    LeftPending,
+    ReleasedButAttached,
+    RecordLost,
+    NeverAttached,
+    NoConvergence,
+}
 
-    /// The endpoints that a request or a reply names.
-    pub fn named_in(&self, text: &str) -> Vec<String> {
-        self.endpoints
-            .keys()
-            .filter(|id| text.contains(id.rsplit('-').next().unwrap()))
-            .cloned()
-            .collect()
-    }
+/// A write of mountlink's that the cloud carried out.
+pub struct Write {
+    pub actor: usize,
+    pub sent: Timestamp,
+    /// `None` for the file system's own tags.
+    pub endpoint: Option<String>,
+    /// Whether it replaced the list of groups.
+    pub has_list: bool,
+    /// Whether the actor was told that it succeeded.
+    pub is_answered: bool,
+}
 
-    fn places(&self) -> BTreeSet<Place> {
-        self.endpoints
-            .iter()
-            .flat_map(|(id, (groups, _))| groups.iter().map(|group| (id.clone(), group.clone())))
-            .collect()
-    }
+#[derive(Clone, Copy)]
+struct Read {
+    shown: Moment,
+    /// When it was answered, until a write has rested on it.
+    answered: Option<Timestamp>,
+}
 
-    fn foreign_tags(&self) -> Vec<(&String, &String)> {
-        let all = self
-            .endpoints
-            .values()
-            .flat_map(|(_, tags)| tags)
-            .chain(&self.storage_tags);
-        all.filter(|(key, _)| !key.starts_with("mountlink:result:"))
-            .collect()
-    }
-
-    /// The first letter of `pending`, `held` or `released`, read as the documentation says.
-    fn hold(&self, (endpoint, group): &Place) -> Option<char> {
-        let tags = &self.endpoints[endpoint].1;
-        if let Some(record) = tags.get("mountlink:result:record") {
-            return record
-                .split_once(&format!(" {}:", &group[group.len() - 12..]))?
-                .1
-                .chars()
-                .next();
-        }
-        let (word, owners) = tags
-            .get(&format!("mountlink:result:{group}"))?
-            .split_once(' ')?;
-        let left = tags
-            .get(&format!("mountlink:result:{group}:left"))
-            .map_or("", String::as_str);
-        if owners.split(' ').all(|owner| {
-            left.split(' ')
-                .any(|name| name == owner || name.starts_with("all:"))
-        }) {
-            Some('r')
-        } else {
-            word.chars().next()
-        }
-    }
-
-    fn chosen(&self, cloud: Cloud) -> BTreeSet<String> {
-        self.storage_tags["mountlink:cluster"]
-            .split(' ')
-            .flat_map(|cluster| setup::chosen_for(cloud, cluster))
-            .collect()
-    }
+/// What the checker knows of one run of mountlink.
+#[derive(Default)]
+struct Actor {
+    is_release: bool,
+    /// Whether a call of its failed, or showed an old state out of turn.
+    is_troubled: bool,
+    last_read: BTreeMap<String, Read>,
+    /// Attachments and removals that it was told had succeeded.
+    accepted: BTreeSet<Place>,
+    /// For each endpoint whose list it replaced, the moment that it had read before it first did.
+    replaced: BTreeMap<String, Moment>,
 }
 
 pub struct Checker {
-    cloud: Cloud,
-    pub now: Picture,
-    pub breaches: Vec<String>,
-    /// What an actor last read of an endpoint, until it writes to that endpoint.
-    last_read: BTreeMap<(usize, String), (BTreeSet<String>, Tags)>,
-    attached_by_us: BTreeSet<Place>,
-    /// What the rival took away; true if it was `held` then.
-    removed_by_rival: BTreeMap<Place, bool>,
-    /// What one of our own blind writes took away, and whose write that was.
-    overwritten: BTreeMap<Place, usize>,
-    ever_overwrote: bool,
-    released: BTreeSet<Place>,
-    /// Everything that a write of ours added, also a blind one that restored what its owner had removed.
-    ever_added: BTreeSet<Place>,
-    /// What a blind write attached after its release had ended, so that it now passes for somebody else's.
-    pub restored: BTreeSet<Place>,
-    /// Endpoints that had a blind write.
-    pub raced: BTreeSet<String>,
-    /// Foreign groups that a blind write took away.
-    pub lost_in_the_instant: usize,
+    setup: Setup,
+    /// Every state that the world has had, with the time at which it began.
+    history: Vec<(Timestamp, Picture)>,
+    ledger: Ledger,
+    actors: Vec<Actor>,
+    pub breaches: Vec<(Breach, String)>,
+    /// How often each excuse was used.
+    pub excused: BTreeMap<&'static str, usize>,
 }
 
 impl Checker {
-    pub fn new(cloud: Cloud, now: Picture) -> Self {
+    pub fn new(setup: Setup, first: Picture) -> Self {
+        let history = vec![(Timestamp::MIN, first)];
         Self {
-            cloud,
-            now,
+            setup,
+            history,
+            ledger: Ledger::default(),
+            actors: Vec::new(),
             breaches: Vec::new(),
-            last_read: BTreeMap::new(),
-            attached_by_us: BTreeSet::new(),
-            removed_by_rival: BTreeMap::new(),
-            overwritten: BTreeMap::new(),
-            ever_overwrote: false,
-            released: BTreeSet::new(),
-            ever_added: BTreeSet::new(),
-            restored: BTreeSet::new(),
-            raced: BTreeSet::new(),
-            lost_in_the_instant: 0,
+            excused: BTreeMap::new(),
         }
     }
 
-    pub fn read(&mut self, actor: usize, endpoints: Vec<String>, shown: &Picture) {
-        self.last_read.extend(
-            endpoints
-                .into_iter()
-                .map(|id| ((actor, id.clone()), shown.endpoints[&id].clone())),
+    pub fn latest(&self) -> Moment {
+        self.history.len() - 1
+    }
+
+    pub fn moment_at(&self, time: Timestamp) -> Moment {
+        self.history.partition_point(|(began, _)| *began <= time) - 1
+    }
+
+    pub fn picture(&self, moment: Moment) -> &Picture {
+        &self.history[moment].1
+    }
+
+    pub fn now(&self) -> &Picture {
+        self.picture(self.latest())
+    }
+
+    pub fn breach(&mut self, breach: Breach, what: impl std::fmt::Debug) {
+        self.breaches.push((breach, format!("{what:?}")));
+    }
+
+    fn excuse(&mut self, what: &'static str) {
+        *self.excused.entry(what).or_default() += 1;
+    }
+
+    pub fn new_actor(&mut self, is_release: bool) -> usize {
+        self.actors.push(Actor {
+            is_release,
+            ..Actor::default()
+        });
+        self.actors.len() - 1
+    }
+
+    pub fn troubled(&mut self, actor: usize) {
+        self.actors[actor].is_troubled = true;
+    }
+
+    pub fn read(&mut self, actor: usize, endpoint: &str, shown: Moment, time: Timestamp) {
+        self.actors[actor].last_read.insert(
+            endpoint.to_owned(),
+            Read {
+                shown,
+                answered: Some(time),
+            },
         );
     }
 
-    pub fn rival_wrote(&mut self, after: Picture) {
-        for place in self.now.places().difference(&after.places()) {
-            self.removed_by_rival
-                .insert(place.clone(), self.now.hold(place) == Some('h'));
+    pub fn rival_wrote(&mut self, after: Picture, time: Timestamp) {
+        for place in self.now().beyond(&after) {
+            self.ledger
+                .begin(&place, Note::RemovedByRival, self.latest() + 1);
         }
-        self.now = after;
+        self.advance(after, time);
     }
 
-    pub fn we_wrote(
-        &mut self,
-        actor: usize,
-        releasing: bool,
-        endpoint: Option<String>,
-        after: Picture,
-    ) {
-        let read = endpoint
-            .as_ref()
-            .and_then(|id| self.last_read.remove(&(actor, id.clone())));
-        let blind = read.filter(|read| {
-            self.cloud == Cloud::Aws
-                && endpoint
-                    .as_ref()
-                    .is_some_and(|id| self.now.endpoints[id] != *read)
-        });
-        self.raced.extend(endpoint.filter(|_| blind.is_some()));
-        if after.foreign_tags() != self.now.foreign_tags() {
-            self.breaches.push("foreign tag lost or changed".to_owned());
+    pub fn we_wrote(&mut self, write: &Write, after: Picture, time: Timestamp) {
+        if after.foreign_tags() != self.now().foreign_tags() {
+            self.breach(Breach::ForeignTagLost, after.foreign_tags());
         }
-        let (had, has) = (self.now.places(), after.places());
-        for place in had.difference(&has) {
-            let (ours, unseen) = (
-                self.attached_by_us.contains(place),
-                blind
-                    .as_ref()
-                    .is_some_and(|(groups, _)| !groups.contains(&place.1)),
-            );
-            match (ours, unseen) {
-                _ if releasing
-                    && self.ever_added.contains(place)
-                    && after.hold(place) == Some('r') => {}
-                (true, true) => drop(self.overwritten.insert(place.clone(), actor)),
-                (false, true) => self.lost_in_the_instant += 1,
-                (true, false) if releasing && blind.is_some() => {}
-                (true, false) => self.breaches.push(format!(
-                    "our group removed, and not by a release: {place:?}"
-                )),
-                (false, false) => self.breaches.push(format!("foreign group lost: {place:?}")),
+        if let Some(endpoint) = &write.endpoint {
+            let last = self.actors[write.actor]
+                .last_read
+                .get_mut(endpoint)
+                .expect("a write to what was never read");
+            let (shown, is_at_once) = (last.shown, last.answered.take() == Some(write.sent));
+            let may_be_blind = self.setup.is_aws() && (is_at_once || !write.has_list);
+            // Any other write is judged as if its writer had known the truth.
+            let basis = if may_be_blind { shown } else { self.latest() };
+            if write.has_list {
+                self.note_list(write, endpoint, shown, &after);
+            }
+            for place in self.now().beyond(&after) {
+                self.judge_removal(write.actor, &place, basis, &after);
+            }
+            for place in after.beyond(self.now()) {
+                self.judge_attachment(write.actor, &place, basis, &after);
+            }
+            self.forget_overwritten_records(endpoint, basis, &after);
+        }
+        self.advance(after, time);
+    }
+
+    fn note_list(&mut self, write: &Write, endpoint: &str, shown: Moment, after: &Picture) {
+        let (seen, sent) = (
+            &self.picture(shown).endpoints[endpoint].groups,
+            &after.endpoints[endpoint].groups,
+        );
+        let meant: Vec<Place> = seen
+            .symmetric_difference(sent)
+            .map(|group| (endpoint.to_owned(), group.clone()))
+            .collect();
+        if let Some(place) = meant
+            .iter()
+            .find(|place| self.actors[write.actor].accepted.contains(place))
+        {
+            self.breach(Breach::AcceptedWriteSentAgain, place);
+        }
+        let actor = &mut self.actors[write.actor];
+        if !meant.is_empty() {
+            actor.replaced.entry(endpoint.to_owned()).or_insert(shown);
+        }
+        if write.is_answered {
+            actor.accepted.extend(meant);
+        }
+    }
+
+    fn judge_removal(&mut self, actor: usize, place: &Place, basis: Moment, after: &Picture) {
+        let (now, known) = (self.latest(), self.picture(basis));
+        if !known.has(place) {
+            let is_foreign = self.now().recorded(place).is_none();
+            self.excuse(if is_foreign {
+                "foreign groups lost to a blind write"
+            } else {
+                "own groups lost to a blind write"
+            });
+            self.ledger
+                .begin(place, Note::Overwritten { by: actor }, now + 1);
+            return;
+        }
+        let is_ours = self.ledger.held_at(place, basis, |note| {
+            matches!(note, Note::Attached | Note::Restored)
+        });
+        let is_released = [known, after]
+            .iter()
+            .any(|picture| picture.recorded(place) == Some(Recorded::Released));
+        if !is_ours {
+            self.breach(Breach::ForeignGroupLost, place);
+        } else if !(self.actors[actor].is_release && is_released) {
+            self.breach(Breach::OwnGroupRemoved, place);
+        }
+    }
+
+    fn judge_attachment(&mut self, actor: usize, place: &Place, basis: Moment, after: &Picture) {
+        let next = self.latest() + 1;
+        if self.picture(basis).has(place) {
+            self.excuse("removed groups restored by a blind write");
+            self.ledger.begin(place, Note::Restored, next);
+            return;
+        }
+        if self.actors[actor].is_release || !self.setup.chosen(after).contains(&place.1) {
+            self.breach(Breach::UnchosenGroup, place);
+        } else if after.recorded(place).is_none() {
+            self.breach(Breach::AttachedBeforeRecord, place);
+        } else if self
+            .ledger
+            .held_at(place, basis, |note| note == Note::Released)
+        {
+            self.breach(Breach::ReleasedGroupPutBack, place);
+        } else if self
+            .ledger
+            .held_at(place, basis, |note| note == Note::Contested)
+        {
+            if self.may_have_overwritten(actor, place) {
+                self.excuse("removals taken for the run's own overwrite");
+            } else {
+                self.breach(Breach::FoughtARemoval, place);
             }
         }
-        let was_detached = |(id, group): &&Place| {
-            after.endpoints[id]
-                .1
-                .get(&format!("mountlink:result:{group}:left"))
-                .is_some_and(|left| left.contains("all:"))
-        };
-        self.restored.extend(
-            has.difference(&had)
-                .filter(|place| blind.is_some() && was_detached(place))
-                .cloned(),
-        );
-        self.ever_overwrote |= !self.overwritten.is_empty();
-        self.ever_added.extend(has.difference(&had).cloned());
-        // A blind write also puts back what was taken away since its read.
-        for place in has.difference(&had).filter(|place| {
-            !blind
-                .as_ref()
-                .is_some_and(|(groups, _)| groups.contains(&place.1))
-        }) {
-            let breach = match after.hold(place) {
-                _ if releasing || !after.chosen(self.cloud).contains(&place.1) => {
-                    Some("group that the operator did not choose")
-                }
-                None => Some("attached unrecorded"),
-                _ if self.released.contains(place)
-                    && blind.is_none()
-                    && !self.raced.contains(&place.0) =>
-                {
-                    Some("released group put back")
-                }
-                _ if self.removed_by_rival.get(place) == Some(&true)
-                    && !self.raced.contains(&place.0) =>
-                {
-                    Some("fought a removal")
-                }
-                _ => None,
-            };
-            self.breaches
-                .extend(breach.map(|breach| format!("{breach}: {place:?}")));
-            self.attached_by_us.insert(place.clone());
-            self.overwritten.remove(place);
-        }
-        let recorded = after.endpoints.keys().flat_map(|id| {
-            after
-                .chosen(self.cloud)
-                .into_iter()
-                .map(|group| (id.clone(), group))
-        });
-        self.released
-            .extend(recorded.filter(|place| after.hold(place) == Some('r')));
-        self.now = after;
+        self.ledger.begin(place, Note::Attached, next);
     }
 
-    /// An outcome said `contested` while others ran. It may have looked between an overwrite and its repair.
-    pub fn contested_meanwhile(&mut self) {
-        if !self.ever_overwrote {
-            self.contested(|_| false);
+    /// A group that came and went between the two reads around an actor's write looks, to that actor,
+    /// just like one that it overwrote. The excuse ends with the actor.
+    fn may_have_overwritten(&self, actor: usize, place: &Place) -> bool {
+        let before = self.actors[actor]
+            .replaced
+            .get(&place.0)
+            .map(|moment| self.picture(*moment));
+        self.setup.is_aws()
+            && before.is_some_and(|before| before.recorded(place) != Some(Recorded::Held))
+    }
+
+    /// A blind write of tags may replace a group's record with an earlier one, and later runs go by that.
+    fn forget_overwritten_records(&mut self, endpoint: &str, basis: Moment, after: &Picture) {
+        for group in self.setup.chosen(after) {
+            let place = (endpoint.to_owned(), group);
+            let (known, was) = (
+                self.picture(basis).recorded(&place),
+                self.now().recorded(&place),
+            );
+            if known != was && after.recorded(&place) != was {
+                self.ledger.end(&place, self.latest() + 1, |note| {
+                    matches!(note, Note::Released | Note::Contested)
+                });
+            }
         }
     }
 
-    /// An outcome said `contested` at the end. `could_not_heal` tells whether an actor may have failed to undo its blind write.
-    pub fn contested(&mut self, could_not_heal: impl Fn(usize) -> bool) {
-        if self.removed_by_rival.is_empty()
-            && !self
-                .overwritten
-                .values()
-                .any(|actor| could_not_heal(*actor))
-        {
-            self.breaches.push("false contested".to_owned());
-        }
-    }
-
-    /// Once all is calm, and the release if there was one has been repeated.
-    pub fn settled(&mut self) {
-        let (now, places) = (&self.now, self.now.places());
-        let chosen = now.chosen(self.cloud);
-        for (id, group) in now
-            .endpoints
-            .keys()
-            .flat_map(|id| chosen.iter().map(move |group| (id, group)))
-        {
-            let (place, groups) = ((id.clone(), group.clone()), &now.endpoints[id].0);
-            let anywhere = |test: &dyn Fn(&Place) -> bool| {
-                now.endpoints
-                    .keys()
-                    .any(|id| test(&(id.clone(), group.clone())))
-            };
-            let held_back = anywhere(&|place| {
-                now.hold(place) == Some('r')
-                    || now.hold(place) == Some('h') && !places.contains(place)
-            }) || anywhere(&|(id, _)| {
-                now.endpoints[id]
-                    .1
-                    .contains_key(&format!("mountlink:result:{group}:left"))
+    /// Makes a state the latest, and brings the ledger up to date with it.
+    fn advance(&mut self, after: Picture, time: Timestamp) {
+        let next = self.latest() + 1;
+        for place in self.now().beyond(&after) {
+            self.ledger.end(&place, next, |note| {
+                matches!(note, Note::Attached | Note::Restored)
             });
-            let breach = match (places.contains(&place), now.hold(&place)) {
-                (true, Some('p')) => "left pending",
-                (true, Some('r'))
-                    if self.attached_by_us.contains(&place) && !self.restored.contains(&place) =>
+        }
+        for place in after.beyond(self.now()) {
+            self.ledger.end(&place, next, |note| {
+                matches!(
+                    note,
+                    Note::RemovedByRival | Note::Overwritten { .. } | Note::Contested
+                )
+            });
+        }
+        for place in self.chosen_places(&after) {
+            match after.recorded(&place) {
+                Some(Recorded::Released) => self.ledger.begin(&place, Note::Released, next),
+                Some(Recorded::Held)
+                    if self
+                        .ledger
+                        .held_at(&place, next, |note| note == Note::RemovedByRival) =>
                 {
-                    "released but attached"
+                    self.ledger.begin(&place, Note::Contested, next);
                 }
-                (true, None) if self.attached_by_us.contains(&place) => "attached unrecorded",
-                (false, _) if !held_back && groups.union(&chosen).count() <= 5 => "never attached",
+                _ => {}
+            }
+        }
+        self.history.push((time, after));
+    }
+
+    fn chosen_places(&self, picture: &Picture) -> Vec<Place> {
+        let chosen = self.setup.chosen(picture);
+        let on =
+            |id: &String| Vec::from_iter(chosen.iter().map(|group| (id.clone(), group.clone())));
+        picture.endpoints.keys().flat_map(on).collect()
+    }
+
+    /// Holds the outcome of a run that was not cut off against what the run did and saw.
+    pub fn reported(&mut self, actor: usize, outcome: &Outcome) {
+        for place in self.called_contested(&outcome.message) {
+            let shown = self.actors[actor].last_read[&place.0].shown;
+            if !self.ledger.held_at(&place, shown, |note| {
+                matches!(note, Note::RemovedByRival | Note::Overwritten { .. })
+            }) {
+                self.breach(Breach::FalseContested, place);
+            }
+        }
+
+        let Actor {
+            accepted,
+            replaced,
+            is_release,
+            is_troubled,
+            ..
+        } = &self.actors[actor];
+        let listed = |change: &Change| match change {
+            Change::Groups { target, .. } => target.to_string(),
+            Change::Setting { target, .. } => target.clone(),
+        };
+        let listed: BTreeSet<String> = outcome.changes.iter().map(listed).collect();
+        let hides = accepted
+            .iter()
+            .any(|(endpoint, _)| !listed.contains(endpoint));
+        // A run that got no answer takes another's equal write for its own.
+        let invents = !is_troubled
+            && listed
+                .iter()
+                .any(|endpoint| !replaced.contains_key(endpoint));
+        let must_repair = !is_release && !is_troubled && outcome.status == Status::Changed;
+        if hides || invents {
+            self.breach(Breach::ChangeMisreported, &outcome.message);
+        }
+        for place in self.ledger.places_with(Note::Overwritten { by: actor }) {
+            if must_repair && self.now().recorded(&place).is_some() && !self.is_held_back(&place.1)
+            {
+                self.breach(Breach::OverwrittenGroupNotPutBack, place);
+            }
+        }
+    }
+
+    /// The places that a message says somebody emptied.
+    fn called_contested(&self, message: &str) -> Vec<Place> {
+        let mut places = Vec::new();
+        for sentence in message.split("somebody removed ").skip(1) {
+            let (named, advice) = sentence.split_once(": ").unwrap();
+            let group = advice
+                .split_once("--group ")
+                .unwrap()
+                .1
+                .split('`')
+                .next()
+                .unwrap();
+            let endpoints = self.now().endpoints.keys().filter(|id| named.contains(*id));
+            places.extend(endpoints.map(|id| (id.clone(), group.to_owned())));
+        }
+        places
+    }
+
+    /// Whether some endpoint's record says that a group was released.
+    fn is_held_back(&self, group: &str) -> bool {
+        let mut holdings = self.now().endpoints.values();
+        holdings.any(|holding| {
+            holding.recorded(group) == Some(Recorded::Released) || !holding.left(group).is_empty()
+        })
+    }
+
+    /// Judges the state that is left once all is calm.
+    pub fn settled(&mut self) {
+        let now = self.now().clone();
+        let chosen = self.setup.chosen(&now);
+        for place in self.chosen_places(&now) {
+            let (endpoint, group) = &place;
+            let is_missed = |holding: &super::picture::Holding| {
+                holding.recorded(group) == Some(Recorded::Held) && !holding.groups.contains(group)
+            };
+            let is_held_back = self.is_held_back(group) || now.endpoints.values().any(is_missed);
+            let has_room = now.endpoints[endpoint].groups.union(&chosen).count() <= 5;
+            let is_ours = self
+                .ledger
+                .held_at(&place, self.latest(), |note| note == Note::Attached);
+            let breach = match (now.has(&place), now.recorded(&place)) {
+                (true, Some(Recorded::Pending)) => Breach::LeftPending,
+                (true, Some(Recorded::Released)) if is_ours => Breach::ReleasedButAttached,
+                (true, None) if is_ours => Breach::RecordLost,
+                (false, _) if has_room && !is_held_back => Breach::NeverAttached,
                 _ => continue,
             };
-            self.breaches.push(format!("{breach}: {place:?}"));
+            self.breach(breach, place);
         }
     }
 }

@@ -1,131 +1,174 @@
-//! A seeded simulation of the real handlers on both clouds. `docs/evidence.md` says what it does and does not show.
+//! A seeded simulation of the engine on both clouds. `docs/evidence.md` says what it does and does not show.
 //!
-//! Everything runs on one thread and on virtual time, and the seed decides which call goes next and what befalls it, so
-//! a seed repeats exactly. `MOUNTLINK_SEEDS=FIRST..END` chooses the seeds.
+//! Everything runs on one thread and on simulated time, and the seed decides how long each call takes
+//! and what befalls it, so a seed repeats exactly. `MOUNTLINK_SEEDS=FIRST..END` chooses the seeds.
 
 mod checker;
+mod dice;
+mod ledger;
+mod memory;
+mod picture;
 mod plant;
+mod rival;
 mod setup;
+mod stage;
 mod story;
+#[cfg(feature = "cli")]
 mod wire;
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::rc::Rc;
 
-use self::plant::Plant;
-use self::story::{Rig, Story, Twist};
-pub use self::wire::Wire;
+use self::checker::Breach;
+use self::memory::Memory;
+use self::plant::{Plant, Planted};
+use self::stage::{Line, When};
+use self::story::{Story, Telling, Way, tell};
+use crate::engine::{Provider, Run};
 
-/// SplitMix64, so that a seed means the same whatever the dependencies' versions.
-pub struct Dice(u64);
+/// How many broken seeds have their whole story printed.
+const MOST_TRACED: usize = 3;
 
-impl Dice {
-    pub fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        ((mixed ^ (mixed >> 31)) % bound as u64) as usize
-    }
+struct InMemory(Option<Plant>);
 
-    pub fn chance(&mut self, percent: usize) -> bool {
-        self.below(100) < percent
+impl Way for InMemory {
+    fn provider(&self, line: Line, run: Run) -> impl Provider {
+        let setup = line.stage().setup;
+        Memory {
+            run,
+            setup,
+            line,
+            planted: Rc::new(RefCell::new(Planted::new(self.0))),
+        }
     }
 }
 
-fn seeds() -> Range<u64> {
-    let text = std::env::var("MOUNTLINK_SEEDS").unwrap_or("0..300".to_owned());
+fn in_memory(seed: u64, telling: Telling) -> Story {
+    tell(&InMemory(None), seed, telling)
+}
+
+fn seeds_or(usual: Range<u64>) -> Range<u64> {
+    let Ok(text) = std::env::var("MOUNTLINK_SEEDS") else {
+        return usual;
+    };
     let (first, end) = text
         .split_once("..")
         .expect("MOUNTLINK_SEEDS is FIRST..END");
     first.parse().unwrap()..end.parse().unwrap()
 }
 
-fn tell(rig: &Rig, seed: u64, twist: Twist) -> Story {
-    crate::runtime()
-        .unwrap()
-        .block_on(story::tell(rig, seed, twist))
+/// Fails if any seed breaks a promise. Returns how often each thing happened.
+fn hold_to_promises(
+    seeds: impl IntoIterator<Item = u64>,
+    tell: impl Fn(u64, Telling) -> Story,
+) -> BTreeMap<&'static str, usize> {
+    let (mut totals, mut broken) = (BTreeMap::new(), Vec::new());
+    for seed in seeds {
+        let story = tell(seed, Telling::default());
+        if !story.breaches.is_empty() {
+            if broken.len() < MOST_TRACED {
+                println!(
+                    "{}",
+                    tell(
+                        seed,
+                        Telling {
+                            traced: true,
+                            ..Telling::default()
+                        }
+                    )
+                    .trace
+                    .join("\n")
+                );
+            }
+            println!("seed {seed} breaks a promise: {:?}", story.breaches);
+            broken.push(seed);
+        }
+        for (what, count) in story.counts {
+            *totals.entry(what).or_insert(0) += count;
+        }
+    }
+    println!("{totals:#?}");
+    assert!(broken.is_empty(), "these seeds break a promise: {broken:?}");
+    totals
 }
 
 #[test]
-fn the_promises_hold_under_faults() {
-    let (rig, mut totals) = (Rig::new(), std::collections::BTreeMap::new());
-    let mut broken = Vec::new();
-    for seed in seeds() {
-        let story = tell(&rig, seed, Twist::default());
-        if !story.breaches.is_empty() {
-            println!(
-                "{}\nseed {seed} breaks a promise: {:?}",
-                story.trace.join("\n"),
-                story.breaches
-            );
-            broken.push(seed);
-        }
-        story
-            .counts
-            .into_iter()
-            .for_each(|(what, count)| *totals.entry(what).or_insert(0) += count);
-    }
-    println!("seeds {:?}: {totals:#?}", seeds());
-    assert!(broken.is_empty(), "these seeds break a promise: {broken:?}");
-    if seeds().count() >= 300 {
-        for what in [
-            "cut before",
-            "cut after",
+fn the_promises_hold_in_memory() {
+    let seeds = seeds_or(0..600);
+    let totals = hold_to_promises(seeds.clone(), in_memory);
+    if seeds.count() >= 600 {
+        let troubles = [
+            "cut",
+            "hang",
+            "error",
             "throttled",
-            "error before",
-            "error after",
-            "stale read",
+            "stale",
+            "out of time",
+            "reads that were behind",
+        ];
+        let races = [
             "rival",
-            "release",
-            "contested",
+            "lists reverted at once",
             "lost if-match",
-        ] {
+            "released",
+            "contested",
+        ];
+        for what in troubles.into_iter().chain(races) {
             assert!(totals.contains_key(what), "no seed had: {what}");
         }
     }
 }
 
-/// Rare orders of calls, from a run of many seeds.
+#[cfg(feature = "cli")]
 #[test]
-fn the_promises_hold_in_the_hardest_known_seeds() {
-    let rig = Rig::new();
-    for seed in [1020, 6574, 17175, 20077, 56910, 79630] {
-        assert_eq!(
-            tell(&rig, seed, Twist::default()).breaches,
-            [""; 0],
-            "seed {seed}"
-        );
-    }
+fn the_promises_hold_on_the_wire() {
+    let oci = wire::OciWire::new();
+    let on_the_wire = |seed, telling| {
+        if setup::Setup::of(seed).is_aws() {
+            tell(&wire::AwsWire, seed, telling)
+        } else {
+            tell(&oci, seed, telling)
+        }
+    };
+    assert!(hold_to_promises(seeds_or(0..150), on_the_wire)["writes"] > 0);
 }
 
 #[test]
 fn a_seed_repeats_exactly() {
-    let (first, second) = (Rig::new(), Rig::new());
+    let trace = |seed| {
+        in_memory(
+            seed,
+            Telling {
+                traced: true,
+                ..Telling::default()
+            },
+        )
+        .trace
+    };
     for seed in 0..12 {
-        assert_eq!(
-            tell(&first, seed, Twist::default()).trace,
-            tell(&second, seed, Twist::default()).trace
-        );
+        assert_eq!(trace(seed), trace(seed));
+        assert_ne!(trace(seed), trace(seed + 3));
     }
 }
 
 #[test]
 fn a_run_that_is_cut_at_any_call_is_finished_by_the_next() {
-    let rig = Rig::new();
-    for (seed, after) in (0..6).flat_map(|seed| [(seed, false), (seed, true)]) {
+    for (seed, when) in (0..6).flat_map(|seed| [(seed, When::Before), (seed, When::After)]) {
         let stories = (0..).map(|call| {
-            tell(
-                &rig,
+            in_memory(
                 seed,
-                Twist {
-                    plant: None,
-                    cut_at: Some((call, after)),
+                Telling {
+                    cut_at: Some((call, when)),
+                    traced: true,
                 },
             )
         });
         let cut: Vec<Story> = stories
-            .take_while(|story| story.counts.keys().any(|what| what.starts_with("cut")))
+            .take_while(|story| story.counts.contains_key("cut"))
             .collect();
-        assert!(cut.len() >= 10);
+        assert!(cut.len() >= 8);
         for story in cut {
             assert!(
                 story.breaches.is_empty(),
@@ -138,22 +181,19 @@ fn a_run_that_is_cut_at_any_call_is_finished_by_the_next() {
 }
 
 #[test]
-fn each_planted_fault_is_caught_for_the_right_reason() {
-    let rig = Rig::new();
+fn each_kind_of_breach_has_a_planted_fault_that_trips_it() {
+    for breach in Breach::ALL {
+        assert!(
+            Plant::ALL.iter().any(|(_, expected)| expected == breach),
+            "nothing is planted for {breach:?}"
+        );
+    }
     for (plant, breach) in Plant::ALL {
-        let caught = (0..3000).filter(|seed| plant.suits(*seed)).find(|seed| {
-            tell(
-                &rig,
-                *seed,
-                Twist {
-                    plant: Some(plant),
-                    cut_at: None,
-                },
-            )
-            .breaches
-            .iter()
-            .any(|text| text.starts_with(breach))
-        });
+        let trips = |seed: &u64| {
+            let story = tell(&InMemory(Some(plant)), *seed, Telling::default());
+            story.breaches.iter().any(|(found, _)| *found == breach)
+        };
+        let caught = (0..20_000).find(trips);
         println!("{plant:?} is caught by seed {caught:?}");
         assert!(caught.is_some(), "{plant:?} was not caught as {breach:?}");
     }

@@ -1,70 +1,46 @@
 //! One seed's story: deliveries, a sweep, a release and a rival, all at once; then calm, and the final checks.
 
 use std::collections::BTreeMap;
+use std::future::poll_fn;
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
+use std::time::Duration;
 
-use aws_config::{BehaviorVersion, Region, SdkConfig};
-use aws_sdk_ec2::config::{Credentials, IdentityCache, SharedCredentialsProvider};
-use aws_smithy_runtime_api::client::http::{SharedHttpConnector, http_client_fn};
-use futures_util::future::{join, join_all, poll_fn};
-use jiff::Timestamp;
-use serde_json::Value;
+use futures_util::future::{join, join_all};
+use serde_json::{Value, json};
 
-use super::checker::{Checker, Picture};
-use super::plant::Plant;
-use super::wire::{Stage, Wire};
-use super::{Dice, setup};
-use crate::aws::{self, Aws};
-use crate::clock::Clock;
-use crate::config::Config;
-use crate::core::model::{Cloud, GroupId};
+use super::checker::{Breach, Checker};
+use super::dice::Dice;
+use super::rival;
+use super::setup::Setup;
+use super::stage::{Line, Stage, Weather, When};
 use crate::core::outcome::{Outcome, Reason};
-use crate::core::release::Scope;
-use crate::oci::Oci;
-use crate::oci::auth::{Identity, Secret};
-use crate::run::{Action, Run};
-use crate::sandbox::{Sandbox, ThrowawayKey};
+use crate::core::policy::Config;
+use crate::core::request::{Intent, Scope};
+use crate::engine::batch::process_with;
+use crate::engine::sweep::MemoryQueue;
+use crate::engine::work::{self, Task};
+use crate::engine::{Provider, Run};
+use crate::support::clock::Clock;
+use crate::support::scheduler::Scheduler;
 
-/// Nothing listens here, and no request is sent: the wire takes each one.
-const NOWHERE: &str = "http://127.0.0.1:1";
+/// Longer than any lag, and than any call takes.
+const CALM: Duration = Duration::from_secs(30);
 
-/// What is slow to make, and the same for every story.
-pub struct Rig {
-    key: ThrowawayKey,
-    oci: Oci,
-}
-
-impl Rig {
-    pub fn new() -> Self {
-        let key = ThrowawayKey::generate().unwrap();
-        let identity = Identity::api_key(
-            "r",
-            ThrowawayKey::TENANCY,
-            ThrowawayKey::id(),
-            Secret::Value(key.private_pem.clone()),
-        );
-        Self {
-            key,
-            oci: Oci::new(
-                identity.into(),
-                NOWHERE.parse().ok(),
-                Run::new(Config::default(), Clock::Real),
-            )
-            .unwrap(),
-        }
-    }
+/// How the actors reach the stage.
+pub trait Way {
+    fn provider(&self, line: Line, run: Run) -> impl Provider;
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Twist {
-    pub plant: Option<Plant>,
-    /// Tells instead the story of one delivery, which is cut at this call, before or after it takes effect.
-    pub cut_at: Option<(usize, bool)>,
+pub struct Telling {
+    /// Tells instead the story of one delivery, which is cut off at this call.
+    pub cut_at: Option<(usize, When)>,
+    pub traced: bool,
 }
 
 pub struct Story {
-    pub breaches: Vec<String>,
+    pub breaches: Vec<(Breach, String)>,
     pub trace: Vec<String>,
     pub counts: BTreeMap<&'static str, usize>,
 }
@@ -76,251 +52,237 @@ enum Role {
     Release(Scope),
 }
 
-struct Cast<'a> {
-    rig: &'a Rig,
-    cloud: Cloud,
-    event: Value,
+struct Cast<'a, W> {
+    way: &'a W,
+    setup: Setup,
     run: Run,
     stage: Arc<Mutex<Stage>>,
 }
 
-pub async fn tell(rig: &Rig, seed: u64, Twist { plant, cut_at }: Twist) -> Story {
-    let (cloud, mut dice, clock) = (
-        setup::cloud_of(seed),
-        Dice(seed),
-        Clock::virtual_at(Timestamp::UNIX_EPOCH),
-    );
-    let (mut world, event) = setup::world(cloud, &mut dice);
-    rig.key.trust_in(&mut world);
-    let scopes = [
-        Scope {
-            cluster: Some("prod".to_owned()),
-            group: None,
-        },
-        Scope {
-            cluster: None,
-            group: Some(GroupId(setup::group(cloud, "shared"))),
-        },
-        Scope::default(),
-    ];
-    let busy = cut_at.is_none();
-    let release = (busy && dice.chance(35)).then(|| Role::Release(scopes[dice.below(3)].clone()));
-    let mut roles = vec![Role::Delivery; if busy { 1 + dice.below(3) } else { 1 }];
-    roles.extend(
-        (busy && dice.chance(40))
-            .then_some(Role::Sweep)
-            .into_iter()
-            .chain(release.clone()),
-    );
-    let (storm, rival_acts) = if busy {
-        ([0, 4, 12, 25][dice.below(4)], dice.below(5))
+pub fn tell(way: &impl Way, seed: u64, telling: Telling) -> Story {
+    let (setup, mut dice, scheduler) = (Setup::of(seed), Dice(seed), Scheduler::default());
+    let clock = Clock::Simulated(scheduler.clone());
+    let checker = Checker::new(setup, setup.first_picture(&mut dice));
+    let lag = Duration::from_secs(if setup.is_aws() {
+        dice.pick(&[0, 0, 0, 1, 3, 8])
     } else {
-        (0, 0)
+        0
+    });
+    let mut weather = Weather {
+        lag,
+        cut_at: telling.cut_at,
+        ..Weather::default()
     };
-
+    let (mut roles, mut rival_acts) = (vec![Role::Delivery], 0);
+    if telling.cut_at.is_none() {
+        (weather.storm, weather.reverter) = (dice.pick(&[0, 4, 12, 25]), dice.chance(10));
+        (roles, rival_acts) = (choose_roles(setup, &mut dice), dice.below(5));
+    }
+    let (dead, counts, trace) = (
+        [].into(),
+        [].into(),
+        telling.traced.then(|| vec![format!("{weather:?}")]),
+    );
     let stage = Stage {
-        checker: Checker::new(cloud, Picture::of(&mut world)),
-        sandbox: Sandbox::new(world, clock.clone()),
-        clock: clock.clone(),
+        setup,
+        weather,
+        checker,
         dice,
-        plant,
-        storm,
-        cut_at,
-        releasers: [].into(),
-        troubled: [].into(),
-        dead: [].into(),
-        trace: Vec::new(),
-        counts: [].into(),
-        lagging: None,
-        imagined: [].into(),
+        clock: clock.clone(),
+        dead,
+        counts,
+        trace,
     };
-    let config =
-        Config::parse("ignore_kinds: [s3files, fsx_file_cache, eks_node, oci_lustre]").unwrap();
     let cast = Cast {
-        rig,
-        cloud,
-        event,
-        run: Run::new(config, clock),
+        way,
+        setup,
+        run: Run::new(Config::default(), clock),
         stage: Arc::new(stage.into()),
     };
-    let actors = roles.iter().enumerate().map(async |(actor, role)| {
-        cast.wire(actor)
-            .dawdle(if actor == 0 { 0 } else { 50 })
-            .await;
-        if cast.act(actor, role).await {
-            cast.wire(actor).stage().checker.contested_meanwhile();
-        }
-    });
-    join(join_all(actors), cast.rival(rival_acts)).await;
-    cast.settle(release).await;
 
-    let mut stage = cast.stage.lock().unwrap();
-    let (raced, lost) = (
-        usize::from(!stage.checker.raced.is_empty()),
-        stage.checker.lost_in_the_instant,
-    );
-    let restored = stage.checker.restored.len();
-    stage.counts.extend([
-        ("released groups restored by a blind write", restored),
-        ("stories with a blind write", raced),
-        ("foreign groups lost to a blind write", lost),
-    ]);
+    scheduler.run(async {
+        let actors = roles.iter().map(async |role| {
+            cast.dawdle().await;
+            cast.play(role).await;
+        });
+        join(join_all(actors), cast.play_rival(rival_acts)).await;
+        cast.settle(roles.iter().find(|role| matches!(role, Role::Release(_))))
+            .await;
+    });
+    let stage = &mut *cast.stage.lock().unwrap();
+    stage.counts.append(&mut stage.checker.excused);
     Story {
-        breaches: stage.checker.breaches.clone(),
-        trace: std::mem::take(&mut stage.trace),
-        counts: stage.counts.clone(),
+        breaches: std::mem::take(&mut stage.checker.breaches),
+        trace: stage.trace.take().unwrap_or_default(),
+        counts: std::mem::take(&mut stage.counts),
     }
 }
 
-impl Cast<'_> {
-    fn wire(&self, actor: usize) -> Wire {
-        Wire {
-            stage: self.stage.clone(),
-            actor,
+fn choose_roles(setup: Setup, dice: &mut Dice) -> Vec<Role> {
+    let mut roles = vec![Role::Delivery; 1 + dice.below(3)];
+    if dice.chance(40) {
+        roles.push(Role::Sweep);
+    }
+    if dice.chance(35) {
+        let of_cluster = Scope {
+            cluster: Some("prod".into()),
+            group: None,
+        };
+        let of_group = Scope {
+            cluster: None,
+            group: Some(setup.group("shared").into()),
+        };
+        roles.push(Role::Release(dice.pick(&[
+            of_cluster,
+            of_group,
+            Scope::default(),
+        ])));
+    }
+    roles
+}
+
+/// A synthetic event about the storage.
+fn event(setup: Setup) -> Value {
+    let resource = setup.resource();
+    if !setup.is_aws() {
+        return json!({"eventType": "com.oraclecloud.filestorage.createmounttarget", "data": {"resourceId": resource.id}});
+    }
+    json!({
+        "eventSource": format!("{}.amazonaws.com", resource.service.row().api),
+        "eventName": "TagResource",
+        "requestParameters": {"resourceId": resource.id, "resourceARN": resource.id},
+    })
+}
+
+impl<W: Way> Cast<'_, W> {
+    fn stage(&self) -> std::sync::MutexGuard<'_, Stage> {
+        self.stage.lock().unwrap()
+    }
+
+    /// Waits a while. Where reads lag, runs take longer, and the waits grow to fall within them.
+    async fn dawdle(&self) {
+        let delay = {
+            let mut stage = self.stage();
+            let lag = stage.weather.lag.as_millis() as usize;
+            let longest = stage.dice.pick(&[50, 400, 1000 + 2 * lag]);
+            stage.dice.time_up_to(longest)
+        };
+        self.run.clock.sleep(delay).await;
+    }
+
+    /// Plays a role, and then each task that it has queued, as the deployed function would.
+    async fn play(&self, role: &Role) {
+        let mut messages = vec![if matches!(role, Role::Sweep) {
+            Task::Everything.to_message()
+        } else {
+            event(self.setup)
+        }];
+        while let Some(message) = messages.pop() {
+            let queue = MemoryQueue::default();
+            self.invoke(role, message, &queue).await;
+            messages.extend(queue.take_messages());
         }
     }
 
-    /// Plays a role until it ends or is cut off, and returns whether it called anything contested.
-    async fn act(&self, actor: usize, role: &Role) -> bool {
-        let wire = self.wire(actor);
-        let mut work = std::pin::pin!(self.handle(&wire, role));
-        let outcomes = poll_fn(|context| match work.as_mut().poll(context) {
-            Poll::Pending if wire.stage().dead.contains(&actor) => Poll::Ready(Vec::new()),
-            other => other,
-        });
-        let outcomes = outcomes.await;
-        let mut stage = wire.stage();
-        stage.trace.extend(outcomes.iter().map(|outcome| {
-            format!(
-                "{actor} => {} {:?}: {}",
-                outcome.status, outcome.reason, outcome.message
-            )
-        }));
-        let contested = outcomes.iter().any(|outcome| {
-            outcome.reason == Some(Reason::Contested)
-                && outcome.message.contains("somebody removed")
-        });
-        if contested {
-            stage.count("contested");
-        }
-        contested
-    }
-
-    async fn handle(&self, wire: &Wire, role: &Role) -> Vec<Outcome> {
-        let mut run = self.run.clone();
+    fn terms_for(&self, role: &Role) -> Run {
         if let Role::Release(scope) = role {
-            run.action = Action::Release(scope.clone());
-            wire.stage().releasers.insert(wire.actor);
-            wire.stage().count("release");
+            return self.run.doing(Intent::Release(scope.clone()));
         }
-        let mut outcomes = Vec::new();
-        if self.cloud == Cloud::Oci {
-            let mut oci = self.rig.oci.with(run);
-            oci.wire = Some(wire.clone());
-            match role {
-                Role::Delivery => outcomes = oci.handle(Ok(self.event.clone()), true).await,
-                _ => {
-                    oci.sweep(Some(ThrowawayKey::COMPARTMENT), |outcome| {
-                        outcomes.push(outcome)
-                    })
-                    .await
-                }
-            }
-            return outcomes;
+        let mut stage = self.stage();
+        let is_short = stage.weather.storm > 0 && stage.dice.chance(10);
+        let time = if is_short {
+            stage.dice.time_up_to(6000)
+        } else {
+            Duration::from_secs(120)
+        };
+        let run = self.run.ending_by(self.run.clock.after(time));
+        if self.setup.is_aws() {
+            run
+        } else {
+            run.waiting()
         }
-        let connector = SharedHttpConnector::new(wire.clone());
-        let sdk = SdkConfig::builder()
-            .behavior_version(BehaviorVersion::latest())
-            .region(Region::new("us-east-1"))
-            .endpoint_url(NOWHERE)
-            .credentials_provider(SharedCredentialsProvider::new(Credentials::new(
-                "dummy",
-                "dummy",
-                None,
-                None,
-                "simulation",
-            )))
-            .identity_cache(IdentityCache::no_cache())
-            .http_client(http_client_fn(move |_, _| connector.clone()));
-        let aws = Aws::new(sdk.build(), run);
-        match (role, aws::event::read(&aws, Ok(self.event.clone()))) {
-            (Role::Delivery, aws::event::Event::Work(unit)) => {
-                outcomes = aws.handle(vec![(0, unit)]).await.remove(0).outcomes
-            }
-            _ => aws.sweep(|outcome| outcomes.push(outcome)).await,
-        }
-        outcomes
     }
 
-    /// Terraform and its users, who know nothing of mountlink.
-    async fn rival(&self, acts: usize) {
-        let wire = self.wire(usize::MAX);
-        for act in 0..acts {
-            wire.dawdle(30).await;
-            let mut stage = wire.stage();
-            let (kind, which) = (stage.dice.below(5), stage.dice.below(3));
-            stage.before_write();
-            let mut endpoints = setup::endpoints(&mut stage.sandbox.world);
-            let (_, groups, _) = endpoints.swap_remove(which % endpoints.len());
-            let new = setup::group(self.cloud, &format!("rival{}", act % 3));
-            match kind {
-                0 | 1 if groups.len() < 5 && !groups.contains(&new) => groups.push(new),
-                2 => {
-                    // An apply restores the declared list, and on AWS strips the file system's undeclared tags.
-                    groups.retain(|group| group.contains("default") || group.contains("rival"));
-                    setup::storage_tags(&mut stage.sandbox.world).retain(|key, _| {
-                        self.cloud == Cloud::Oci || !key.starts_with("mountlink:result:")
-                    });
-                }
-                3 => drop(
-                    setup::storage_tags(&mut stage.sandbox.world)
-                        .insert("mountlink:cluster".to_owned(), "dev prod".to_owned()),
-                ),
-                _ => drop(
-                    setup::storage_tags(&mut stage.sandbox.world)
-                        .insert(format!("note{act}"), "theirs".to_owned()),
-                ),
-            }
-            let (after, line) = (
-                Picture::of(&mut stage.sandbox.world),
+    /// One process's work on one message, until it ends or is cut off.
+    async fn invoke(&self, role: &Role, message: Value, queue: &MemoryQueue) {
+        let actor = self
+            .stage()
+            .checker
+            .new_actor(matches!(role, Role::Release(_)));
+        let provider = self.way.provider(
+            Line {
+                stage: self.stage.clone(),
+                actor,
+            },
+            self.terms_for(role),
+        );
+        let work = work::read(&provider, Ok(message)).unwrap();
+        self.stage().note(|| {
+            format!(
+                "{actor} begins {:?} {:?}",
+                provider.run().intent,
+                work.target
+            )
+        });
+        let mut report = |outcome: Outcome, _| {
+            let mut stage = self.stage();
+            stage.note(|| {
                 format!(
-                    "rival {kind} {:?}",
-                    setup::endpoints(&mut stage.sandbox.world)
-                ),
-            );
-            stage.checker.rival_wrote(after);
-            stage.trace.push(line);
-            stage.count("rival");
+                    "{actor} says {} {:?}: {}",
+                    outcome.status, outcome.reason, outcome.message
+                )
+            });
+            match outcome.reason {
+                Some(Reason::Contested) => stage.count("contested"),
+                Some(Reason::Released) => stage.count("released"),
+                _ if outcome.cut_short => stage.count("out of time"),
+                _ => {}
+            }
+            if outcome.resource.is_some() {
+                stage.checker.reported(actor, &outcome);
+            }
+        };
+        let queue = Some(queue).filter(|_| self.setup.is_aws());
+        let mut working = Box::pin(process_with(&provider, queue, vec![work], &mut report));
+        poll_fn(|context| match working.as_mut().poll(context) {
+            Poll::Pending if !self.stage().dead.contains(&actor) => Poll::Pending,
+            _ => Poll::Ready(()),
+        })
+        .await;
+    }
+
+    async fn play_rival(&self, acts: usize) {
+        for number in 0..acts {
+            self.dawdle().await;
+            self.stage()
+                .rival_changes(|picture, dice| rival::act(picture, number, self.setup, dice));
         }
     }
 
-    /// With the faults over, one sweep must finish all that was begun, and after it nothing may be written.
-    async fn settle(&self, release: Option<Role>) {
-        let wire = self.wire(0);
-        wire.stage().storm = 0;
-        wire.stage().cut_at = None;
-        self.run
-            .clock
-            .sleep(std::time::Duration::from_secs(60))
-            .await;
-        self.act(100, &Role::Sweep).await;
+    /// With the storm over, one sweep must finish all that was begun, and after it nothing may be written.
+    async fn settle(&self, release: Option<&Role>) {
+        {
+            let weather = &mut self.stage().weather;
+            (weather.storm, weather.cut_at) = (0, None);
+        }
+        let mut roles = vec![&Role::Sweep];
         if let Some(release) = release {
-            self.act(101, &release).await;
-            // The release may have made room for a group that did not fit.
-            self.act(102, &Role::Sweep).await;
-            self.act(103, &release).await;
+            // The release may make room for a group that did not fit.
+            roles.extend([release, &Role::Sweep, release]);
         }
-        let writes = wire.stage().total("writes");
-        let contested = self.act(104, &Role::Delivery).await;
+        for role in roles {
+            self.run.clock.sleep(CALM).await;
+            self.play(role).await;
+        }
+        self.run.clock.sleep(CALM).await;
+        let writes = self.stage().total("writes");
+        self.play(&Role::Delivery).await;
 
-        let stage = &mut *wire.stage();
-        if contested {
-            stage.checker.contested(|actor| {
-                stage.troubled.contains(&actor) || stage.releasers.contains(&actor)
-            });
-        }
+        let mut stage = self.stage();
         if stage.total("writes") > writes {
-            stage.checker.breaches.push("no convergence".to_owned());
+            stage
+                .checker
+                .breach(Breach::NoConvergence, "the last event wrote");
         }
         stage.checker.settled();
     }

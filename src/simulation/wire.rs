@@ -1,248 +1,233 @@
-//! Carries each actor's requests to the sandbox without a socket, and lets the seed delay, fail, cut or age each one.
+//! The way through the real SDKs and clients, and the sandbox. Only the socket is replaced.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
+use std::rc::Rc;
 
-use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture};
+use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_sdk_ec2::config::{Credentials, IdentityCache, SharedCredentialsProvider};
+use aws_smithy_runtime_api::client::http::{
+    HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn,
+};
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
-use aws_smithy_types::body::SdkBody;
-use axum::http::HeaderMap;
-use jiff::Timestamp;
+use axum::http::{HeaderMap, Uri};
+use serde_json::{Value, json};
 
-use super::checker::{Checker, Picture};
-use super::plant::Plant;
-use super::{Dice, setup};
-use crate::clock::Clock;
-use crate::core::outcome::Problem;
-use crate::http::Reply;
+use super::picture::{Holding, Picture};
+use super::setup::{CLUSTERS, GROUPS, SUBNET, Setup};
+use super::stage::{Call, Line, Refusal, Stage};
+use super::story::Way;
+use crate::aws::Aws;
+use crate::core::policy::Config;
+use crate::engine::{Provider, Run};
+use crate::oci::Oci;
+use crate::oci::auth::{Identity, Secret};
 use crate::sandbox::script::Failure;
 use crate::sandbox::world::World;
-use crate::sandbox::{Request, Response, Sandbox};
+use crate::sandbox::{Request, Response, Sandbox, ThrowawayKey};
+use crate::support::clock::Clock;
+use crate::support::http::Reply;
 
-/// How long after a write a read may still show the state before it.
-const LAG: Duration = Duration::from_secs(1);
-const CALL_MICROSECONDS: i64 = 20_000;
+/// Nothing listens here, and no request is sent: the wire takes each one.
+const NOWHERE: &str = "http://127.0.0.1:1";
 
-/// What all the actors of one story share.
-pub struct Stage {
-    pub sandbox: Sandbox,
-    pub checker: Checker,
-    pub dice: Dice,
-    pub clock: Clock,
-    pub plant: Option<Plant>,
-    /// The chance of a fault at each call, in percent.
-    pub storm: usize,
-    /// Cuts at this call of the story, before or after it takes effect.
-    pub cut_at: Option<(usize, bool)>,
-    pub releasers: BTreeSet<usize>,
-    pub troubled: BTreeSet<usize>,
-    pub dead: BTreeSet<usize>,
-    pub trace: Vec<String>,
-    pub counts: BTreeMap<&'static str, usize>,
-    /// The world before the latest write, and until when a read may show it.
-    pub lagging: Option<(World, Timestamp)>,
-    /// For plants: the world as an actor imagines it, and the request that it holds back.
-    pub imagined: BTreeMap<usize, (World, Option<Request>)>,
-}
+pub struct AwsWire;
 
-impl Stage {
-    pub fn count(&mut self, what: &'static str) {
-        *self.counts.entry(what).or_default() += 1;
-    }
-
-    pub fn total(&self, what: &str) -> usize {
-        self.counts.get(what).copied().unwrap_or(0)
-    }
-
-    pub fn before_write(&mut self) {
-        self.lagging = Some((self.sandbox.world.clone(), self.clock.after(LAG)));
-    }
-
-    /// `None` if the actor dies at this call.
-    fn serve(&mut self, actor: usize, request: Request) -> Option<Response> {
-        if let Clock::Virtual(micros) = &self.clock {
-            micros.fetch_add(CALL_MICROSECONDS, Ordering::Relaxed);
-        }
-        let call = Sandbox::name_of(&request).unwrap();
-        let is_write = ![":Describe", ":List", ":Get"]
-            .iter()
-            .any(|word| call.contains(word));
-        let faults = [
-            "cut before",
-            "cut after",
-            "throttled",
-            "throttled",
-            "error before",
-            "error after",
-            "stale read",
-            "stale read",
-            "stale read",
-        ];
-        let fault = match self.cut_at {
-            Some((at, after)) if at == self.total("calls") => faults[usize::from(after)],
-            _ if self.dice.chance(self.storm) => faults[self.dice.below(faults.len())],
-            _ => "",
-        };
-        self.count("calls");
-        self.trace.push(format!("{actor} {call} {fault}"));
-        let stale = self
-            .lagging
-            .as_ref()
-            .filter(|(_, until)| fault == "stale read" && !is_write && self.clock.now() < *until)
-            .map(|(world, _)| world.clone());
-        if !fault.is_empty() && (fault != "stale read" || stale.is_some()) {
-            self.count(fault);
-            self.troubled.insert(actor);
-        }
-        let (throttled, failed) = (
-            Sandbox::failure(&request, Failure::Throttle),
-            Sandbox::failure(&request, Failure::Error),
-        );
-        let response = match fault {
-            "cut before" => None,
-            "throttled" => throttled,
-            "error before" => return failed,
-            _ if is_write => Some(self.write(actor, request)),
-            _ => Some(self.read(actor, &call, &request, stale)),
-        };
-        if fault.starts_with("cut") {
-            self.dead.insert(actor);
-            return None;
-        }
-        if fault == "error after" {
-            failed
-        } else {
-            response
-        }
-    }
-
-    fn read(
-        &mut self,
-        actor: usize,
-        call: &str,
-        request: &Request,
-        stale: Option<World>,
-    ) -> Response {
-        let shows_endpoints =
-            ["ec2:DescribeNetworkInterfaces", "oci:GetMountTarget"].contains(&call);
-        if let Some((world, _)) = self.imagined.get(&actor).filter(|_| shows_endpoints) {
-            return Sandbox::new(world.clone(), self.clock.clone()).handle(request);
-        }
-        let mut old = stale.map(|world| self.sandbox.showing(world));
-        let source = old.as_mut().unwrap_or(&mut self.sandbox);
-        let mut response = source.handle(request);
-        if shows_endpoints {
-            self.checker.read(
-                actor,
-                self.checker.now.named_in(&response.body),
-                &Picture::of(&mut source.world),
-            );
-        }
-        match self.plant {
-            Some(Plant::LooseMatch) => response.body = response.body.replace("prod-2", "prod"),
-            Some(Plant::WritesEveryTime) => {
-                response.body = response.body.replace("held ", "pending ")
-            }
-            _ => {}
-        }
-        response
-    }
-
-    fn write(&mut self, actor: usize, mut request: Request) -> Response {
-        let text = format!(
-            "{} {}",
-            request.target,
-            String::from_utf8_lossy(&request.body)
-        );
-        if self.plant == Some(Plant::AttachBeforeRecord) && text.contains("pending") {
-            let mut imagined = self.sandbox.showing(self.sandbox.world.clone());
-            let response = imagined.handle(&request);
-            self.imagined.insert(actor, (imagined.world, Some(request)));
-            return response;
-        }
-        if self.plant == Some(Plant::NoIfMatch) {
-            request.headers.remove("if-match");
-        }
-        self.before_write();
-        let response = self.sandbox.handle(&request);
-        self.count(if response.status == 412 {
-            "lost if-match"
-        } else {
-            "writes"
-        });
-        for (_, groups, tags) in setup::endpoints(&mut self.sandbox.world) {
-            match self.plant {
-                Some(Plant::ReplaceForUnion) if groups.len() > 2 => {
-                    groups.retain(|group| group != "sg-default")
-                }
-                Some(Plant::ReplacesTags) => tags.retain(|key, _| key.starts_with("mountlink:")),
-                _ => {}
-            }
-        }
-        let (endpoint, after) = (
-            self.checker.now.named_in(&text).pop(),
-            Picture::of(&mut self.sandbox.world),
-        );
-        self.trace.push(format!(
-            "  {} {:?}",
-            response.status,
-            setup::endpoints(&mut self.sandbox.world)
-        ));
-        self.checker
-            .we_wrote(actor, self.releasers.contains(&actor), endpoint, after);
-        if let Some((_, Some(held_back))) = self.imagined.remove(&actor) {
-            self.sandbox.handle(&held_back);
-        }
-        if self.plant == Some(Plant::NoSecondRead) && text.contains("pending") {
-            self.imagined
-                .insert(actor, (self.sandbox.world.clone(), None));
-        }
-        response
+impl Way for AwsWire {
+    fn provider(&self, line: Line, run: Run) -> impl Provider {
+        let world = first_world(line.stage().setup);
+        let connector = SharedHttpConnector::new(Wire { line, world });
+        let credentials = Credentials::new("dummy", "dummy", None, None, "simulation");
+        let sdk = SdkConfig::builder()
+            .behavior_version(BehaviorVersion::latest())
+            .region(Region::new("us-east-1"))
+            .endpoint_url(NOWHERE)
+            .credentials_provider(SharedCredentialsProvider::new(credentials))
+            .identity_cache(IdentityCache::no_cache())
+            .http_client(http_client_fn(move |_, _| connector.clone()));
+        Aws::new(sdk.build(), run)
     }
 }
 
-/// One actor's line to the stage.
+/// A key is slow to make, so all stories share one.
+pub struct OciWire {
+    key: ThrowawayKey,
+    oci: Oci,
+}
+
+impl OciWire {
+    pub fn new() -> Self {
+        let key = ThrowawayKey::generate().unwrap();
+        let identity = Identity::api_key(
+            "r",
+            ThrowawayKey::TENANCY,
+            ThrowawayKey::id(),
+            Secret::Value(key.private_pem.clone()),
+        );
+        let mut oci = Oci::new(
+            identity,
+            NOWHERE.parse().ok(),
+            Run::new(Config::default(), Clock::Real),
+        )
+        .unwrap();
+        oci.compartment = Some(ThrowawayKey::COMPARTMENT.to_owned());
+        Self { key, oci }
+    }
+}
+
+impl Way for OciWire {
+    fn provider(&self, line: Line, run: Run) -> impl Provider {
+        let mut world = first_world(line.stage().setup);
+        self.key.trust_in(&mut world);
+        let (wire, mut oci) = (Rc::new(Wire { line, world }), self.oci.with(run));
+        oci.transport = Some(Rc::new(move |request| {
+            let wire = wire.clone();
+            Box::pin(async move { Ok(wire.carry_for_oci(request).await) })
+        }));
+        oci
+    }
+}
+
+/// The storage's surroundings, and the storage with nothing on it yet.
+fn first_world(setup: Setup) -> World {
+    let describe = |(name, clusters)| {
+        (
+            setup.group(name),
+            json!({"name": name, "tags": {"mountlink:storage-for": clusters}}),
+        )
+    };
+    let (mut groups, id) = (
+        Value::from_iter(GROUPS.map(describe)),
+        setup.resource().id.to_string(),
+    );
+    let network = if setup.is_aws() { "vpc" } else { "vcn" };
+    groups[setup.group("elsewhere")] =
+        json!({"name": "elsewhere", "tags": {"mountlink:storage-for": "prod"}, network: "other"});
+    let world = if setup.is_aws() {
+        json!({"aws": {"groups": groups, "file_systems": {id: {"kind": setup.kind}}}})
+    } else {
+        let clusters = Value::from_iter(CLUSTERS.map(|(id, name)| (id, json!({"name": name}))));
+        json!({"oci": {"groups": groups, "clusters": clusters, "subnets": {SUBNET: {}}, "mount_targets": {id: {"subnet": SUBNET}}}})
+    };
+    serde_json::from_value(world).unwrap()
+}
+
+fn painted(mut world: World, picture: &Picture) -> World {
+    for (id, Holding { groups, tags }) in picture.endpoints.clone() {
+        let groups = Vec::from_iter(groups);
+        if let Some(file_system) = world.aws.file_systems.values_mut().next() {
+            let interface = file_system.endpoints.entry(id).or_default();
+            (interface.groups, interface.tags) = (groups, tags);
+            file_system.tags = picture.storage_tags().clone();
+        } else {
+            let mount_target = world.oci.mount_targets.get_mut(&id).unwrap();
+            (mount_target.groups, mount_target.tags) = (groups, tags);
+        }
+    }
+    world
+}
+
+fn picture_of(world: World) -> Picture {
+    let holding = |groups: Vec<String>, tags| Holding {
+        groups: groups.into_iter().collect(),
+        tags,
+    };
+    if let Some(file_system) = world.aws.file_systems.into_values().next() {
+        let endpoints = file_system
+            .endpoints
+            .into_iter()
+            .map(|(id, found)| (id, holding(found.groups, found.tags)));
+        return Picture {
+            endpoints: endpoints.collect(),
+            file_system_tags: Some(file_system.tags),
+        };
+    }
+    let endpoints = world
+        .oci
+        .mount_targets
+        .into_iter()
+        .map(|(id, found)| (id, holding(found.groups, found.tags)));
+    Picture {
+        endpoints: endpoints.collect(),
+        file_system_tags: None,
+    }
+}
+
+/// The endpoints that a request or a reply names, as mount targets or as interfaces.
+fn named_in(picture: &Picture, text: &str) -> Vec<String> {
+    picture
+        .endpoints
+        .keys()
+        .filter(|id| text.contains(id.rsplit('-').next().unwrap()))
+        .cloned()
+        .collect()
+}
+
 #[derive(Clone)]
-pub struct Wire {
-    pub stage: Arc<Mutex<Stage>>,
-    pub actor: usize,
-}
-
-impl std::fmt::Debug for Wire {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "actor {}", self.actor)
-    }
+struct Wire {
+    line: Line,
+    world: World,
 }
 
 impl Wire {
-    pub fn stage(&self) -> MutexGuard<'_, Stage> {
-        self.stage.lock().unwrap()
-    }
-
-    /// Lets the others go on for up to this many turns.
-    pub async fn dawdle(&self, most: usize) {
-        let turns = self.stage().dice.below(most + 1);
-        for _ in 0..turns {
-            tokio::task::yield_now().await;
-        }
-    }
-
     async fn carry(&self, request: Request) -> Response {
-        let stalls = self.stage().dice.chance(4);
-        self.dawdle(if stalls { 60 } else { 2 }).await;
-        let response = Some(request)
-            .filter(|_| !self.stage().dead.contains(&self.actor))
-            .and_then(|request| self.stage().serve(self.actor, request));
-        match response {
-            Some(response) => response,
-            None => std::future::pending().await,
+        let name = Sandbox::name_of(&request).unwrap();
+        match self
+            .line
+            .carry(&name, |stage, call| {
+                self.serve(stage, call, &name, &request)
+            })
+            .await
+        {
+            Ok(response) => response,
+            Err(Refusal::Throttled) => Sandbox::failure(&request, Failure::Throttle).unwrap(),
+            Err(Refusal::Failed) => Sandbox::failure(&request, Failure::Error).unwrap(),
         }
     }
 
-    pub async fn carry_oci(&self, request: reqwest::Request) -> Result<Reply, Problem> {
-        let target = &request.url().as_str()[request.url().origin().ascii_serialization().len()..];
+    /// Has a sandbox that shows the right moment answer the request.
+    fn serve(&self, stage: &mut Stage, call: &Call, name: &str, request: &Request) -> Response {
+        let is_read = [":Describe", ":List", ":Get"]
+            .iter()
+            .any(|word| name.contains(word));
+        let reads_endpoints = [
+            "ec2:DescribeNetworkInterfaces",
+            "oci:GetMountTarget",
+            "oci:ListMountTargets",
+        ]
+        .contains(&name);
+        let moment = if is_read {
+            stage.moment_for(call, reads_endpoints)
+        } else {
+            stage.checker.latest()
+        };
+        let mut sandbox = Sandbox::new(
+            painted(self.world.clone(), stage.checker.picture(moment)),
+            stage.clock.clone(),
+        );
+        let response = sandbox.handle(request);
+        if reads_endpoints {
+            for endpoint in named_in(stage.checker.now(), &response.body) {
+                stage.showed(call, &endpoint, moment);
+            }
+        } else if !is_read && response.status < 300 {
+            let text = format!(
+                "{} {}",
+                request.target,
+                String::from_utf8_lossy(&request.body)
+            );
+            let endpoint = named_in(stage.checker.now(), &text).pop();
+            let has_list = name.contains(":Modify") || name.contains(":Update");
+            stage.commit(
+                call,
+                endpoint.as_deref(),
+                has_list,
+                picture_of(sandbox.world),
+            );
+        }
+        response
+    }
+
+    async fn carry_for_oci(&self, request: reqwest::Request) -> Reply {
+        let target = &request.url().as_str()[NOWHERE.len()..];
         let body = request
             .body()
             .and_then(reqwest::Body::as_bytes)
@@ -262,11 +247,11 @@ impl Wire {
                 .iter()
                 .map(|(name, value)| (*name, value.as_str())),
         );
-        Ok(Reply {
+        Reply {
             status: response.status.try_into().unwrap(),
             headers,
             body: response.body.into(),
-        })
+        }
     }
 }
 
@@ -276,25 +261,29 @@ fn header_map<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> HeaderMap 
         .collect()
 }
 
+impl std::fmt::Debug for Wire {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "actor {}", self.line.actor)
+    }
+}
+
 impl HttpConnector for Wire {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
-        let (wire, uri) = (
-            self.clone(),
-            request.uri().parse::<axum::http::Uri>().unwrap(),
+        let (wire, uri) = (self.clone(), request.uri().parse::<Uri>().unwrap());
+        let (headers, body) = (
+            header_map(request.headers().iter()),
+            request.body().bytes().unwrap_or_default().to_vec(),
         );
-        let body = request.body().bytes().unwrap_or_default().to_vec();
         let request = Request::new(
             request.method(),
             uri.path_and_query().unwrap().as_str(),
-            header_map(request.headers().iter()),
+            headers,
             body,
         );
         HttpConnectorFuture::new(async move {
             let answer = wire.carry(request).await;
-            let mut response = HttpResponse::new(
-                answer.status.try_into().unwrap(),
-                SdkBody::from(answer.body),
-            );
+            let mut response =
+                HttpResponse::new(answer.status.try_into().unwrap(), answer.body.into());
             for (name, value) in answer.headers {
                 response.headers_mut().insert(name, value);
             }

@@ -1,11 +1,13 @@
-//! The HCL that `explain` suggests: a missing rule, and a launch template with a node's groups.
+//! What `explain` suggests: a missing rule, and how to get the same groups without mountlink.
 
 use ipnet::IpNet;
 
 use super::hcl::{Block, Value};
-use crate::core::model::{Cloud, GroupId, Groups};
-use crate::core::reach::Gap;
+use crate::core::ids::{GroupId, Groups, short_id};
+use crate::core::join;
+use crate::core::kinds::{Cloud, NativeFix};
 use crate::core::rule::{Direction, Peer, Protocol};
+use crate::diagnosis::reach::Gap;
 
 /// The rule on `group`, for `peer`, that closes a gap.
 pub fn rule(cloud: Cloud, gap: &Gap, group: &GroupId, peer: &Peer) -> String {
@@ -18,9 +20,8 @@ pub fn rule(cloud: Cloud, gap: &Gap, group: &GroupId, peer: &Peer) -> String {
         if udp { "udp" } else { "tcp" },
     );
     let (first, last) = (i64::from(gap.ports.first), i64::from(gap.ports.last));
-    let ends = [&group.0, &peer.to_string()].map(|id| {
-        crate::core::record::short_id(id).replace(|c: char| !c.is_ascii_alphanumeric(), "_")
-    });
+    let ends = [&group.to_string(), &peer.to_string()]
+        .map(|id| short_id(id).replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
     let replies = if gap.replies { "_replies" } else { "" };
     let name = format!(
         "{direction}_{protocol}_{first}{replies}_{}_{}",
@@ -38,7 +39,7 @@ pub fn rule(cloud: Cloud, gap: &Gap, group: &GroupId, peer: &Peer) -> String {
             "resource",
             &[&format!("aws_vpc_security_group_{direction}_rule"), &name],
         )
-        .set("security_group_id", group.0.as_str())
+        .set("security_group_id", &**group)
         .set(peer_argument, peer.to_string().as_str())
         .set("ip_protocol", protocol)
         .set("from_port", first)
@@ -58,7 +59,7 @@ pub fn rule(cloud: Cloud, gap: &Gap, group: &GroupId, peer: &Peer) -> String {
             "resource",
             &["oci_core_network_security_group_security_rule", &name],
         )
-        .set("network_security_group_id", group.0.as_str())
+        .set("network_security_group_id", &**group)
         .set("direction", direction.to_uppercase().as_str())
         .set("protocol", if udp { "17" } else { "6" })
         .set(
@@ -83,19 +84,45 @@ pub fn rule(cloud: Cloud, gap: &Gap, group: &GroupId, peer: &Peer) -> String {
     block.to_string()
 }
 
+/// What would give a resource its groups at creation. `wanted` are the ones that mountlink
+/// attaches, and `all` are those with the ones that it should keep.
+pub fn native_fix(fix: NativeFix, wanted: &Groups, all: &Groups, node_group: &str) -> String {
+    match fix {
+        NativeFix::JsonParameter(introduction, name) => {
+            format!("{introduction}:\n  {name}: '{}'", serde_json::json!(wanted))
+        }
+        NativeFix::ListParameter(name) => format!(
+            "Give the StorageClass this parameter:\n  {name}: {}",
+            join(all, ",")
+        ),
+        NativeFix::MountTargetArgument => format!(
+            "Where Terraform makes the mount targets, list the groups:\n  security_groups = {}",
+            list(all)
+        ),
+        NativeFix::CreationArgument => format!(
+            "Create the next one with these groups; changing the argument on this one would replace it:\n  security_group_ids = {}",
+            list(all)
+        ),
+        NativeFix::LaunchTemplate => format!(
+            "A new node runs without these groups until its event is handled. A node group made with this launch template has no such gap:\n{}",
+            launch_template(node_group, all).trim_end()
+        ),
+    }
+}
+
 /// A launch template with all of a node's groups: once a template names any, EKS adds none of its own.
-pub fn launch_template(node_group: &str, groups: &Groups) -> String {
-    let ids: Value = groups.iter().map(|id| id.0.as_str()).collect();
+fn launch_template(node_group: &str, groups: &Groups) -> String {
+    let ids: Value = groups.iter().map(|id| &**id).collect();
     let template = Block::new("resource", &["aws_launch_template", "nodes"])
         .set("name_prefix", format!("{node_group}-").as_str());
     template.set("vpc_security_group_ids", ids).to_string()
 }
 
 /// Ids as an HCL list.
-pub fn list(groups: &Groups) -> String {
+fn list(groups: &Groups) -> String {
     groups
         .iter()
-        .map(|id| id.0.as_str())
+        .map(|id| &**id)
         .collect::<Value>()
         .expression(0)
         .to_string()

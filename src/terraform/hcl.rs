@@ -52,7 +52,7 @@ impl<T: Into<Value>> FromIterator<T> for Value {
 
 /// Whether a character could steer a terminal, or reorder what it shows.
 fn is_hidden(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+    crate::core::steers_terminal(c) || c == '\u{feff}'
 }
 
 fn quoted(raw: &str) -> String {

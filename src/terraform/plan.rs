@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::aws::{FSX_GROUPS, is_fsx};
 use super::state::{Place, parse};
-use crate::core::model::Groups;
+use crate::core::ids::Groups;
 
 #[derive(Deserialize)]
 struct Plan<'a> {
@@ -111,7 +111,7 @@ fn replacement(resource: ResourceChange) -> Result<Option<Replacement>, String> 
     let text = |member: &str| change.before[member].as_str().map(str::to_owned);
     Ok(Some(Replacement {
         id: text("id")
-            .filter(|id| crate::input::is_id(id))
+            .filter(|id| crate::core::ids::is_id(id))
             .ok_or_else(|| format!("{address} has no id"))?,
         arn: text("arn"),
         // A plan writes null for what it does not know yet.

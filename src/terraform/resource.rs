@@ -5,7 +5,8 @@ use std::fmt;
 use super::hcl::{Block, Value, comment};
 use super::name;
 use super::table::{self, Table};
-use crate::core::model::{Groups, State, Tags};
+use crate::core::ids::{Groups, Tags};
+use crate::core::resources::State;
 
 pub struct Resource {
     pub id: String,
@@ -64,10 +65,7 @@ impl Resource {
         if groups.is_empty() {
             self
         } else {
-            self.set(
-                name,
-                Value::from_iter(groups.iter().map(|id| id.0.as_str())),
-            )
+            self.set(name, Value::from_iter(groups.iter().map(|id| &**id)))
         }
     }
 

@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 
 use super::aws::FSX_GROUPS;
 use super::plan::Replacement;
-use crate::core::model::Groups;
+use crate::core::ids::Groups;
 
 /// Where an instance of a managed resource is.
 #[derive(PartialEq)]

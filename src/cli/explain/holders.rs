@@ -2,94 +2,74 @@
 
 use serde::Serialize;
 
-use crate::aws::ec2;
 use crate::cli::output::{BOLD, Output, plain, styled};
 use crate::cli::session::Session;
 use crate::cli::{Exit, Result};
-use crate::core::model::{Cloud, GroupId};
-use crate::core::record::Record;
+use crate::core::ids::{ClusterLabel, EndpointId, GroupId, ResourceId};
+use crate::core::kinds::Cloud;
 use crate::core::{count, join};
+use crate::inspect::holders::{self, Holder};
 
 #[derive(Serialize)]
-struct Holder {
+struct Row {
     /// The storage, or null for an interface that is not storage's.
-    resource: Option<String>,
-    endpoint: String,
+    resource: Option<ResourceId>,
+    endpoint: EndpointId,
     /// What the record says of the group, or null if somebody else attached it.
     hold: Option<&'static str>,
-    owners: Vec<String>,
+    owners: Vec<ClusterLabel>,
 }
 
-impl Holder {
-    fn new(resource: Option<&str>, endpoint: &str, record: &Record, group: &GroupId) -> Self {
-        let entry = record.groups.get(group);
-        let owners = entry
-            .into_iter()
-            .flat_map(|entry| entry.owners.iter().cloned())
-            .collect();
+impl From<Holder> for Row {
+    fn from(
+        Holder {
+            resource,
+            endpoint,
+            entry,
+        }: Holder,
+    ) -> Self {
+        let hold = entry.as_ref().map(|entry| entry.hold.word());
         Self {
-            resource: resource.map(str::to_owned),
-            endpoint: endpoint.to_owned(),
-            hold: entry.map(|entry| entry.hold.word()),
-            owners,
+            resource,
+            endpoint,
+            hold,
+            owners: entry.into_iter().flat_map(|entry| entry.owners).collect(),
         }
     }
+}
 
+impl Row {
     fn line(&self) -> String {
-        let place = self
+        let place = match self
             .resource
-            .iter()
-            .filter(|resource| **resource != self.endpoint)
-            .chain([&self.endpoint]);
-        let origin = self
-            .hold
-            .map_or("attached by somebody else".to_owned(), |hold| {
-                format!("{hold} for {}", self.owners.join(", "))
-            });
-        plain(format!("  {}  {origin}", join(place, "  ")))
+            .as_deref()
+            .filter(|resource| **resource != *self.endpoint)
+        {
+            Some(resource) => format!("{resource}  {}", self.endpoint),
+            None => self.endpoint.to_string(),
+        };
+        let origin = match self.hold {
+            Some(hold) => format!("{hold} for {}", join(&self.owners, ", ")),
+            None => "attached by somebody else".to_owned(),
+        };
+        plain(format!("  {place}  {origin}"))
     }
 }
 
 pub async fn run(session: &Session, output: &Output, cloud: Cloud, group: &GroupId) -> Result {
-    let mut holders = Vec::new();
-    if cloud == Cloud::Aws {
-        for interface in ec2::interfaces(session.aws().await?, "group-id", &[&group.0]).await? {
-            // Each storage service names the file system, and any mount target, in its interfaces' descriptions.
-            let word = |starts: &[&str]| {
-                interface
-                    .description
-                    .split([' ', '(', ')'])
-                    .find(|word| starts.iter().any(|start| word.starts_with(start)))
-            };
-            holders.push(Holder::new(
-                word(&["fs-", "fc-"]),
-                word(&["fsmt-"]).unwrap_or(&interface.id),
-                &Record::from_interface(&interface.tags),
-                group,
-            ));
+    let holders = match cloud {
+        Cloud::Aws => holders::on_aws(session.aws().await?, group).await?,
+        Cloud::Oci | Cloud::Gcp => {
+            let oci = session.oci().await?;
+            session.require_scope(Cloud::Oci)?;
+            holders::on_oci(oci, group).await?
         }
-    } else {
-        let (oci, compartment) = (session.oci().await?, session.compartment()?);
-        for (compartment, service) in oci.sources(compartment.as_deref()) {
-            for found in service
-                .all_in(oci, compartment)
-                .await?
-                .iter()
-                .filter(|found| found.nsg_ids.contains(group))
-            {
-                holders.push(Holder::new(
-                    Some(&found.id),
-                    &found.id,
-                    &Record::from_freeform(&found.tags.freeform_tags, &found.id, &[group]),
-                    group,
-                ));
-            }
-        }
-    }
-    output.result(&serde_json::json!({"cloud": cloud, "group": group, "holders": holders}), || {
-        let mut lines = vec![format!("{} is on {}", styled(BOLD, group), count(holders.len(), "endpoint"))];
-        lines.extend(holders.iter().map(Holder::line));
-        if holders.iter().any(|holder| holder.hold.is_some()) {
+    };
+    let rows: Vec<Row> = holders.into_iter().map(Row::from).collect();
+    output.result(&serde_json::json!({"cloud": cloud, "group": group, "holders": rows}), || {
+        let mut lines = vec![format!("{} is on {}", styled(BOLD, group), count(rows.len(), "endpoint"))];
+        lines.extend(rows.iter().map(Row::line));
+        if rows.iter().any(|row| row.hold.is_some()) {
             lines.push(format!("`mountlink release --group {group}` detaches it wherever mountlink attached it."));
         }
         lines.join("\n")

@@ -1,32 +1,34 @@
 //! The command `explain`: the plan for one piece of storage, with its reasons, and whether nodes can reach it.
 
+mod groups;
 mod holders;
-mod parties;
 mod reach;
 mod text;
 
-use std::collections::BTreeSet;
-
 use serde::Serialize;
 
-use self::parties::Survey;
+use self::groups::GroupNote;
 use self::reach::Reach;
 use super::args::Common;
-use super::job::Job;
+use super::job::Jobs;
 use super::output::Output;
 use super::reference::{self, Reference};
 use super::session::Session;
 use super::{Exit, Result, render};
-use crate::aws::target::Target;
-use crate::core::attachments::Plan;
-use crate::core::model::{GroupId, Groups, Kind, Observation};
+use crate::core::error::CloudError;
+use crate::core::inventory::{Inventory, Known};
+use crate::core::kinds::{Category, Cloud};
+use crate::core::observation::Observation;
 use crate::core::outcome::{Outcome, Status};
-use crate::core::owner::EKS_OWN_TAG;
-use crate::core::reach::Verdict;
-use crate::core::rule::Direction;
-use crate::core::{join, ports};
-use crate::engine;
-use crate::terraform::advice;
+use crate::core::request::Request;
+use crate::core::{attachments, node, planner};
+use crate::diagnosis::reach::Verdict;
+use crate::diagnosis::survey::{Clients, Survey};
+use crate::engine::Provider;
+use crate::engine::gather::gather;
+use crate::engine::journal::Journal;
+use crate::engine::work::Target;
+use crate::inspect::{clients, stored};
 
 #[derive(Serialize)]
 struct Explanation {
@@ -39,185 +41,117 @@ struct Explanation {
     native_fix: Option<String>,
 }
 
-/// A group that the storage has, or would get.
-#[derive(Serialize)]
-struct GroupNote {
-    id: GroupId,
-    name: String,
-    /// On how many of the endpoints it is now.
-    attached: usize,
-    endpoints: usize,
-    why: Vec<String>,
-    /// Whom it admits on any of the storage's ports.
-    admits: BTreeSet<String>,
-}
-
 pub async fn run(common: &Common, output: &Output, id: &String) -> Result {
     let session = Session::open(common, std::slice::from_ref(id), &[]).await?;
     if let Some((cloud, group)) = reference::group(id) {
         return holders::run(&session, output, cloud, &group).await;
     }
-    let mut surveys = Vec::new();
-    match Reference::parse(id)? {
-        Reference::Aws(target @ (Target::Storage { .. } | Target::Node(_))) => {
-            surveys.push(parties::on_aws(session.aws().await?, &target).await?)
+    let reference = Reference::parse(id)?;
+    let has_groups = matches!(
+        reference.category(),
+        Some(Category::Storage | Category::Node)
+    );
+    let explanations = match reference.cloud {
+        Cloud::Aws if has_groups => {
+            explain_all(session.aws().await?, &reference.target, clients::on_aws).await?
         }
-        Reference::Oci(ocid) => {
-            let oci = session.oci().await?;
-            for id in oci.resolve(&ocid, None).await? {
-                surveys.push(parties::on_oci(oci, &id).await?);
-            }
-        }
-        _ => {}
-    }
-    let mut exit = Exit::Fine;
-    let mut weigh = |outcome: &Outcome, unreachable: bool| {
-        exit = exit.max(if outcome.status >= Status::Refused || unreachable {
-            Exit::Trouble
-        } else {
-            Exit::Fine
-        });
+        Cloud::Oci => explain_all(session.oci().await?, &reference.target, clients::on_oci).await?,
+        Cloud::Aws | Cloud::Gcp => Vec::new(),
     };
-    if surveys.is_empty() {
+
+    let mut is_in_trouble = false;
+    if explanations.is_empty() {
         // A setting, or storage with no mount target, has no more to explain than its plan.
-        let mut report = |outcome: Outcome| {
-            weigh(&outcome, false);
+        let mut report = |outcome: Outcome, _| {
+            is_in_trouble |= outcome.status >= Status::Refused;
             output.result(&outcome, || render::outcome(&outcome));
         };
         session
             .perform(
                 &session.run,
-                &[Job::Reference(Reference::parse(id)?)],
-                false,
+                &Jobs {
+                    references: vec![reference],
+                    events: Vec::new(),
+                },
                 &mut report,
             )
             .await?;
     }
-    for survey in surveys {
-        let explanation = explain(&session, &survey);
-        weigh(
-            &explanation.outcome,
-            explanation
-                .reach
-                .as_ref()
-                .is_some_and(|reach| reach.reachable == Verdict::No),
-        );
+    for explanation in explanations {
+        let is_unreachable = explanation
+            .reach
+            .as_ref()
+            .is_some_and(|reach| reach.reachable == Verdict::No);
+        is_in_trouble |= is_unreachable || explanation.outcome.status >= Status::Refused;
         output.result(&explanation, || text::of(&explanation));
     }
-    Ok(exit)
+    Ok(if is_in_trouble {
+        Exit::Trouble
+    } else {
+        Exit::Fine
+    })
 }
 
-fn explain(session: &Session, survey: &Survey) -> Explanation {
-    let (seen, plan) = (
-        &survey.seen,
-        engine::plan(&session.run, &survey.seen, BTreeSet::new()),
-    );
-    Explanation {
-        groups: group_notes(seen, &plan),
-        reach: (seen.storage.kind != Kind::EksNode).then(|| Reach::of(survey, &plan)),
-        native_fix: native_fix(seen, &plan),
-        outcome: engine::preview(&session.run, seen, plan, survey.about.clone()),
-    }
-}
-
-fn group_notes(seen: &Observation, plan: &Plan) -> Vec<GroupNote> {
-    let endpoints = &seen.storage.endpoints;
-    let chosen = || {
-        plan.choices
-            .iter()
-            .flat_map(|(owner, choices)| choices.iter().map(move |choice| (owner, choice)))
-    };
-    let ids: Groups = endpoints
-        .iter()
-        .flat_map(|endpoint| &endpoint.groups)
-        .chain(chosen().map(|(_, choice)| &choice.group))
-        .cloned()
-        .collect();
-    let note = |id: GroupId| {
-        let mut why: Vec<String> = chosen()
-            .filter(|(_, choice)| choice.group == id)
-            .map(|(owner, choice)| format!("chosen for {owner}: {}", choice.why))
-            .collect();
-        match endpoints
-            .iter()
-            .find_map(|endpoint| endpoint.record.groups.get(&id))
+async fn explain_all<P: Provider>(
+    provider: &P,
+    target: &Target,
+    find_clients: impl AsyncFn(&P, &Observation<'_>) -> std::result::Result<Clients, CloudError>,
+) -> Result<Vec<Explanation>> {
+    let (run, mut explanations) = (provider.run(), Vec::new());
+    for resource in stored::resources_of(provider, target).await? {
+        let request = Request::to_look_at(&resource, &run.config, &run.intent, run.clock.now());
+        let mut inventory = Inventory::default();
+        gather(provider, &mut inventory, |known| {
+            observe(known, &request).map(drop)
+        })
+        .await
+        .map_err(CloudError::from)?;
+        let Ok(observation) = observe(&inventory, &request) else {
+            continue;
+        };
+        if observation.storage.kind.category() == Category::Node
+            && !node::is_node_concerned(observation.tags, &run.intent, &run.config)
         {
-            Some(entry) => why.push(format!(
-                "recorded as {} for {}",
-                entry.hold.word(),
-                join(&entry.owners, ", ")
-            )),
-            None if endpoints
-                .iter()
-                .any(|endpoint| endpoint.groups.contains(&id)) =>
-            {
-                why.push("attached by somebody else, so mountlink never removes it".to_owned())
-            }
-            None => {}
+            return Err(planner::no_node_groups_entry().into());
         }
-        if seen.name_of(&id) == "default"
-            && endpoints
-                .iter()
-                .any(|endpoint| endpoint.groups.len() == 1 && endpoint.groups.contains(&id))
-        {
-            why.push("the VPC's default group and no other: AWS gives that when a creation names no group".to_owned());
-        }
-        if seen.storage.kind != Kind::EksNode
-            && seen
-                .group(&id)
-                .is_some_and(|group| group.tags.contains_key(EKS_OWN_TAG))
-        {
-            why.push("a cluster's own group: it makes the storage a member of the cluster, where a group for storage would open only its ports".to_owned());
-        }
-        let rules = seen.group(&id).into_iter().flat_map(|group| &group.rules);
-        let relevant = rules.filter(|rule| {
-            !ports::filter(seen.storage.kind, |protocol, port| {
-                rule.opens(Direction::Ingress, protocol, port)
-            })
-            .is_empty()
+        let clients = find_clients(provider, &observation).await?;
+        let explaining = gather(provider, &mut inventory, |known| {
+            explain(provider, known, &request, &clients)
         });
-        GroupNote {
-            name: seen.name_of(&id).to_owned(),
-            attached: endpoints
-                .iter()
-                .filter(|endpoint| endpoint.groups.contains(&id))
-                .count(),
-            endpoints: endpoints.len(),
-            admits: relevant
-                .map(|rule| reach::peer_name(seen, &rule.peer.to_string()))
-                .collect(),
-            why,
-            id,
-        }
-    };
-    ids.into_iter().map(note).collect()
+        explanations.push(explaining.await.map_err(CloudError::from)?);
+    }
+    Ok(explanations)
 }
 
-/// What would give the same groups at creation, without mountlink.
-fn native_fix(seen: &Observation, plan: &Plan) -> Option<String> {
-    let storage = &seen.storage;
-    let is_clusters_own = |id: &GroupId| {
-        storage.kind != Kind::EksNode
-            && seen
-                .group(id)
-                .is_some_and(|group| group.tags.contains_key(EKS_OWN_TAG))
+/// Unlike a plan, an explanation names the groups of storage that has no owner.
+fn observe<'a>(inventory: &'a Inventory, request: &Request) -> Known<Observation<'a>> {
+    let mut observation = Observation::of(inventory, request)?;
+    observation.add_groups()?;
+    Ok(observation)
+}
+
+fn explain(
+    provider: &impl Provider,
+    inventory: &Inventory,
+    request: &Request,
+    clients: &Clients,
+) -> Known<Explanation> {
+    let observation = observe(inventory, request)?;
+    let decision = attachments::decide(&observation, request)?;
+    let survey = Survey::of(&observation, &decision, clients)?;
+    let blank = Outcome {
+        resource: Some(request.resource.id.clone()),
+        ..provider.outcome(Some(request.resource))
     };
-    let kept = storage
-        .endpoints
-        .iter()
-        .flat_map(|endpoint| &endpoint.groups)
-        .filter(|id| !is_clusters_own(id));
-    let all: Groups = kept.chain(&plan.wanted).cloned().collect();
-    let json = serde_json::json!(plan.wanted);
-    (!plan.wanted.is_empty()).then(|| match storage.kind {
-        Kind::OciMountTarget => format!("With release 1.32.2 or later of OCI's CSI driver, give the StorageClass this parameter:\n  nsgOcids: '{json}'"),
-        Kind::OciLustre => format!("Give the StorageClass this parameter:\n  nsgIds: '{json}'"),
-        Kind::FsxLustre => format!("Give the StorageClass this parameter:\n  securityGroupIds: {}", join(&all, ",")),
-        Kind::Efs | Kind::S3files => format!("Where Terraform makes the mount targets, list the groups:\n  security_groups = {}", advice::list(&all)),
-        Kind::EksNode => format!(
-            "A new node runs without these groups until its event is handled. A node group made with this launch template has no such gap:\n{}",
-            advice::launch_template(storage.node_group.as_deref().unwrap_or_default(), &all).trim_end()
+    let is_storage = observation.storage.kind.category() == Category::Storage;
+    Ok(Explanation {
+        outcome: Journal::preview(
+            provider.run(),
+            attachments::plan(&observation, request)?,
+            blank,
         ),
-        _ => format!("Create the next one with these groups; changing the argument on this one would replace it:\n  security_group_ids = {}", advice::list(&all)),
+        groups: groups::notes(&observation, &decision),
+        reach: is_storage.then(|| Reach::of(&observation, &decision, &survey)),
+        native_fix: groups::native_fix(&observation, &decision),
     })
 }

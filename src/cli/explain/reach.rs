@@ -1,14 +1,16 @@
 //! Turns the gaps between nodes and storage into a verdict, sentences and the rules that would close them.
 
-use ipnet::IpNet;
 use serde::Serialize;
 
-use super::parties::{Survey, party};
-use crate::core::attachments::Plan;
+use crate::core::edit::Decision;
+use crate::core::ids::Groups;
 use crate::core::join;
-use crate::core::model::{Cloud, Endpoint, Groups, Observation, State};
-use crate::core::reach::{self, Gap, Party, Side, Verdict};
+use crate::core::kinds::Cloud;
+use crate::core::observation::Observation;
+use crate::core::resources::State;
 use crate::core::rule::{Direction, Peer};
+use crate::diagnosis::reach::{self, Gap, Party, Side, Verdict};
+use crate::diagnosis::survey::Survey;
 use crate::terraform::advice;
 
 #[derive(Serialize)]
@@ -33,73 +35,56 @@ pub struct Finding {
 }
 
 impl Reach {
-    pub fn of(survey: &Survey, plan: &Plan) -> Self {
-        let (seen, storage) = (&survey.seen, &survey.seen.storage);
+    pub fn of(observation: &Observation, decision: &Decision, survey: &Survey) -> Self {
+        let storage = observation.storage;
+        let is_settling = matches!(storage.state, State::Settling(_));
         let mut doubts = survey.doubts.clone();
-        doubts.extend(seen.unread_rules.clone());
-        doubts.extend(
-            seen.owners
-                .found
-                .is_empty()
-                .then(|| "it has no owner whose nodes could be checked".to_owned()),
-        );
-        doubts.extend(
-            (storage.endpoints.is_empty() || !storage.unseen.is_empty())
-                .then(|| format!("not every {} exists yet", storage.kind.endpoint_noun())),
-        );
-
-        let settling = matches!(storage.state, State::Settling(_));
-        doubts.extend(settling.then(|| "it is still being created or updated".to_owned()));
+        if observation.owners.found.is_empty() {
+            doubts.push("it has no owner whose nodes could be checked".to_owned());
+        }
+        if observation.endpoints.is_empty() || !observation.unseen.is_empty() {
+            doubts.push(format!(
+                "not every {} exists yet",
+                storage.kind.row().endpoint_noun
+            ));
+        }
+        if is_settling {
+            doubts.push("it is still being created or updated".to_owned());
+        }
         let ceiling = if doubts.is_empty() {
             Verdict::Yes
         } else {
             Verdict::Unknown
         };
 
-        let judge = |planned: bool| {
-            let as_party = |endpoint: &Endpoint| {
-                let step = plan
-                    .steps
-                    .iter()
-                    .find(|step| planned && step.endpoint.id == endpoint.id);
-                party(
-                    seen,
-                    step.map_or(&endpoint.groups, |step| &step.groups),
-                    endpoint.address.map(IpNet::from).or(survey.subnet),
-                )
-            };
-            let endpoints: Vec<Party> = storage
-                .endpoints
-                .iter()
-                .filter(|_| !settling)
-                .map(as_party)
-                .collect();
-            let real: Vec<Party> = survey
-                .nodes
-                .iter()
-                .filter(|node| !node.supposed)
-                .cloned()
-                .collect();
-            let worst = reach::gaps(storage.kind, &real, &endpoints)
-                .iter()
-                .map(|gap| gap.verdict)
-                .min()
-                .unwrap_or(Verdict::Yes);
+        let real_nodes: Vec<Party> = survey
+            .nodes
+            .iter()
+            .filter(|node| !node.supposed)
+            .cloned()
+            .collect();
+        let judge = |endpoints: &[Party]| {
+            let endpoints = if is_settling { &[] } else { endpoints };
+            let verdicts = reach::gaps(storage.kind, &real_nodes, endpoints)
+                .into_iter()
+                .map(|gap| gap.verdict);
             (
-                worst.min(ceiling),
-                reach::gaps(storage.kind, &survey.nodes, &endpoints),
+                verdicts.fold(ceiling, Verdict::min),
+                reach::gaps(storage.kind, &survey.nodes, endpoints),
             )
         };
-        let ((reachable, gaps_now), (reachable_after_apply, gaps)) = (judge(false), judge(true));
+        let (reachable, gaps_now) = judge(&survey.endpoints);
+        let (reachable_after_apply, gaps) = judge(&survey.planned_endpoints);
         let stays = |now: &Gap| {
             gaps.iter().any(|gap| {
                 (gap.side, gap.direction, gap.ports) == (now.side, now.direction, now.ports)
             })
         };
+        let describe = |gap| finding(observation, decision, survey, gap);
         let closed_by_apply = gaps_now
             .into_iter()
             .filter(|gap| !stays(gap))
-            .map(|gap| finding(survey, plan, gap).message)
+            .map(|gap| describe(gap).message)
             .collect();
         if gaps.is_empty() && survey.nodes.iter().any(|node| node.supposed) {
             doubts.push("the rules let that group through".to_owned());
@@ -108,7 +93,7 @@ impl Reach {
             Cloud::Oci => {
                 "routes, DNS, export options, zero-trust packet routing, and nodes outside managed node pools"
             }
-            _ => {
+            Cloud::Aws | Cloud::Gcp => {
                 "routes, network ACLs, DNS, file system policies, prefix lists, IPv6, and security groups for pods"
             }
         };
@@ -116,10 +101,7 @@ impl Reach {
             reachable,
             reachable_after_apply,
             closed_by_apply,
-            gaps: gaps
-                .into_iter()
-                .map(|gap| finding(survey, plan, gap))
-                .collect(),
+            gaps: gaps.into_iter().map(describe).collect(),
             doubts,
             not_checked,
         }
@@ -127,18 +109,18 @@ impl Reach {
 }
 
 /// A rule's peer, with its name if it is a group.
-pub fn peer_name(seen: &Observation, peer: &str) -> String {
-    seen.group(&peer.into())
+pub fn peer_name(observation: &Observation, peer: &str) -> String {
+    observation
+        .group(&peer.into())
         .map_or_else(|| peer.to_owned(), |group| group.name.clone())
 }
 
-fn finding(survey: &Survey, plan: &Plan, gap: Gap) -> Finding {
-    let seen = &survey.seen;
+fn finding(observation: &Observation, decision: &Decision, survey: &Survey, gap: Gap) -> Finding {
     let names = |groups: &Groups| {
         if groups.is_empty() {
             "in no group".to_owned()
         } else {
-            join(groups.iter().map(|id| seen.name_of(id)), ", ")
+            join(groups.iter().map(|id| observation.name_of(id)), ", ")
         }
     };
     let (storage, nodes) = (
@@ -167,19 +149,24 @@ fn finding(survey: &Survey, plan: &Plan, gap: Gap) -> Finding {
     if !gap.allowed.is_empty() {
         message.push_str(&format!(
             "; such rules exist only for {}",
-            join(gap.allowed.iter().map(|peer| peer_name(seen, peer)), ", ")
+            join(
+                gap.allowed.iter().map(|peer| peer_name(observation, peer)),
+                ", "
+            )
         ));
     }
 
     // The rule goes on the group that is most the storage's own, or the nodes' own.
-    let storage_group = gap
-        .storage_groups
-        .iter()
-        .min_by_key(|id| (!plan.wanted.contains(*id), seen.name_of(id) == "default"));
+    let storage_group = gap.storage_groups.iter().min_by_key(|id| {
+        (
+            !decision.wanted.contains(*id),
+            observation.name_of(id) == "default",
+        )
+    });
     let node_group = gap
         .node_groups
         .iter()
-        .min_by_key(|id| !seen.is_a_clusters(id));
+        .min_by_key(|id| !observation.has_cluster_tag(id));
     let node_subnet = survey
         .nodes
         .iter()
@@ -194,6 +181,6 @@ fn finding(survey: &Survey, plan: &Plan, gap: Gap) -> Finding {
     let hcl = group
         .zip(peer)
         .filter(|_| gap.verdict == Verdict::No)
-        .map(|(group, peer)| advice::rule(seen.storage.kind.cloud(), &gap, group, &peer));
+        .map(|(group, peer)| advice::rule(observation.storage.kind.cloud(), &gap, group, &peer));
     Finding { gap, message, hcl }
 }

@@ -7,7 +7,7 @@ use super::reach::Reach;
 use crate::cli::output::{BOLD, GREEN, RED, YELLOW, plain, plain_lines, styled};
 use crate::cli::render;
 use crate::core::join;
-use crate::core::reach::Verdict;
+use crate::diagnosis::reach::Verdict;
 
 pub fn of(explanation: &Explanation) -> String {
     let mut lines = vec![render::outcome(&explanation.outcome).trim_end().to_owned()];

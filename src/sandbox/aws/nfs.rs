@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::world::{ACCOUNT, FileSystem, Interface, interface_id};
 use super::{add_tags, tag_list, tags_in, unknown};
-use crate::core::model::Kind;
+use crate::core::kinds::Kind;
 use crate::sandbox::message::{Answer, Refusal, from_token, page, refuse, with_api};
 use crate::sandbox::world::Tags;
 use crate::sandbox::{Request, Sandbox};

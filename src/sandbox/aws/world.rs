@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::core::model::Kind;
+use crate::core::kinds::Kind;
 use crate::sandbox::rule::{Rule, anywhere};
 use crate::sandbox::world::{Tags, must_exist};
 

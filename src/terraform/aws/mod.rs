@@ -1,133 +1,95 @@
 //! AWS storage as resources of the AWS provider.
 
-mod replies;
 mod tables;
 
 use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
+use self::tables::{Mapping, mappings};
 use super::hcl::Value;
 use super::resource::{Resource, unsettled};
-use super::table::Table;
-use crate::aws::Aws;
-use crate::aws::service::Service;
-use crate::core::model::{Groups, Kind, State, Storage, Tags};
-use crate::core::outcome::{Problem, Reason};
+use crate::core::ids::{Groups, Tags};
+use crate::core::kinds::{Cloud, Holder, Service};
 use crate::core::record::PREFIX;
+use crate::core::stored::Stored;
 use crate::core::{count, join};
-use crate::input::Fields;
 
 /// The argument of every FSx resource that the provider cannot read.
 pub const FSX_GROUPS: &str = "security_group_ids";
 
-/// A resource type and its arguments.
-type Mapping = (&'static str, Table);
-
-/// For each kind, its file system and its mount targets. FSx has none of those.
-const KINDS: [(Kind, Mapping, Option<Mapping>); 7] = [
-    (
-        Kind::Efs,
-        ("aws_efs_file_system", tables::EFS),
-        Some(("aws_efs_mount_target", tables::EFS_MOUNT_TARGET)),
-    ),
-    (
-        Kind::S3files,
-        ("aws_s3files_file_system", tables::S3_FILES),
-        Some(("aws_s3files_mount_target", tables::S3_FILES_MOUNT_TARGET)),
-    ),
-    (
-        Kind::FsxLustre,
-        ("aws_fsx_lustre_file_system", tables::LUSTRE),
-        None,
-    ),
-    (
-        Kind::FsxOntap,
-        ("aws_fsx_ontap_file_system", tables::ONTAP),
-        None,
-    ),
-    (
-        Kind::FsxOpenzfs,
-        ("aws_fsx_openzfs_file_system", tables::OPENZFS),
-        None,
-    ),
-    (
-        Kind::FsxWindows,
-        ("aws_fsx_windows_file_system", tables::WINDOWS),
-        None,
-    ),
-    (
-        Kind::FsxFileCache,
-        ("aws_fsx_file_cache", tables::FILE_CACHE),
-        None,
-    ),
-];
+/// A file system, with AWS's replies about it.
+pub struct Description {
+    pub stored: Stored,
+    /// With the lists that other calls give about it as further members.
+    pub file_system: Json,
+    /// By their ids.
+    pub mount_targets: BTreeMap<String, Json>,
+}
 
 /// Whether a resource type is one of FSx's file systems or its cache.
 pub fn is_fsx(r#type: &str) -> bool {
-    KINDS
-        .iter()
-        .any(|(_, (name, _), mount_target)| *name == r#type && mount_target.is_none())
-}
-
-/// The groups that are on every one of the storage's endpoints.
-pub fn common_groups(storage: &Storage) -> Groups {
-    let lists = storage
-        .endpoints
-        .iter()
-        .map(|endpoint| endpoint.groups.clone());
-    lists
-        .reduce(|common, groups| &common & &groups)
-        .unwrap_or_default()
+    let services = Service::storage_of(Cloud::Aws)
+        .filter(|service| service.row().holder == Holder::Interfaces);
+    let mut found = services
+        .flat_map(|service| service.row().kinds)
+        .filter_map(|kind| mappings(*kind));
+    found.any(|mappings| mappings.file_system.0 == r#type)
 }
 
 /// The file system, and then its mount targets.
-pub async fn resources(aws: &Aws, storage: &Storage) -> Result<Vec<Resource>, Problem> {
-    let id = &storage.id;
-    let Some(((_, (r#type, table), mount_target), service)) = KINDS
-        .into_iter()
-        .find(|(kind, ..)| *kind == storage.kind)
-        .zip(Service::of(storage.kind))
-    else {
-        return Err(Reason::IrrelevantEvent.because(format!("{id} is not storage")));
+pub fn resources(description: &Description) -> Vec<Resource> {
+    let Description {
+        stored,
+        file_system: reply,
+        ..
+    } = description;
+    let Some(mappings) = mappings(stored.storage.kind) else {
+        return Vec::new();
     };
-    if let State::Gone(word) = &storage.state {
-        return Err(Reason::Gone.because(format!("{id} is {word}")));
+    let (r#type, table) = mappings.file_system;
+    let mut resource = Resource::new(r#type, label(stored), &stored.storage.id)
+        .fill(table, reply)
+        .warn(unsettled(&stored.storage.state));
+    let mut all = Vec::new();
+    match mappings.mount_target {
+        Some(mapping) => all = mount_targets(description, mapping, &resource),
+        None => resource = with_unreadable_groups(resource, stored),
     }
-    let reply = replies::file_system(aws, service, id).await?;
-    let label = storage.tags.get("Name").map_or("", String::as_str);
-    let resource = Resource::new(r#type, label, id)
-        .fill(table, &reply)
-        .warn(unsettled(&storage.state));
-    let Some((r#type, table)) = mount_target else {
-        return Ok(vec![tagged(fsx(resource, storage, &reply), storage)]);
-    };
+    all.insert(0, tagged((mappings.finish)(resource, reply), stored));
+    all
+}
 
-    let mut described = BTreeMap::from_iter(replies::mount_targets(aws, service, id).await?);
-    let live = storage
+fn label(stored: &Stored) -> &str {
+    stored.tags.get("Name").map_or("", String::as_str)
+}
+
+fn mount_targets(
+    description: &Description,
+    (r#type, table): Mapping,
+    parent: &Resource,
+) -> Vec<Resource> {
+    let stored = &description.stored;
+    let mut live: BTreeMap<_, _> = stored
         .endpoints
         .iter()
-        .map(|endpoint| (&endpoint.id, endpoint.groups.clone()));
-    let live: BTreeMap<_, _> = live
-        .chain(storage.unseen.iter().map(|id| (id, Groups::new())))
+        .map(|endpoint| (&endpoint.at.id, endpoint.groups.clone()))
         .collect();
-    let parent = resource.attribute("id");
-    let mount_targets = live.into_iter().filter_map(|(id, groups)| {
-        let resource = Resource::new(r#type, label, id).set("file_system_id", parent.clone());
+    live.extend(stored.unseen.iter().map(|id| (id, Groups::new())));
+    let described = live.into_iter().filter_map(|(id, groups)| {
+        let resource =
+            Resource::new(r#type, label(stored), id).set("file_system_id", parent.attribute("id"));
         Some(
             resource
-                .fill(table, &described.remove(id)?)
+                .fill(table, description.mount_targets.get(&**id)?)
                 .groups("security_groups", &groups),
         )
     });
-    Ok([tagged(resource, storage)]
-        .into_iter()
-        .chain(mount_targets)
-        .collect())
+    described.collect()
 }
 
-fn tagged(resource: Resource, storage: &Storage) -> Resource {
-    let settable = storage
+fn tagged(resource: Resource, stored: &Stored) -> Resource {
+    let settable = stored
         .tags
         .clone()
         .into_iter()
@@ -142,45 +104,21 @@ fn tagged(resource: Resource, storage: &Storage) -> Resource {
         .remark(format!("ignore_tags {{ key_prefixes = [\"{PREFIX}\"] }}"))
 }
 
-/// Adds what no FSx call returns.
-fn fsx(resource: Resource, storage: &Storage, reply: &Json) -> Resource {
-    let resource = resource
-        .groups(FSX_GROUPS, &common_groups(storage))
+/// No FSx call returns the groups, so they are taken from the interfaces.
+fn with_unreadable_groups(resource: Resource, stored: &Stored) -> Resource {
+    resource
+        .groups(FSX_GROUPS, &stored.common_groups())
         .ignore(Value::Reference(FSX_GROUPS.into()))
         .remark(format!(
             "The provider cannot read {FSX_GROUPS}, and without ignore_changes would replace this."
         ))
-        .warn(doubt_about_groups(storage));
-    let directory = Fields(reply)
-        .get("WindowsConfiguration.SelfManagedActiveDirectoryConfiguration")
-        .map(Fields);
-    match storage.kind {
-        Kind::FsxOntap => resource.secret(None, "fsx_admin_password"),
-        Kind::FsxWindows
-            if directory
-                .is_some_and(|fields| fields.text("DomainJoinServiceAccountSecret").is_none()) =>
-        {
-            resource.secret(Some("self_managed_active_directory"), "password")
-        }
-        Kind::FsxFileCache => {
-            let resource = resource.ignore(Value::Reference(
-                "copy_tags_to_data_repository_associations".into(),
-            ));
-            if reply.get("Associations").is_some() {
-                return resource;
-            }
-            resource
-                .ignore(Value::Reference("data_repository_association".into()))
-                .remark("For a cache with no data_repository_association, the provider reads all those of the region.")
-        }
-        _ => resource,
-    }
+        .warn(doubt_about_groups(stored))
 }
 
-fn doubt_about_groups(storage: &Storage) -> Option<String> {
-    let (common, all) = (common_groups(storage), storage.endpoints.len());
+fn doubt_about_groups(stored: &Stored) -> Option<String> {
+    let (common, all) = (stored.common_groups(), stored.endpoints.len());
     let mut partial = BTreeMap::<_, usize>::new();
-    for group in storage
+    for group in stored
         .endpoints
         .iter()
         .flat_map(|endpoint| endpoint.groups.difference(&common))
@@ -202,8 +140,8 @@ fn doubt_about_groups(storage: &Storage) -> Option<String> {
             "EC2 shows none of its interfaces, so {FSX_GROUPS} is left out."
         ))
     } else {
-        let unseen = count(storage.unseen.len(), "interface");
-        (!storage.unseen.is_empty())
+        let unseen = count(stored.unseen.len(), "interface");
+        (!stored.unseen.is_empty())
             .then(|| format!("EC2 does not show {unseen} yet, whose groups may differ."))
     }
 }

@@ -1,7 +1,83 @@
-//! The arguments of the AWS provider's resources, apart from groups, tags and secrets.
+//! The AWS provider's resource for each kind, and its arguments apart from groups and tags.
 
+use serde_json::Value as Json;
+
+use crate::core::kinds::Kind;
+use crate::terraform::hcl::Value;
+use crate::terraform::resource::Resource;
 use crate::terraform::table::Row::{Blocks, If, OrZero, Take, Unless, Within, Without};
 use crate::terraform::table::{Row, Table};
+
+/// A resource type and its arguments.
+pub type Mapping = (&'static str, Table);
+
+pub struct Mappings {
+    pub file_system: Mapping,
+    pub mount_target: Option<Mapping>,
+    /// Adds what no call returns, given the file system's reply.
+    pub finish: fn(Resource, &Json) -> Resource,
+}
+
+/// `None` for what is not storage on AWS.
+pub fn mappings(kind: Kind) -> Option<Mappings> {
+    let plain = |r#type, table| Mappings {
+        file_system: (r#type, table),
+        mount_target: None,
+        finish: |resource, _| resource,
+    };
+    Some(match kind {
+        Kind::Efs => Mappings {
+            mount_target: Some(("aws_efs_mount_target", EFS_MOUNT_TARGET)),
+            ..plain("aws_efs_file_system", EFS)
+        },
+        Kind::S3files => Mappings {
+            mount_target: Some(("aws_s3files_mount_target", S3_FILES_MOUNT_TARGET)),
+            ..plain("aws_s3files_file_system", S3_FILES)
+        },
+        Kind::FsxLustre => plain("aws_fsx_lustre_file_system", LUSTRE),
+        Kind::FsxOntap => Mappings {
+            finish: |resource, _| resource.secret(None, "fsx_admin_password"),
+            ..plain("aws_fsx_ontap_file_system", ONTAP)
+        },
+        Kind::FsxOpenzfs => plain("aws_fsx_openzfs_file_system", OPENZFS),
+        Kind::FsxWindows => Mappings {
+            finish: finish_windows,
+            ..plain("aws_fsx_windows_file_system", WINDOWS)
+        },
+        Kind::FsxFileCache => Mappings {
+            finish: finish_cache,
+            ..plain("aws_fsx_file_cache", FILE_CACHE)
+        },
+        Kind::OciMountTarget
+        | Kind::OciLustre
+        | Kind::EksNode
+        | Kind::EksAddon
+        | Kind::GkeCluster => return None,
+    })
+}
+
+fn finish_windows(resource: Resource, reply: &Json) -> Resource {
+    let directory = &reply["WindowsConfiguration"]["SelfManagedActiveDirectoryConfiguration"];
+    let has_secret = directory["DomainJoinServiceAccountSecret"]
+        .as_str()
+        .is_some_and(|arn| !arn.is_empty());
+    if directory.is_null() || has_secret {
+        return resource;
+    }
+    resource.secret(Some("self_managed_active_directory"), "password")
+}
+
+fn finish_cache(resource: Resource, reply: &Json) -> Resource {
+    let resource = resource.ignore(Value::Reference(
+        "copy_tags_to_data_repository_associations".into(),
+    ));
+    if reply.get("Associations").is_some() {
+        return resource;
+    }
+    resource
+        .ignore(Value::Reference("data_repository_association".into()))
+        .remark("For a cache with no data_repository_association, the provider reads all those of the region.")
+}
 
 /// In any other mode AWS works the number out, so it is no setting.
 const CHOSEN: &[&str] = &["USER_PROVISIONED"];
@@ -14,7 +90,7 @@ const DISKS: Row = Unless(
 );
 const PLACE: Row = Take("storage_type subnet_ids[] kms_key_id");
 
-pub const EFS: Table = &[
+const EFS: Table = &[
     Take(
         "availability_zone_name performance_mode throughput_mode provisioned_throughput_in_mibps encrypted kms_key_id",
     ),
@@ -35,11 +111,11 @@ pub const EFS: Table = &[
     ),
 ];
 
-pub const EFS_MOUNT_TARGET: Table = &[Take("subnet_id ip_address ipv6_address")];
-pub const S3_FILES: Table = &[Take("bucket prefix role_arn kms_key_id")];
-pub const S3_FILES_MOUNT_TARGET: Table = &[Take("subnet_id ipv4_address ipv6_address")];
+const EFS_MOUNT_TARGET: Table = &[Take("subnet_id ip_address ipv6_address")];
+const S3_FILES: Table = &[Take("bucket prefix role_arn kms_key_id")];
+const S3_FILES_MOUNT_TARGET: Table = &[Take("subnet_id ipv4_address ipv6_address")];
 
-pub const LUSTRE: Table = &[
+const LUSTRE: Table = &[
     Take("file_system_type_version"),
     DISKS,
     PLACE,
@@ -74,7 +150,7 @@ pub const LUSTRE: Table = &[
 /// The provider takes one of ONTAP's two throughputs, and for these it reads the total.
 const FIRST_GENERATION: &[&str] = &["SINGLE_AZ_1", "MULTI_AZ_1"];
 
-pub const ONTAP: Table = &[
+const ONTAP: Table = &[
     DISKS,
     PLACE,
     Within(
@@ -115,7 +191,7 @@ const ROOT_VOLUME: Table = &[
     ),
 ];
 
-pub const OPENZFS: Table = &[
+const OPENZFS: Table = &[
     DISKS,
     PLACE,
     Within(
@@ -150,7 +226,7 @@ const DIRECTORY: Table = &[
     Without("DomainJoinServiceAccountSecret", &[Take("username")]),
 ];
 
-pub const WINDOWS: Table = &[
+const WINDOWS: Table = &[
     DISKS,
     PLACE,
     Within(
@@ -177,7 +253,7 @@ pub const WINDOWS: Table = &[
     ),
 ];
 
-pub const FILE_CACHE: Table = &[
+const FILE_CACHE: Table = &[
     Take("file_cache_type file_cache_type_version storage_capacity subnet_ids[] kms_key_id"),
     Blocks(
         "lustre_configuration",

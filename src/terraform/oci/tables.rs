@@ -1,11 +1,26 @@
 //! The arguments of the OCI provider's resources, apart from groups, tags and references.
 
+use crate::core::kinds::Kind;
 use crate::terraform::table::Row::{Blocks, Take};
 use crate::terraform::table::{Row, Table};
 
+/// The resource type and the arguments of each kind that holds groups.
+pub const GROUP_HOLDERS: [(Kind, &str, Table); 2] = [
+    (
+        Kind::OciMountTarget,
+        "oci_file_storage_mount_target",
+        MOUNT_TARGET,
+    ),
+    (
+        Kind::OciLustre,
+        "oci_lustre_file_storage_lustre_file_system",
+        LUSTRE,
+    ),
+];
+
 const PLACE: Row = Take("display_name compartment_id availability_domain");
 
-pub const MOUNT_TARGET: Table = &[
+const MOUNT_TARGET: Table = &[
     PLACE,
     Take("subnet_id requested_throughput idmap_type"),
     Blocks(
@@ -44,7 +59,7 @@ pub const EXPORT: Table = &[
     ),
 ];
 
-pub const LUSTRE: Table = &[
+const LUSTRE: Table = &[
     PLACE,
     Take("subnet_id file_system_name file_system_description capacity_in_gbs performance_tier"),
     Take("kms_key_id cluster_placement_group_id"),

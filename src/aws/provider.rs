@@ -1,0 +1,299 @@
+//! AWS as the engine sees it: which call answers each need, and which makes each write.
+
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use serde_json::Value;
+
+use super::ec2::Instance;
+use super::storage::{self, Calls, Described};
+use super::{Aws, CALLS_AT_ONCE, addon, caller, ec2, eks, endpoints, event, reference};
+use crate::core::cluster::Cluster;
+use crate::core::error::{CloudError, Fault, if_found};
+use crate::core::ids::{JobId, ResourceRef};
+use crate::core::inventory::{Fact, Inventory, Need};
+use crate::core::kinds::{Category, Cloud, Service};
+use crate::core::node::{Membership, NODE_GROUP_TAG};
+use crate::core::outcome::Outcome;
+use crate::core::plan::Operation;
+use crate::engine::paging::{self, Page};
+use crate::engine::provider::{Listing, unsupported};
+use crate::engine::work::{Alias, Cursor, Work};
+use crate::engine::{Provider, Run};
+
+impl Provider for Aws {
+    fn run(&self) -> &Run {
+        &self.run
+    }
+
+    fn with(&self, run: Run) -> Self {
+        let mut aws = self.clone();
+        aws.run = run;
+        aws
+    }
+
+    fn outcome(&self, _: Option<&ResourceRef>) -> Outcome {
+        Outcome {
+            account: self.account.clone(),
+            region: self.region().map(str::to_owned),
+            ..Outcome::on(Cloud::Aws)
+        }
+    }
+
+    fn parse(&self, event: &Value) -> Result<Work, Box<Outcome>> {
+        event::read(self, event)
+    }
+
+    async fn list(&self, from: &Cursor) -> Result<Listing, CloudError> {
+        let token = from.token.clone();
+        match from.service.row().category {
+            Category::Storage => {
+                let Page { items, next } = Calls::of(from.service)?.page(self, token).await?;
+                let resources = items
+                    .iter()
+                    .map(|found| found.storage.reference())
+                    .collect();
+                Ok(Listing {
+                    resources,
+                    inventory: items.into_iter().flat_map(Described::into_facts).collect(),
+                    next,
+                    gap: None,
+                })
+            }
+            Category::Node => {
+                let Page { items, next } =
+                    ec2::instances(self, &[("tag-key", NODE_GROUP_TAG)], token).await?;
+                Ok(Listing {
+                    next,
+                    ..listing_of(items)
+                })
+            }
+            Category::Addon => {
+                let Page { items, next } = eks::page_of_names(self, token).await?;
+                let addons = items.iter().flat_map(|cluster| {
+                    let names = self.run.config.addon_values(cluster).into_keys();
+                    names.map(|name| reference::addon(cluster, name))
+                });
+                Ok(Listing {
+                    next,
+                    ..Listing::of(addons)
+                })
+            }
+            Category::Cluster => Err(unsupported()),
+        }
+    }
+
+    async fn resolve(&self, alias: &Alias) -> Result<Listing, CloudError> {
+        match alias {
+            Alias::Id { service, id } => Ok(Listing::of([self.find_storage(*service, id).await?])),
+            Alias::NodeGroup { cluster, name } => {
+                let filters = [("tag:eks:nodegroup-name", name.as_str())];
+                let mut nodes = paging::all(|token| ec2::instances(self, &filters, token)).await?;
+                nodes.retain(|node| {
+                    Membership::of(&node.tags).is_some_and(|member| member.cluster.name == *cluster)
+                });
+                Ok(listing_of(nodes))
+            }
+        }
+    }
+
+    async fn observe(&self, need: &Need, known: &Inventory) -> Result<Inventory, CloudError> {
+        let fact = match need {
+            Need::Storage(resource) => return self.describe(resource).await,
+            Need::Tags(resource) => match known.storage(resource) {
+                Ok(storage) => Fact::Tags(
+                    resource.clone(),
+                    Calls::of(resource.service)?.tags(self, storage).await?,
+                ),
+                Err(_) => return self.describe(resource).await,
+            },
+            Need::Endpoints(resource) => {
+                return endpoints::of_one(self, known.storage(resource).map_err(|_| unsupported())?)
+                    .await;
+            }
+            Need::Endpoint(at) => {
+                Fact::Endpoint(at.clone(), endpoints::read_again(self, at).await?)
+            }
+            Need::Children(resource) => Fact::Children(
+                resource.clone(),
+                Calls::of(resource.service)?
+                    .access_points(self, &resource.id)
+                    .await?,
+            ),
+            Need::Creators(identity) => {
+                Fact::Creators(identity.clone(), caller::clusters_of(self, identity).await?)
+            }
+            Need::Groups(network) => Fact::Groups(
+                network.clone(),
+                ec2::groups(self, "vpc-id", &network.id).await?,
+            ),
+            Need::Subnet(id) => Fact::Subnet(id.clone(), ec2::subnet(self, id).await?),
+            Need::Clusters(network) => {
+                let mut clusters = eks::clusters(self).await?;
+                clusters.retain(|cluster| cluster.vpc.as_deref() == Some(&network.id));
+                Fact::Clusters(
+                    network.clone(),
+                    clusters
+                        .into_iter()
+                        .map(|cluster| Cluster::Named(cluster.name))
+                        .collect(),
+                )
+            }
+            Need::Addon(resource) => {
+                Fact::Addon(resource.clone(), addon::describe(self, resource).await?)
+            }
+            Need::AddonVersions(resource) => {
+                Fact::AddonVersions(resource.clone(), addon::versions(self, resource).await?)
+            }
+            Need::Objections(proposal) => {
+                Fact::Objections(proposal.clone(), addon::objections(self, proposal).await?)
+            }
+            Need::Job(key @ (resource, id)) => {
+                Fact::Job(key.clone(), addon::job(self, resource, id).await?)
+            }
+            Need::Group(_)
+            | Need::GroupRules(_)
+            | Need::SecurityList(_)
+            | Need::GkeCluster(_)
+            | Need::Jobs(_) => return Err(unsupported()),
+        };
+        Ok(fact.into())
+    }
+
+    async fn survey(&self, needs: &[Need], known: &Inventory) -> Inventory {
+        let (mut page, mut others) = (Vec::new(), Vec::new());
+        for need in needs {
+            match need {
+                Need::Endpoints(resource) => page.extend(known.storage(resource)),
+                _ => others.push(need),
+            }
+        }
+        let mut found = endpoints::of_many(self, page).await;
+        let reading = stream::iter(others)
+            .map(|need| async move { (need, endpoints::hasty(self).observe(need, known).await) });
+        for (need, result) in reading
+            .buffer_unordered(CALLS_AT_ONCE)
+            .collect::<Vec<_>>()
+            .await
+        {
+            match result {
+                Ok(facts) => found.absorb(&facts),
+                Err(error) => endpoints::note_hasty_failure(&mut found, need.clone(), error),
+            }
+        }
+        found
+    }
+
+    async fn execute(&self, operation: &Operation) -> Result<Option<JobId>, CloudError> {
+        match operation {
+            Operation::TagEndpoint { at, tags } => ec2::tag(self, &at.holder, tags).await?,
+            Operation::ReplaceGroups { at, groups } => {
+                storage::set_groups(self, at, groups).await?
+            }
+            Operation::Tag {
+                resource,
+                arn,
+                tags,
+            } if resource.service == Service::Addons => addon::tag(self, arn, tags).await?,
+            Operation::Tag {
+                resource,
+                arn,
+                tags,
+            } => {
+                Calls::of(resource.service)?
+                    .tag(self, resource, arn, tags)
+                    .await?
+            }
+            Operation::Untag {
+                resource,
+                arn,
+                keys,
+            } => {
+                Calls::of(resource.service)?
+                    .untag(self, resource, arn, keys.clone())
+                    .await?
+            }
+            Operation::UpdateAddon {
+                resource,
+                values,
+                role,
+            } => {
+                return addon::update(self, resource, values, role.clone())
+                    .await
+                    .map(Some);
+            }
+            Operation::ReplaceBoth { .. }
+            | Operation::EnableFuse { .. }
+            | Operation::Label { .. } => return Err(unsupported()),
+        }
+        Ok(None)
+    }
+}
+
+fn listing_of(nodes: Vec<Instance>) -> Listing {
+    Listing {
+        resources: nodes
+            .iter()
+            .map(|instance| instance.node.reference())
+            .collect(),
+        inventory: nodes.into_iter().flat_map(Instance::into_facts).collect(),
+        ..Listing::default()
+    }
+}
+
+impl Aws {
+    async fn describe(&self, resource: &ResourceRef) -> Result<Inventory, CloudError> {
+        if resource.service == Service::Nodes {
+            return Ok(ec2::instance(self, &resource.id)
+                .await?
+                .into_facts()
+                .into_iter()
+                .collect());
+        }
+        Ok(Calls::of(resource.service)?
+            .describe(self, &resource.id)
+            .await?
+            .into_facts()
+            .collect())
+    }
+
+    /// The storage that has an id, or that it belongs to. One service that fails does not hide what another has.
+    async fn find_storage(
+        &self,
+        only: Option<Service>,
+        id: &str,
+    ) -> Result<ResourceRef, CloudError> {
+        let mut failure = None;
+        for service in Service::storage_of(Cloud::Aws)
+            .filter(|service| only.is_none_or(|only| only == *service))
+        {
+            match self.find_in(service, id).await {
+                Ok(Some(found)) => return Ok(ResourceRef::new(service, &found)),
+                Ok(None) => {}
+                Err(error) => failure = failure.or(Some(error)),
+            }
+        }
+        let region = self.region().unwrap_or("this region");
+        Err(failure
+            .unwrap_or_else(|| Fault::NotFound.saying(format!("{id} does not exist in {region}"))))
+    }
+
+    async fn find_in(&self, service: Service, id: &str) -> Result<Option<String>, CloudError> {
+        let calls = Calls::of(service)?;
+        if id.starts_with(service.row().id_prefix) {
+            return Ok(
+                if_found(calls.describe(self, id).await)?.map(|found| found.storage.id.into())
+            );
+        }
+        if !calls.has_parent_of(id) {
+            return Ok(None);
+        }
+        let (key, look_up) = (endpoints::parent_key(service, id), async {
+            Ok(vec![calls.parent(self, id).await?])
+        });
+        Ok(
+            if_found(self.remembered(&key, Duration::MAX, look_up).await)?
+                .and_then(|mut ids| ids.pop()),
+        )
+    }
+}

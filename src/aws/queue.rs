@@ -1,0 +1,96 @@
+//! The calls to the function's two SQS queues. Sweeps have their own, so that no event waits behind one.
+
+use std::time::Duration;
+
+use aws_lambda_events::sqs::SqsMessage;
+use serde_json::Value;
+
+use super::Aws;
+use super::client::sdk_client;
+use crate::core::error::{CloudError, Fault};
+use crate::engine::sweep::Queue;
+use crate::engine::work::Task;
+use crate::support::input::variable;
+
+/// How soon an unfinished message is delivered again. With the queues' 300 receives, it is tried for two hours.
+pub const REDELIVERY: Duration = Duration::from_secs(25);
+
+sdk_client!(client, aws_sdk_sqs);
+
+pub struct QueueUrls {
+    events: Option<String>,
+    sweeps: Option<String>,
+}
+
+impl QueueUrls {
+    /// A deployment that has one queue uses it for both.
+    pub fn from_environment() -> Self {
+        let events = variable("MOUNTLINK_QUEUE_URL");
+        Self {
+            sweeps: variable("MOUNTLINK_SWEEP_QUEUE_URL").or(events.clone()),
+            events,
+        }
+    }
+
+    /// The queue that a message came from.
+    fn of(&self, message: &SqsMessage) -> Option<&String> {
+        let name = message
+            .event_source_arn
+            .as_deref()
+            .and_then(|arn| arn.rsplit(':').next());
+        let sweeps = self
+            .sweeps
+            .as_ref()
+            .filter(|url| url.rsplit('/').next() == name);
+        sweeps.or(self.events.as_ref())
+    }
+}
+
+pub struct Queues<'a> {
+    pub aws: &'a Aws,
+    pub urls: &'a QueueUrls,
+}
+
+impl Queues<'_> {
+    pub async fn send_event(&self, message: &Value) -> Result<(), CloudError> {
+        self.send_to(self.urls.events.as_deref(), message).await
+    }
+
+    async fn send_to(&self, url: Option<&str>, message: &Value) -> Result<(), CloudError> {
+        let url = url.ok_or_else(|| {
+            Fault::Rejected.saying("a sweep needs the variable MOUNTLINK_QUEUE_URL")
+        })?;
+        let request = client(self.aws)
+            .send_message()
+            .queue_url(url)
+            .message_body(message.to_string());
+        // A message that is sent twice does no harm, so this is retried like a read.
+        self.aws
+            .read("sqs:SendMessage", || request.clone().send())
+            .await
+            .map(drop)
+    }
+
+    /// Asks for a message to be delivered again sooner than the queue's visibility timeout says.
+    pub async fn hasten(&self, message: &SqsMessage) -> Result<(), CloudError> {
+        let (Some(url), Some(handle)) = (self.urls.of(message), &message.receipt_handle) else {
+            return Ok(());
+        };
+        let request = client(self.aws)
+            .change_message_visibility()
+            .queue_url(url)
+            .receipt_handle(handle)
+            .visibility_timeout(REDELIVERY.as_secs() as i32);
+        self.aws
+            .write("sqs:ChangeMessageVisibility", request.send())
+            .await
+            .map(drop)
+    }
+}
+
+impl Queue for Queues<'_> {
+    async fn send(&self, task: Task) -> Result<(), CloudError> {
+        self.send_to(self.urls.sweeps.as_deref(), &task.to_message())
+            .await
+    }
+}

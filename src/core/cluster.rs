@@ -1,0 +1,127 @@
+//! What makes a cluster the same cluster: its name on AWS, and its OCID on OKE.
+//!
+//! OKE's names are not unique and can be changed, so there a name is only a way to find an OCID.
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::{ClusterLabel, short_id};
+use super::join;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Cluster {
+    Named(String),
+    Oke(OkeCluster),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OkeCluster {
+    pub id: String,
+    pub name: String,
+    pub state_id: Option<String>,
+    pub compartment: String,
+}
+
+impl Cluster {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Named(name) => name,
+            Self::Oke(oke) => &oke.name,
+        }
+    }
+
+    /// The one name that no other cluster can have.
+    pub fn unique_name(&self) -> &str {
+        match self {
+            Self::Named(name) => name,
+            Self::Oke(oke) => &oke.id,
+        }
+    }
+
+    pub fn state_id(&self) -> Option<&str> {
+        match self {
+            Self::Named(_) => None,
+            Self::Oke(oke) => oke.state_id.as_deref(),
+        }
+    }
+
+    /// Everything that people may call it.
+    pub fn names(&self) -> Vec<&str> {
+        let names = [Some(self.name()), self.state_id(), Some(self.unique_name())];
+        names.into_iter().flatten().collect()
+    }
+
+    /// It holds all of an OKE cluster's names, so that any of them finds it after the cluster is gone.
+    pub fn label(&self) -> ClusterLabel {
+        match self {
+            Self::Named(name) => name.as_str().into(),
+            Self::Oke(oke) => {
+                let parts = [Some(self.name()), self.state_id(), Some(short_id(&oke.id))];
+                join(parts.into_iter().flatten().map(label_part), "/").into()
+            }
+        }
+    }
+}
+
+fn label_part(name: &str) -> String {
+    name.replace(|c: char| c.is_whitespace() || c == '/', "_")
+}
+
+impl ClusterLabel {
+    /// The part that a cluster keeps when it is renamed.
+    pub fn identity(&self) -> &str {
+        self.rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn is_same_cluster(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+
+    /// Whether it stands for the cluster that a person calls `name`.
+    pub fn answers_to(&self, name: &str) -> bool {
+        let part = label_part(if name.starts_with("ocid1.") {
+            short_id(name)
+        } else {
+            name
+        });
+        &**self == name || self.split('/').any(|candidate| candidate == part)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_oke_label_answers_to_each_name_and_to_no_look_alike() {
+        let label = ClusterLabel::from("my_oke/abcdef/0123456789ab");
+        for name in [
+            "my oke",
+            "abcdef",
+            "ocid1.cluster.oc1.iad.xxxx0123456789ab",
+            "my_oke/abcdef/0123456789ab",
+        ] {
+            assert!(label.answers_to(name), "{name}");
+        }
+        assert!(!ClusterLabel::from("prod-2").answers_to("prod"));
+    }
+
+    #[test]
+    fn a_renamed_cluster_is_the_same_and_a_namesake_is_not() {
+        let label = |name: &str, id: &str| {
+            let (id, name) = (id.to_owned(), name.to_owned());
+            Cluster::Oke(OkeCluster {
+                id,
+                name,
+                state_id: None,
+                compartment: String::new(),
+            })
+            .label()
+        };
+        assert_eq!(
+            &*label("my oke/1", "ocid1.cluster.xx0123456789ab"),
+            "my_oke_1/0123456789ab"
+        );
+        assert!(label("old", "a").is_same_cluster(&label("new", "a")));
+        assert!(!label("oke", "a").is_same_cluster(&label("oke", "b")));
+    }
+}

@@ -1,0 +1,277 @@
+//! What each endpoint's list and record should become, and the steps that get them there.
+//!
+//! `engine/execute.rs` says why the steps have this order.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::condition::Condition;
+use super::ids::{Attachment, ClusterLabel, Groups};
+use super::kinds::{Category, Cloud};
+use super::observation::Observation;
+use super::outcome::{Code, Problem, Warning};
+use super::plan::{Effect, Lane, Operation, Particulars, Plan, Step, Wording};
+use super::record::{Hold, Record};
+use super::resources::Endpoint;
+use super::selector::Choice;
+use super::summary;
+
+/// The change to one endpoint.
+#[derive(Clone, Debug)]
+pub struct Edit {
+    /// The endpoint as it was planned on.
+    pub endpoint: Endpoint,
+    pub groups: Groups,
+    /// The record to store once the list is confirmed.
+    pub record: Record,
+}
+
+impl Edit {
+    pub fn keeping(endpoint: &Endpoint) -> Self {
+        Self {
+            endpoint: endpoint.clone(),
+            groups: endpoint.groups.clone(),
+            record: endpoint.record.clone(),
+        }
+    }
+
+    pub fn changes_groups(&self) -> bool {
+        self.groups != self.endpoint.groups
+    }
+
+    pub fn writes(&self) -> bool {
+        self.changes_groups() || self.record != self.endpoint.record
+    }
+
+    /// The record to store before the list is replaced: each group that comes or goes is in between.
+    fn intent(&self) -> Record {
+        let mut intent = self.record.clone();
+        for (group, entry) in &mut intent.groups {
+            match (
+                self.endpoint.groups.contains(group),
+                self.groups.contains(group),
+            ) {
+                (false, true) => entry.hold = Hold::Pending,
+                (true, false) => entry.hold = Hold::Releasing,
+                (true, true) | (false, false) => {}
+            }
+        }
+        intent
+    }
+
+    /// What an outcome says of the write that completes this edit.
+    fn effect(&self, recorded: &Wording) -> Effect {
+        if !self.changes_groups() {
+            return Effect::Recorded(recorded.clone());
+        }
+        Effect::Groups {
+            endpoint: self.endpoint.at.id.clone(),
+            before: self.endpoint.groups.clone(),
+            after: self.groups.clone(),
+        }
+    }
+
+    /// Where the list and the record are written apart, and no write is conditional.
+    fn lane_of_separate_writes(&self, recorded: &Wording) -> Lane {
+        let (at, was) = (&self.endpoint.at, || Box::new(self.endpoint.clone()));
+        let tag = |old: &Record, new: &Record, effect| {
+            Step::new(
+                Operation::TagEndpoint {
+                    at: at.clone(),
+                    tags: old.interface_update(new),
+                },
+                effect,
+            )
+        };
+        let has = |groups: &Groups, record: &Record| Condition::Recorded {
+            was: was(),
+            groups: groups.clone(),
+            record: record.clone(),
+        };
+        let old = &self.endpoint.record;
+        if !self.changes_groups() {
+            let step =
+                tag(old, &self.record, self.effect(recorded)).only_if(has(&self.groups, old));
+            return Lane {
+                change: Vec::new(),
+                confirm: vec![step],
+            };
+        }
+
+        let intent = self.intent();
+        let declare = (intent != *old).then(|| tag(old, &intent, Effect::Unsaid));
+        let replace = Step::new(
+            Operation::ReplaceGroups {
+                at: at.clone(),
+                groups: self.groups.clone(),
+            },
+            self.effect(recorded),
+        )
+        .only_if(has(&self.endpoint.groups, &intent))
+        .until(Condition::Replaced {
+            was: was(),
+            groups: self.groups.clone(),
+            record: intent.clone(),
+        });
+        let confirm =
+            tag(&intent, &self.record, Effect::Unsaid).only_if(has(&self.groups, &intent));
+        Lane {
+            change: declare.into_iter().chain([replace]).collect(),
+            confirm: vec![confirm],
+        }
+    }
+
+    /// Where one conditional write takes both.
+    fn lane_of_one_write(&self, recorded: &Wording) -> Lane {
+        let was = &self.endpoint;
+        let version = was.version.clone();
+        let (groups, tags) = (self.groups.clone(), self.record.tags_on(was));
+        let wanted = Endpoint {
+            groups: groups.clone(),
+            tags: tags.clone(),
+            ..was.clone()
+        };
+        let step = Step::new(
+            Operation::ReplaceBoth {
+                at: was.at.clone(),
+                groups,
+                tags,
+                version,
+            },
+            self.effect(recorded),
+        )
+        .only_if(Condition::Untouched {
+            was: was.clone().into(),
+        })
+        .until(Condition::Updated {
+            wanted: wanted.into(),
+        });
+        Lane {
+            change: vec![step],
+            confirm: Vec::new(),
+        }
+    }
+}
+
+/// What the attachments planner or the release planner has decided.
+#[derive(Clone, Debug, Default)]
+pub struct Decision {
+    /// One for each endpoint, whether or not it writes; or none, if nothing may be written.
+    pub edits: Vec<Edit>,
+    /// Each owner's groups, with the reasons.
+    pub choices: BTreeMap<ClusterLabel, Vec<Choice>>,
+    /// The chosen groups that nothing holds back.
+    pub wanted: Groups,
+    pub contested: BTreeSet<Attachment>,
+    pub interrupted: BTreeSet<Attachment>,
+    pub problems: Vec<Problem>,
+    pub warnings: Vec<Warning>,
+}
+
+/// The words that differ between attaching and releasing.
+pub struct Words {
+    /// For an edit of the record alone.
+    pub recorded: Wording,
+    pub as_it_is: String,
+    /// The owners to name in the summary.
+    pub owners: BTreeSet<String>,
+}
+
+impl Decision {
+    pub fn stopped_by(problem: Problem) -> Self {
+        Self {
+            problems: vec![problem],
+            ..Self::default()
+        }
+    }
+
+    pub fn writes(&self) -> bool {
+        self.edits.iter().any(Edit::writes)
+    }
+
+    pub fn warn(&mut self, warning: Warning) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    pub fn into_plan(mut self, observation: &Observation, words: Words) -> Plan {
+        let storage = observation.storage;
+        let summary = self.summary(observation, &words.owners);
+        let lane = |edit: &Edit| match storage.kind.cloud() {
+            Cloud::Aws => edit.lane_of_separate_writes(&words.recorded),
+            Cloud::Oci | Cloud::Gcp => edit.lane_of_one_write(&words.recorded),
+        };
+        let lanes = self
+            .edits
+            .iter()
+            .filter(|edit| edit.writes())
+            .map(lane)
+            .collect();
+        let present = observation
+            .endpoints
+            .iter()
+            .flat_map(|endpoint| endpoint.groups.iter().chain(endpoint.record.groups.keys()));
+        let named = present
+            .chain(&self.wanted)
+            .filter_map(|id| Some((id.clone(), observation.group(id)?.name.clone())));
+        let particulars = Particulars {
+            kind: Some(storage.kind),
+            account: storage.account().map(str::to_owned),
+            owners: observation.owners.found.clone(),
+            names: named.collect(),
+            as_it_is: words.as_it_is,
+            serves_an_owner: !self.wanted.is_empty(),
+            released_for: BTreeSet::new(),
+        };
+        Plan {
+            lanes,
+            summary,
+            has_sequel: false,
+            contested: self.contested,
+            interrupted: self.interrupted,
+            problems: self.problems,
+            warnings: self.warnings,
+            particulars,
+        }
+    }
+
+    /// Terraform strips the summary, so it is written only when a record changes.
+    fn summary(&mut self, observation: &Observation, owners: &BTreeSet<String>) -> Vec<Operation> {
+        let storage = observation.storage;
+        if storage.kind.cloud() != Cloud::Aws
+            || storage.kind.category() != Category::Storage
+            || !self.writes()
+        {
+            return Vec::new();
+        }
+        let groups = self
+            .edits
+            .iter()
+            .flat_map(|edit| &edit.groups)
+            .map(|id| &**id)
+            .collect();
+        let owners = owners.iter().map(String::as_str).collect();
+        let Some(update) = summary::update(observation.tags, &owners, &groups) else {
+            self.warn(Code::SummaryNotWritten.warn(
+                "the file system has no room for the owners and groups tags; the record on its interfaces is complete",
+            ));
+            return Vec::new();
+        };
+        let mut operations = Vec::new();
+        if !update.remove.is_empty() {
+            operations.push(Operation::Untag {
+                resource: storage.reference(),
+                arn: storage.arn.clone(),
+                keys: update.remove,
+            });
+        }
+        if !update.set.is_empty() {
+            operations.push(Operation::Tag {
+                resource: storage.reference(),
+                arn: storage.arn.clone(),
+                tags: update.set,
+            });
+        }
+        operations
+    }
+}

@@ -1,0 +1,413 @@
+//! Small inventories for tests.
+
+use jiff::Timestamp;
+
+use super::caller::Caller;
+use super::cluster::{Cluster, OkeCluster};
+use super::error::Fault;
+use super::ids::{ResourceRef, Tags};
+use super::inventory::{Fact, Inventory, Known, Lack, Need};
+use super::join;
+use super::kinds::Kind;
+use super::outcome::{Code, Reason};
+use super::plan::{Operation, Plan};
+use super::planner;
+use super::policy::Config;
+use super::record::PREFIX;
+use super::request::{History, Intent, Request, Scope};
+use super::resources::{Endpoint, EndpointRef, Endpoints, Group, Network, State, Storage, Subnet};
+use super::rule::{ALL_PORTS, Direction, Peer, Protocol, Rule};
+use crate::support::input;
+
+/// A kind that needs only TCP 2049.
+pub const NFS: Kind = Kind::Efs;
+
+/// One resource in its surroundings, and a request about it. Tests change the fields that they are about.
+#[derive(Clone)]
+pub struct Example {
+    pub storage: Storage,
+    pub tags: Tags,
+    pub endpoints: Endpoints,
+    pub groups: Vec<Group>,
+    pub subnet: Subnet,
+    pub clusters: Vec<Cluster>,
+    /// Whatever else is known, or could not be read. It goes before the fields above.
+    pub other: Inventory,
+    pub config: Config,
+    pub intent: Intent,
+    pub history: History,
+    pub callers: Vec<Caller>,
+    pub created: Vec<String>,
+    pub is_swept: bool,
+    pub write: bool,
+    pub now: Timestamp,
+}
+
+pub fn tags(pairs: &[(&str, &str)]) -> Tags {
+    pairs
+        .iter()
+        .map(|(key, value)| (key.to_string(), value.to_string()))
+        .collect()
+}
+
+pub fn config(yaml: &str) -> Config {
+    input::yaml(yaml).unwrap()
+}
+
+pub fn admitting_all() -> Rule {
+    Rule {
+        direction: Direction::Ingress,
+        protocol: Protocol::All,
+        ports: ALL_PORTS,
+        source_ports: ALL_PORTS,
+        peer: Peer::Range("10.0.0.0/8".parse().unwrap()),
+        stateless: false,
+    }
+}
+
+/// The group `sg-NAME`, which admits everything.
+pub fn group(name: &str, pairs: &[(&str, &str)]) -> Group {
+    Group {
+        id: format!("sg-{name}").into(),
+        name: name.into(),
+        tags: tags(pairs),
+        rules: Some(vec![admitting_all()]),
+    }
+}
+
+pub fn oke(name: &str, state_id: Option<&str>, id: &str) -> Cluster {
+    let state_id = state_id.map(str::to_owned);
+    Cluster::Oke(OkeCluster {
+        id: id.into(),
+        name: name.into(),
+        state_id,
+        compartment: String::new(),
+    })
+}
+
+impl Example {
+    /// An EFS file system of the cluster `prod`, whose group is `nfs`. That of `dev` is `devnfs`.
+    ///
+    /// Each endpoint, `e0` and so on, is the names of its groups and its record: `"nfs=held prod, nfs:left=dev"`.
+    pub fn on_aws(endpoints: &[(&str, &str)]) -> Self {
+        let storage = Storage {
+            arn: "arn:aws:elasticfilesystem:r:111:fs-1".into(),
+            ..Storage::new("fs-1", NFS)
+        };
+        Self::of(storage, endpoints)
+    }
+
+    /// The same as an OCI mount target that has these groups and no record.
+    pub fn on_oci(groups: &str) -> Self {
+        let storage = Storage {
+            subnets: vec!["subnet-1".into()],
+            ..Storage::new("mt-1", Kind::OciMountTarget)
+        };
+        let mut example = Self::of(storage, &[(groups, "")]);
+        example.endpoints.found[0].version = Some("1".into());
+        example
+    }
+
+    pub fn of(storage: Storage, endpoints: &[(&str, &str)]) -> Self {
+        let endpoint = |(n, (groups, record)): (usize, &(&str, &str))| {
+            let facts = record
+                .split_terminator(", ")
+                .map(|fact| fact.split_once('=').unwrap());
+            let key = |name: &str| {
+                format!(
+                    "{PREFIX}{}{name}",
+                    if name.starts_with("caller:") {
+                        ""
+                    } else {
+                        "sg-"
+                    }
+                )
+            };
+            let id = format!("e{n}");
+            Endpoint {
+                at: EndpointRef {
+                    resource: storage.reference(),
+                    id: id.clone().into(),
+                    holder: id.into(),
+                    network: Some("net-1".into()),
+                },
+                state: State::Ready,
+                subnet: "subnet-1".into(),
+                address: None,
+                groups: groups
+                    .split_whitespace()
+                    .map(|name| format!("sg-{name}").into())
+                    .collect(),
+                tags: facts
+                    .map(|(name, value)| (key(name), value.to_owned()))
+                    .collect(),
+                version: None,
+                record: Default::default(),
+            }
+        };
+        let for_storage = |name, cluster| group(name, &[("mountlink:storage-for", cluster)]);
+        Self {
+            endpoints: Endpoints {
+                found: endpoints.iter().enumerate().map(endpoint).collect(),
+                ..Endpoints::default()
+            },
+            storage,
+            tags: tags(&[("mountlink:cluster", "prod")]),
+            groups: vec![
+                group("default", &[]),
+                for_storage("nfs", "prod"),
+                for_storage("devnfs", "dev"),
+            ],
+            subnet: Subnet {
+                network: "net-1".into(),
+                ..Subnet::default()
+            },
+            clusters: vec![oke("prod", None, "p1"), oke("dev", None, "d1")],
+            other: Inventory::default(),
+            config: Config::default(),
+            intent: Intent::Attach,
+            history: History::default(),
+            callers: Vec::new(),
+            created: Vec::new(),
+            is_swept: false,
+            write: true,
+            now: Timestamp::UNIX_EPOCH,
+        }
+    }
+
+    pub fn resource(&self) -> ResourceRef {
+        self.storage.reference()
+    }
+
+    pub fn tag(&mut self, key: &str, value: &str) {
+        self.tags.insert(key.to_owned(), value.to_owned());
+    }
+
+    pub fn releasing(&self, cluster: Option<&str>, group: Option<&str>) -> Self {
+        let scope = Scope {
+            cluster: cluster.map(str::to_owned),
+            group: group.map(Into::into),
+        };
+        Self {
+            intent: Intent::Release(scope),
+            ..self.clone()
+        }
+    }
+
+    pub fn fail(&mut self, need: Need, fault: Fault) {
+        self.other
+            .add_failure(need, fault.saying("the read failed"));
+    }
+
+    pub fn network(&self) -> Network {
+        Network {
+            id: "net-1".into(),
+            compartments: [].into(),
+        }
+    }
+
+    pub fn inventory(&self) -> Inventory {
+        let mut facts = vec![
+            (
+                Need::Storage(self.resource()),
+                Fact::Storage(self.resource(), self.storage.clone()),
+            ),
+            (
+                Need::Tags(self.resource()),
+                Fact::Tags(self.resource(), self.tags.clone()),
+            ),
+            (
+                Need::Endpoints(self.resource()),
+                Fact::Endpoints(self.resource(), self.endpoints.clone()),
+            ),
+            (
+                Need::Groups(self.network()),
+                Fact::Groups(self.network(), self.groups.clone()),
+            ),
+            (
+                Need::Clusters(self.network()),
+                Fact::Clusters(self.network(), self.clusters.clone()),
+            ),
+            (
+                Need::Subnet("subnet-1".into()),
+                Fact::Subnet("subnet-1".into(), self.subnet.clone()),
+            ),
+        ];
+        for Group { id, rules, .. } in self.groups.clone() {
+            facts.push((
+                Need::GroupRules(id.clone()),
+                Fact::GroupRules(id, rules.unwrap_or_default()),
+            ));
+        }
+        for endpoint in self.endpoints.found.clone() {
+            facts.push((
+                Need::Endpoint(endpoint.at.clone()),
+                Fact::Endpoint(endpoint.at.clone(), Some(endpoint)),
+            ));
+        }
+        let mut inventory = self.other.clone();
+        facts
+            .into_iter()
+            .filter(|(need, _)| !self.other.covers(need))
+            .for_each(|(_, fact)| inventory.add(fact));
+        inventory
+    }
+
+    pub fn plan_on(&self, inventory: &Inventory) -> Known<Plan> {
+        let Self {
+            config,
+            intent,
+            history,
+            callers,
+            created,
+            is_swept,
+            write,
+            now,
+            ..
+        } = self;
+        let resource = &self.resource();
+        let request = Request {
+            resource,
+            config,
+            intent,
+            write: *write,
+            is_swept: *is_swept,
+            callers,
+            created,
+            history,
+            now: *now,
+        };
+        planner::plan(inventory, &request)
+    }
+
+    pub fn plan(&self) -> Plan {
+        self.plan_on(&self.inventory()).unwrap()
+    }
+
+    /// The kinds of need that planning asks for, in order.
+    pub fn needs(&self) -> String {
+        let (all, mut known, mut asked) = (
+            serde_json::to_value(self.inventory()).unwrap(),
+            Inventory::default(),
+            Vec::new(),
+        );
+        let facts: Vec<Fact> = serde_json::from_value(all["facts"].clone()).unwrap();
+        while let Err(Lack::Missing(need)) = self.plan_on(&known) {
+            asked.push(format!("{need:?}").split('(').next().unwrap().to_owned());
+            match facts
+                .iter()
+                .find(|fact| Inventory::from((*fact).clone()).covers(&need))
+            {
+                Some(fact) => known.add(fact.clone()),
+                None => break,
+            }
+        }
+        asked.join(" ")
+    }
+
+    /// The example once these operations have been carried out.
+    pub fn after<'a>(&self, operations: impl IntoIterator<Item = &'a Operation>) -> Self {
+        let mut next = self.clone();
+        for operation in operations {
+            next.carry_out(operation.clone());
+        }
+        next
+    }
+
+    pub fn carry_out(&mut self, operation: Operation) {
+        let position = |at: &EndpointRef| {
+            self.endpoints
+                .found
+                .iter()
+                .position(|endpoint| endpoint.at == *at)
+                .unwrap()
+        };
+        match operation {
+            Operation::TagEndpoint { at, tags } => {
+                let index = position(&at);
+                self.endpoints.found[index].tags.extend(tags);
+            }
+            Operation::ReplaceGroups { at, groups } => {
+                let index = position(&at);
+                self.endpoints.found[index].groups = groups;
+            }
+            Operation::ReplaceBoth {
+                groups,
+                tags,
+                version,
+                ..
+            } => {
+                let only = &mut self.endpoints.found[0];
+                (only.groups, only.tags, only.version) =
+                    (groups, tags, version.map(|version| version + "1"));
+            }
+            Operation::Tag { tags, .. } => self.tags.extend(tags),
+            Operation::Untag { keys, .. } => self.tags.retain(|key, _| !keys.contains(key)),
+            other => panic!("an example cannot carry out {other:?}"),
+        }
+    }
+
+    /// The example once its plan has been carried out.
+    pub fn applied(&self) -> Self {
+        let plan = self.plan();
+        self.after(
+            plan.steps()
+                .map(|step| &step.operation)
+                .chain(&plan.summary),
+        )
+    }
+}
+
+impl Plan {
+    /// Each step's write, in the notation of [`Example::on_aws`].
+    pub fn outline(&self) -> Vec<String> {
+        let facts = |tags: &Tags| {
+            join(
+                tags.iter().map(|(key, value)| format!("{key}={value}")),
+                ", ",
+            )
+        };
+        let line = |operation: &Operation| match operation {
+            Operation::TagEndpoint { at, tags } => format!("{} record {}", at.id, facts(tags)),
+            Operation::ReplaceGroups { at, groups } | Operation::ReplaceBoth { at, groups, .. } => {
+                format!("{} list {}", at.id, join(groups, " "))
+            }
+            Operation::Tag { tags, .. } => format!("tag {}", facts(tags)),
+            Operation::Untag { keys, .. } => format!("untag {}", keys.join(" ")),
+            Operation::UpdateAddon { values, .. } => format!("update {values}"),
+            Operation::EnableFuse { .. } => "enable".to_owned(),
+            Operation::Label { labels, .. } => format!("label {}", join(labels.keys(), " ")),
+        };
+        let operations = self
+            .steps()
+            .map(|step| &step.operation)
+            .chain(&self.summary);
+        operations
+            .map(|operation| line(operation).replace(PREFIX, "").replace("sg-", ""))
+            .collect()
+    }
+
+    pub fn reasons(&self) -> Vec<Reason> {
+        self.problems.iter().map(|problem| problem.reason).collect()
+    }
+
+    pub fn codes(&self) -> Vec<Code> {
+        self.warnings.iter().map(|warning| warning.code).collect()
+    }
+
+    /// Every problem's and warning's message.
+    pub fn words(&self) -> String {
+        let problems = self.problems.iter().map(|problem| &problem.message);
+        join(
+            problems.chain(self.warnings.iter().map(|warning| &warning.message)),
+            "\n",
+        )
+    }
+
+    /// The reasons of a plan that must write nothing.
+    #[track_caller]
+    pub fn refusal(&self) -> Vec<Reason> {
+        assert_eq!(self.outline(), [""; 0]);
+        self.reasons()
+    }
+}

@@ -1,0 +1,249 @@
+//! The evidence that every decision rests on.
+//!
+//! An inventory starts empty. A planner that lacks something returns [`Lack::Missing`], the engine
+//! has it read, and the planner runs again. So only what a decision needs is ever read, and no
+//! provider knows what the decision is. A read that failed is kept too.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::caller::Identity;
+use super::cluster::Cluster;
+use super::error::CloudError;
+use super::ids::{GroupId, JobId, ResourceRef, SubnetId, Tags};
+use super::owner::Claim;
+use super::resources::{
+    Addon, Child, Endpoint, EndpointRef, Endpoints, GkeCluster, Group, Job, Network, Proposal,
+    Storage, Subnet,
+};
+use super::rule::Rule;
+
+/// Declares, for each row, a variant of `Need`, a variant of `Fact`, and a method that looks it up.
+macro_rules! evidence {
+    ($($(#[$doc:meta])* $variant:ident: fn $method:ident($key:ty) -> $value:ty;)*) => {
+        /// A question to a cloud.
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum Need {
+            $($(#[$doc])* $variant($key),)*
+        }
+
+        /// A question with its answer.
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        pub enum Fact {
+            $($variant($key, $value),)*
+        }
+
+        impl Fact {
+            fn answers(&self) -> Need {
+                match self {
+                    $(Self::$variant(key, _) => Need::$variant(key.clone()),)*
+                }
+            }
+        }
+
+        impl Inventory {$(
+            $(#[$doc])*
+            pub fn $method(&self, key: &$key) -> Known<&$value> {
+                let need = Need::$variant(key.clone());
+                match self.facts.get(&need).map(Arc::as_ref) {
+                    Some(Fact::$variant(_, value)) => Ok(value),
+                    _ => Err(self.lack_of(need)),
+                }
+            }
+        )*}
+    };
+}
+
+evidence! {
+    Storage: fn storage(ResourceRef) -> Storage;
+    /// On OCI: free-form, defined and system tags together, the last two as `namespace.key`, and all keys in lower case.
+    Tags: fn tags(ResourceRef) -> Tags;
+    Endpoints: fn endpoints(ResourceRef) -> Endpoints;
+    /// One endpoint as it is now, unless it is gone.
+    Endpoint: fn endpoint(EndpointRef) -> Option<Endpoint>;
+    Children: fn children(ResourceRef) -> Vec<Child>;
+    /// The clusters that a caller may belong to.
+    Creators: fn creators(Identity) -> Vec<Claim>;
+    Groups: fn groups(Network) -> Vec<Group>;
+    /// A group that is outside the compartments in which groups are sought.
+    Group: fn group(GroupId) -> Group;
+    GroupRules: fn group_rules(GroupId) -> Vec<Rule>;
+    Subnet: fn subnet(SubnetId) -> Subnet;
+    SecurityList: fn security_list(String) -> Vec<Rule>;
+    /// The live clusters in a network.
+    Clusters: fn clusters(Network) -> Vec<Cluster>;
+    Addon: fn addon(ResourceRef) -> Addon;
+    /// The versions of an add-on that its cluster can run.
+    AddonVersions: fn addon_versions(ResourceRef) -> Vec<String>;
+    /// One sentence for each thing that the schema rejects. They name keys, never values.
+    Objections: fn objections(Proposal) -> Vec<String>;
+    GkeCluster: fn gke_cluster(ResourceRef) -> GkeCluster;
+    /// A cluster's recent operations.
+    Jobs: fn jobs(ResourceRef) -> Vec<Job>;
+    Job: fn job((ResourceRef, JobId)) -> Job;
+}
+
+impl Need {
+    /// Whether the answer is about the surroundings of many resources, so that a batch reads it once.
+    pub fn is_shared(&self) -> bool {
+        matches!(
+            self,
+            Self::Groups(_)
+                | Self::Group(_)
+                | Self::GroupRules(_)
+                | Self::Subnet(_)
+                | Self::SecurityList(_)
+                | Self::Clusters(_)
+        )
+    }
+}
+
+/// Why an inventory has no answer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Lack {
+    /// Nobody has asked yet.
+    Missing(Box<Need>),
+    /// The read failed.
+    Unread(Box<Need>, CloudError),
+}
+
+/// What follows from an inventory, if it has all that is needed.
+pub type Known<T> = Result<T, Lack>;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Stored", into = "Stored")]
+pub struct Inventory {
+    facts: BTreeMap<Need, Arc<Fact>>,
+    unread: BTreeMap<Need, CloudError>,
+}
+
+impl Inventory {
+    pub fn add(&mut self, fact: Fact) {
+        self.facts.insert(fact.answers(), Arc::new(fact));
+    }
+
+    pub fn add_failure(&mut self, need: Need, error: CloudError) {
+        self.unread.insert(need, error);
+    }
+
+    /// Takes in what another inventory knows, and keeps its own answer where both have one. So the
+    /// facts that one plan rests on never change under it.
+    pub fn absorb(&mut self, other: &Self) {
+        for (need, fact) in &other.facts {
+            self.facts
+                .entry(need.clone())
+                .or_insert_with(|| fact.clone());
+        }
+        self.unread.extend(other.unread.clone());
+    }
+
+    /// Whether this has been asked, with or without success.
+    pub fn covers(&self, need: &Need) -> bool {
+        self.facts.contains_key(need) || self.unread.contains_key(need)
+    }
+
+    /// What a listing says about one of its resources.
+    pub fn part_about(&self, resource: &ResourceRef) -> Self {
+        let mut part = Self::default();
+        for question in [Need::Storage, Need::Tags, Need::Endpoints, Need::GkeCluster] {
+            let need = question(resource.clone());
+            if let Some(fact) = self.facts.get(&need) {
+                part.facts.insert(need, fact.clone());
+            } else if let Some(error) = self.unread.get(&need) {
+                part.unread.insert(need, error.clone());
+            }
+        }
+        part
+    }
+
+    fn lack_of(&self, need: Need) -> Lack {
+        match self.unread.get(&need) {
+            Some(error) => Lack::Unread(need.into(), error.clone()),
+            None => Lack::Missing(need.into()),
+        }
+    }
+}
+
+impl FromIterator<Fact> for Inventory {
+    fn from_iter<I: IntoIterator<Item = Fact>>(facts: I) -> Self {
+        let mut inventory = Self::default();
+        facts.into_iter().for_each(|fact| inventory.add(fact));
+        inventory
+    }
+}
+
+impl From<Fact> for Inventory {
+    fn from(fact: Fact) -> Self {
+        Self::from_iter([fact])
+    }
+}
+
+/// An inventory as lists, since JSON has only text for keys.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    facts: Vec<Fact>,
+    unread: Vec<(Need, CloudError)>,
+}
+
+impl From<Inventory> for Stored {
+    fn from(inventory: Inventory) -> Self {
+        Self {
+            facts: inventory
+                .facts
+                .into_values()
+                .map(Arc::unwrap_or_clone)
+                .collect(),
+            unread: inventory.unread.into_iter().collect(),
+        }
+    }
+}
+
+impl From<Stored> for Inventory {
+    fn from(stored: Stored) -> Self {
+        Self {
+            unread: stored.unread.into_iter().collect(),
+            ..Self::from_iter(stored.facts)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::core::error::Fault;
+    use crate::core::example::Example;
+
+    #[test]
+    fn an_inventory_keeps_its_facts_and_its_denied_reads_through_json() {
+        let example = Example::on_aws(&[("default nfs", "nfs=held prod")]);
+        let (mut inventory, resource) = (example.inventory(), example.resource());
+        let (need, denied) = (Need::Children(resource.clone()), Fault::Denied.saying("no"));
+        inventory.add_failure(need.clone(), denied.clone());
+
+        let text = serde_json::to_string(&inventory).unwrap();
+        let read: Inventory = serde_json::from_str(&text).unwrap();
+        assert_eq!(serde_json::to_string(&read).unwrap(), text);
+        assert_eq!(read.endpoints(&resource).unwrap().found[0].groups.len(), 2);
+        assert!(read.covers(&need) && !read.covers(&Need::Jobs(resource.clone())));
+        assert_eq!(
+            read.children(&resource).unwrap_err(),
+            Lack::Unread(need.into(), denied)
+        );
+    }
+
+    #[test]
+    fn an_answer_is_not_replaced_by_a_later_one() {
+        let resource = Example::on_aws(&[]).resource();
+        let tagged = |key: &str| {
+            Inventory::from(Fact::Tags(
+                resource.clone(),
+                [(key.into(), "".into())].into(),
+            ))
+        };
+        let mut inventory = tagged("first");
+        inventory.absorb(&tagged("second"));
+        assert!(inventory.tags(&resource).unwrap().contains_key("first"));
+    }
+}

@@ -1,0 +1,467 @@
+//! The table of kinds: all that differs from one kind of resource to another, apart from its calls.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::ports::Ports;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "snake_case")]
+pub enum Cloud {
+    Aws,
+    Oci,
+    Gcp,
+}
+
+/// A kind of resource that mountlink works on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Efs,
+    S3files,
+    FsxLustre,
+    FsxOntap,
+    FsxOpenzfs,
+    FsxWindows,
+    FsxFileCache,
+    OciMountTarget,
+    OciLustre,
+    EksNode,
+    EksAddon,
+    GkeCluster,
+}
+
+/// One list that a cloud keeps, with the calls that go with it. Queued tasks hold these names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Service {
+    Efs,
+    Fsx,
+    S3files,
+    FileCache,
+    Nodes,
+    Addons,
+    OciMountTargets,
+    OciLustre,
+    GkeClusters,
+}
+
+/// What a service's resources are, which decides their planner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Category {
+    Storage,
+    Node,
+    Addon,
+    Cluster,
+}
+
+/// What holds a resource's groups.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holder {
+    MountTargets,
+    Interfaces,
+    Itself,
+}
+
+/// How the same groups could be given at creation, without mountlink.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NativeFix {
+    /// A StorageClass parameter with a JSON list: the sentence that introduces it, and its name.
+    JsonParameter(&'static str, &'static str),
+    /// A StorageClass parameter with commas between the groups.
+    ListParameter(&'static str),
+    MountTargetArgument,
+    CreationArgument,
+    LaunchTemplate,
+}
+
+pub struct KindRow {
+    pub service: Service,
+    /// What people call the things that hold its groups.
+    pub endpoint_noun: &'static str,
+    /// All that its clients connect to.
+    pub ports: &'static [Ports],
+    /// The ports without which no client mounts, where those are fewer than `ports`.
+    pub least_ports: Option<&'static [Ports]>,
+    /// Whether it also opens connections to its clients, on the same ports.
+    pub calls_back: bool,
+    /// The argument through which Terraform takes a group off again, if it does.
+    pub reverting_argument: Option<&'static str>,
+    /// How its name starts when a CSI driver made it, where the driver leaves no tag.
+    pub driver_prefix: Option<&'static str>,
+    /// How to give what its CSI driver makes an owner.
+    pub driver_advice: &'static str,
+    pub native_fix: NativeFix,
+}
+
+/// An event's name, and the fields in which it may name its resource.
+pub type Trigger = (&'static str, &'static [&'static str]);
+
+pub struct ServiceRow {
+    pub cloud: Cloud,
+    pub category: Category,
+    pub holder: Holder,
+    pub kinds: &'static [Kind],
+    /// On AWS its name in ARNs and event sources; on OCI the type in its OCIDs.
+    pub api: &'static str,
+    /// On AWS, how the ids of its storage start.
+    pub id_prefix: &'static str,
+    /// The AWS events about its storage.
+    pub triggers: &'static [Trigger],
+    pub in_every_region: bool,
+    /// How long after a write a read may still show the state before it.
+    pub longest_lag: Duration,
+    /// How long an update that it carries out in the background is followed.
+    pub longest_update: Duration,
+}
+
+const NFS_4: &[Ports] = &[Ports::tcp(2049, 2049)];
+const LUSTRE: &[Ports] = &[Ports::tcp(988, 988), Ports::tcp(1018, 1023)];
+
+const NFS_KIND: KindRow = KindRow {
+    service: Service::Efs,
+    endpoint_noun: "mount target",
+    ports: NFS_4,
+    least_ports: None,
+    calls_back: false,
+    reverting_argument: Some("security_groups"),
+    driver_prefix: None,
+    driver_advice: "tag the file system mountlink:cluster=NAME; or have the driver tag its access points so, and set infer_owner_from: [access_points]",
+    native_fix: NativeFix::MountTargetArgument,
+};
+
+const FSX_KIND: KindRow = KindRow {
+    service: Service::Fsx,
+    endpoint_noun: "interface",
+    ports: &[],
+    reverting_argument: None,
+    driver_advice: "tag it mountlink:cluster=NAME, and have the StorageClass give the next one that tag",
+    native_fix: NativeFix::CreationArgument,
+    ..NFS_KIND
+};
+
+const OCI_KIND: KindRow = KindRow {
+    reverting_argument: Some("nsg_ids"),
+    driver_advice: "tag it mountlink:cluster=NAME, and for the next one give the StorageClass the parameter oci.oraclecloud.com/initial-freeform-tags-override: '{\"mountlink:cluster\": \"NAME\"}'; or set infer_owner_from",
+    ..NFS_KIND
+};
+
+impl Kind {
+    pub fn row(self) -> &'static KindRow {
+        match self {
+            Self::Efs => &NFS_KIND,
+            Self::S3files => &KindRow {
+                service: Service::S3files,
+                ..NFS_KIND
+            },
+            Self::FsxLustre => &KindRow {
+                ports: LUSTRE,
+                calls_back: true,
+                driver_advice: "add mountlink:cluster=NAME to the StorageClass's extraTags",
+                native_fix: NativeFix::ListParameter("securityGroupIds"),
+                ..FSX_KIND
+            },
+            Self::FsxOntap => &KindRow {
+                ports: const {
+                    &[
+                        Ports::tcp(111, 111),
+                        Ports::tcp(635, 635),
+                        Ports::tcp(2049, 2049),
+                        Ports::tcp(4045, 4046),
+                    ]
+                },
+                least_ports: Some(NFS_4),
+                ..FSX_KIND
+            },
+            Self::FsxOpenzfs => &KindRow {
+                ports: const {
+                    &[
+                        Ports::tcp(111, 111),
+                        Ports::tcp(2049, 2049),
+                        Ports::tcp(20001, 20003),
+                    ]
+                },
+                least_ports: Some(NFS_4),
+                ..FSX_KIND
+            },
+            Self::FsxWindows => &KindRow {
+                ports: const { &[Ports::tcp(445, 445)] },
+                ..FSX_KIND
+            },
+            Self::FsxFileCache => &KindRow {
+                service: Service::FileCache,
+                ports: LUSTRE,
+                calls_back: true,
+                ..FSX_KIND
+            },
+            Self::OciMountTarget => &KindRow {
+                service: Service::OciMountTargets,
+                ports: const {
+                    &[
+                        Ports::tcp(111, 111),
+                        Ports::tcp(2048, 2050),
+                        Ports::udp(111),
+                        Ports::udp(2048),
+                    ]
+                },
+                driver_prefix: Some("csi-fss-"),
+                native_fix: NativeFix::JsonParameter(
+                    "With release 1.32.2 or later of OCI's CSI driver, give the StorageClass this parameter",
+                    "nsgOcids",
+                ),
+                ..OCI_KIND
+            },
+            Self::OciLustre => &KindRow {
+                service: Service::OciLustre,
+                endpoint_noun: "file system",
+                ports: const { &[Ports::tcp(988, 988)] },
+                driver_prefix: Some("csi-lustre-"),
+                native_fix: NativeFix::JsonParameter(
+                    "Give the StorageClass this parameter",
+                    "nsgIds",
+                ),
+                ..OCI_KIND
+            },
+            Self::EksNode => &KindRow {
+                service: Service::Nodes,
+                native_fix: NativeFix::LaunchTemplate,
+                ..FSX_KIND
+            },
+            Self::EksAddon => &KindRow {
+                service: Service::Addons,
+                ..FSX_KIND
+            },
+            Self::GkeCluster => &KindRow {
+                service: Service::GkeClusters,
+                ..FSX_KIND
+            },
+        }
+    }
+
+    pub fn service(self) -> Service {
+        self.row().service
+    }
+
+    pub fn cloud(self) -> Cloud {
+        self.service().row().cloud
+    }
+
+    pub fn category(self) -> Category {
+        self.service().row().category
+    }
+}
+
+const ASKED: &str = "requestParameters.fileSystemId";
+const ANSWERED: &str = "responseElements.fileSystemId";
+const FSX_ANSWERED: &str = "responseElements.fileSystem.fileSystemId";
+
+const NFS_SERVICE: ServiceRow = ServiceRow {
+    cloud: Cloud::Aws,
+    category: Category::Storage,
+    holder: Holder::MountTargets,
+    kinds: &[Kind::Efs],
+    api: "elasticfilesystem",
+    id_prefix: "fs-",
+    triggers: &[
+        ("CreateFileSystem", &[ANSWERED]),
+        ("CreateMountTarget", &[ANSWERED, ASKED]),
+        ("CreateAccessPoint", &[ANSWERED, ASKED]),
+        ("CreateTags", &[ASKED]),
+        ("DeleteTags", &[ASKED]),
+        ("TagResource", &["requestParameters.resourceId"]),
+        ("UntagResource", &["requestParameters.resourceId"]),
+        (
+            "ModifyMountTargetSecurityGroups",
+            &[ANSWERED, "requestParameters.mountTargetId"],
+        ),
+        (
+            "UpdateMountTarget",
+            &[ANSWERED, "requestParameters.mountTargetId"],
+        ),
+    ],
+    in_every_region: true,
+    longest_lag: Duration::from_secs(10),
+    longest_update: Duration::from_secs(120),
+};
+
+const FSX_SERVICE: ServiceRow = ServiceRow {
+    holder: Holder::Interfaces,
+    kinds: &[
+        Kind::FsxLustre,
+        Kind::FsxOntap,
+        Kind::FsxOpenzfs,
+        Kind::FsxWindows,
+    ],
+    api: "fsx",
+    triggers: &[
+        ("CreateFileSystem", &[FSX_ANSWERED]),
+        ("CreateFileSystemFromBackup", &[FSX_ANSWERED]),
+        (
+            "CreateFileCache",
+            &["responseElements.fileCache.fileCacheId"],
+        ),
+        ("UpdateFileSystem", &[ASKED]),
+        ("TagResource", &["requestParameters.resourceARN"]),
+        ("UntagResource", &["requestParameters.resourceARN"]),
+    ],
+    ..NFS_SERVICE
+};
+
+const OTHER_SERVICE: ServiceRow = ServiceRow {
+    holder: Holder::Itself,
+    api: "",
+    id_prefix: "",
+    triggers: &[],
+    ..NFS_SERVICE
+};
+
+impl Service {
+    /// In the order in which they are swept.
+    const ALL: [Self; 9] = [
+        Self::Efs,
+        Self::Fsx,
+        Self::S3files,
+        Self::FileCache,
+        Self::Nodes,
+        Self::Addons,
+        Self::OciMountTargets,
+        Self::OciLustre,
+        Self::GkeClusters,
+    ];
+
+    pub fn row(self) -> &'static ServiceRow {
+        match self {
+            Self::Efs => &NFS_SERVICE,
+            Self::Fsx => &FSX_SERVICE,
+            Self::S3files => &ServiceRow {
+                kinds: &[Kind::S3files],
+                api: "s3files",
+                in_every_region: false,
+                ..NFS_SERVICE
+            },
+            Self::FileCache => &ServiceRow {
+                kinds: &[Kind::FsxFileCache],
+                id_prefix: "fc-",
+                in_every_region: false,
+                ..FSX_SERVICE
+            },
+            Self::Nodes => &ServiceRow {
+                category: Category::Node,
+                holder: Holder::Interfaces,
+                kinds: &[Kind::EksNode],
+                ..OTHER_SERVICE
+            },
+            Self::Addons => {
+                const {
+                    &ServiceRow {
+                        category: Category::Addon,
+                        kinds: &[Kind::EksAddon],
+                        longest_update: Duration::from_mins(20),
+                        ..OTHER_SERVICE
+                    }
+                }
+            }
+            Self::OciMountTargets => &ServiceRow {
+                cloud: Cloud::Oci,
+                kinds: &[Kind::OciMountTarget],
+                api: "mounttarget",
+                ..OTHER_SERVICE
+            },
+            Self::OciLustre => {
+                const {
+                    &ServiceRow {
+                        cloud: Cloud::Oci,
+                        kinds: &[Kind::OciLustre],
+                        api: "lustrefilesystem",
+                        in_every_region: false,
+                        // It only queues an update, and shows nothing of it until the work begins.
+                        longest_lag: Duration::from_secs(120),
+                        ..OTHER_SERVICE
+                    }
+                }
+            }
+            Self::GkeClusters => {
+                const {
+                    &ServiceRow {
+                        cloud: Cloud::Gcp,
+                        category: Category::Cluster,
+                        kinds: &[Kind::GkeCluster],
+                        longest_update: Duration::from_mins(30),
+                        ..OTHER_SERVICE
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn all_of(cloud: Cloud) -> impl Iterator<Item = Self> {
+        Self::ALL
+            .into_iter()
+            .filter(move |service| service.row().cloud == cloud)
+    }
+
+    pub fn storage_of(cloud: Cloud) -> impl Iterator<Item = Self> {
+        Self::all_of(cloud).filter(|service| service.row().category == Category::Storage)
+    }
+
+    /// The kind of its resources, if they are all of one.
+    pub fn only_kind(self) -> Option<Kind> {
+        match self.row().kinds {
+            [kind] => Some(*kind),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Cloud {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_and_its_service_name_each_other() {
+        for service in Service::ALL {
+            for kind in service.row().kinds {
+                assert_eq!(kind.service(), service);
+                assert_eq!(
+                    kind.row().ports.is_empty(),
+                    kind.category() != Category::Storage
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn each_cloud_has_its_services() {
+        let names = |cloud| {
+            let kinds = Service::storage_of(cloud).flat_map(|service| service.row().kinds);
+            crate::core::join(kinds, " ")
+        };
+        assert_eq!(
+            names(Cloud::Aws),
+            "efs fsx_lustre fsx_ontap fsx_openzfs fsx_windows s3files fsx_file_cache"
+        );
+        assert_eq!(names(Cloud::Oci), "oci_mount_target oci_lustre");
+        assert_eq!(
+            Vec::from_iter(Service::all_of(Cloud::Gcp)),
+            [Service::GkeClusters]
+        );
+        assert_eq!(Service::Fsx.only_kind(), None);
+        assert_eq!(Service::FileCache.only_kind(), Some(Kind::FsxFileCache));
+    }
+}

@@ -1,0 +1,89 @@
+//! What a planner is asked to do, and what the run that asks has done so far.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::caller::Caller;
+use super::ids::{Attachment, GroupId, ResourceRef};
+use super::policy::{Config, WhenRemoved};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Intent {
+    Attach,
+    /// Attach, also what is released or contested.
+    Resume,
+    Release(Scope),
+}
+
+impl Intent {
+    pub fn is_release(&self) -> bool {
+        matches!(self, Self::Release(_))
+    }
+}
+
+/// What to release. A field that is not set covers everything.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Scope {
+    pub cluster: Option<String>,
+    pub group: Option<GroupId>,
+}
+
+/// What one run has done to one resource in its earlier rounds.
+#[derive(Clone, Debug, Default)]
+pub struct History {
+    /// Groups whose attachment or removal the cloud has accepted. No such write is planned again.
+    pub moved: BTreeSet<Attachment>,
+    /// Attachments of another run that this run's write replaced, and that it has to put back.
+    pub overwritten: BTreeSet<Attachment>,
+    /// Whether the cloud has accepted an update of a setting.
+    pub updated: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub resource: &'a ResourceRef,
+    pub config: &'a Config,
+    pub intent: &'a Intent,
+    /// Whether the plan will be carried out.
+    pub write: bool,
+    /// Whether only a list named the resource. Then what its tags rule out gets no closer look.
+    pub is_swept: bool,
+    pub callers: &'a [Caller],
+    /// Mount targets, access points and exports that fresh events say exist. A stale list may lack them.
+    pub created: &'a [String],
+    pub history: &'a History,
+    pub now: Timestamp,
+}
+
+impl<'a> Request<'a> {
+    /// A request that no event made, and that is not carried out.
+    pub fn to_look_at(
+        resource: &'a ResourceRef,
+        config: &'a Config,
+        intent: &'a Intent,
+        now: Timestamp,
+    ) -> Self {
+        static NOTHING_DONE: History = History {
+            moved: BTreeSet::new(),
+            overwritten: BTreeSet::new(),
+            updated: false,
+        };
+        Self {
+            resource,
+            config,
+            intent,
+            write: false,
+            is_swept: false,
+            callers: &[],
+            created: &[],
+            history: &NOTHING_DONE,
+            now,
+        }
+    }
+
+    /// Whether what somebody removed or reverted is applied again.
+    pub fn overrules(&self) -> bool {
+        *self.intent == Intent::Resume || self.config.when_removed == WhenRemoved::Reattach
+    }
+}

@@ -1,0 +1,237 @@
+//! What a cloud's API says about its resources, in a form that is the same for every cloud.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::ids::{
+    EndpointId, GroupId, Groups, JobId, NetworkId, ResourceId, ResourceRef, SubnetId, Tags,
+};
+use super::kinds::Kind;
+use super::record::Record;
+use super::rule::Rule;
+
+/// Each variant that has text holds the cloud's own word for the state.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum State {
+    #[default]
+    Ready,
+    /// It can be changed now, but an update that may add endpoints is still to come.
+    Growing,
+    /// A node that is not running. It still holds its groups.
+    Stopped,
+    /// Being created or updated.
+    Settling(String),
+    /// It will never be mounted, but it still holds its groups, so that they cannot be deleted.
+    Failed(String),
+    /// Deleted, or being deleted.
+    Gone(String),
+    Locked,
+}
+
+/// A file system, an OCI mount target or a node: something whose endpoints hold groups.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Storage {
+    pub id: ResourceId,
+    pub kind: Kind,
+    pub state: State,
+    /// Its display name on OCI.
+    pub name: String,
+    /// Its ARN on AWS.
+    pub arn: String,
+    pub compartment: Option<String>,
+    /// The network and the subnets, where its own description gives them.
+    pub network: Option<NetworkId>,
+    pub subnets: Vec<SubnetId>,
+    /// The interfaces that its own description lists.
+    pub interfaces: Vec<EndpointId>,
+    /// How many mount targets it has, where its own description says.
+    pub mount_target_count: Option<usize>,
+    pub export_set: Option<String>,
+}
+
+impl Storage {
+    /// Ready storage about which nothing further is known.
+    pub fn new(id: &str, kind: Kind) -> Self {
+        Self {
+            id: id.into(),
+            kind,
+            state: State::Ready,
+            name: String::new(),
+            arn: String::new(),
+            compartment: None,
+            network: None,
+            subnets: Vec::new(),
+            interfaces: Vec::new(),
+            mount_target_count: None,
+            export_set: None,
+        }
+    }
+
+    pub fn reference(&self) -> ResourceRef {
+        ResourceRef {
+            service: self.kind.service(),
+            id: self.id.clone(),
+        }
+    }
+
+    pub fn account(&self) -> Option<&str> {
+        self.arn.split(':').nth(4)
+    }
+}
+
+/// Whether the tags opt a resource out. Whoever sets the tag means it, so only a clear "no" does not count.
+pub fn is_ignored(tags: &Tags) -> bool {
+    let is_no = |value: &str| {
+        ["false", "no", "off", "0"]
+            .iter()
+            .any(|no| value.trim().eq_ignore_ascii_case(no))
+    };
+    tags.iter()
+        .any(|(key, value)| key.eq_ignore_ascii_case("mountlink:ignore") && !is_no(value))
+}
+
+/// Where an endpoint is: all that is needed to read it again, or to write to it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct EndpointRef {
+    pub resource: ResourceRef,
+    /// What the call that replaces the list names.
+    pub id: EndpointId,
+    /// What carries the record: the network interface on AWS, the resource itself on OCI.
+    pub holder: EndpointId,
+    pub network: Option<NetworkId>,
+}
+
+/// One list of groups, with the tags that hold its record.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Endpoint {
+    pub at: EndpointRef,
+    pub state: State,
+    pub subnet: SubnetId,
+    pub address: Option<IpAddr>,
+    pub groups: Groups,
+    pub tags: Tags,
+    /// The ETag, where a write can be made conditional.
+    pub version: Option<String>,
+    /// What `tags` say. It is no evidence of its own: an observation fills it in.
+    #[serde(skip)]
+    pub record: Record,
+}
+
+/// All the endpoints of one resource.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Endpoints {
+    pub found: Vec<Endpoint>,
+    /// Endpoints that are known to exist, but that the cloud does not show yet.
+    pub unseen: Vec<EndpointId>,
+    /// Whether they were told apart by their interfaces' descriptions, which say nothing of their
+    /// state. That can show that all is well, and nothing else.
+    pub inferred: bool,
+}
+
+/// Where groups and clusters are sought.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Network {
+    pub id: NetworkId,
+    /// Empty on AWS.
+    pub compartments: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Group {
+    pub id: GroupId,
+    pub name: String,
+    pub tags: Tags,
+    /// `None` where they take a call of their own.
+    pub rules: Option<Vec<Rule>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Subnet {
+    pub name: String,
+    pub network: NetworkId,
+    pub compartment: Option<String>,
+    pub range: Option<IpNet>,
+    pub tags: Tags,
+    /// On OCI, the lists whose rules apply together with those of the groups.
+    pub security_lists: Vec<String>,
+}
+
+/// A way into storage that has tags: an access point, or an OCI export with its file system's tags.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Child {
+    pub id: String,
+    /// The id of what has the tags.
+    pub tagged: String,
+    pub tags: Tags,
+}
+
+/// An EKS add-on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Addon {
+    /// EKS's own word.
+    pub status: String,
+    pub arn: String,
+    pub version: String,
+    pub role: Option<String>,
+    pub tags: Tags,
+    /// They are somebody else's, and may be secret.
+    pub values: Result<Value, UnreadableValues>,
+}
+
+/// Why an add-on's values cannot be sent back as JSON without loss.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum UnreadableValues {
+    #[error("its configurationValues cannot be read as JSON or YAML without loss: correct them")]
+    Malformed,
+    #[error(
+        "its configurationValues have a value such as yes, off or 0644, which versions of YAML read differently: quote it, or write true, false or a decimal number"
+    )]
+    Ambiguous,
+}
+
+/// Values to hold against the schema of one version of an add-on.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Proposal {
+    pub addon: String,
+    pub version: String,
+    /// As JSON.
+    pub values: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct GkeCluster {
+    /// GKE's own word.
+    pub status: String,
+    pub addons: Map<String, Value>,
+    /// The add-ons that it had when this process began to update it, if that is still to be checked.
+    pub addons_before: Option<Map<String, Value>>,
+    pub is_autopilot: bool,
+    pub has_workload_pool: bool,
+    pub labels: Tags,
+    pub label_fingerprint: String,
+    pub version: Option<String>,
+}
+
+/// An update that a cloud carries out in the background.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub id: JobId,
+    /// The cloud's own word for what it does.
+    pub purpose: String,
+    pub progress: Progress,
+    pub ended: Option<Timestamp>,
+    /// Whether this process started it.
+    pub is_ours: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Progress {
+    Running,
+    Done,
+    Failed(String),
+}

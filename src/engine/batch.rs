@@ -1,0 +1,309 @@
+//! Works through a batch: finds each event's resource, merges the events of one resource, and does
+//! the rest side by side.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::{Rc, Weak};
+use std::time::Duration;
+
+use futures_util::future::join;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{StreamExt, stream};
+use tokio::sync::Mutex;
+use tracing::Instrument;
+
+use super::gate::Gate;
+use super::gather::SharedReads;
+use super::provider::Listing;
+use super::reconcile::{Reconciler, not_found_yet};
+pub use super::reporter::Cause;
+use super::reporter::{Reporter, Sink};
+use super::sweep::{MemoryQueue, Queue, Sweep, survey};
+use super::work::{Alias, Origin, Target, Work};
+use super::{Provider, Run};
+use crate::core::error::Fault;
+use crate::core::ids::ResourceRef;
+use crate::core::inventory::Inventory;
+use crate::core::kinds::Service;
+use crate::core::outcome::{Outcome, Status};
+use crate::core::{node, planner};
+
+/// How long the batch waits for the next alias to be resolved, so that its event can be merged with others.
+const MERGE_WINDOW: Duration = Duration::from_secs(1);
+/// How many resources are held in memory as work in progress. The gate lets fewer make calls.
+const IN_HAND: usize = 256;
+
+/// Does the work in this process, sweeps included. Returns the positions of the work that is unfinished.
+pub async fn process(provider: &impl Provider, work: Vec<Work>, sink: Sink<'_>) -> BTreeSet<usize> {
+    process_with(provider, None::<&MemoryQueue>, work, sink).await
+}
+
+/// The same, but with a queue a sweep only lists, and leaves each page to a later batch.
+pub async fn process_with(
+    provider: &impl Provider,
+    queue: Option<&impl Queue>,
+    work: Vec<Work>,
+    sink: Sink<'_>,
+) -> BTreeSet<usize> {
+    let common = Common {
+        shared: SharedReads::default(),
+        reporter: Reporter::new(&provider.run().clock, sink),
+        busy: RefCell::default(),
+        unfinished: RefCell::default(),
+    };
+    let (mut named, mut tasks) = (Vec::new(), Vec::new());
+    for (position, Work { target, origin }) in work.into_iter().enumerate() {
+        match target {
+            Target::Sweep(task) => tasks.push((position, task)),
+            Target::Resource(resource) => named.push((position, Name::Resource(resource), origin)),
+            Target::Alias(alias) => named.push((position, Name::Alias(alias), origin)),
+        }
+    }
+    let sweeping = async {
+        let sweep = Sweep::new(provider, queue, &common);
+        for (position, task) in tasks {
+            if !sweep.perform(task).await {
+                common.unfinished.borrow_mut().insert(position);
+            }
+        }
+    };
+    let crew = Crew::new(provider.with(provider.run().clone()), &common);
+    tokio::select! {
+        biased;
+        _ = join(Box::pin(crew.work_on_named(named)), Box::pin(sweeping)) => {}
+        never = common.reporter.keep_time() => match never {},
+    }
+    common.unfinished.take()
+}
+
+/// What all the work of one batch shares.
+pub(super) struct Common<'a> {
+    shared: SharedReads,
+    pub reporter: Reporter<'a>,
+    /// A lock for each resource that is being worked on, so that the batch does not race itself.
+    busy: RefCell<BTreeMap<ResourceRef, Weak<Mutex<()>>>>,
+    unfinished: RefCell<BTreeSet<usize>>,
+}
+
+impl Common<'_> {
+    fn lock_of(&self, resource: &ResourceRef) -> Rc<Mutex<()>> {
+        let mut busy = self.busy.borrow_mut();
+        busy.retain(|_, lock| lock.strong_count() > 0);
+        let lock = busy
+            .get(resource)
+            .and_then(Weak::upgrade)
+            .unwrap_or_default();
+        busy.insert(resource.clone(), Rc::downgrade(&lock));
+        lock
+    }
+}
+
+enum Name {
+    Resource(ResourceRef),
+    Alias(Alias),
+}
+
+/// A resource to work on, and the positions of the work that asked for it.
+struct Job {
+    resource: ResourceRef,
+    origin: Origin,
+    positions: Vec<usize>,
+    /// What a list says about it, if a list named it.
+    listed: Option<Inventory>,
+}
+
+/// Works on resources at one pace, through one gate. Events and sweeps each have their own.
+pub(super) struct Crew<'a, 'sink, P> {
+    pub provider: P,
+    gate: Gate,
+    common: &'a Common<'sink>,
+}
+
+impl<'a, 'sink, P: Provider> Crew<'a, 'sink, P> {
+    pub fn new(provider: P, common: &'a Common<'sink>) -> Self {
+        Self {
+            gate: Gate::for_run(provider.run()),
+            provider,
+            common,
+        }
+    }
+
+    /// Reconciles a resource. With what a list says about it, that may be enough.
+    pub async fn work_on(
+        &self,
+        resource: &ResourceRef,
+        origin: &Origin,
+        listed: Option<Inventory>,
+    ) -> Outcome {
+        let is_swept = listed.is_some();
+        let reconciler = Reconciler {
+            provider: &self.provider,
+            shared: &self.common.shared,
+            gate: &self.gate,
+            resource,
+            origin,
+            is_swept,
+        };
+        let working = async {
+            let lock = self.common.lock_of(resource);
+            let (_alone, mut pass) = (lock.lock().await, None);
+            if let Some(listed) = listed
+                && let Some(outcome) = reconciler.conclude(listed, &mut pass).await
+            {
+                tracing::info!("its page shows it as {}", outcome.status);
+                return outcome;
+            }
+            reconciler.reconcile(pass).await
+        };
+        working
+            .instrument(tracing::info_span!("work", resource = &*resource.id))
+            .await
+    }
+
+    async fn work_on_named(&self, named: Vec<(usize, Name, Origin)>) {
+        let (mut jobs, mut resolving) = (Vec::new(), FuturesUnordered::new());
+        for (position, name, origin) in named {
+            match name {
+                Name::Resource(resource) => jobs.push(Job {
+                    resource,
+                    origin,
+                    positions: vec![position],
+                    listed: None,
+                }),
+                Name::Alias(alias) => {
+                    resolving.push(Box::pin(self.resolve(position, alias, origin)))
+                }
+            }
+        }
+        let clock = &self.provider.run().clock;
+        let window = if clock.is_virtual() {
+            Duration::from_secs(3600)
+        } else {
+            MERGE_WINDOW
+        };
+        while let Some(Some(found)) = clock.timeout(window, resolving.next()).await {
+            jobs.extend(found);
+        }
+        let stragglers = resolving.for_each_concurrent(None, |found| self.do_jobs(found));
+        join(self.do_jobs(merge(jobs)), stragglers).await;
+    }
+
+    async fn do_jobs(&self, jobs: Vec<Job>) {
+        let reporter = &self.common.reporter;
+        let doing = stream::iter(jobs).for_each_concurrent(IN_HAND, |job| {
+            let ticket = reporter.take_ticket();
+            async move {
+                let outcome = self.work_on(&job.resource, &job.origin, job.listed).await;
+                self.note_if_unfinished(&outcome, &job.positions);
+                reporter.finish(ticket, outcome, Cause::Named);
+            }
+        });
+        doing.await;
+    }
+
+    fn note_if_unfinished(&self, outcome: &Outcome, positions: &[usize]) {
+        if outcome.is_unfinished() {
+            self.common.unfinished.borrow_mut().extend(positions);
+        }
+    }
+
+    /// The jobs that an alias stands for. If there are none, it gets an outcome of its own.
+    async fn resolve(&self, position: usize, alias: Alias, origin: Origin) -> Vec<Job> {
+        let mut delays = Run::polls();
+        let outcome = loop {
+            match self.look_up(&alias, &origin).await {
+                Ok(found) => {
+                    let job = |(resource, listed)| Job {
+                        resource,
+                        origin: origin.clone(),
+                        positions: vec![position],
+                        listed,
+                    };
+                    return found.into_iter().map(job).collect();
+                }
+                Err(outcome)
+                    if outcome.status == Status::Waiting
+                        && self
+                            .provider
+                            .run()
+                            .wait_to_try_again(delays.next().unwrap_or_default())
+                            .await => {}
+                Err(outcome) => break *outcome,
+            }
+        };
+        self.note_if_unfinished(&outcome, &[position]);
+        self.common.reporter.report(outcome, Cause::Named);
+        Vec::new()
+    }
+
+    async fn look_up(
+        &self,
+        alias: &Alias,
+        origin: &Origin,
+    ) -> Result<Vec<(ResourceRef, Option<Inventory>)>, Box<Outcome>> {
+        let run = self.provider.run();
+        let (id, service, if_empty) = match alias {
+            Alias::Id { service, id } => (id.clone(), *service, "it has no mount target yet"),
+            Alias::NodeGroup { cluster, name } => (
+                format!("{cluster}/{name}").into(),
+                Some(Service::Nodes),
+                "it has no running node yet; each is handled as it launches",
+            ),
+        };
+        let blank = Outcome {
+            resource: Some(id),
+            kind: service.and_then(Service::only_kind),
+            event_id: origin.event_id.clone(),
+            ..self.provider.outcome(None)
+        };
+        if let Alias::NodeGroup { cluster, name } = alias
+            && !node::is_concerned(cluster, name, &run.intent, &run.config)
+        {
+            return Err(blank.stopped(planner::no_node_groups_entry()).into());
+        }
+        let resolving = async {
+            let _pass = self.gate.enter(run).await?;
+            self.provider.resolve(alias).await
+        };
+        let found = match (resolving.await, alias) {
+            (Ok(Listing { resources, .. }), Alias::Id { .. }) => resources
+                .into_iter()
+                .map(|resource| (resource, None))
+                .collect(),
+            (Ok(listing), Alias::NodeGroup { .. }) => {
+                let surveyed = survey(&self.provider, listing).await.into_iter();
+                Vec::from_iter(surveyed.map(|(resource, listed)| (resource, Some(listed))))
+            }
+            (Err(error), _) => {
+                let cut_short = error.fault == Fault::OutOfTime;
+                return Err(Outcome {
+                    cut_short,
+                    ..blank.stopped(not_found_yet(run, error, origin.time))
+                }
+                .into());
+            }
+        };
+        if found.is_empty() {
+            return Err(blank.done(Status::Unchanged, if_empty).into());
+        }
+        Ok(found)
+    }
+}
+
+/// One job for each resource, in the order in which the work first named them.
+fn merge(mut jobs: Vec<Job>) -> Vec<Job> {
+    jobs.sort_by_key(|job| job.positions[0]);
+    let (mut merged, mut places) = (Vec::<Job>::new(), BTreeMap::new());
+    for job in jobs {
+        let place = *places.entry(job.resource.clone()).or_insert(merged.len());
+        match merged.get_mut(place) {
+            Some(first) => {
+                first.origin.absorb(job.origin);
+                first.positions.extend(job.positions);
+                first.listed = None;
+            }
+            None => merged.push(job),
+        }
+    }
+    merged
+}

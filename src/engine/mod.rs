@@ -1,0 +1,29 @@
+//! Turns work into outcomes, on any cloud. It knows a cloud only as a [`Provider`].
+//!
+//! ```text
+//! event, command or queued task -> Work -> batch -> sweep, for what has to be listed
+//!                                                -> reconcile: gather, plan, execute, and again
+//! ```
+//!
+//! The functions, the command line, `replay` and the simulation all call [`batch::process`].
+
+pub mod batch;
+mod execute;
+mod gate;
+pub mod gather;
+#[cfg(any(feature = "oci", feature = "gcp", test))]
+pub mod invocation;
+pub mod journal;
+pub mod paging;
+pub mod provider;
+mod reconcile;
+mod reporter;
+pub mod run;
+pub mod sweep;
+pub mod work;
+
+#[cfg(test)]
+mod tests;
+
+pub use provider::Provider;
+pub use run::Run;

@@ -1,0 +1,74 @@
+//! What the engine needs of a cloud.
+
+use serde_json::Value;
+
+use super::run::Run;
+use super::work::{Alias, Cursor, Work};
+use crate::core::error::{CloudError, Fault};
+use crate::core::ids::{JobId, ResourceRef};
+use crate::core::inventory::{Inventory, Need};
+use crate::core::kinds::Service;
+use crate::core::outcome::Outcome;
+use crate::core::plan::Operation;
+
+/// Some resources, and what the call that named them says about them.
+#[derive(Default)]
+pub struct Listing {
+    pub resources: Vec<ResourceRef>,
+    pub inventory: Inventory,
+    /// The token of the next page.
+    pub next: Option<String>,
+    /// Why some resources are missing from the page, if the cloud says that they are.
+    pub gap: Option<CloudError>,
+}
+
+impl Listing {
+    pub fn of(resources: impl IntoIterator<Item = ResourceRef>) -> Self {
+        Self {
+            resources: resources.into_iter().collect(),
+            ..Self::default()
+        }
+    }
+}
+
+/// One account, tenancy or project in one region. It reads and writes, and decides nothing.
+pub trait Provider: Sized {
+    /// The terms on which it makes its calls.
+    fn run(&self) -> &Run;
+
+    /// The same provider on other terms.
+    fn with(&self, run: Run) -> Self;
+
+    /// An outcome that says where it is from, to be filled in.
+    fn outcome(&self, resource: Option<&ResourceRef>) -> Outcome;
+
+    /// The work that an event asks for, or its outcome if there is nothing to read or write.
+    fn parse(&self, event: &Value) -> Result<Work, Box<Outcome>>;
+
+    /// Where each of a service's lists starts.
+    fn lists(&self, service: Service) -> Vec<Cursor> {
+        vec![Cursor::start(service, None)]
+    }
+
+    async fn list(&self, from: &Cursor) -> Result<Listing, CloudError>;
+
+    /// The resources that an alias stands for.
+    async fn resolve(&self, alias: &Alias) -> Result<Listing, CloudError>;
+
+    /// Answers a need, and any others that the same call answers. `known` has what was read before.
+    async fn observe(&self, need: &Need, known: &Inventory) -> Result<Inventory, CloudError>;
+
+    /// Answers the needs of a whole page, where that takes fewer calls than one need at a time.
+    /// What it leaves out is asked of `observe`.
+    async fn survey(&self, _needs: &[Need], _known: &Inventory) -> Inventory {
+        Inventory::default()
+    }
+
+    /// Makes one write, once. Gives its job, if the cloud carries it out in the background.
+    async fn execute(&self, operation: &Operation) -> Result<Option<JobId>, CloudError>;
+}
+
+/// The error for a need, an alias or an operation that belongs to another cloud.
+pub fn unsupported() -> CloudError {
+    Fault::Rejected.saying("this cloud has no such call")
+}

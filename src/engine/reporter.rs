@@ -1,0 +1,115 @@
+//! Hands on outcomes as they finish. So that the same work prints the same, an outcome waits a
+//! moment for those that began before it.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::core::outcome::Outcome;
+use crate::support::clock::Clock;
+
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// What asked for an outcome.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// An event or a command that named the resource.
+    Named,
+    Sweep,
+}
+
+pub type Sink<'a> = &'a mut dyn FnMut(Outcome, Cause);
+
+/// An outcome's place in the order.
+pub struct Ticket(usize);
+
+struct Finished {
+    outcome: Outcome,
+    cause: Cause,
+    waits_until: Timestamp,
+}
+
+struct Line<'a> {
+    sink: Sink<'a>,
+    tickets_given: usize,
+    unfinished: BTreeSet<usize>,
+    finished: BTreeMap<usize, Finished>,
+}
+
+pub struct Reporter<'a> {
+    clock: Clock,
+    line: RefCell<Line<'a>>,
+}
+
+impl<'a> Reporter<'a> {
+    pub fn new(clock: &Clock, sink: Sink<'a>) -> Self {
+        let line = Line {
+            sink,
+            tickets_given: 0,
+            unfinished: BTreeSet::new(),
+            finished: BTreeMap::new(),
+        };
+        Self {
+            clock: clock.clone(),
+            line: RefCell::new(line),
+        }
+    }
+
+    pub fn take_ticket(&self) -> Ticket {
+        let line = &mut *self.line.borrow_mut();
+        line.tickets_given += 1;
+        line.unfinished.insert(line.tickets_given);
+        Ticket(line.tickets_given)
+    }
+
+    pub fn finish(&self, Ticket(place): Ticket, outcome: Outcome, cause: Cause) {
+        let line = &mut *self.line.borrow_mut();
+        line.unfinished.remove(&place);
+        line.finished.insert(
+            place,
+            Finished {
+                outcome,
+                cause,
+                waits_until: self.clock.after(PATIENCE),
+            },
+        );
+        let first_unfinished = line.unfinished.first().copied().unwrap_or(usize::MAX);
+        for (_, finished) in line.finished.extract_if(..first_unfinished, |_, _| true) {
+            (line.sink)(finished.outcome, finished.cause);
+        }
+    }
+
+    /// For an outcome that has no place yet.
+    pub fn report(&self, outcome: Outcome, cause: Cause) {
+        self.finish(self.take_ticket(), outcome, cause);
+    }
+
+    /// Hands on what has waited long enough, and never returns. On virtual time nobody is kept
+    /// waiting, so the order is always kept, as a scenario's expected outcomes need.
+    pub async fn keep_time(&self) -> std::convert::Infallible {
+        if self.clock.is_virtual() {
+            return std::future::pending().await;
+        }
+        loop {
+            let soonest = self
+                .line
+                .borrow()
+                .finished
+                .values()
+                .map(|finished| finished.waits_until)
+                .min();
+            self.clock
+                .sleep(soonest.map_or(PATIENCE, |time| self.clock.until(time)))
+                .await;
+            let (line, now) = (&mut *self.line.borrow_mut(), self.clock.now());
+            for (_, finished) in line
+                .finished
+                .extract_if(.., |_, finished| finished.waits_until <= now)
+            {
+                (line.sink)(finished.outcome, finished.cause);
+            }
+        }
+    }
+}

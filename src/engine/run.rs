@@ -1,0 +1,302 @@
+//! What one run is asked to do, and the terms on which it calls a cloud: pace, time-outs, retries and the deadline.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use jiff::{SignedDuration, Timestamp};
+use tokio::sync::watch;
+
+use crate::core::error::{CloudError, Fault};
+use crate::core::policy::{Config, Mode};
+use crate::core::request::Intent;
+use crate::support::clock::Clock;
+
+const CALL_TIMEOUT: Duration = Duration::from_secs(10);
+const RETRIES: usize = 6;
+/// How long after its event a resource may still be unknown to an eventually consistent API.
+const APPEARS_WITHIN: SignedDuration = SignedDuration::from_mins(5);
+/// What a function keeps of its time for logging and answering.
+const WRAP_UP: Duration = Duration::from_secs(2);
+/// How long work that has begun may go on after a signal. Cloud Run kills a process after ten seconds.
+const GRACE: Duration = Duration::from_secs(8);
+
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub config: Arc<Config>,
+    pub intent: Arc<Intent>,
+    /// Whether plans are carried out.
+    pub write: bool,
+    pub clock: Clock,
+    /// Whether what is `waiting` is tried until the deadline: for a function that no queue calls again soon.
+    waits: bool,
+    deadline: Option<Timestamp>,
+    /// In a sweep, the earliest time of the next call.
+    next_call: Option<Arc<Mutex<Timestamp>>>,
+    /// Once a signal has come, the time at which all calls end. Every run that derives from this one shares it.
+    stop_at: watch::Sender<Option<Timestamp>>,
+}
+
+impl Run {
+    /// A run as the functions make it: it attaches, and writes unless the mode is `report`.
+    pub fn new(config: Config, clock: Clock) -> Self {
+        Self {
+            write: config.mode == Mode::Enforce,
+            config: Arc::new(config),
+            intent: Arc::new(Intent::Attach),
+            clock,
+            waits: false,
+            deadline: None,
+            next_call: None,
+            stop_at: watch::Sender::new(None),
+        }
+    }
+
+    pub fn doing(&self, intent: Intent) -> Self {
+        Self {
+            intent: Arc::new(intent),
+            ..self.clone()
+        }
+    }
+
+    pub fn writing(&self, write: bool) -> Self {
+        Self {
+            write,
+            ..self.clone()
+        }
+    }
+
+    pub fn waiting(&self) -> Self {
+        Self {
+            waits: true,
+            ..self.clone()
+        }
+    }
+
+    /// The same run, which stops calling the cloud in time to answer by `deadline`.
+    pub fn ending_by(&self, deadline: Timestamp) -> Self {
+        Self {
+            deadline: Some(deadline),
+            ..self.clone()
+        }
+        .leaving(WRAP_UP)
+    }
+
+    /// The same run, which stops early enough to leave `reserve` of its time, or a quarter if that is less.
+    pub fn leaving(&self, reserve: Duration) -> Self {
+        let earlier = |deadline: Timestamp| {
+            let reserve = reserve.min(self.clock.until(deadline) / 4);
+            deadline.checked_sub(reserve).unwrap_or(deadline)
+        };
+        Self {
+            deadline: self.deadline.map(earlier),
+            ..self.clone()
+        }
+    }
+
+    /// The same run for a side task, which gets `limit`, or half of the time that is left if that is less.
+    pub fn within(&self, limit: Duration) -> Self {
+        Self {
+            deadline: Some(self.clock.after(limit.min(self.time_left() / 2))),
+            ..self.clone()
+        }
+    }
+
+    /// The same run at a sweep's pace, since the cluster's own controllers share the rate limits.
+    pub fn paced(&self) -> Self {
+        Self {
+            next_call: Some(Arc::new(Mutex::new(Timestamp::MIN))),
+            ..self.clone()
+        }
+    }
+
+    pub fn is_paced(&self) -> bool {
+        self.next_call.is_some()
+    }
+
+    pub fn has_deadline(&self) -> bool {
+        self.deadline.is_some()
+    }
+
+    /// Lets no further work begin, and gives what has begun a few seconds to end.
+    pub fn stop(&self) {
+        if !self.is_stopping() {
+            self.stop_at.send_replace(Some(self.clock.after(GRACE)));
+        }
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.stop_at.borrow().is_some()
+    }
+
+    fn time_left(&self) -> Duration {
+        let end = self
+            .deadline
+            .into_iter()
+            .chain(*self.stop_at.borrow())
+            .min();
+        end.map_or(Duration::MAX, |end| self.clock.until(end))
+    }
+
+    /// Sleeps, or returns false if that would pass the deadline.
+    pub async fn pause(&self, delay: Duration) -> bool {
+        let fits = self.time_left() > delay;
+        if fits && !delay.is_zero() {
+            self.clock.sleep(delay).await;
+        }
+        fits
+    }
+
+    /// A number that differs from run to run, and that repeats on virtual time.
+    pub fn seed(&self) -> u64 {
+        self.clock.now().as_microsecond().unsigned_abs()
+    }
+
+    /// The delays between tries: doubling from 100 ms, with jitter.
+    pub fn backoff(&self) -> impl Iterator<Item = Duration> + Send + use<> {
+        let delays = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(100))
+            .with_max_times(RETRIES);
+        delays.with_jitter().with_jitter_seed(self.seed()).build()
+    }
+
+    /// The delays between looks at something that takes a while. They never end.
+    pub fn polls() -> impl Iterator<Item = Duration> {
+        let next = |delay: &Duration| Some((*delay * 2).min(Duration::from_secs(5)));
+        std::iter::successors(Some(Duration::from_millis(250)), next)
+    }
+
+    /// In a run that waits, sleeps before a further try at work that is `waiting`. False if there is to be none.
+    pub async fn wait_to_try_again(&self, delay: Duration) -> bool {
+        self.waits
+            && !self.is_stopping()
+            && self.time_left() > delay + WRAP_UP
+            && self.pause(delay).await
+    }
+
+    /// Whether an event is so recent that what it names may not be visible yet.
+    pub fn is_fresh(&self, event_time: Option<Timestamp>) -> bool {
+        event_time.is_some_and(|time| self.clock.now().duration_since(time).abs() < APPEARS_WITHIN)
+    }
+
+    /// Waits until no call is queueing for the pace. New work that begins only then slows no work
+    /// that has begun, and still does not wait for a call that hangs.
+    pub async fn wait_for_spare_pace(&self) -> Result<(), CloudError> {
+        loop {
+            let next_call = self
+                .next_call
+                .as_ref()
+                .map(|next| *next.lock().unwrap_or_else(PoisonError::into_inner));
+            let backlog = next_call.map_or(Duration::ZERO, |time| self.clock.until(time));
+            if self.is_stopping() || !self.pause(backlog).await {
+                return Err(self.out_of_time("before it was reached"));
+            }
+            if backlog.is_zero() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Waits for the next free slot of a paced run. A run that is stopping hurries instead.
+    async fn pace(&self) -> bool {
+        let Some(next_call) = self.next_call.as_ref().filter(|_| !self.is_stopping()) else {
+            return true;
+        };
+        let delay = {
+            let mut next_call = next_call.lock().unwrap_or_else(PoisonError::into_inner);
+            let delay = self.clock.until(*next_call);
+            // A call that will not be made takes no slot.
+            if delay < self.time_left() {
+                *next_call = self.clock.after(
+                    delay + Duration::from_secs(1) / self.config.sweep_calls_per_second.get(),
+                );
+            }
+            delay
+        };
+        self.pause(delay).await
+    }
+
+    /// Repeats something that is safe to repeat, while it fails in a way that may pass.
+    pub async fn retrying<T>(
+        &self,
+        mut attempt: impl AsyncFnMut() -> Result<T, CloudError>,
+    ) -> Result<T, CloudError> {
+        let mut delays = self.backoff();
+        loop {
+            match (attempt().await, delays.next()) {
+                (Err(error), Some(delay)) if error.fault.may_pass() && self.time_left() > delay => {
+                    tracing::debug!(?delay, "trying again: {error}");
+                    self.pause(delay).await;
+                }
+                (result, _) => return result,
+            }
+        }
+    }
+
+    /// Makes a call that only reads.
+    pub async fn read<T, F>(&self, name: &str, call: impl Fn() -> F) -> Result<T, CloudError>
+    where
+        F: Future<Output = Result<T, CloudError>>,
+    {
+        self.retrying(async || {
+            if !self.pace().await {
+                return Err(self.out_of_time(&format!("at {name}")));
+            }
+            self.timed(name, call()).await
+        })
+        .await
+    }
+
+    /// Makes a call that writes, at once and only once, since it rests on the read just before it.
+    /// It still uses up a slot of a paced run.
+    pub async fn write<T>(
+        &self,
+        name: &str,
+        call: impl Future<Output = Result<T, CloudError>>,
+    ) -> Result<T, CloudError> {
+        let result = self.timed(name, call).await;
+        self.pace().await;
+        result
+    }
+
+    async fn timed<T>(
+        &self,
+        name: &str,
+        call: impl Future<Output = Result<T, CloudError>>,
+    ) -> Result<T, CloudError> {
+        let limit = self.time_left().min(CALL_TIMEOUT);
+        if !limit.is_zero() {
+            // The SDKs' futures are large, and boxing them here keeps every caller's small.
+            let answer = tokio::select! {
+                biased;
+                answer = self.clock.timeout(limit, Box::pin(call)) => answer,
+                () = self.stopped() => None,
+            };
+            if let Some(result) = answer {
+                return result;
+            }
+        }
+        tracing::debug!(call = name, "no answer in time");
+        if limit < CALL_TIMEOUT || self.is_stopping() {
+            return Err(self.out_of_time(&format!("at {name}")));
+        }
+        Err(Fault::Unanswered.saying(format!("{name} gave no answer in {} s", limit.as_secs())))
+    }
+
+    /// Ends when a signal has come and its grace is over.
+    async fn stopped(&self) {
+        let _ = self.stop_at.subscribe().wait_for(Option::is_some).await;
+        self.clock
+            .timeout(self.time_left(), std::future::pending::<()>())
+            .await;
+    }
+
+    pub fn out_of_time(&self, when: &str) -> CloudError {
+        let cause = if self.is_stopping() {
+            "the run was stopped"
+        } else {
+            "the run's time ended"
+        };
+        Fault::OutOfTime.saying(format!("{cause} {when}; the next run goes on from there"))
+    }
+}

@@ -1,0 +1,89 @@
+//! Reads all that Terraform has to be told about storage.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value as Json;
+
+use super::{aws_replies, stored};
+use crate::aws::Aws;
+use crate::core::error::{CloudError, Fault};
+use crate::core::resources::State;
+use crate::core::stored::Stored;
+use crate::engine::provider::unsupported;
+use crate::oci::Oci;
+use crate::oci::client::Call;
+use crate::oci::storage::{self, Calls, Export, GET_EXPORT, GET_FILE_SYSTEM};
+use crate::oci::wire::{is_final, type_of};
+use crate::terraform;
+
+pub async fn on_aws(
+    aws: &Aws,
+    mut stored: Stored,
+) -> Result<terraform::aws::Description, CloudError> {
+    let (id, service) = (stored.storage.id.clone(), stored.storage.kind.service());
+    if let State::Gone(word) | State::Failed(word) = &stored.storage.state {
+        return Err(Fault::NotFound.saying(format!("{id} is {word}")));
+    }
+    stored
+        .endpoints
+        .retain(|endpoint| !matches!(endpoint.state, State::Failed(_)));
+    let (file_system, mount_targets) = aws_replies::read(aws, service, &id).await?;
+    Ok(terraform::aws::Description {
+        stored,
+        file_system,
+        mount_targets,
+    })
+}
+
+/// What an OCID names, with its exports and what is at their other ends.
+pub async fn on_oci(oci: &Oci, ocid: &str) -> Result<terraform::oci::Description, CloudError> {
+    let mut exports: Vec<Export> = match type_of(ocid) {
+        Some("filesystem") => storage::exports(oci, "fileSystemId", ocid).await?,
+        Some("export") => vec![oci.get(&GET_EXPORT, ocid).await?],
+        _ => Vec::new(),
+    };
+    let mut description = terraform::oci::Description::default();
+    for resource in
+        stored::resources_of(oci, &storage::target(ocid).ok_or_else(unsupported)?).await?
+    {
+        let calls = Calls::of(resource.service)?;
+        let reply = read_live(oci, &calls.get, &resource.id).await?;
+        if let Some(export_set) = reply["exportSetId"]
+            .as_str()
+            .filter(|_| *resource.id == *ocid)
+        {
+            exports = storage::exports(oci, "exportSetId", export_set).await?;
+        }
+        description.group_holders.push((calls.kind, reply));
+    }
+    let exported = exports.iter().map(|export| export.file_system_id.as_str());
+    let named = Some(ocid).filter(|ocid| type_of(ocid) == Some("filesystem"));
+    for id in BTreeSet::from_iter(exported.chain(named)) {
+        description
+            .file_systems
+            .push(read_live(oci, &GET_FILE_SYSTEM, id).await?);
+    }
+    // Each is read again, because a list gives no export options.
+    for id in BTreeSet::from_iter(exports.iter().map(|export| &export.id)) {
+        description
+            .exports
+            .push(read_live(oci, &GET_EXPORT, id).await?);
+    }
+    Ok(description)
+}
+
+async fn read_live(oci: &Oci, call: &Call, id: &str) -> Result<Json, CloudError> {
+    let reply: Json = oci.get(call, id).await?;
+    match reply["lifecycleState"].as_str() {
+        Some(word) if is_final(word) => Err(Fault::NotFound.saying(format!("{id} is {word}"))),
+        _ => Ok(reply),
+    }
+}
+
+/// The OCIDs of a compartment's live file systems.
+pub async fn oci_file_systems(oci: &Oci, compartment: &str) -> Result<Vec<String>, CloudError> {
+    Ok(storage::file_systems(oci, compartment)
+        .await?
+        .into_keys()
+        .collect())
+}

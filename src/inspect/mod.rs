@@ -1,0 +1,11 @@
+//! The reads that only the command line makes: for `explain`, `import`, `fill-state` and `doctor`.
+//!
+//! They are kept apart from `aws/` and `oci/`, so that no function links them or needs their permissions.
+
+pub mod account;
+mod aws_replies;
+pub mod clients;
+pub mod descriptions;
+pub mod doctor;
+pub mod holders;
+pub mod stored;

@@ -1,0 +1,94 @@
+//! Storage with its endpoints and records, for commands that need no plan.
+
+use futures_util::{StreamExt, stream};
+
+use crate::core::error::CloudError;
+use crate::core::ids::ResourceRef;
+use crate::core::inventory::Inventory;
+use crate::core::kinds::Category;
+use crate::core::outcome::{Problem, Reason};
+use crate::core::stored::Stored;
+use crate::engine::gather::gather;
+use crate::engine::paging::{self, Page};
+use crate::engine::provider::unsupported;
+use crate::engine::work::{Cursor, Target};
+use crate::engine::{Provider, sweep};
+
+const READ_AT_ONCE: usize = 8;
+
+/// The resources that an ID on the command line stands for.
+pub async fn resources_of(
+    provider: &impl Provider,
+    target: &Target,
+) -> Result<Vec<ResourceRef>, CloudError> {
+    match target {
+        Target::Resource(resource) => Ok(vec![resource.clone()]),
+        Target::Alias(alias) => Ok(provider.resolve(alias).await?.resources),
+        Target::Sweep(_) => Err(unsupported()),
+    }
+}
+
+pub async fn read(provider: &impl Provider, resource: &ResourceRef) -> Result<Stored, CloudError> {
+    complete(provider, resource, Inventory::default()).await
+}
+
+async fn complete(
+    provider: &impl Provider,
+    resource: &ResourceRef,
+    mut known: Inventory,
+) -> Result<Stored, CloudError> {
+    Ok(gather(provider, &mut known, |known| Stored::of(known, resource)).await?)
+}
+
+/// All the storage that a sweep would look at, and what could not be read.
+pub async fn all(provider: &impl Provider) -> (Vec<Stored>, Vec<Problem>) {
+    let (mut all, mut problems) = (Vec::new(), Vec::new());
+    for from in sweep::lists(provider)
+        .into_iter()
+        .filter(|from| from.service.row().category == Category::Storage)
+    {
+        let mut listed = match whole_list(provider, &from).await {
+            Ok(listed) => listed,
+            Err(error) => {
+                problems.push(sweep::list_problem(&from, error));
+                continue;
+            }
+        };
+        listed.sort_by(|(a, _), (b, _)| a.cmp(b));
+        let reading = stream::iter(listed)
+            .map(async |(resource, known)| (complete(provider, &resource, known).await, resource));
+        for (result, resource) in reading.buffered(READ_AT_ONCE).collect::<Vec<_>>().await {
+            match result.map_err(Problem::from) {
+                Ok(stored) if provider.run().config.ignores_all(&[stored.storage.kind]) => {}
+                Ok(stored) => all.push(stored),
+                Err(problem) => problems.push(
+                    problem
+                        .reason
+                        .because(format!("{}: {problem}", resource.id)),
+                ),
+            }
+        }
+    }
+    problems.retain(|problem| problem.reason != Reason::NotInRegion);
+    (all, problems)
+}
+
+async fn whole_list(
+    provider: &impl Provider,
+    from: &Cursor,
+) -> Result<Vec<(ResourceRef, Inventory)>, CloudError> {
+    paging::all(async |token| {
+        let listing = provider
+            .list(&Cursor {
+                token,
+                ..from.clone()
+            })
+            .await?;
+        let items = listing
+            .resources
+            .iter()
+            .map(|resource| (resource.clone(), listing.inventory.part_about(resource)));
+        Ok(Page::new(items, listing.next.as_deref()))
+    })
+    .await
+}

@@ -1,0 +1,153 @@
+//! OCI as the engine sees it: which call answers each need, and which makes its one write.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::storage::{self, Calls, Described};
+use super::{Oci, event, network};
+use crate::core::error::CloudError;
+use crate::core::ids::{JobId, ResourceRef};
+use crate::core::inventory::{Fact, Inventory, Need};
+use crate::core::kinds::{Cloud, Service};
+use crate::core::outcome::Outcome;
+use crate::core::plan::Operation;
+use crate::core::resources::EndpointRef;
+use crate::engine::provider::{Listing, unsupported};
+use crate::engine::work::{Alias, Cursor, Work};
+use crate::engine::{Provider, Run};
+
+impl Oci {
+    /// The compartments to sweep: the deployment's or the command's own, and those of the configuration.
+    pub fn compartments(&self) -> BTreeSet<&str> {
+        self.compartment
+            .iter()
+            .chain(&self.run.config.oci_compartments)
+            .map(String::as_str)
+            .collect()
+    }
+}
+
+impl Provider for Oci {
+    fn run(&self) -> &Run {
+        &self.run
+    }
+
+    fn with(&self, run: Run) -> Self {
+        let mut oci = self.clone();
+        oci.run = run;
+        oci
+    }
+
+    fn outcome(&self, _: Option<&ResourceRef>) -> Outcome {
+        Outcome {
+            account: Some(self.identity.tenancy.clone()),
+            region: Some(self.identity.region.clone()),
+            ..Outcome::on(Cloud::Oci)
+        }
+    }
+
+    fn parse(&self, event: &Value) -> Result<Work, Box<Outcome>> {
+        event::read(event).map_err(|error| {
+            Outcome {
+                event_id: event::id(event),
+                ..self.outcome(None)
+            }
+            .stopped(error)
+            .into()
+        })
+    }
+
+    fn lists(&self, service: Service) -> Vec<Cursor> {
+        self.compartments()
+            .into_iter()
+            .map(|compartment| Cursor::start(service, Some(compartment)))
+            .collect()
+    }
+
+    /// A compartment is one page, since a tenancy may have only so many mount targets.
+    async fn list(&self, from: &Cursor) -> Result<Listing, CloudError> {
+        let calls = Calls::of(from.service)?;
+        let all = calls
+            .all_in(self, from.scope.as_deref().ok_or_else(unsupported)?)
+            .await?;
+        Ok(Listing {
+            resources: all
+                .iter()
+                .map(|found| ResourceRef::new(from.service, &found.id))
+                .collect(),
+            inventory: all
+                .into_iter()
+                .flat_map(|found| found.into_facts(calls.kind, None))
+                .collect(),
+            ..Listing::default()
+        })
+    }
+
+    async fn resolve(&self, alias: &Alias) -> Result<Listing, CloudError> {
+        match alias {
+            Alias::Id { id, .. } => Ok(Listing::of(storage::mount_targets_of(self, id).await?)),
+            Alias::NodeGroup { .. } => Err(unsupported()),
+        }
+    }
+
+    async fn observe(&self, need: &Need, known: &Inventory) -> Result<Inventory, CloudError> {
+        let fact = match need {
+            Need::Storage(resource)
+            | Need::Tags(resource)
+            | Need::Endpoints(resource)
+            | Need::Endpoint(EndpointRef { resource, .. }) => {
+                let calls = Calls::of(resource.service)?;
+                let (found, version) = self
+                    .get_versioned::<Described>(&calls.get, &resource.id)
+                    .await?;
+                return Ok(found.into_facts(calls.kind, version).into_iter().collect());
+            }
+            Need::Children(resource) => {
+                let mount_target = known.storage(resource).map_err(|_| unsupported())?;
+                Fact::Children(
+                    resource.clone(),
+                    storage::children(self, mount_target).await?,
+                )
+            }
+            Need::Groups(place) => Fact::Groups(place.clone(), network::groups(self, place).await?),
+            Need::Group(id) => Fact::Group(id.clone(), network::group(self, id).await?),
+            Need::GroupRules(id) => {
+                Fact::GroupRules(id.clone(), network::group_rules(self, id).await?)
+            }
+            Need::Subnet(id) => Fact::Subnet(id.clone(), network::subnet(self, id).await?),
+            Need::SecurityList(id) => {
+                Fact::SecurityList(id.clone(), network::security_list(self, id).await?)
+            }
+            Need::Clusters(place) => {
+                Fact::Clusters(place.clone(), network::clusters(self, place).await?)
+            }
+            Need::Creators(_)
+            | Need::Addon(_)
+            | Need::AddonVersions(_)
+            | Need::Objections(_)
+            | Need::GkeCluster(_)
+            | Need::Jobs(_)
+            | Need::Job(_) => {
+                return Err(unsupported());
+            }
+        };
+        Ok(fact.into())
+    }
+
+    async fn execute(&self, operation: &Operation) -> Result<Option<JobId>, CloudError> {
+        let Operation::ReplaceBoth {
+            at,
+            groups,
+            tags,
+            version,
+        } = operation
+        else {
+            return Err(unsupported());
+        };
+        Calls::of(at.resource.service)?
+            .replace(self, &at.id, version.as_deref(), groups, tags)
+            .await?;
+        Ok(None)
+    }
+}

@@ -1,0 +1,258 @@
+//! A provider with no wire below it: its calls go straight to the stage.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::ledger::Moment;
+use super::picture::{Holding, Picture};
+use super::plant::Planted;
+use super::setup::{CLUSTERS, GROUPS, SUBNET, Setup};
+use super::stage::{Call, Line, Refusal, Stage};
+use crate::core::cluster::{Cluster, OkeCluster};
+use crate::core::error::{CloudError, Fault};
+use crate::core::example::admitting_all;
+use crate::core::ids::{Groups, JobId, ResourceRef};
+use crate::core::inventory::{Fact, Inventory, Need};
+use crate::core::outcome::Outcome;
+use crate::core::plan::Operation;
+use crate::core::resources::{Endpoint, EndpointRef, Endpoints, Group, State, Storage, Subnet};
+use crate::engine::provider::{Listing, unsupported};
+use crate::engine::work::{Alias, Cursor, Target, Work};
+use crate::engine::{Provider, Run};
+
+const NETWORK: &str = "network-1";
+
+#[derive(Clone)]
+pub struct Memory {
+    pub run: Run,
+    pub setup: Setup,
+    pub line: Line,
+    pub planted: Rc<RefCell<Planted>>,
+}
+
+impl Memory {
+    async fn call<T>(
+        &self,
+        name: &str,
+        effect: impl FnOnce(&mut Stage, &Call) -> T,
+    ) -> Result<T, CloudError> {
+        self.line
+            .carry(name, effect)
+            .await
+            .map_err(|refusal| match refusal {
+                Refusal::Throttled => Fault::Throttled.saying("throttled"),
+                Refusal::Failed => Fault::Unanswered.saying("an internal error"),
+            })
+    }
+
+    async fn read(&self, name: &str, need: &Need) -> Result<Inventory, CloudError> {
+        self.run
+            .read(name, || {
+                self.call(name, |stage, call| self.answer(stage, call, need))
+            })
+            .await
+    }
+
+    fn answer(&self, stage: &mut Stage, call: &Call, need: &Need) -> Inventory {
+        let fact = match need {
+            Need::Storage(_) | Need::Tags(_) | Need::Endpoints(_) | Need::Endpoint(_) => {
+                return self.describe(stage, call, need);
+            }
+            Need::Groups(network) => {
+                Fact::Groups(network.clone(), GROUPS.map(|row| self.group(row)).into())
+            }
+            Need::GroupRules(id) => Fact::GroupRules(id.clone(), vec![admitting_all()]),
+            Need::Subnet(id) => Fact::Subnet(
+                id.clone(),
+                Subnet {
+                    network: NETWORK.into(),
+                    ..Subnet::default()
+                },
+            ),
+            Need::Clusters(network) => {
+                let cluster = |(id, name): (&str, &str)| {
+                    Cluster::Oke(OkeCluster {
+                        id: id.into(),
+                        name: name.into(),
+                        state_id: None,
+                        compartment: String::new(),
+                    })
+                };
+                Fact::Clusters(network.clone(), CLUSTERS.map(cluster).into())
+            }
+            other => panic!("no story has {other:?}"),
+        };
+        fact.into()
+    }
+
+    fn group(&self, (name, clusters): (&str, &str)) -> Group {
+        let tags = [(
+            "mountlink:storage-for".into(),
+            self.planted.borrow().misread_clusters(clusters),
+        )]
+        .into();
+        Group {
+            id: self.setup.group(name).into(),
+            name: name.into(),
+            tags,
+            rules: Some(vec![admitting_all()]),
+        }
+    }
+
+    /// On OCI one call gives all of the storage. On AWS the file system and its endpoints take one each.
+    fn describe(&self, stage: &mut Stage, call: &Call, need: &Need) -> Inventory {
+        let (resource, is_aws) = (self.setup.resource(), self.setup.is_aws());
+        let is_about_endpoints = matches!(need, Need::Endpoints(_) | Need::Endpoint(_));
+        let moment = stage.moment_for(call, is_about_endpoints);
+        let picture = stage.checker.picture(moment).clone();
+        let mut facts = Inventory::default();
+        if !is_aws || !is_about_endpoints {
+            let storage = Storage {
+                subnets: vec![SUBNET.into()],
+                ..Storage::new(&resource.id, self.setup.kind)
+            };
+            facts.add(Fact::Storage(resource.clone(), storage));
+            facts.add(Fact::Tags(resource.clone(), picture.storage_tags().clone()));
+        }
+        if !is_aws || is_about_endpoints {
+            let mut found = Vec::new();
+            for (id, holding) in picture.endpoints {
+                if !matches!(need, Need::Endpoint(at) if *at.id != id) {
+                    stage.showed(call, &id, moment);
+                    let shown = self.planted.borrow_mut().misread(&id, holding, need);
+                    found.extend(shown.map(|holding| self.endpoint(&id, holding, moment)));
+                }
+            }
+            facts.add(match need {
+                Need::Endpoint(at) => Fact::Endpoint(at.clone(), found.pop()),
+                _ => Fact::Endpoints(
+                    resource,
+                    Endpoints {
+                        found,
+                        ..Endpoints::default()
+                    },
+                ),
+            });
+        }
+        facts
+    }
+
+    fn endpoint(&self, id: &str, Holding { groups, tags }: Holding, moment: Moment) -> Endpoint {
+        Endpoint {
+            at: EndpointRef {
+                resource: self.setup.resource(),
+                id: id.into(),
+                holder: id.into(),
+                network: Some(NETWORK.into()),
+            },
+            state: State::Ready,
+            subnet: SUBNET.into(),
+            address: None,
+            groups: groups.into_iter().map(Into::into).collect(),
+            tags,
+            version: (!self.setup.is_aws()).then(|| moment.to_string()),
+            record: Default::default(),
+        }
+    }
+}
+
+fn carry_out(stage: &mut Stage, call: &Call, operation: Operation) -> Result<(), CloudError> {
+    let mut after: Picture = stage.checker.now().clone();
+    let as_list = |groups: Groups| groups.into_iter().map(String::from).collect();
+    let (endpoint, has_list) = match operation {
+        Operation::TagEndpoint { at, tags } => {
+            after.endpoint_mut(&at.id).tags.extend(tags);
+            (Some(at.id), false)
+        }
+        Operation::ReplaceGroups { at, groups } => {
+            after.endpoint_mut(&at.id).groups = as_list(groups);
+            (Some(at.id), true)
+        }
+        Operation::ReplaceBoth {
+            at,
+            groups,
+            tags,
+            version,
+        } => {
+            if version.is_some_and(|version| version != stage.checker.latest().to_string()) {
+                stage.count("lost if-match");
+                return Err(Fault::Outdated.saying("it has changed since that version"));
+            }
+            *after.endpoint_mut(&at.id) = Holding {
+                groups: as_list(groups),
+                tags,
+            };
+            (Some(at.id), true)
+        }
+        Operation::Tag { tags, .. } => {
+            after.storage_tags_mut().extend(tags);
+            (None, false)
+        }
+        Operation::Untag { keys, .. } => {
+            after
+                .storage_tags_mut()
+                .retain(|key, _| !keys.contains(key));
+            (None, false)
+        }
+        Operation::UpdateAddon { .. } | Operation::EnableFuse { .. } | Operation::Label { .. } => {
+            return Err(unsupported());
+        }
+    };
+    stage.commit(call, endpoint.as_deref(), has_list, after);
+    Ok(())
+}
+
+impl Provider for Memory {
+    fn run(&self) -> &Run {
+        &self.run
+    }
+
+    fn with(&self, run: Run) -> Self {
+        Self {
+            run,
+            ..self.clone()
+        }
+    }
+
+    fn outcome(&self, _: Option<&ResourceRef>) -> Outcome {
+        Outcome::on(self.setup.kind.cloud())
+    }
+
+    fn parse(&self, _: &Value) -> Result<Work, Box<Outcome>> {
+        Ok(Target::Resource(self.setup.resource()).into())
+    }
+
+    async fn list(&self, from: &Cursor) -> Result<Listing, CloudError> {
+        let resource = self.setup.resource();
+        if from.service != resource.service {
+            return Ok(Listing::default());
+        }
+        Ok(Listing {
+            inventory: self.read("list", &Need::Storage(resource.clone())).await?,
+            ..Listing::of([resource])
+        })
+    }
+
+    async fn resolve(&self, _: &Alias) -> Result<Listing, CloudError> {
+        Err(unsupported())
+    }
+
+    async fn observe(&self, need: &Need, _: &Inventory) -> Result<Inventory, CloudError> {
+        self.read("read", need).await
+    }
+
+    async fn execute(&self, operation: &Operation) -> Result<Option<JobId>, CloudError> {
+        let operations = self.planted.borrow_mut().miswrite(operation.clone());
+        for operation in operations {
+            let writing = async {
+                self.call("write", |stage, call| carry_out(stage, call, operation))
+                    .await?
+            };
+            let result = self.run.write("write", writing).await;
+            self.planted.borrow().mishear(result)?;
+        }
+        Ok(None)
+    }
+}

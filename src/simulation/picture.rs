@@ -1,0 +1,115 @@
+//! The state of the simulated storage at one moment. It reads records as `docs/tags.md` describes
+//! them, with none of the product's code.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::core::ids::Tags;
+
+pub const RESULT: &str = "mountlink:result:";
+
+/// An endpoint, and a group that may be on it.
+pub type Place = (String, String);
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Holding {
+    pub groups: BTreeSet<String>,
+    pub tags: Tags,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Recorded {
+    Pending,
+    Held,
+    Released,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Picture {
+    pub endpoints: BTreeMap<String, Holding>,
+    /// On OCI the storage is its own endpoint, and has only that one set of tags.
+    pub file_system_tags: Option<Tags>,
+}
+
+impl Holding {
+    pub fn recorded(&self, group: &str) -> Option<Recorded> {
+        let letter = match self.tags.get("mountlink:result:record") {
+            Some(record) => {
+                record
+                    .split_once(&format!(" {}:", &group[group.len() - 12..]))?
+                    .1
+            }
+            None => {
+                let (word, owners) = self
+                    .tags
+                    .get(&format!("{RESULT}{group}"))?
+                    .split_once(' ')?;
+                let left = self.left(group);
+                let has_left = |owner| left.split(' ').any(|name| name == owner);
+                if left.contains("all:") || owners.split(' ').all(has_left) {
+                    "r"
+                } else {
+                    word
+                }
+            }
+        };
+        match letter.chars().next()? {
+            'p' => Some(Recorded::Pending),
+            'h' => Some(Recorded::Held),
+            'r' => Some(Recorded::Released),
+            _ => None,
+        }
+    }
+
+    /// On AWS, who has released the group.
+    pub fn left(&self, group: &str) -> &str {
+        self.tags
+            .get(&format!("{RESULT}{group}:left"))
+            .map_or("", String::as_str)
+    }
+}
+
+impl Picture {
+    pub fn has(&self, (endpoint, group): &Place) -> bool {
+        self.endpoints[endpoint].groups.contains(group)
+    }
+
+    pub fn recorded(&self, (endpoint, group): &Place) -> Option<Recorded> {
+        self.endpoints[endpoint].recorded(group)
+    }
+
+    pub fn endpoint_mut(&mut self, id: &str) -> &mut Holding {
+        self.endpoints.get_mut(id).unwrap()
+    }
+
+    /// The tags that people see on the storage.
+    pub fn storage_tags(&self) -> &Tags {
+        let own = self.endpoints.values().map(|holding| &holding.tags);
+        self.file_system_tags.iter().chain(own).next().unwrap()
+    }
+
+    pub fn storage_tags_mut(&mut self) -> &mut Tags {
+        let own = self.endpoints.values_mut().map(|holding| &mut holding.tags);
+        self.file_system_tags.iter_mut().chain(own).next().unwrap()
+    }
+
+    pub fn foreign_tags(&self) -> Vec<(&String, &String)> {
+        let sets = self
+            .endpoints
+            .values()
+            .map(|holding| &holding.tags)
+            .chain(&self.file_system_tags);
+        sets.flatten()
+            .filter(|(key, _)| !key.starts_with(RESULT))
+            .collect()
+    }
+
+    /// The places that have their group here, and not in `other`.
+    pub fn beyond(&self, other: &Self) -> Vec<Place> {
+        let mut places = Vec::new();
+        for (id, holding) in &self.endpoints {
+            let groups = holding.groups.difference(&other.endpoints[id].groups);
+            places.extend(groups.map(|group| (id.clone(), group.clone())));
+        }
+        places
+    }
+}

@@ -1,0 +1,27 @@
+//! Plumbing: time, input, HTTP and logging. Nothing here decides anything about storage.
+
+pub mod clock;
+pub mod config;
+pub mod envelope;
+#[cfg(any(feature = "oci", feature = "gcp"))]
+pub mod http;
+pub mod input;
+pub mod log;
+#[cfg(test)]
+pub mod scheduler;
+pub mod trace;
+
+pub type Error = Box<dyn std::error::Error + Send + Sync>;
+
+/// The innermost cause of an error, which is the one that says what went wrong on the network.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain.last().unwrap_or(error).to_string()
+}
+
+/// The programs wait on the network for nearly all their time, so one thread is enough.
+pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+}
