@@ -4,7 +4,7 @@ use aws_sdk_ec2::error::{ProvideErrorMetadata, SdkError};
 
 use super::client::ServiceError;
 use crate::core::error::{CloudError, Fault};
-use crate::support::root_cause;
+use crate::support::{connection_fault, root_cause};
 
 pub fn classify<E: ServiceError>(action: &str, error: &SdkError<E>) -> CloudError {
     let Some(status) = error
@@ -41,7 +41,7 @@ fn without_reply<E: ServiceError>(action: &str, error: &SdkError<E>) -> CloudErr
             Fault::Unanswered.saying(format!("{action} got no answer: {cause}"))
         }
         Some(failure) if failure.is_io() || failure.is_timeout() => {
-            Fault::Unreachable.saying(format!("{action} did not reach AWS: {cause}"))
+            connection_fault(error).saying(format!("{action} did not reach AWS: {cause}"))
         }
         _ => Fault::Rejected.saying(format!(
             "{action} was not sent; check the credentials, region and endpoint: {cause}"

@@ -108,8 +108,11 @@ impl Provider for Aws {
                 Err(_) => return self.describe(resource).await,
             },
             Need::Endpoints(resource) => {
-                return endpoints::of_one(self, known.storage(resource).map_err(|_| unsupported())?)
-                    .await;
+                return endpoints::of_one(
+                    self,
+                    known.storage(resource).map_err(|_| unsupported())?,
+                )
+                .await;
             }
             Need::Endpoint(at) => {
                 Fact::Endpoint(at.clone(), endpoints::read_again(self, at).await?)

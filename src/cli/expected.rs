@@ -16,7 +16,7 @@ const MAX_BYTES: u64 = 16 << 20;
 fn gist(outcome: &Outcome) -> Value {
     json!({
         "resource": outcome.resource, "kind": outcome.kind, "status": outcome.status, "reason": outcome.reason, "changes": outcome.changes,
-        "owners": outcome.owners.iter().map(|owner| json!({"cluster": owner.cluster})).collect::<Value>(),
+        "owners": outcome.owners.iter().map(|owner| json!({"cluster": owner.name()})).collect::<Value>(),
         "warnings": outcome.warnings.iter().map(|warning| json!({"code": warning.code})).collect::<Value>(),
     })
 }

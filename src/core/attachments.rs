@@ -83,6 +83,7 @@ pub fn decide(observation: &Observation, request: &Request) -> Known<Decision> {
         decision,
     };
     planner.finish_pending();
+    planner.reopen_raced_releases();
     for owner in &owners.found {
         planner.serve(owner);
     }
@@ -150,6 +151,31 @@ impl<'a> Planner<'a> {
                     .contains(&(edit.endpoint.at.id.clone(), group.clone()));
                 if entry.hold == Hold::Pending && (edit.groups.contains(group) || was_accepted) {
                     entry.hold = Hold::Held;
+                }
+            }
+        }
+    }
+
+    /// A group that was released while this run worked, and is attached all the same, came with a list
+    /// that was sent just too late. Marking its release as unfinished lets the next release detach it.
+    fn reopen_raced_releases(&mut self) {
+        let history = self.request.history;
+        // A conditional write cannot come too late.
+        for edit in self
+            .decision
+            .edits
+            .iter_mut()
+            .filter(|edit| edit.endpoint.version.is_none())
+        {
+            for (group, entry) in &mut edit.record.groups {
+                let attachment = (edit.endpoint.at.id.clone(), group.clone());
+                let was_ours = history.moved.contains(&attachment)
+                    || history
+                        .first_seen
+                        .get(&attachment)
+                        .is_some_and(|hold| *hold != Hold::Released);
+                if entry.hold == Hold::Released && edit.groups.contains(group) && was_ours {
+                    entry.hold = Hold::Releasing;
                 }
             }
         }
@@ -225,9 +251,10 @@ impl<'a> Planner<'a> {
                 "{name} was released before {label} came to need it: {resume}"
             ))
         });
-        if entries.iter().any(|(endpoint, entry)| {
-            entry.hold == Hold::Releasing && endpoint.groups.contains(group)
-        }) {
+        let is_unfinished = |edit: &Edit| {
+            edit.record.hold(group) == Some(Hold::Releasing) && edit.groups.contains(group)
+        };
+        if self.decision.edits.iter().any(is_unfinished) {
             let message =
                 format!("{name} is released but still attached: run `mountlink release` again");
             self.decision.warn(Code::ReleaseUnfinished.warn(message));

@@ -32,6 +32,8 @@ pub enum Fault {
     DryRunPassed,
     /// No connection could be made, so nothing was sent.
     Unreachable,
+    /// The service's name has no address, so nothing was sent.
+    UnknownHost,
     /// The connection closed, the reply was cut off or late, or the cloud had an internal error.
     Unanswered,
     /// The run's time ended before or during the call.
@@ -58,6 +60,7 @@ impl Fault {
                 // A new group may not have reached every part of EC2 yet.
                 | Self::GroupUnknown
                 | Self::Unreachable
+                | Self::UnknownHost
                 | Self::Unanswered
         )
     }
@@ -84,6 +87,7 @@ impl Fault {
             Self::NotOffered
             | Self::DryRunPassed
             | Self::Unreachable
+            | Self::UnknownHost
             | Self::Unanswered
             | Self::Rejected => Reason::CloudError,
         }

@@ -1,22 +1,26 @@
 //! Small inventories for tests.
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::caller::Caller;
 use super::cluster::{Cluster, OkeCluster};
 use super::error::Fault;
-use super::ids::{ResourceRef, Tags};
+use super::ids::{Attachment, ResourceRef, Tags};
 use super::inventory::{Fact, Inventory, Known, Lack, Need};
 use super::join;
 use super::kinds::Kind;
 use super::outcome::{Code, Reason};
-use super::plan::{Operation, Plan};
+use super::plan::{Effect, Operation, Plan};
 use super::planner;
 use super::policy::Config;
 use super::record::PREFIX;
 use super::request::{History, Intent, Request, Scope};
-use super::resources::{Endpoint, EndpointRef, Endpoints, Group, Network, State, Storage, Subnet};
+use super::resources::{
+    Addon, Endpoint, EndpointRef, Endpoints, Group, Network, Proposal, State, Storage, Subnet,
+};
 use super::rule::{ALL_PORTS, Direction, Peer, Protocol, Rule};
+use super::settings;
 use crate::support::input;
 
 /// A kind that needs only TCP 2049.
@@ -54,6 +58,10 @@ pub fn config(yaml: &str) -> Config {
     input::yaml(yaml).unwrap()
 }
 
+pub fn name_of(need: &Need) -> String {
+    format!("{need:?}").split('(').next().unwrap().to_owned()
+}
+
 pub fn admitting_all() -> Rule {
     Rule {
         direction: Direction::Ingress,
@@ -73,6 +81,10 @@ pub fn group(name: &str, pairs: &[(&str, &str)]) -> Group {
         tags: tags(pairs),
         rules: Some(vec![admitting_all()]),
     }
+}
+
+pub fn attachment(endpoint: &str, name: &str) -> Attachment {
+    (endpoint.into(), format!("sg-{name}").into())
 }
 
 pub fn oke(name: &str, state_id: Option<&str>, id: &str) -> Cluster {
@@ -105,6 +117,34 @@ impl Example {
         };
         let mut example = Self::of(storage, &[(groups, "")]);
         example.endpoints.found[0].version = Some("1".into());
+        example
+    }
+
+    /// An add-on of `prod` with these values, for which three replicas are wanted. Its schema accepts that.
+    pub fn of_addon(mut values: Value, change: impl FnOnce(&mut Addon)) -> Self {
+        let mut example = Self::of(Storage::new("prod/efs", Kind::EksAddon), &[]);
+        example.config =
+            config("clusters: [{name: prod, addons: {efs: {controller: {replicaCount: 3}}}}]");
+        let (status, version, role) = ("ACTIVE".into(), "v2.0.1".to_owned(), Some("role".into()));
+        let mut addon = Addon {
+            status,
+            arn: String::new(),
+            version: version.clone(),
+            role,
+            tags: Tags::new(),
+            values: Ok(values.clone()),
+        };
+        change(&mut addon);
+        example.other.add(Fact::Addon(example.resource(), addon));
+        settings::merge(&mut values, &example.config.addon_values("prod")["efs"]);
+        example.other.add(Fact::Objections(
+            Proposal {
+                addon: "efs".into(),
+                version,
+                values: values.to_string(),
+            },
+            Vec::new(),
+        ));
         example
     }
 
@@ -286,32 +326,15 @@ impl Example {
 
     /// The kinds of need that planning asks for, in order.
     pub fn needs(&self) -> String {
-        let (all, mut known, mut asked) = (
-            serde_json::to_value(self.inventory()).unwrap(),
-            Inventory::default(),
-            Vec::new(),
-        );
-        let facts: Vec<Fact> = serde_json::from_value(all["facts"].clone()).unwrap();
+        let (all, mut known, mut asked) = (self.inventory(), Inventory::default(), Vec::new());
         while let Err(Lack::Missing(need)) = self.plan_on(&known) {
-            asked.push(format!("{need:?}").split('(').next().unwrap().to_owned());
-            match facts
-                .iter()
-                .find(|fact| Inventory::from((*fact).clone()).covers(&need))
-            {
-                Some(fact) => known.add(fact.clone()),
-                None => break,
+            asked.push(name_of(&need));
+            if !all.covers(&need) {
+                break;
             }
+            known.absorb(&all.part([*need]));
         }
         asked.join(" ")
-    }
-
-    /// The example once these operations have been carried out.
-    pub fn after<'a>(&self, operations: impl IntoIterator<Item = &'a Operation>) -> Self {
-        let mut next = self.clone();
-        for operation in operations {
-            next.carry_out(operation.clone());
-        }
-        next
     }
 
     pub fn carry_out(&mut self, operation: Operation) {
@@ -349,12 +372,15 @@ impl Example {
 
     /// The example once its plan has been carried out.
     pub fn applied(&self) -> Self {
-        let plan = self.plan();
-        self.after(
-            plan.steps()
-                .map(|step| &step.operation)
-                .chain(&plan.summary),
-        )
+        let (plan, mut next) = (self.plan(), self.clone());
+        for operation in plan
+            .steps()
+            .map(|step| &step.operation)
+            .chain(&plan.summary)
+        {
+            next.carry_out(operation.clone());
+        }
+        next
     }
 }
 
@@ -385,6 +411,17 @@ impl Plan {
         operations
             .map(|operation| line(operation).replace(PREFIX, "").replace("sg-", ""))
             .collect()
+    }
+
+    /// What the outcome would say of each write that changes no group.
+    pub fn wordings(&self) -> Vec<String> {
+        let said = |effect: &Effect| match effect {
+            Effect::Recorded(wording) | Effect::Setting { wording, .. } => {
+                Some(wording.done.clone())
+            }
+            Effect::Unsaid | Effect::Groups { .. } => None,
+        };
+        self.steps().filter_map(|step| said(&step.effect)).collect()
     }
 
     pub fn reasons(&self) -> Vec<Reason> {

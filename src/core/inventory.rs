@@ -146,9 +146,16 @@ impl Inventory {
 
     /// What a listing says about one of its resources.
     pub fn part_about(&self, resource: &ResourceRef) -> Self {
+        self.part(
+            [Need::Storage, Need::Tags, Need::Endpoints, Need::GkeCluster]
+                .map(|question| question(resource.clone())),
+        )
+    }
+
+    /// The answers to these needs alone.
+    pub fn part(&self, needs: impl IntoIterator<Item = Need>) -> Self {
         let mut part = Self::default();
-        for question in [Need::Storage, Need::Tags, Need::Endpoints, Need::GkeCluster] {
-            let need = question(resource.clone());
+        for need in needs {
             if let Some(fact) = self.facts.get(&need) {
                 part.facts.insert(need, fact.clone());
             } else if let Some(error) = self.unread.get(&need) {

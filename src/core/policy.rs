@@ -331,3 +331,36 @@ impl Config {
         self.clusters.iter().any(|entry| !entry.addons.is_empty())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::core::example::config;
+
+    #[test]
+    fn what_would_match_too_much_or_never_end_is_refused() {
+        let error = |value: Value| Config::deserialize(value).unwrap_err().to_string();
+        let selecting =
+            |term: Value| json!({"clusters": [{"name": "a", "storage_groups": [term]}]});
+        assert!(error(selecting(json!({"kinds": ["efs"]}))).contains("would match every group"));
+        assert!(error(selecting(json!({"id": "sg-1", "name": null}))).contains("null"));
+        assert!(error(json!({"max_groups": 0})).contains("nonzero"));
+        assert!(error(json!({"sweep_calls_per_second": 0})).contains("nonzero"));
+        assert!(Glob::try_from("a".repeat(LONGEST_GLOB)).is_ok());
+        assert!(matches!(
+            Glob::try_from("a".repeat(LONGEST_GLOB + 1)),
+            Err(GlobError::TooLong)
+        ));
+    }
+
+    #[test]
+    fn every_entry_that_matches_applies_and_a_later_value_wins() {
+        let config = config(
+            "clusters: [{name: '*', addons: {a: {x: 1, z: 1}}}, {name: prod, addons: {a: {x: 2}}}]",
+        );
+        assert_eq!(config.addon_values("prod")["a"], json!({"x": 2, "z": 1}));
+        assert_eq!(config.addon_values("dev")["a"], json!({"x": 1, "z": 1}));
+    }
+}

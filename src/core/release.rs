@@ -137,7 +137,12 @@ impl Planner<'_> {
             if staying.is_empty() || entry.hold == Hold::Releasing {
                 let was_attached = edit.groups.remove(group);
                 // A run may be about to attach a pending group, so a later release has to look at that one again.
-                let may_yet_come = !was_attached && entry.hold == Hold::Pending;
+                let first_seen = self
+                    .history
+                    .first_seen
+                    .get(&(endpoint.at.id.clone(), group.clone()));
+                let may_yet_come = !was_attached
+                    && [Some(&entry.hold), first_seen].contains(&Some(&Hold::Pending));
                 entry.hold = if may_yet_come {
                     Hold::Releasing
                 } else {

@@ -1,12 +1,13 @@
 //! What a planner is asked to do, and what the run that asks has done so far.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
 use super::caller::Caller;
 use super::ids::{Attachment, GroupId, ResourceRef};
 use super::policy::{Config, WhenRemoved};
+use super::record::Hold;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Intent {
@@ -36,6 +37,8 @@ pub struct History {
     pub moved: BTreeSet<Attachment>,
     /// Attachments of another run that this run's write replaced, and that it has to put back.
     pub overwritten: BTreeSet<Attachment>,
+    /// What each interface's record said of each group when this run first saw it there.
+    pub first_seen: BTreeMap<Attachment, Hold>,
     /// Whether the cloud has accepted an update of a setting.
     pub updated: bool,
 }
@@ -67,6 +70,7 @@ impl<'a> Request<'a> {
         static NOTHING_DONE: History = History {
             moved: BTreeSet::new(),
             overwritten: BTreeSet::new(),
+            first_seen: BTreeMap::new(),
             updated: false,
         };
         Self {

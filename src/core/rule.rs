@@ -85,3 +85,19 @@ impl fmt::Display for Peer {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_clouds_spell_protocols_their_own_way() {
+        let parsed = ["tcp", "6", "udp", "17", "all", "-1", "icmp"].map(Protocol::parse);
+        let (tcp, udp, all) = (
+            Some(Protocol::Tcp),
+            Some(Protocol::Udp),
+            Some(Protocol::All),
+        );
+        assert_eq!(parsed, [tcp, tcp, udp, udp, all, all, None]);
+    }
+}

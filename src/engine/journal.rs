@@ -7,6 +7,7 @@ use crate::core::ids::{EndpointId, GroupId, Groups, ResourceRef};
 use crate::core::inventory::Inventory;
 use crate::core::outcome::{Change, Code, Outcome, Problem, Status, Warning};
 use crate::core::plan::{Effect, Particulars, Plan, Wording};
+use crate::core::record::Record;
 use crate::core::request::History;
 use crate::core::{count, join};
 
@@ -126,7 +127,8 @@ impl Journal {
         }
     }
 
-    /// Learns from a new read which unanswered writes took effect, and which overwritten groups are back.
+    /// Learns from a new read which unanswered writes took effect, which overwritten groups are
+    /// back, and what the records say.
     pub fn review(&mut self, inventory: &Inventory, resource: &ResourceRef) {
         for now in inventory
             .endpoints(resource)
@@ -142,6 +144,12 @@ impl Journal {
             self.history
                 .overwritten
                 .retain(|(endpoint, group)| endpoint != id || !now.groups.contains(group));
+            for (group, entry) in Record::from_interface(&now.tags).groups {
+                self.history
+                    .first_seen
+                    .entry((id.clone(), group))
+                    .or_insert(entry.hold);
+            }
         }
     }
 

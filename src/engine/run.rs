@@ -1,5 +1,6 @@
 //! What one run is asked to do, and the terms on which it calls a cloud: pace, time-outs, retries and the deadline.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -35,6 +36,8 @@ pub struct Run {
     next_call: Option<Arc<Mutex<Timestamp>>>,
     /// Once a signal has come, the time at which all calls end. Every run that derives from this one shares it.
     stop_at: watch::Sender<Option<Timestamp>>,
+    /// Whether no further work may begin. It is shared in the same way.
+    is_stopping: Arc<AtomicBool>,
 }
 
 impl Run {
@@ -49,6 +52,7 @@ impl Run {
             deadline: None,
             next_call: None,
             stop_at: watch::Sender::new(None),
+            is_stopping: Arc::default(),
         }
     }
 
@@ -118,15 +122,25 @@ impl Run {
         self.deadline.is_some()
     }
 
-    /// Lets no further work begin, and gives what has begun a few seconds to end.
-    pub fn stop(&self) {
-        if !self.is_stopping() {
+    /// Leaves all work a few more seconds.
+    pub fn end_soon(&self) {
+        if !self.ends_soon() {
             self.stop_at.send_replace(Some(self.clock.after(GRACE)));
         }
     }
 
-    pub fn is_stopping(&self) -> bool {
+    fn ends_soon(&self) -> bool {
         self.stop_at.borrow().is_some()
+    }
+
+    /// Lets no further work begin, and leaves what has begun a few seconds to end.
+    pub fn stop(&self) {
+        self.is_stopping.store(true, Ordering::Relaxed);
+        self.end_soon();
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.is_stopping.load(Ordering::Relaxed)
     }
 
     fn time_left(&self) -> Duration {
@@ -169,7 +183,7 @@ impl Run {
     /// In a run that waits, sleeps before a further try at work that is `waiting`. False if there is to be none.
     pub async fn wait_to_try_again(&self, delay: Duration) -> bool {
         self.waits
-            && !self.is_stopping()
+            && !self.ends_soon()
             && self.time_left() > delay + WRAP_UP
             && self.pause(delay).await
     }
@@ -277,7 +291,7 @@ impl Run {
             }
         }
         tracing::debug!(call = name, "no answer in time");
-        if limit < CALL_TIMEOUT || self.is_stopping() {
+        if limit < CALL_TIMEOUT || self.ends_soon() {
             return Err(self.out_of_time(&format!("at {name}")));
         }
         Err(Fault::Unanswered.saying(format!("{name} gave no answer in {} s", limit.as_secs())))
@@ -292,7 +306,7 @@ impl Run {
     }
 
     pub fn out_of_time(&self, when: &str) -> CloudError {
-        let cause = if self.is_stopping() {
+        let cause = if self.ends_soon() {
             "the run was stopped"
         } else {
             "the run's time ended"

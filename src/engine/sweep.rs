@@ -219,7 +219,7 @@ pub fn list_problem(from: &Cursor, error: CloudError) -> Problem {
     let may_be_absent = from.token.is_none() && !from.service.row().in_every_region;
     match error.fault {
         // Where a service has no host, its name does not resolve.
-        Fault::NotOffered | Fault::Unreachable if may_be_absent => Reason::NotInRegion.because(
+        Fault::NotOffered | Fault::UnknownHost if may_be_absent => Reason::NotInRegion.because(
             format!("this region does not seem to offer the service: {error}"),
         ),
         Fault::NotFound => Reason::CloudError.because(error.message),

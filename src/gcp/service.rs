@@ -30,7 +30,7 @@ pub async fn serve() -> Result<(), Error> {
     let mut terminate = signal(SignalKind::terminate())?;
     let shutdown = async move {
         terminate.recv().await;
-        run.stop();
+        run.end_soon();
     };
     // Cloud Run sets K_SERVICE. Anywhere else there is no IAM in front, so only this machine may call.
     let host = if variable("K_SERVICE").is_some() {

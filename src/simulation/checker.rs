@@ -11,8 +11,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::ledger::{Ledger, Moment, Note};
-use super::picture::{Picture, Place, Recorded};
-use super::setup::Setup;
+use super::picture::{Holding, Picture, Place, Recorded};
+use super::setup::{MOST_GROUPS, Setup};
 use crate::core::outcome::{Change, Outcome, Status};
 
 /// Declares the kinds of breach and the list of them together, so that each must have its planted fault.
@@ -169,14 +169,14 @@ impl Checker {
             let may_be_blind = self.setup.is_aws() && (is_at_once || !write.has_list);
             // Any other write is judged as if its writer had known the truth.
             let basis = if may_be_blind { shown } else { self.latest() };
-            if write.has_list {
-                self.note_list(write, endpoint, shown, &after);
-            }
             for place in self.now().beyond(&after) {
                 self.judge_removal(write.actor, &place, basis, &after);
             }
             for place in after.beyond(self.now()) {
                 self.judge_attachment(write.actor, &place, basis, &after);
+            }
+            if write.has_list {
+                self.note_list(write, endpoint, shown, &after);
             }
             self.forget_overwritten_records(endpoint, basis, &after);
         }
@@ -364,8 +364,7 @@ impl Checker {
             self.breach(Breach::ChangeMisreported, &outcome.message);
         }
         for place in self.ledger.places_with(Note::Overwritten { by: actor }) {
-            if must_repair && self.now().recorded(&place).is_some() && !self.is_held_back(&place.1)
-            {
+            if must_repair && self.now().recorded(&place).is_some() && self.is_due(&place) {
                 self.breach(Breach::OverwrittenGroupNotPutBack, place);
             }
         }
@@ -389,25 +388,26 @@ impl Checker {
         places
     }
 
-    /// Whether some endpoint's record says that a group was released.
-    fn is_held_back(&self, group: &str) -> bool {
-        let mut holdings = self.now().endpoints.values();
-        holdings.any(|holding| {
-            holding.recorded(group) == Some(Recorded::Released) || !holding.left(group).is_empty()
-        })
+    /// Whether a chosen group belongs on an endpoint: there is room, and no endpoint's record holds it back.
+    fn is_due(&self, place: &Place) -> bool {
+        let (now, (endpoint, group)) = (self.now(), place);
+        let holds_back = |(id, holding): (&String, &Holding)| match holding.recorded(group) {
+            Some(Recorded::Released) => true,
+            Some(Recorded::Held) if id != endpoint && !holding.groups.contains(group) => true,
+            _ => !holding.left(group).is_empty(),
+        };
+        now.endpoints[endpoint]
+            .groups
+            .union(&self.setup.chosen(now))
+            .count()
+            <= MOST_GROUPS
+            && !now.endpoints.iter().any(holds_back)
     }
 
     /// Judges the state that is left once all is calm.
     pub fn settled(&mut self) {
         let now = self.now().clone();
-        let chosen = self.setup.chosen(&now);
         for place in self.chosen_places(&now) {
-            let (endpoint, group) = &place;
-            let is_missed = |holding: &super::picture::Holding| {
-                holding.recorded(group) == Some(Recorded::Held) && !holding.groups.contains(group)
-            };
-            let is_held_back = self.is_held_back(group) || now.endpoints.values().any(is_missed);
-            let has_room = now.endpoints[endpoint].groups.union(&chosen).count() <= 5;
             let is_ours = self
                 .ledger
                 .held_at(&place, self.latest(), |note| note == Note::Attached);
@@ -415,7 +415,10 @@ impl Checker {
                 (true, Some(Recorded::Pending)) => Breach::LeftPending,
                 (true, Some(Recorded::Released)) if is_ours => Breach::ReleasedButAttached,
                 (true, None) if is_ours => Breach::RecordLost,
-                (false, _) if has_room && !is_held_back => Breach::NeverAttached,
+                // One that is held and missing was judged when the last event called it contested.
+                (false, None | Some(Recorded::Pending)) if self.is_due(&place) => {
+                    Breach::NeverAttached
+                }
                 _ => continue,
             };
             self.breach(breach, place);

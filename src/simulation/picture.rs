@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::core::ids::Tags;
+use crate::core::join;
 
 pub const RESULT: &str = "mountlink:result:";
 
@@ -65,6 +66,25 @@ impl Holding {
         self.tags
             .get(&format!("{RESULT}{group}:left"))
             .map_or("", String::as_str)
+    }
+}
+
+impl std::fmt::Display for Picture {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "owners {}", self.storage_tags()["mountlink:cluster"])?;
+        for (id, Holding { groups, tags }) in &self.endpoints {
+            let record = tags
+                .iter()
+                .filter_map(|(key, value)| Some(format!("{}={value}", key.strip_prefix(RESULT)?)));
+            write!(
+                f,
+                "\n{:16}{id}: {} | {}",
+                "",
+                join(groups, " "),
+                join(record, ", ")
+            )?;
+        }
+        Ok(())
     }
 }
 

@@ -122,17 +122,20 @@ impl Planted {
             Plant::AttachesFirst if self.held_back.contains_key(id) => holding = imagined?,
             Plant::NeverDetaches if is_check && has_replaced => holding.groups = imagined?.groups,
             Plant::MissesItsOverwrite if has_replaced => holding.tags = imagined?.tags,
-            Plant::ForgetsReleases if id.contains("-end") => {
+            Plant::ForgetsReleases if !is_check && id.contains("-end") => {
                 holding.tags.retain(|key, _| {
                     group_of(key)
                         .is_none_or(|group| truth.recorded(&group) != Some(Recorded::Released))
                 });
             }
-            Plant::ForgetsRemovals if id.contains("-end") => holding.tags.retain(|key, _| {
-                group_of(key).is_none_or(|group| {
-                    truth.groups.contains(&group) || truth.recorded(&group) != Some(Recorded::Held)
+            Plant::ForgetsRemovals if !is_check && id.contains("-end") => {
+                holding.tags.retain(|key, _| {
+                    group_of(key).is_none_or(|group| {
+                        truth.groups.contains(&group)
+                            || truth.recorded(&group) != Some(Recorded::Held)
+                    })
                 })
-            }),
+            }
             Plant::MissesHeldGroups => holding
                 .groups
                 .retain(|group| truth.recorded(group) != Some(Recorded::Held)),
@@ -175,6 +178,15 @@ impl Planted {
             (Plant::AttachesFirst, Operation::ReplaceGroups { at, .. }) => {
                 let record = self.held_back.remove(&*at.id);
                 return [operation].into_iter().chain(record).collect();
+            }
+            (Plant::ForgetsReleases, Operation::TagEndpoint { tags, .. })
+                if says(tags, "pending") =>
+            {
+                let withdrawn = Vec::from_iter(
+                    tags.keys()
+                        .map(|key| (format!("{key}:left"), String::new())),
+                );
+                tags.extend(withdrawn);
             }
             (Plant::SendsListsTwice, Operation::ReplaceGroups { .. }) => {
                 return vec![operation.clone(), operation];

@@ -2,7 +2,7 @@
 
 use super::dice::Dice;
 use super::picture::{Picture, RESULT};
-use super::setup::Setup;
+use super::setup::{MOST_GROUPS, Setup};
 
 /// Makes the rival's change with this number.
 pub fn act(picture: &mut Picture, number: usize, setup: Setup, dice: &mut Dice) {
@@ -10,7 +10,7 @@ pub fn act(picture: &mut Picture, number: usize, setup: Setup, dice: &mut Dice) 
     match dice.below(5) {
         0 | 1 => {
             let groups = &mut picture.endpoint_mut(&endpoint).groups;
-            if groups.len() < 5 {
+            if groups.len() < MOST_GROUPS {
                 groups.insert(setup.group(&format!("rival{}", number % 3)));
             }
         }

@@ -7,6 +7,7 @@ use super::picture::{Holding, Picture};
 use crate::core::ids::{ResourceRef, Tags};
 use crate::core::kinds::{Cloud, Kind};
 
+pub const MOST_GROUPS: usize = 5;
 pub const SUBNET: &str = "ocid1.subnet.oc1.iad.one";
 pub const CLUSTERS: [(&str, &str); 2] = [
     ("ocid1.cluster.oc1.iad.aaaaaaaaaaaaprod", "prod"),

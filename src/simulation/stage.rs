@@ -175,7 +175,7 @@ impl Stage {
 
     fn note_state(&mut self, writer: &str, after: &Picture) {
         let moment = self.checker.latest() + 1;
-        self.note(|| format!("    {writer} makes moment {moment}: {after:?}"));
+        self.note(|| format!("    {writer} makes moment {moment}: {after}"));
     }
 
     fn trouble(&mut self) -> Option<Trouble> {

@@ -82,7 +82,7 @@ impl Reply {
         };
         exchange.await.map_err(|error: reqwest::Error| {
             if error.is_connect() {
-                Fault::Unreachable
+                super::connection_fault(&error)
                     .saying(format!("{name} could not connect: {}", root_cause(&error)))
             } else {
                 Fault::Unanswered.saying(format!("{name} got no answer: {}", root_cause(&error)))

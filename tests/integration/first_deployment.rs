@@ -26,6 +26,26 @@ fn a_sweep_skips_file_cache_in_a_region_that_lacks_it() {
 }
 
 #[test]
+fn a_service_that_has_no_host_is_skipped_and_one_that_cannot_be_reached_fails() {
+    let plan = |endpoint: &str| {
+        let sandbox = Sandbox::start(&right_efs_world(1, 1).to_string()).configured(FAST);
+        verdicts(
+            &sandbox
+                .with("AWS_ENDPOINT_URL_S3FILES", endpoint)
+                .json(&["plan"])
+                .json(),
+        )
+    };
+    // No label of a name may be this long, so the resolver fails without asking anybody.
+    let no_host = format!("http://{}.invalid", "a".repeat(64));
+    assert_eq!(plan(&no_host), ["unchanged", "skipped:not_in_region"]);
+    assert_eq!(
+        plan("http://127.0.0.1:1"),
+        ["unchanged", "failed:cloud_error"]
+    );
+}
+
+#[test]
 fn a_region_without_file_cache_raises_no_alarm() {
     let sandbox = without_file_cache();
     let mut lambda = Lambda::start(&sandbox);

@@ -118,6 +118,8 @@ fn a_region_without_lustre_is_no_finding() {
     let mut found = verdicts(&sandbox.json(&["plan", "--cloud", "oci"]).exits(0).json());
     found.sort();
     assert_eq!(found, ["planned", "skipped:not_in_region"]);
+    sandbox.run(&["doctor", "--cloud", "oci"]).exits(0);
+    sandbox.run(&["import", "--cloud", "oci"]).exits(0);
 
     let mut function = Function::start(&sandbox);
     assert_eq!(function.call("", 60), 200);
@@ -125,8 +127,6 @@ fn a_region_without_lustre_is_no_finding() {
         function.process.log().pop().unwrap()["sweep"]["findings"],
         0
     );
-    sandbox.run(&["doctor", "--cloud", "oci"]).exits(0);
-    sandbox.run(&["import", "--cloud", "oci"]).exits(0);
 }
 
 #[test]

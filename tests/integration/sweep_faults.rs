@@ -66,7 +66,8 @@ fn a_page_with_more_than_ten_owned_file_systems_is_read_in_bulk() {
     let sandbox = Sandbox::start(&right_efs_world(11, 2).to_string()).configured(FAST);
     let ran = sandbox.json(&["plan"]).exits(0);
     assert_eq!(verdicts(&ran.json()), ["unchanged"; 11]);
-    assert_eq!(count(&sandbox.calls(), MOUNT_TARGETS), 0);
+    // One file system is asked, to learn the VPC that EC2 has to be told.
+    assert_eq!(count(&sandbox.calls(), MOUNT_TARGETS), 1);
 }
 
 /// Whether a request lists the mount targets of this file system.
@@ -101,7 +102,8 @@ fn a_bulk_read_that_does_not_add_up_falls_back_to_the_exact_calls() {
             .iter()
             .any(|request| lists_mount_targets(request, &id))
     };
-    assert_eq!(Vec::from_iter((0..20).filter(listed)), [3, 4, 5, 6]);
+    // The first is asked to learn the VPC.
+    assert_eq!(Vec::from_iter((0..20).filter(listed)), [0, 3, 4, 5, 6]);
 }
 
 #[test]
@@ -265,7 +267,7 @@ fn assert_unfinished_without_findings(log: &[Value]) {
 fn a_sweep_on_oci_that_runs_out_of_time_says_so_and_notifies_nobody() {
     let sandbox = slow_tenancy();
     let mut function = Function::start(&sandbox);
-    assert_eq!(function.call("", 2), 504);
+    assert_eq!(function.call("", 2), 200);
     assert_unfinished_without_findings(&function.process.log());
 }
 

@@ -1,0 +1,8 @@
+//! The engine on a scripted provider and simulated time.
+
+mod batches;
+mod fake;
+mod messages;
+mod runs;
+mod sweeps;
+mod writes;
