@@ -23,6 +23,8 @@ mod storage;
 mod whole_reply;
 
 pub use client::Aws;
+#[cfg(feature = "cli")]
+pub use storage::Calls;
 
 /// How many calls of one look-up are made at a time.
 const CALLS_AT_ONCE: usize = 8;

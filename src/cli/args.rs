@@ -176,9 +176,7 @@ Examples:
         yes: bool,
     },
     /// Serve a world on loopback, and print the variables that point other tools at it
-    #[command(
-        after_help = "Example:\n  mountlink sandbox --world events/efs-three-mount-targets --port 4599"
-    )]
+    #[command(after_help = "Example:\n  mountlink sandbox --world world.yaml --port 4599")]
     Sandbox {
         /// The port [default: any free one]
         #[arg(long)]

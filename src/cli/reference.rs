@@ -3,13 +3,14 @@
 use anyhow::{anyhow, bail};
 
 use super::Result;
+use crate::aws;
 use crate::core::ids::{GroupId, ResourceRef, is_id};
 use crate::core::kinds::{Category, Cloud};
 use crate::core::outcome::Outcome;
 use crate::engine::work::{Alias, Target, Task};
 use crate::gcp::name::ClusterName;
+use crate::oci;
 use crate::oci::wire::type_of;
-use crate::{aws, oci};
 
 /// Something to work on, and its cloud.
 #[derive(Clone, Debug)]
@@ -25,7 +26,7 @@ impl Reference {
             bail!("{text} is a group: `explain` takes one, and so does `release --group`");
         }
         let readings = [
-            (Cloud::Oci, oci::storage::target(text)),
+            (Cloud::Oci, oci::reference::parse(text)),
             (
                 Cloud::Gcp,
                 ClusterName::parse(text).map(|name| Target::Resource(name.reference())),

@@ -18,9 +18,7 @@ use crate::core::outcome::{Outcome, Status};
 use crate::core::policy::{Config, Mode};
 use crate::engine::Provider;
 use crate::sandbox::world::World;
-
-const EXAMPLE_WORLD: &str = include_str!("../../events/efs-three-mount-targets/world.yaml");
-const EXAMPLE_EVENTS: &str = include_str!("../../events/efs-three-mount-targets/events.json");
+use crate::sandbox::{EXAMPLE_EVENTS, EXAMPLE_WORLD};
 
 struct Scenario {
     title: String,

@@ -9,6 +9,7 @@ use super::output::Output;
 use super::session::read_world;
 use super::{Exit, Result};
 use crate::core::join;
+use crate::sandbox;
 use crate::sandbox::server::Server;
 use crate::sandbox::{Sandbox, ThrowawayKey};
 use crate::support::clock::Clock;
@@ -37,15 +38,8 @@ pub async fn run(common: &Common, output: &Output, port: Option<u16>) -> Result 
         .await
         .context("cannot listen on that port")?;
     let (url, profile) = (server.url.as_str(), profile.display().to_string());
-    let clients = [
-        "file_storage.FileStorage",
-        "lustre_file_storage.LustreFileStorage",
-        "core.VirtualNetwork",
-        "identity.Identity",
-        "containerengine.ContainerEngine",
-    ];
     let overrides = join(
-        clients.map(|client| format!("oci_{client}Client={url}")),
+        sandbox::OCI_CLIENTS.map(|client| format!("oci_{client}Client={url}")),
         ";",
     );
     let variables = BTreeMap::from([

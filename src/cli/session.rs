@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Error, anyhow, bail};
-use aws_config::{BehaviorVersion, Region, SdkConfig};
-use aws_sdk_ec2::config::{Credentials, SharedCredentialsProvider};
+use aws_config::SdkConfig;
 use jiff::Timestamp;
 use tokio::sync::OnceCell;
 
@@ -199,29 +198,15 @@ impl Session {
     }
 
     async fn sdk_config(&self) -> Result<SdkConfig> {
-        let region = self.common.region.clone().map(Region::new);
+        let Common {
+            profile, region, ..
+        } = self.common.clone();
         if let Some(server) = &self.server {
-            // Nothing is taken from the environment, so no profile, proxy or endpoint can lead to a real cloud.
-            let credentials = Credentials::new("sandbox", "sandbox", None, None, "sandbox");
-            return Ok(SdkConfig::builder()
-                .behavior_version(BehaviorVersion::latest())
-                .region(
-                    region
-                        .unwrap_or_else(|| Region::new(server.sandbox().world.aws.region.clone())),
-                )
-                .endpoint_url(&server.url)
-                .credentials_provider(SharedCredentialsProvider::new(credentials))
-                .http_client(aws_smithy_http_client::Builder::new().build_http())
-                .build());
+            let region = region.unwrap_or_else(|| server.sandbox().world.aws.region.clone());
+            return Ok(account::sandbox_settings(&server.url, region));
         }
-        let mut loader = aws_config::from_env();
-        if let Some(profile) = &self.common.profile {
-            loader = loader.profile_name(profile);
-        }
-        if let Some(region) = region {
-            loader = loader.region(region);
-        }
-        let sdk = Some(loader.load().await).filter(|sdk| sdk.region().is_some());
+        let sdk =
+            Some(account::settings(profile, region).await).filter(|sdk| sdk.region().is_some());
         sdk.ok_or_else(|| anyhow!("no AWS region is set: pass --region, or set AWS_REGION"))
     }
 

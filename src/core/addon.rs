@@ -6,6 +6,7 @@ use super::condition::Condition;
 use super::ids::{ResourceRef, Tags};
 use super::inventory::{Inventory, Known};
 use super::join;
+use super::kinds::DRIVERS;
 use super::outcome::{Change, Problem, Reason};
 use super::owner::{Claim, Owner};
 use super::plan::{Effect, Operation, Plan, Step, Wording};
@@ -227,17 +228,17 @@ fn numbers(version: &str) -> Vec<u64> {
         .collect()
 }
 
-/// For the one driver whose workloads are known, the advice has the commands that set the values directly.
+/// For a driver whose workloads are known, the advice has the commands that set the values directly.
 fn advice_without_a_version(addon: &str, wanted: &Value) -> String {
-    let workloads: &[(&str, &str)] = match addon {
-        "aws-efs-csi-driver" => &[
-            ("controller", "deployment efs-csi-controller"),
-            ("node", "daemonset efs-csi-node"),
-        ],
-        _ => &[],
-    };
-    let commands = workloads.iter().filter_map(|(part, workload)| {
-        let patch = patch(wanted[part].as_object()?)?
+    let drivers = DRIVERS.iter().filter(|driver| driver.addon == addon);
+    let workloads = drivers.flat_map(|driver| {
+        driver
+            .workloads
+            .iter()
+            .map(|workload| (workload, driver.container))
+    });
+    let commands = workloads.filter_map(|((part, workload), container)| {
+        let patch = patch(wanted[part].as_object()?, container)?
             .to_string()
             .replace('\'', r"'\''");
         Some(format!(
@@ -254,13 +255,13 @@ fn advice_without_a_version(addon: &str, wanted: &Value) -> String {
 }
 
 /// The strategic merge patch that does what one part's chart values would.
-fn patch(values: &Map<String, Value>) -> Option<Value> {
+fn patch(values: &Map<String, Value>, container: &str) -> Option<Value> {
     let mut patch = Value::Null;
     for (key, value) in values {
         let spec = match key.as_str() {
             "replicaCount" => json!({"replicas": value}),
             "resources" => {
-                json!({"template": {"spec": {"containers": [{"name": "efs-plugin", "resources": value}]}}})
+                json!({"template": {"spec": {"containers": [{"name": container, "resources": value}]}}})
             }
             "affinity"
             | "topologySpreadConstraints"

@@ -98,7 +98,8 @@ pub struct KindRow {
     pub native_fix: NativeFix,
 }
 
-/// An event's name, and the fields in which it may name its resource.
+/// On AWS, an event's name and the fields in which it may name its resource. On OCI, an event's
+/// type after `com.oraclecloud.`, and the type of the OCID that it names.
 pub type Trigger = (&'static str, &'static [&'static str]);
 
 pub struct ServiceRow {
@@ -110,7 +111,7 @@ pub struct ServiceRow {
     pub api: &'static str,
     /// On AWS, how the ids of its storage start.
     pub id_prefix: &'static str,
-    /// The AWS events about its storage.
+    /// The events about its storage.
     pub triggers: &'static [Trigger],
     pub in_every_region: bool,
     /// How long after a write a read may still show the state before it.
@@ -118,6 +119,24 @@ pub struct ServiceRow {
     /// How long an update that it carries out in the background is followed.
     pub longest_update: Duration,
 }
+
+/// What an EKS add-on runs in its cluster.
+pub struct Driver {
+    pub addon: &'static str,
+    pub container: &'static str,
+    /// Each key of its values, and the workload that the key is about.
+    pub workloads: &'static [(&'static str, &'static str)],
+}
+
+/// The add-ons whose workloads are known.
+pub const DRIVERS: [Driver; 1] = [Driver {
+    addon: "aws-efs-csi-driver",
+    container: "efs-plugin",
+    workloads: &[
+        ("controller", "deployment efs-csi-controller"),
+        ("node", "daemonset efs-csi-node"),
+    ],
+}];
 
 const NFS_4: &[Ports] = &[Ports::tcp(2049, 2049)];
 const LUSTRE: &[Ports] = &[Ports::tcp(988, 988), Ports::tcp(1018, 1023)];
@@ -369,6 +388,12 @@ impl Service {
                 cloud: Cloud::Oci,
                 kinds: &[Kind::OciMountTarget],
                 api: "mounttarget",
+                triggers: &[
+                    ("filestorage.createmounttarget", &["mounttarget"]),
+                    ("filestorage.updatemounttarget", &["mounttarget"]),
+                    ("filestorage.createfilesystem", &["filesystem"]),
+                    ("filestorage.createexport", &["export"]),
+                ],
                 ..OTHER_SERVICE
             },
             Self::OciLustre => {
@@ -377,6 +402,16 @@ impl Service {
                         cloud: Cloud::Oci,
                         kinds: &[Kind::OciLustre],
                         api: "lustrefilesystem",
+                        triggers: &[
+                            (
+                                "lustrefilestorage.createlustrefilesystem.end",
+                                &["lustrefilesystem"],
+                            ),
+                            (
+                                "lustrefilestorage.updatelustrefilesystem.end",
+                                &["lustrefilesystem"],
+                            ),
+                        ],
                         in_every_region: false,
                         // It only queues an update, and shows nothing of it until the work begins.
                         longest_lag: Duration::from_secs(120),

@@ -1,4 +1,8 @@
-//! Whose AWS credentials these are, and whether the account's events are logged.
+//! An AWS account as the command line reaches it: its settings, whose credentials they are, and
+//! whether its events are logged.
+
+use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_sdk_sts::config::{Credentials, SharedCredentialsProvider};
 
 use crate::aws::Aws;
 use crate::aws::client::sdk_client;
@@ -6,6 +10,30 @@ use crate::core::error::CloudError;
 
 sdk_client!(sts, aws_sdk_sts);
 sdk_client!(cloudtrail, aws_sdk_cloudtrail);
+
+/// The settings that the AWS command line would use.
+pub async fn settings(profile: Option<String>, region: Option<String>) -> SdkConfig {
+    let mut loader = aws_config::from_env();
+    if let Some(profile) = profile {
+        loader = loader.profile_name(profile);
+    }
+    if let Some(region) = region {
+        loader = loader.region(Region::new(region));
+    }
+    loader.load().await
+}
+
+/// Nothing is taken from the environment, so no profile, proxy or endpoint can lead to a real cloud.
+pub fn sandbox_settings(url: &str, region: String) -> SdkConfig {
+    let credentials = Credentials::new("sandbox", "sandbox", None, None, "sandbox");
+    SdkConfig::builder()
+        .behavior_version(BehaviorVersion::latest())
+        .region(Region::new(region))
+        .endpoint_url(url)
+        .credentials_provider(SharedCredentialsProvider::new(credentials))
+        .http_client(aws_smithy_http_client::Builder::new().build_http())
+        .build()
+}
 
 pub struct Principal {
     pub account: Option<String>,

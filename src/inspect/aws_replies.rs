@@ -7,11 +7,10 @@ use aws_sdk_fsx::config::interceptors::AfterDeserializationInterceptorContextRef
 use aws_sdk_fsx::config::{ConfigBag, Intercept, RuntimeComponents};
 use serde_json::Value;
 
-use crate::aws::{Aws, efs, fsx, s3files};
+use crate::aws::{Aws, Calls, efs, fsx, s3files};
 use crate::core::error::{CloudError, exactly_one};
 use crate::core::kinds::Service;
 use crate::engine::paging::Page;
-use crate::engine::provider::unsupported;
 use crate::support::input::Fields;
 
 /// Keeps the body of the last reply.
@@ -94,19 +93,14 @@ pub async fn read(
     service: Service,
     id: &str,
 ) -> Result<(Value, BTreeMap<String, Value>), CloudError> {
-    match service {
-        Service::Efs => Ok((efs(aws, id).await?, efs_mount_targets(aws, id).await?)),
-        Service::S3files => Ok((
+    match Calls::of(service)? {
+        Calls::Efs => Ok((efs(aws, id).await?, efs_mount_targets(aws, id).await?)),
+        Calls::S3files => Ok((
             s3_files(aws, id).await?,
             s3_files_mount_targets(aws, id).await?,
         )),
-        Service::Fsx => Ok((fsx(aws, id).await?, BTreeMap::new())),
-        Service::FileCache => Ok((file_cache(aws, id).await?, BTreeMap::new())),
-        Service::Nodes
-        | Service::Addons
-        | Service::OciMountTargets
-        | Service::OciLustre
-        | Service::GkeClusters => Err(unsupported()),
+        Calls::Fsx => Ok((fsx(aws, id).await?, BTreeMap::new())),
+        Calls::FileCache => Ok((file_cache(aws, id).await?, BTreeMap::new())),
     }
 }
 

@@ -43,8 +43,11 @@ pub async fn on_oci(oci: &Oci, ocid: &str) -> Result<terraform::oci::Description
         _ => Vec::new(),
     };
     let mut description = terraform::oci::Description::default();
-    for resource in
-        stored::resources_of(oci, &storage::target(ocid).ok_or_else(unsupported)?).await?
+    for resource in stored::resources_of(
+        oci,
+        &crate::oci::reference::parse(ocid).ok_or_else(unsupported)?,
+    )
+    .await?
     {
         let calls = Calls::of(resource.service)?;
         let reply = read_live(oci, &calls.get, &resource.id).await?;

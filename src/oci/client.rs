@@ -34,6 +34,11 @@ pub enum Api {
 }
 
 impl Api {
+    /// Whether some regions lack it.
+    pub fn may_be_absent(self) -> bool {
+        self == Self::Lustre
+    }
+
     /// The start of the host name, what follows the region in it, and the base path.
     fn address(self) -> (&'static str, &'static str, &'static str) {
         match self {

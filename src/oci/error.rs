@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::client::{Api, Call};
+use super::client::Call;
 use crate::core::error::{CloudError, Fault};
 use crate::support::http::Reply;
 
@@ -26,7 +26,7 @@ pub fn classify(call: &Call, reply: &Reply) -> CloudError {
         )),
         (403, _) => Fault::Denied.saying(format!("{said}; the policy needs `{}`", call.permission)),
         // A missing permission has its own code. With any other, the host does not know the path.
-        (404, _) if call.api == Api::Lustre && code != "NotAuthorizedOrNotFound" => {
+        (404, _) if call.api.may_be_absent() && code != "NotAuthorizedOrNotFound" => {
             Fault::NotOffered.saying(said)
         }
         (404, _) | (400, "RelatedResourceNotAuthorizedOrNotFound") => Fault::DeniedOrNotFound

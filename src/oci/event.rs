@@ -3,27 +3,12 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::storage;
+use super::reference;
 use super::wire::type_of;
 use crate::core::error::EventError;
+use crate::core::kinds::{Cloud, Service};
 use crate::engine::work::{Origin, Work};
 use crate::support::input::{Fields, bad_field};
-
-/// The types that mountlink acts on, after `com.oraclecloud.`, and the type of resource that each names.
-const TRIGGERS: [(&str, &str); 6] = [
-    ("filestorage.createmounttarget", "mounttarget"),
-    ("filestorage.updatemounttarget", "mounttarget"),
-    ("filestorage.createfilesystem", "filesystem"),
-    ("filestorage.createexport", "export"),
-    (
-        "lustrefilestorage.createlustrefilesystem.end",
-        "lustrefilesystem",
-    ),
-    (
-        "lustrefilestorage.updatelustrefilesystem.end",
-        "lustrefilesystem",
-    ),
-];
 
 pub fn id(event: &Value) -> Option<String> {
     ["eventID", "eventId", "event-id", "id"]
@@ -41,10 +26,11 @@ pub fn read(event: &Value) -> Result<Work, EventError> {
     let fields = Fields(event);
     let full_type = fields.required(&["eventType", "event-type", "type"])?;
     let lower = full_type.to_ascii_lowercase();
-    let trigger = TRIGGERS
-        .iter()
-        .find(|(name, _)| lower.strip_prefix("com.oraclecloud.") == Some(name));
-    let (_, wanted) = trigger.ok_or_else(|| EventError::Irrelevant(full_type.to_owned()))?;
+    let mut triggers = Service::all_of(Cloud::Oci).flat_map(|service| service.row().triggers);
+    let trigger = triggers.find(|(name, _)| lower.strip_prefix("com.oraclecloud.") == Some(name));
+    let Some((_, [wanted])) = trigger else {
+        return Err(EventError::Irrelevant(full_type.to_owned()));
+    };
 
     let status = fields
         .get("data.response.status")
@@ -56,7 +42,7 @@ pub fn read(event: &Value) -> Result<Work, EventError> {
         });
     }
     let ocid = fields.required(&["data.resourceId", "data.resource-id"])?;
-    let target = storage::target(ocid).filter(|_| type_of(ocid) == Some(wanted));
+    let target = reference::parse(ocid).filter(|_| type_of(ocid) == Some(wanted));
     let target = target.ok_or_else(|| {
         bad_field(
             &["data.resourceId"],

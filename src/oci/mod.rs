@@ -8,6 +8,7 @@ pub mod function;
 mod key;
 pub mod network;
 mod provider;
+pub mod reference;
 mod region;
 mod sign;
 pub mod storage;

@@ -12,11 +12,10 @@ use super::wire::{Tagged, is_final, or_empty, type_of};
 use crate::core::error::{CloudError, Fault};
 use crate::core::ids::{Groups, ResourceRef, SubnetId, Tags};
 use crate::core::inventory::Fact;
-use crate::core::kinds::{Cloud, Kind, Service};
+use crate::core::kinds::{Kind, Service};
 use crate::core::record::Record;
 use crate::core::resources::{Child, Endpoint, EndpointRef, Endpoints, State, Storage};
 use crate::engine::provider::unsupported;
-use crate::engine::work::{Alias, Target};
 
 /// Up to this many exported file systems are read one by one. For more, listing them all takes fewer calls.
 const FEW_FILE_SYSTEMS: usize = 3;
@@ -89,20 +88,6 @@ const LIST_DOMAINS: Call = Call {
     path: "availabilityDomains",
     permission: "inspect compartments",
 };
-
-/// What an OCID refers to, if it is of something that mountlink works on.
-pub fn target(ocid: &str) -> Option<Target> {
-    let r#type = type_of(ocid)?;
-    match Service::storage_of(Cloud::Oci).find(|service| service.row().api == r#type) {
-        Some(service) => Some(Target::Resource(ResourceRef::new(service, ocid))),
-        None => matches!(r#type, "filesystem" | "export").then(|| {
-            Target::Alias(Alias::Id {
-                service: None,
-                id: ocid.into(),
-            })
-        }),
-    }
-}
 
 /// A mount target or a Lustre file system, as a reply gives it.
 #[derive(Clone, Debug, Deserialize)]

@@ -26,6 +26,19 @@ use self::script::{Failure, Progress};
 use self::world::World;
 use crate::support::clock::Clock;
 
+/// The scenario that `replay` runs when it is given none.
+pub const EXAMPLE_WORLD: &str = include_str!("../../events/efs-three-mount-targets/world.yaml");
+pub const EXAMPLE_EVENTS: &str = include_str!("../../events/efs-three-mount-targets/events.json");
+
+/// The clients of Oracle's Terraform provider whose calls are served.
+pub const OCI_CLIENTS: [&str; 5] = [
+    "file_storage.FileStorage",
+    "lustre_file_storage.LustreFileStorage",
+    "core.VirtualNetwork",
+    "identity.Identity",
+    "containerengine.ContainerEngine",
+];
+
 /// A call that a request was recognised as.
 struct Route {
     /// `service:Operation`, which on AWS is its name in IAM.

@@ -230,6 +230,10 @@ impl Checker {
             self.breach(Breach::ForeignGroupLost, place);
         } else if !(self.actors[actor].is_release && is_released) {
             self.breach(Breach::OwnGroupRemoved, place);
+        } else if after.recorded(place) != Some(Recorded::Released) {
+            self.excuse("groups released just as another owner came");
+            self.ledger
+                .begin(place, Note::Overwritten { by: actor }, now + 1);
         }
     }
 

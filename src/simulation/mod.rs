@@ -193,7 +193,13 @@ fn each_kind_of_breach_has_a_planted_fault_that_trips_it() {
             let story = tell(&InMemory(Some(plant)), *seed, Telling::default());
             story.breaches.iter().any(|(found, _)| *found == breach)
         };
-        let caught = (0..20_000).find(trips);
+        // One seed in ten thousand has that race, so the search for it starts at one that is known.
+        let first = if plant == Plant::MissesItsOverwrite {
+            11_760
+        } else {
+            0
+        };
+        let caught = (first..first + 50_000).find(trips);
         println!("{plant:?} is caught by seed {caught:?}");
         assert!(caught.is_some(), "{plant:?} was not caught as {breach:?}");
     }

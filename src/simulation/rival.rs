@@ -7,7 +7,7 @@ use super::setup::{MOST_GROUPS, Setup};
 /// Makes the rival's change with this number.
 pub fn act(picture: &mut Picture, number: usize, setup: Setup, dice: &mut Dice) {
     let endpoint = dice.pick(&Vec::from_iter(picture.endpoints.keys().cloned()));
-    match dice.below(5) {
+    match dice.below(6) {
         0 | 1 => {
             let groups = &mut picture.endpoint_mut(&endpoint).groups;
             if groups.len() < MOST_GROUPS {
@@ -15,7 +15,7 @@ pub fn act(picture: &mut Picture, number: usize, setup: Setup, dice: &mut Dice) 
             }
         }
         2 => apply(picture, &endpoint),
-        3 => drop(
+        3 | 4 => drop(
             picture
                 .storage_tags_mut()
                 .insert("mountlink:cluster".into(), "dev prod".into()),

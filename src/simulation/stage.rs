@@ -18,6 +18,8 @@ use crate::support::clock::Clock;
 pub struct Weather {
     /// The chance of trouble at each call, in percent.
     pub storm: usize,
+    /// The chance that a call is slow to arrive, in percent.
+    pub stalls: usize,
     /// How far every read of an AWS interface is behind.
     pub lag: Duration,
     /// Whether the rival undoes each new list in the instant in which it is written.
@@ -274,7 +276,8 @@ impl Line {
     ) -> Result<T, Refusal> {
         let (clock, delay) = {
             let mut stage = self.stage();
-            let longest = if stage.dice.chance(4) { 1500 } else { 40 };
+            let stalls = stage.weather.stalls;
+            let longest = if stage.dice.chance(stalls) { 1500 } else { 40 };
             (stage.clock.clone(), stage.dice.time_up_to(longest))
         };
         let sent = clock.now();

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::checker::{Breach, Checker};
 use super::dice::Dice;
 use super::rival;
-use super::setup::Setup;
+use super::setup::{GROUPS, Setup};
 use super::stage::{Line, Stage, Weather, When};
 use crate::core::outcome::{Outcome, Reason};
 use crate::core::policy::Config;
@@ -76,6 +76,7 @@ pub fn tell(way: &impl Way, seed: u64, telling: Telling) -> Story {
     let (mut roles, mut rival_acts) = (vec![Role::Delivery], 0);
     if telling.cut_at.is_none() {
         (weather.storm, weather.reverter) = (dice.pick(&[0, 4, 12, 25]), dice.chance(10));
+        weather.stalls = dice.pick(&[4, 4, 25]);
         (roles, rival_acts) = (choose_roles(setup, &mut dice), dice.below(5));
     }
     let (dead, counts, trace) = (
@@ -259,27 +260,33 @@ impl<W: Way> Cast<'_, W> {
         }
     }
 
+    /// Plays a role once every read has caught up, and returns how many writes it made.
+    async fn play_in_calm(&self, role: &Role) -> usize {
+        self.run.clock.sleep(CALM).await;
+        let before = self.stage().total("writes");
+        self.play(role).await;
+        self.stage().total("writes") - before
+    }
+
     /// With the storm over, one sweep must finish all that was begun, and after it nothing may be written.
     async fn settle(&self, release: Option<&Role>) {
         {
             let weather = &mut self.stage().weather;
             (weather.storm, weather.cut_at) = (0, None);
         }
-        let mut roles = vec![&Role::Sweep];
+        self.play_in_calm(&Role::Sweep).await;
         if let Some(release) = release {
-            // The release may make room for a group that did not fit.
-            roles.extend([release, &Role::Sweep, release]);
+            // A release may make room for a group that did not fit, and that it then has to release too.
+            for _ in GROUPS {
+                if self.play_in_calm(release).await + self.play_in_calm(&Role::Sweep).await == 0 {
+                    break;
+                }
+            }
         }
-        for role in roles {
-            self.run.clock.sleep(CALM).await;
-            self.play(role).await;
-        }
-        self.run.clock.sleep(CALM).await;
-        let writes = self.stage().total("writes");
-        self.play(&Role::Delivery).await;
+        let writes = self.play_in_calm(&Role::Delivery).await;
 
         let mut stage = self.stage();
-        if stage.total("writes") > writes {
+        if writes > 0 {
             stage
                 .checker
                 .breach(Breach::NoConvergence, "the last event wrote");

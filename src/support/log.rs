@@ -35,6 +35,10 @@ pub fn plain(text: impl std::fmt::Display) -> String {
 }
 
 pub fn line(entry: &impl Serialize) {
+    if cfg!(test) {
+        // The test harness keeps only what this macro prints.
+        return println!("{}", json(entry));
+    }
     // With the log gone there is nowhere to say so, and the work is still worth finishing.
     let _ = writeln!(std::io::stdout().lock(), "{}", json(entry));
 }

@@ -15,8 +15,8 @@ import worlds
 from measure import Row, note, require, run_to_end, writes
 
 PAGE = 100
-# A page costs its list, its interfaces and their VPC's groups. S3 Files, FSx and File Cache each cost an empty list.
-CALLS_PER_PAGE, EMPTY_LISTS = 3, 3
+# As for any storage that is right. S3 Files, FSx and File Cache each cost an empty list.
+CALLS_PER_PAGE, EMPTY_LISTS = 5, 3
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def run(sizes: Sequence[int], pace: int, limit: int) -> list[Row]:
         require(writes(second.calls) == 0, f"the second sweep of {size:,} made {writes(second.calls):,} writes")
 
         subject = f"{size:,} file systems"
-        most_calls = size + CALLS_PER_PAGE * math.ceil(size / PAGE) + EMPTY_LISTS
+        most_calls = CALLS_PER_PAGE * math.ceil(size / PAGE) + EMPTY_LISTS
         rows += [
             Row("Sweep: calls", subject, len(first.calls)),
             Row("Sweep: of those, due to throttling", subject, repeated),

@@ -1,0 +1,177 @@
+//! Holds the source to the layers in `docs/architecture.md`.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// Each folder of `src`, and the others that it may use.
+const LAYERS: [(&str, &str); 11] = [
+    ("core", ""),
+    ("diagnosis", "core"),
+    ("terraform", "core diagnosis"),
+    ("support", "core"),
+    ("engine", "core support"),
+    ("aws", "core support engine"),
+    ("oci", "core support engine"),
+    ("gcp", "core support engine"),
+    (
+        "inspect",
+        "core diagnosis terraform support engine aws oci gcp",
+    ),
+    ("sandbox", "core support"),
+    (
+        "cli",
+        "core diagnosis terraform support engine aws oci gcp inspect sandbox",
+    ),
+];
+
+struct Source {
+    /// Below `src`.
+    path: PathBuf,
+    /// Without comments and tests.
+    code: String,
+}
+
+impl Source {
+    fn layer(&self) -> &str {
+        self.path.iter().next().unwrap().to_str().unwrap()
+    }
+}
+
+fn collect(root: &Path, folder: &Path, sources: &mut Vec<Source>) {
+    for entry in fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        if ["tests", "example", "simulation", "bin", "lib"]
+            .iter()
+            .any(|name| path.file_stem().unwrap() == *name)
+        {
+            continue;
+        }
+        if path.is_dir() {
+            collect(root, &path, sources);
+        } else if path.extension().is_some_and(|extension| extension == "rs") {
+            let text = fs::read_to_string(&path).unwrap();
+            let lines = text
+                .split("#[cfg(test)]\nmod tests {")
+                .next()
+                .unwrap()
+                .lines();
+            let code = Vec::from_iter(lines.filter(|line| !line.trim_start().starts_with("//")))
+                .join("\n");
+            sources.push(Source {
+                path: path.strip_prefix(root).unwrap().to_owned(),
+                code,
+            });
+        }
+    }
+}
+
+fn sources() -> Vec<Source> {
+    let (root, mut sources) = (
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("src"),
+        Vec::new(),
+    );
+    collect(&root, &root, &mut sources);
+    assert!(sources.len() > 100);
+    sources
+}
+
+/// Fails if a file of these layers has one of these texts.
+#[track_caller]
+fn assert_absent(layers: &[&str], texts: &[&str]) {
+    for source in sources()
+        .iter()
+        .filter(|source| layers.contains(&source.layer()))
+    {
+        for text in texts {
+            assert!(
+                !source.code.contains(text),
+                "{} has {text}",
+                source.path.display()
+            );
+        }
+    }
+}
+
+#[test]
+fn each_layer_uses_only_those_that_it_may() {
+    for source in sources() {
+        let path = source.path.display();
+        let row = LAYERS.iter().find(|(layer, _)| *layer == source.layer());
+        let (own, others) = row.unwrap_or_else(|| panic!("{path} is in no layer"));
+        for rest in source.code.split("crate::").skip(1) {
+            let used = rest
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .next()
+                .unwrap();
+            // A list in braces gives no name here, and so fails too.
+            let is_allowed = used == *own || others.split_whitespace().any(|other| other == used);
+            assert!(is_allowed, "{path} uses crate::{used}");
+        }
+        let depth = source.path.iter().count() - usize::from(source.path.ends_with("mod.rs"));
+        assert!(
+            !source.code.contains(&"super::".repeat(depth)),
+            "{path} leaves its layer through super"
+        );
+    }
+}
+
+#[test]
+fn the_pure_layers_neither_wait_nor_read_nor_print() {
+    let texts = [
+        "async ", "tokio", "std::fs", "std::env", "std::io", "println!", "::now()",
+    ];
+    assert_absent(&["core", "diagnosis", "terraform"], &texts);
+}
+
+#[test]
+fn the_engine_the_commands_and_terraform_make_no_cloud_call() {
+    let texts = [
+        "aws_sdk",
+        "reqwest",
+        ".send()",
+        "oci::client",
+        "aws::client",
+        "gcp::client",
+        "aws::ec2",
+        "oci::storage",
+        "oci::network",
+    ];
+    assert_absent(&["core", "diagnosis", "engine", "cli", "terraform"], &texts);
+}
+
+#[test]
+fn a_kind_of_storage_is_named_in_at_most_six_files_outside_the_sandbox() {
+    let sources = sources();
+    for kind in [
+        "efs",
+        "s3files",
+        "lustre",
+        "ontap",
+        "openzfs",
+        "windows",
+        "filecache",
+        "ocimounttarget",
+        "ocils",
+    ] {
+        let names_it = |source: &&Source| {
+            // Two kinds are called Lustre, so OCI's gets a word of its own.
+            let is_about_oci = source.path.iter().any(|part| part == "oci");
+            let theirs = if is_about_oci { "lustre" } else { "ocilustre" };
+            let code = source
+                .code
+                .to_lowercase()
+                .replace('_', "")
+                .replace(theirs, "ocils");
+            // Three letters are also part of other words.
+            let starts_word =
+                |(at, _)| kind.len() > 3 || !code[..at].ends_with(char::is_alphabetic);
+            source.layer() != "sandbox" && code.match_indices(kind).any(starts_word)
+        };
+        let files = BTreeSet::from_iter(sources.iter().filter(names_it).map(|source| &source.path));
+        assert!(
+            (1..=6).contains(&files.len()),
+            "{kind} is named in {files:#?}"
+        );
+    }
+}
