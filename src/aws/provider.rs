@@ -273,6 +273,7 @@ impl Aws {
             match self.find_in(service, id).await {
                 Ok(Some(found)) => return Ok(ResourceRef::new(service, &found)),
                 Ok(None) => {}
+                Err(error) if only.is_none() && service.is_absent_by(&error) => {}
                 Err(error) => failure = failure.or(Some(error)),
             }
         }

@@ -95,7 +95,6 @@ impl Session {
             // The same name may mean something else here: node groups and add-ons are known by name alone.
             let mut aws = session.aws().await?.clone();
             aws.account = account::principal(&aws).await?.account;
-            aws.sweep_rule = variable("MOUNTLINK_SWEEP_RULE");
             if let Some(other) =
                 reference::accounts(ids).find(|account| Some(*account) != aws.account.as_deref())
             {
@@ -192,9 +191,12 @@ impl Session {
     }
 
     pub async fn aws(&self) -> Result<&Aws> {
-        self.aws
-            .get_or_try_init(async || Ok(Aws::new(self.sdk_config().await?, self.run.clone())))
-            .await
+        let connect = async || {
+            let mut aws = Aws::new(self.sdk_config().await?, self.run.clone());
+            aws.sweep_rule = variable("MOUNTLINK_SWEEP_RULE");
+            Ok(aws)
+        };
+        self.aws.get_or_try_init(connect).await
     }
 
     async fn sdk_config(&self) -> Result<SdkConfig> {

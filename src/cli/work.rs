@@ -246,7 +246,8 @@ impl Pass {
             .summary()
             .iter()
             .for_each(|line| output.aside(line));
-        if has_swept || pass.tally.statuses.values().sum::<usize>() > 3 {
+        // A few outcomes need no summary, but none at all would leave the user with no answer.
+        if has_swept || !(1..=3).contains(&pass.tally.statuses.values().sum::<usize>()) {
             output.aside(&render::summary(&pass.tally));
         }
         Ok(pass)

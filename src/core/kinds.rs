@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::error::{CloudError, Fault};
 use super::ports::Ports;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -140,6 +141,25 @@ pub const DRIVERS: [Driver; 1] = [Driver {
 
 const NFS_4: &[Ports] = &[Ports::tcp(2049, 2049)];
 const LUSTRE: &[Ports] = &[Ports::tcp(988, 988), Ports::tcp(1018, 1023)];
+const ONTAP: &[Ports] = &[
+    Ports::tcp(111, 111),
+    Ports::tcp(635, 635),
+    Ports::tcp(2049, 2049),
+    Ports::tcp(4045, 4046),
+];
+const OPENZFS: &[Ports] = &[
+    Ports::tcp(111, 111),
+    Ports::tcp(2049, 2049),
+    Ports::tcp(20001, 20003),
+];
+const SMB: &[Ports] = &[Ports::tcp(445, 445)];
+const OCI_NFS: &[Ports] = &[
+    Ports::tcp(111, 111),
+    Ports::tcp(2048, 2050),
+    Ports::udp(111),
+    Ports::udp(2048),
+];
+const OCI_LUSTRE: &[Ports] = &[Ports::tcp(988, 988)];
 
 const NFS_KIND: KindRow = KindRow {
     service: Service::Efs,
@@ -185,30 +205,17 @@ impl Kind {
                 ..FSX_KIND
             },
             Self::FsxOntap => &KindRow {
-                ports: const {
-                    &[
-                        Ports::tcp(111, 111),
-                        Ports::tcp(635, 635),
-                        Ports::tcp(2049, 2049),
-                        Ports::tcp(4045, 4046),
-                    ]
-                },
+                ports: ONTAP,
                 least_ports: Some(NFS_4),
                 ..FSX_KIND
             },
             Self::FsxOpenzfs => &KindRow {
-                ports: const {
-                    &[
-                        Ports::tcp(111, 111),
-                        Ports::tcp(2049, 2049),
-                        Ports::tcp(20001, 20003),
-                    ]
-                },
+                ports: OPENZFS,
                 least_ports: Some(NFS_4),
                 ..FSX_KIND
             },
             Self::FsxWindows => &KindRow {
-                ports: const { &[Ports::tcp(445, 445)] },
+                ports: SMB,
                 ..FSX_KIND
             },
             Self::FsxFileCache => &KindRow {
@@ -219,14 +226,7 @@ impl Kind {
             },
             Self::OciMountTarget => &KindRow {
                 service: Service::OciMountTargets,
-                ports: const {
-                    &[
-                        Ports::tcp(111, 111),
-                        Ports::tcp(2048, 2050),
-                        Ports::udp(111),
-                        Ports::udp(2048),
-                    ]
-                },
+                ports: OCI_NFS,
                 driver_prefix: Some("csi-fss-"),
                 native_fix: NativeFix::JsonParameter(
                     "With release 1.32.2 or later of OCI's CSI driver, give the StorageClass this parameter",
@@ -237,7 +237,7 @@ impl Kind {
             Self::OciLustre => &KindRow {
                 service: Service::OciLustre,
                 endpoint_noun: "file system",
-                ports: const { &[Ports::tcp(988, 988)] },
+                ports: OCI_LUSTRE,
                 driver_prefix: Some("csi-lustre-"),
                 native_fix: NativeFix::JsonParameter(
                     "Give the StorageClass this parameter",
@@ -338,6 +338,41 @@ const OTHER_SERVICE: ServiceRow = ServiceRow {
     ..NFS_SERVICE
 };
 
+const ADDON_SERVICE: ServiceRow = ServiceRow {
+    category: Category::Addon,
+    kinds: &[Kind::EksAddon],
+    longest_update: Duration::from_mins(20),
+    ..OTHER_SERVICE
+};
+
+const OCI_LUSTRE_SERVICE: ServiceRow = ServiceRow {
+    cloud: Cloud::Oci,
+    kinds: &[Kind::OciLustre],
+    api: "lustrefilesystem",
+    triggers: &[
+        (
+            "lustrefilestorage.createlustrefilesystem.end",
+            &["lustrefilesystem"],
+        ),
+        (
+            "lustrefilestorage.updatelustrefilesystem.end",
+            &["lustrefilesystem"],
+        ),
+    ],
+    in_every_region: false,
+    // It only queues an update, and shows nothing of it until the work begins.
+    longest_lag: Duration::from_secs(120),
+    ..OTHER_SERVICE
+};
+
+const GKE_SERVICE: ServiceRow = ServiceRow {
+    cloud: Cloud::Gcp,
+    category: Category::Cluster,
+    kinds: &[Kind::GkeCluster],
+    longest_update: Duration::from_mins(30),
+    ..OTHER_SERVICE
+};
+
 impl Service {
     /// In the order in which they are swept.
     const ALL: [Self; 9] = [
@@ -374,16 +409,7 @@ impl Service {
                 kinds: &[Kind::EksNode],
                 ..OTHER_SERVICE
             },
-            Self::Addons => {
-                const {
-                    &ServiceRow {
-                        category: Category::Addon,
-                        kinds: &[Kind::EksAddon],
-                        longest_update: Duration::from_mins(20),
-                        ..OTHER_SERVICE
-                    }
-                }
-            }
+            Self::Addons => &ADDON_SERVICE,
             Self::OciMountTargets => &ServiceRow {
                 cloud: Cloud::Oci,
                 kinds: &[Kind::OciMountTarget],
@@ -396,41 +422,15 @@ impl Service {
                 ],
                 ..OTHER_SERVICE
             },
-            Self::OciLustre => {
-                const {
-                    &ServiceRow {
-                        cloud: Cloud::Oci,
-                        kinds: &[Kind::OciLustre],
-                        api: "lustrefilesystem",
-                        triggers: &[
-                            (
-                                "lustrefilestorage.createlustrefilesystem.end",
-                                &["lustrefilesystem"],
-                            ),
-                            (
-                                "lustrefilestorage.updatelustrefilesystem.end",
-                                &["lustrefilesystem"],
-                            ),
-                        ],
-                        in_every_region: false,
-                        // It only queues an update, and shows nothing of it until the work begins.
-                        longest_lag: Duration::from_secs(120),
-                        ..OTHER_SERVICE
-                    }
-                }
-            }
-            Self::GkeClusters => {
-                const {
-                    &ServiceRow {
-                        cloud: Cloud::Gcp,
-                        category: Category::Cluster,
-                        kinds: &[Kind::GkeCluster],
-                        longest_update: Duration::from_mins(30),
-                        ..OTHER_SERVICE
-                    }
-                }
-            }
+            Self::OciLustre => &OCI_LUSTRE_SERVICE,
+            Self::GkeClusters => &GKE_SERVICE,
         }
+    }
+
+    /// Whether this error, from a first call, means that the region lacks the service.
+    pub fn is_absent_by(self, error: &CloudError) -> bool {
+        // Where a service has no host, its name does not resolve.
+        !self.row().in_every_region && matches!(error.fault, Fault::NotOffered | Fault::UnknownHost)
     }
 
     pub fn all_of(cloud: Cloud) -> impl Iterator<Item = Self> {
@@ -465,38 +465,4 @@ impl fmt::Display for Cloud {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_kind_and_its_service_name_each_other() {
-        for service in Service::ALL {
-            for kind in service.row().kinds {
-                assert_eq!(kind.service(), service);
-                assert_eq!(
-                    kind.row().ports.is_empty(),
-                    kind.category() != Category::Storage
-                );
-            }
-        }
-    }
-
-    #[test]
-    fn each_cloud_has_its_services() {
-        let names = |cloud| {
-            let kinds = Service::storage_of(cloud).flat_map(|service| service.row().kinds);
-            crate::core::join(kinds, " ")
-        };
-        assert_eq!(
-            names(Cloud::Aws),
-            "efs fsx_lustre fsx_ontap fsx_openzfs fsx_windows s3files fsx_file_cache"
-        );
-        assert_eq!(names(Cloud::Oci), "oci_mount_target oci_lustre");
-        assert_eq!(
-            Vec::from_iter(Service::all_of(Cloud::Gcp)),
-            [Service::GkeClusters]
-        );
-        assert_eq!(Service::Fsx.only_kind(), None);
-        assert_eq!(Service::FileCache.only_kind(), Some(Kind::FsxFileCache));
-    }
-}
+mod tests;

@@ -114,7 +114,7 @@ impl<'a, P: Provider> Reconciler<'a, P> {
             .any(|problem| problem.reason.status() >= Status::Refused);
         let needs_exact_read = !plan.contested.is_empty()
             || (plan.writes() && self.run().write)
-            || (is_inferred && (plan.writes() || is_refused));
+            || (is_inferred && is_refused);
         (!needs_exact_read).then(|| Journal::preview(self.run(), plan, self.blank()))
     }
 

@@ -216,12 +216,12 @@ pub fn lists(provider: &impl Provider) -> Vec<Cursor> {
 
 /// What it means that a list could not be read.
 pub fn list_problem(from: &Cursor, error: CloudError) -> Problem {
-    let may_be_absent = from.token.is_none() && !from.service.row().in_every_region;
+    if from.token.is_none() && from.service.is_absent_by(&error) {
+        return Reason::NotInRegion.because(format!(
+            "this region does not seem to offer the service: {error}"
+        ));
+    }
     match error.fault {
-        // Where a service has no host, its name does not resolve.
-        Fault::NotOffered | Fault::UnknownHost if may_be_absent => Reason::NotInRegion.because(
-            format!("this region does not seem to offer the service: {error}"),
-        ),
         Fault::NotFound => Reason::CloudError.because(error.message),
         _ => error.into(),
     }

@@ -1,10 +1,12 @@
 //! Reads what comes from outside, within limits: variables, text, YAML and the fields of events.
 
+use std::borrow::Cow;
 use std::io::{self, Read};
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_saphyr::{MessageFormatter, UserMessageFormatter};
 
 use crate::core::error::EventError;
 use crate::core::ids::is_id;
@@ -39,8 +41,35 @@ pub fn read_text(source: impl Read, max_bytes: u64) -> io::Result<String> {
 
 /// It names its line, in words that are meant for users.
 #[derive(Debug, thiserror::Error)]
-#[error("{}", .0.render_with_formatter(&serde_saphyr::UserMessageFormatter))]
+#[error("{}", .0.render_with_formatter(&PlainWords))]
 pub struct YamlError(Box<serde_saphyr::Error>);
+
+/// Replaces the messages that speak in a parser's terms.
+struct PlainWords;
+
+impl MessageFormatter for PlainWords {
+    fn format_message<'a>(&self, error: &'a serde_saphyr::Error) -> Cow<'a, str> {
+        use serde_saphyr::Error::{SerdeUnknownVariant, Unexpected};
+        match error {
+            Unexpected { expected, .. } if *expected == "sequence start" => {
+                "expected a list, such as [a, b],".into()
+            }
+            Unexpected { expected, .. } if *expected == "mapping start" => {
+                "expected keys with values, such as {name: prod},".into()
+            }
+            SerdeUnknownVariant {
+                variant, expected, ..
+            } => {
+                let found = match variant.as_str() {
+                    "" | "~" => "no value".to_owned(),
+                    _ => format!("`{variant}`"),
+                };
+                format!("expected one of {}, but found {found}", expected.join(", ")).into()
+            }
+            _ => UserMessageFormatter.format_message(error),
+        }
+    }
+}
 
 /// One YAML or JSON document.
 pub fn yaml<T: DeserializeOwned>(text: &str) -> Result<T, YamlError> {

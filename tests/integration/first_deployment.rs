@@ -46,6 +46,15 @@ fn a_service_that_has_no_host_is_skipped_and_one_that_cannot_be_reached_fails() 
 }
 
 #[test]
+fn a_service_that_has_no_host_does_not_hide_that_an_id_is_unknown() {
+    let no_host = format!("http://{}.invalid", "a".repeat(64));
+    Sandbox::start(&right_efs_world(1, 1).to_string())
+        .with("AWS_ENDPOINT_URL_S3FILES", &no_host)
+        .run(&["plan", "fs-9"])
+        .says(&["fs-9 does not exist"]);
+}
+
+#[test]
 fn a_region_without_file_cache_raises_no_alarm() {
     let sandbox = without_file_cache();
     let mut lambda = Lambda::start(&sandbox);

@@ -175,6 +175,9 @@ fn a_bad_configuration_names_its_line() {
         ("mode: enforce\nwhen_removd: stop", "when_removd"),
         ("mode: enforce\nmode: report", "duplicate"),
         ("\nmode: dry-run", "dry-run"),
+        ("\nmode:", "one of enforce, report, but found no value"),
+        ("\nignore_kinds: efs", "expected a list"),
+        ("clusters:\n  - prod", "expected keys with values"),
         ("\nmax_groups: 0", "nonzero"),
         ("clusters:\n  - name: '[a'", "glob"),
         (

@@ -8,7 +8,7 @@ use crate::support::events::{event, schedule};
 use crate::support::lambda::Lambda;
 use crate::support::sandbox::{efs_world, writes};
 use crate::support::worlds::{always, lustre_world};
-use crate::support::{Sandbox, verdicts};
+use crate::support::{Files, Ran, Sandbox, mountlink, verdicts};
 
 const ROLE: &str = "arn:aws:iam::111122223333:role/fsx-csi";
 
@@ -252,6 +252,16 @@ fn a_function_that_knows_its_rule_sweeps_for_no_other() {
         schedule_of("hourly"),
         &[schedule_of("other-sweep")],
     );
+}
+
+#[test]
+fn replay_knows_the_sweep_rule_too() {
+    let files = Files::new();
+    let world = files.add("world.yaml", efs_world(1, 1).to_string());
+    let mut command = mountlink(&["replay", "-", "--world", &world, "--output", "json"]);
+    command.env("MOUNTLINK_SWEEP_RULE", "hourly");
+    let ran = Ran::of(&mut command, schedule_of("hourly").to_string().as_bytes());
+    assert_eq!(verdicts(&ran.json()), ["changed"]);
 }
 
 #[test]

@@ -107,6 +107,13 @@ fn a_bulk_read_that_does_not_add_up_falls_back_to_the_exact_calls() {
 }
 
 #[test]
+fn a_plan_of_file_systems_that_all_need_a_change_costs_pages_too() {
+    let sandbox = Sandbox::start(&efs_world(20, 2).to_string()).configured(FAST);
+    assert_eq!(verdicts(&sandbox.json(&["plan"]).json()), ["planned"; 20]);
+    assert_eq!(count(&sandbox.calls(), MOUNT_TARGETS), 1);
+}
+
+#[test]
 fn a_sweep_lists_the_mount_targets_of_a_file_system_before_it_writes_to_one() {
     let mut world = right_efs_world(20, 2);
     for n in [2, 17] {
@@ -191,6 +198,13 @@ fn apply_and_replay_take_a_dead_lettered_sweep_task() {
             }
         }
     }
+}
+
+#[test]
+fn a_task_that_finds_nothing_says_so() {
+    let task = released_tasks()[0].to_string();
+    let ran = run_on(&efs_world(0, 0), &["plan", "--event", "-"], &task).exits(0);
+    assert_ne!(ran.stdout + &ran.stderr, "");
 }
 
 #[test]

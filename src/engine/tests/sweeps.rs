@@ -69,7 +69,7 @@ fn right_storage_costs_pages_and_only_what_needs_a_write_is_read_alone() {
 }
 
 #[test]
-fn an_inferred_read_proves_no_change_and_no_refusal() {
+fn an_inferred_read_is_enough_for_a_preview_but_proves_no_refusal() {
     let contested = Example::of(file_system(2, "").storage, &[("default", "nfs=held prod")]);
     let fake = Fake::of([
         file_system(0, "default"),
@@ -85,7 +85,10 @@ fn an_inferred_read_proves_no_change_and_no_refusal() {
             "fs-2 refused:contested"
         ]
     );
-    assert_eq!(fake.count("Endpoints"), 1 + 1 + 2);
+    assert_eq!(
+        ["fs-0", "fs-1", "fs-2"].map(|id| fake.count(&format!("Endpoints {id}"))),
+        [0, 1, 2]
+    );
 }
 
 #[test]
