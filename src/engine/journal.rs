@@ -159,10 +159,8 @@ impl Journal {
             let setting = self.setting.as_ref().map(|(_, wording)| wording);
             return setting.or(self.recorded.as_ref()).cloned();
         }
-        let moved = self
-            .lists
-            .values()
-            .flat_map(|lists| lists.before.symmetric_difference(&lists.after));
+        // The lists may also differ by what somebody else changed between two writes.
+        let moved = self.history.moved.iter().map(|(_, group)| group);
         let name_of = |id: GroupId| {
             self.particulars
                 .names

@@ -76,6 +76,9 @@ struct Actor {
     accepted: BTreeSet<Place>,
     /// For each endpoint whose list it replaced, the moment that it had read before it first did.
     replaced: BTreeMap<String, Moment>,
+    /// Groups that it overwrote after it had read that they were held and missing. To put one
+    /// back would be to fight a removal.
+    seen_removed: BTreeSet<Place>,
 }
 
 pub struct Checker {
@@ -211,6 +214,9 @@ impl Checker {
         let (now, known) = (self.latest(), self.picture(basis));
         if !known.has(place) {
             let is_foreign = self.now().recorded(place).is_none();
+            if known.recorded(place) == Some(Recorded::Held) {
+                self.actors[actor].seen_removed.insert(place.clone());
+            }
             self.excuse(if is_foreign {
                 "foreign groups lost to a blind write"
             } else {
@@ -263,6 +269,10 @@ impl Checker {
                 self.breach(Breach::FoughtARemoval, place);
             }
         }
+        if after.recorded(place) == Some(Recorded::Released) {
+            self.ledger
+                .begin(place, Note::AttachedLate { by: actor }, next);
+        }
         self.ledger.begin(place, Note::Attached, next);
     }
 
@@ -298,7 +308,10 @@ impl Checker {
         let next = self.latest() + 1;
         for place in self.now().beyond(&after) {
             self.ledger.end(&place, next, |note| {
-                matches!(note, Note::Attached | Note::Restored)
+                matches!(
+                    note,
+                    Note::Attached | Note::AttachedLate { .. } | Note::Restored
+                )
             });
         }
         for place in after.beyond(self.now()) {
@@ -368,7 +381,12 @@ impl Checker {
             self.breach(Breach::ChangeMisreported, &outcome.message);
         }
         for place in self.ledger.places_with(Note::Overwritten { by: actor }) {
-            if must_repair && self.now().recorded(&place).is_some() && self.is_due(&place) {
+            if !(must_repair && self.now().recorded(&place).is_some() && self.is_due(&place)) {
+                continue;
+            }
+            if self.actors[actor].seen_removed.contains(&place) {
+                self.excuse("overwritten groups that the run had seen removed");
+            } else {
                 self.breach(Breach::OverwrittenGroupNotPutBack, place);
             }
         }
@@ -415,8 +433,17 @@ impl Checker {
             let is_ours = self
                 .ledger
                 .held_at(&place, self.latest(), |note| note == Note::Attached);
+            let was_stopped = self.ledger.held_at(
+                &place,
+                self.latest(),
+                |note| matches!(note, Note::AttachedLate { by } if self.actors[by].is_troubled),
+            );
             let breach = match (now.has(&place), now.recorded(&place)) {
                 (true, Some(Recorded::Pending)) => Breach::LeftPending,
+                (true, Some(Recorded::Released)) if was_stopped => {
+                    self.excuse("released groups left attached by a run that was cut off");
+                    continue;
+                }
                 (true, Some(Recorded::Released)) if is_ours => Breach::ReleasedButAttached,
                 (true, None) if is_ours => Breach::RecordLost,
                 // One that is held and missing was judged when the last event called it contested.

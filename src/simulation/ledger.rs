@@ -15,6 +15,9 @@ pub enum Note {
     Restored,
     /// A run attached the group on purpose. It lasts until the group goes.
     Attached,
+    /// This actor's blind write attached a group that had just been released. If a fault then stops the
+    /// actor, it excuses a group that is attached against its record, until it goes.
+    AttachedLate { by: usize },
     /// The record says that the group is to stay off. It lasts until a blind write changes that record.
     Released,
     /// The record says `held`, and the rival took the group off. It lasts until a blind write undoes either.

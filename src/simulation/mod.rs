@@ -121,6 +121,23 @@ fn the_promises_hold_in_memory() {
     }
 }
 
+/// Each of these limits is in `docs/architecture.md`, and takes hundreds of thousands of seeds to meet.
+#[test]
+fn the_rarest_races_end_within_the_stated_limits() {
+    for (seed, limit) in [
+        (
+            173_296,
+            "released groups left attached by a run that was cut off",
+        ),
+        (277_641, "overwritten groups that the run had seen removed"),
+    ] {
+        assert!(
+            hold_to_promises([seed], in_memory).contains_key(limit),
+            "seed {seed} no longer has: {limit}"
+        );
+    }
+}
+
 #[cfg(feature = "cli")]
 #[test]
 fn the_promises_hold_on_the_wire() {

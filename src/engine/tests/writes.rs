@@ -292,6 +292,20 @@ fn a_run_puts_back_the_group_that_its_write_took_from_another_run() {
 }
 
 #[test]
+fn a_group_that_a_rival_adds_between_two_writes_is_not_called_ours() {
+    let rival_and_owner = |example: &mut Example| {
+        example.tag("mountlink:cluster", "dev prod");
+        add_rival(example);
+    };
+    let fake = bare().at("check", 2..=2, Act::Change(rival_and_owner));
+    assert_eq!(
+        fake.outcome_of_first().message,
+        "attached devnfs, nfs to 1 mount target"
+    );
+    assert_eq!(fake.count("replace"), 2);
+}
+
+#[test]
 fn a_group_that_is_released_as_it_is_attached_is_left_for_the_next_release() {
     let release = |example: &mut Example| {
         drop(
