@@ -178,12 +178,4 @@ impl Sandbox {
     pub fn failure(request: &Request, failure: Failure) -> Option<Response> {
         recognise(request).map(|(route, fail, _)| fail(&route, failure))
     }
-
-    /// A sandbox of the same age with another world.
-    pub fn showing(&self, world: World) -> Self {
-        Self {
-            started: self.started,
-            ..Self::new(world, self.clock.clone())
-        }
-    }
 }

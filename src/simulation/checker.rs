@@ -181,7 +181,7 @@ impl Checker {
             if write.has_list {
                 self.note_list(write, endpoint, shown, &after);
             }
-            self.forget_overwritten_records(endpoint, basis, &after);
+            self.note_records(write.actor, endpoint, basis, &after);
         }
         self.advance(after, time);
     }
@@ -287,18 +287,37 @@ impl Checker {
             && before.is_some_and(|before| before.recorded(place) != Some(Recorded::Held))
     }
 
-    /// A blind write of tags may replace a group's record with an earlier one, and later runs go by that.
-    fn forget_overwritten_records(&mut self, endpoint: &str, basis: Moment, after: &Picture) {
+    /// Notes what a write does to the records that later runs go by.
+    fn note_records(&mut self, actor: usize, endpoint: &str, basis: Moment, after: &Picture) {
+        let next = self.latest() + 1;
         for group in self.setup.chosen(after) {
             let place = (endpoint.to_owned(), group);
-            let (known, was) = (
+            let (known, was, is) = (
                 self.picture(basis).recorded(&place),
                 self.now().recorded(&place),
+                after.recorded(&place),
             );
-            if known != was && after.recorded(&place) != was {
-                self.ledger.end(&place, self.latest() + 1, |note| {
+            // A blind write of tags may replace a group's record with an earlier one.
+            if known != was && is != was {
+                self.ledger.end(&place, next, |note| {
                     matches!(note, Note::Released | Note::Contested)
                 });
+            }
+            // Any run may finish the repair that this one declares.
+            let is_contested = self
+                .ledger
+                .held_at(&place, next, |note| note == Note::Contested);
+            if is_contested
+                && is == Some(Recorded::Pending)
+                && self.may_have_overwritten(actor, &place)
+            {
+                self.excuse("removals taken for the run's own overwrite");
+                self.ledger
+                    .end(&place, next, |note| note == Note::Contested);
+            }
+            let is_unseen = after.has(&place) && !self.picture(basis).has(&place);
+            if self.actors[actor].is_release && is_unseen && is == Some(Recorded::Released) {
+                self.ledger.begin(&place, Note::MissedByRelease, next);
             }
         }
     }
@@ -310,7 +329,10 @@ impl Checker {
             self.ledger.end(&place, next, |note| {
                 matches!(
                     note,
-                    Note::Attached | Note::AttachedLate { .. } | Note::Restored
+                    Note::Attached
+                        | Note::AttachedLate { .. }
+                        | Note::MissedByRelease
+                        | Note::Restored
                 )
             });
         }
@@ -433,15 +455,16 @@ impl Checker {
             let is_ours = self
                 .ledger
                 .held_at(&place, self.latest(), |note| note == Note::Attached);
-            let was_stopped = self.ledger.held_at(
-                &place,
-                self.latest(),
-                |note| matches!(note, Note::AttachedLate { by } if self.actors[by].is_troubled),
-            );
+            let came_late = self
+                .ledger
+                .held_at(&place, self.latest(), |note| match note {
+                    Note::AttachedLate { by } => self.actors[by].is_troubled,
+                    _ => note == Note::MissedByRelease,
+                });
             let breach = match (now.has(&place), now.recorded(&place)) {
                 (true, Some(Recorded::Pending)) => Breach::LeftPending,
-                (true, Some(Recorded::Released)) if was_stopped => {
-                    self.excuse("released groups left attached by a run that was cut off");
+                (true, Some(Recorded::Released)) if came_late => {
+                    self.excuse("released groups left attached by a late list");
                     continue;
                 }
                 (true, Some(Recorded::Released)) if is_ours => Breach::ReleasedButAttached,

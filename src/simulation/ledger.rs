@@ -18,6 +18,9 @@ pub enum Note {
     /// This actor's blind write attached a group that had just been released. If a fault then stops the
     /// actor, it excuses a group that is attached against its record, until it goes.
     AttachedLate { by: usize },
+    /// A release wrote its record blind, just after the group came back. It excuses a group that is
+    /// attached against its record, until it goes.
+    MissedByRelease,
     /// The record says that the group is to stay off. It lasts until a blind write changes that record.
     Released,
     /// The record says `held`, and the rival took the group off. It lasts until a blind write undoes either.

@@ -125,10 +125,9 @@ fn the_promises_hold_in_memory() {
 #[test]
 fn the_rarest_races_end_within_the_stated_limits() {
     for (seed, limit) in [
-        (
-            173_296,
-            "released groups left attached by a run that was cut off",
-        ),
+        (80_181, "removals taken for the run's own overwrite"),
+        (150_013, "released groups left attached by a late list"),
+        (173_296, "released groups left attached by a late list"),
         (277_641, "overwritten groups that the run had seen removed"),
     ] {
         assert!(

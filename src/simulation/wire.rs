@@ -114,8 +114,8 @@ fn painted(mut world: World, picture: &Picture) -> World {
     for (id, Holding { groups, tags }) in picture.endpoints.clone() {
         let groups = Vec::from_iter(groups);
         if let Some(file_system) = world.aws.file_systems.values_mut().next() {
-            let interface = file_system.endpoints.entry(id).or_default();
-            (interface.groups, interface.tags) = (groups, tags);
+            let interface = serde_json::from_value(json!({"groups": groups, "tags": tags}));
+            file_system.endpoints.insert(id, interface.unwrap());
             file_system.tags = picture.storage_tags().clone();
         } else {
             let mount_target = world.oci.mount_targets.get_mut(&id).unwrap();
