@@ -406,8 +406,11 @@ impl Checker {
             if !(must_repair && self.now().recorded(&place).is_some() && self.is_due(&place)) {
                 continue;
             }
+            let last_shown = self.actors[actor].last_read[&place.0].shown;
             if self.actors[actor].seen_removed.contains(&place) {
                 self.excuse("overwritten groups that the run had seen removed");
+            } else if self.picture(last_shown).has(&place) {
+                self.excuse("overwritten groups that the run's last read still showed");
             } else {
                 self.breach(Breach::OverwrittenGroupNotPutBack, place);
             }

@@ -129,6 +129,10 @@ fn the_rarest_races_end_within_the_stated_limits() {
         (150_013, "released groups left attached by a late list"),
         (173_296, "released groups left attached by a late list"),
         (277_641, "overwritten groups that the run had seen removed"),
+        (
+            686_346,
+            "overwritten groups that the run's last read still showed",
+        ),
     ] {
         assert!(
             hold_to_promises([seed], in_memory).contains_key(limit),
