@@ -67,6 +67,8 @@ ids! {
     /// A VPC or a VCN.
     NetworkId,
     SubnetId,
+    /// On OCI, a list of rules that applies to a whole subnet.
+    SecurityListId,
     /// An update that a cloud carries out in the background.
     JobId,
     /// A cluster in a record: its name, or on OKE `NAME/STATE_ID/END_OF_OCID`.

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::caller::Identity;
 use super::cluster::Cluster;
 use super::error::CloudError;
-use super::ids::{GroupId, JobId, ResourceRef, SubnetId, Tags};
+use super::ids::{GroupId, JobId, ResourceRef, SecurityListId, SubnetId, Tags};
 use super::owner::Claim;
 use super::resources::{
     Addon, Child, Endpoint, EndpointRef, Endpoints, GkeCluster, Group, Job, Network, Proposal,
@@ -71,7 +71,7 @@ evidence! {
     Group: fn group(GroupId) -> Group;
     GroupRules: fn group_rules(GroupId) -> Vec<Rule>;
     Subnet: fn subnet(SubnetId) -> Subnet;
-    SecurityList: fn security_list(String) -> Vec<Rule>;
+    SecurityList: fn security_list(SecurityListId) -> Vec<Rule>;
     /// The live clusters in a network.
     Clusters: fn clusters(Network) -> Vec<Cluster>;
     Addon: fn addon(ResourceRef) -> Addon;

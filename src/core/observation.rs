@@ -1,6 +1,6 @@
 //! One piece of storage with its endpoints, records, owners and groups, put together from an inventory.
 
-use super::ids::{EndpointId, GroupId, Groups, SubnetId, Tags};
+use super::ids::{EndpointId, GroupId, Groups, SecurityListId, SubnetId, Tags};
 use super::inventory::{Inventory, Known};
 use super::join;
 use super::kinds::Cloud;
@@ -205,7 +205,7 @@ impl<'a> Observation<'a> {
 
     /// The rules that apply in a subnet whatever the groups are: on OCI, those of its security lists.
     pub fn rules_in(&self, subnet: &SubnetId) -> Known<Vec<&'a Rule>> {
-        let lists: &[String] = match self.storage.kind.cloud() {
+        let lists: &[SecurityListId] = match self.storage.kind.cloud() {
             Cloud::Oci => &self.inventory.subnet(subnet)?.security_lists,
             Cloud::Aws | Cloud::Gcp => &[],
         };

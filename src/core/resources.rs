@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::ids::{
-    EndpointId, GroupId, Groups, JobId, NetworkId, ResourceId, ResourceRef, SubnetId, Tags,
+    EndpointId, GroupId, Groups, JobId, NetworkId, ResourceId, ResourceRef, SecurityListId,
+    SubnetId, Tags,
 };
 use super::kinds::Kind;
 use super::record::Record;
@@ -158,7 +159,7 @@ pub struct Subnet {
     pub range: Option<IpNet>,
     pub tags: Tags,
     /// On OCI, the lists whose rules apply together with those of the groups.
-    pub security_lists: Vec<String>,
+    pub security_lists: Vec<SecurityListId>,
 }
 
 /// A way into storage that has tags: an access point, or an OCI export with its file system's tags.

@@ -7,7 +7,7 @@ use super::client::{Api, Call};
 use super::wire::{Tagged, is_final, or_empty};
 use crate::core::cluster::{Cluster, OkeCluster};
 use crate::core::error::CloudError;
-use crate::core::ids::{GroupId, NetworkId};
+use crate::core::ids::{GroupId, NetworkId, SecurityListId};
 use crate::core::owner::is_state_id;
 use crate::core::resources::{Group, Network, Subnet};
 use crate::core::rule::{ALL_PORTS, Direction, Peer, Protocol, Rule};
@@ -58,7 +58,7 @@ pub async fn subnet(oci: &Oci, id: &str) -> Result<Subnet, CloudError> {
         display_name: String,
         cidr_block: Option<ipnet::IpNet>,
         #[serde(default, deserialize_with = "or_empty")]
-        security_list_ids: Vec<String>,
+        security_list_ids: Vec<SecurityListId>,
         #[serde(flatten)]
         tags: Tagged,
     }
