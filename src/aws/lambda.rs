@@ -12,7 +12,6 @@ use serde_json::{Value, json};
 
 use super::Aws;
 use super::metrics::Metrics;
-pub use super::queue::REDELIVERY;
 use super::queue::{QueueUrls, Queues};
 use crate::core::caller::{Caller, Identity};
 use crate::core::ids::ResourceRef;

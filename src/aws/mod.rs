@@ -16,7 +16,7 @@ pub mod fsx;
 pub mod lambda;
 mod metrics;
 mod provider;
-mod queue;
+pub mod queue;
 pub mod reference;
 pub mod s3files;
 mod storage;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::aws::lambda::REDELIVERY;
+use crate::aws::queue::REDELIVERY;
 use crate::core::error::EventError;
 use crate::core::kinds::Cloud;
 use crate::core::outcome::{Outcome, Status};
