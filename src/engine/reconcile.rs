@@ -20,7 +20,7 @@ use crate::core::planner;
 use crate::core::request::{History, Request};
 
 /// The time between the two reads that make a group `contested`, for a stale first one to pass.
-const LOOK_AGAIN_AT_CONTESTED: Duration = Duration::from_secs(2);
+pub(super) const LOOK_AGAIN_AT_CONTESTED: Duration = Duration::from_secs(2);
 /// The time that another run gets for its list to show, before its `pending` group is attached again.
 const LOOK_AGAIN_AT_INTERRUPTED: Duration = Duration::from_secs(5);
 

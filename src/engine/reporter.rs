@@ -7,10 +7,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::reconcile::LOOK_AGAIN_AT_CONTESTED;
 use crate::core::outcome::Outcome;
 use crate::support::clock::Clock;
 
-const PATIENCE: Duration = Duration::from_secs(2);
+/// Longer than the second look at a contested group, which is ordinary work and must keep its place.
+const PATIENCE: Duration = LOOK_AGAIN_AT_CONTESTED.saturating_add(Duration::from_secs(2));
 
 /// What asked for an outcome.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
