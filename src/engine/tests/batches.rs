@@ -70,7 +70,8 @@ fn a_call_that_hangs_holds_up_only_its_own_work() {
         .always("Storage fs-1", Act::Delay(60))
         .within(30);
     let done = fake.process([alias("of-fs-0"), named(1), named(2)]);
-    assert_eq!((&*done.verdicts()[0], done.times[0]), ("fs-2 changed", 3));
+    // It waited one second for the alias to be merged, and four for the outcome before it.
+    assert_eq!((&*done.verdicts()[0], done.times[0]), ("fs-2 changed", 5));
     assert_eq!(done.unfinished, [0, 1].into());
     assert!(done.outcomes[1..].iter().all(|outcome| outcome.cut_short));
 }
