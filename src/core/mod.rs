@@ -64,3 +64,18 @@ pub fn short_hash(text: &str, bytes: usize) -> String {
 pub fn steers_terminal(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_line_breaks_and_direction_marks_steer_a_terminal() {
+        assert!(
+            "\u{1b}\n\u{9b}\u{2028}\u{202e}\u{2066}"
+                .chars()
+                .all(steers_terminal)
+        );
+        assert!(!"a é\u{202f}".chars().any(steers_terminal));
+    }
+}

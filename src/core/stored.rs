@@ -83,6 +83,7 @@ mod tests {
     fn its_clusters_come_from_the_records_and_the_summary() {
         let mut example = Example::on_aws(&[("default nfs", "nfs=held prod"), ("nfs", "")]);
         example.tag("mountlink:result:owners:2", "dev");
+        example.tag("team", "payments");
         let stored = Stored::of(&example.inventory(), &example.resource()).unwrap();
         assert_eq!(join(stored.recorded_clusters(), " "), "dev prod");
         assert_eq!(join(stored.common_groups(), " "), "sg-nfs");

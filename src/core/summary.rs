@@ -99,4 +99,10 @@ mod tests {
         assert!(update(&tags(48), &["a"].into(), &["sg-1"].into()).is_some());
         assert!(update(&tags(49), &["a"].into(), &["sg-1"].into()).is_none());
     }
+
+    #[test]
+    fn a_value_is_filled_to_its_last_character_and_no_further() {
+        let parts = |length| spread("owners", &["a", &"b".repeat(length)].into()).len();
+        assert_eq!((parts(MAX_VALUE - 2), parts(MAX_VALUE - 1)), (1, 2));
+    }
 }

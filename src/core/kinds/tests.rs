@@ -140,6 +140,15 @@ fn an_endpoint_is_called_what_holds_the_groups() {
 }
 
 #[test]
+fn fsx_listens_for_its_own_events() {
+    let names = Service::Fsx.row().triggers.iter().map(|(name, _)| name);
+    assert_eq!(
+        join(names, " "),
+        "CreateFileSystem CreateFileSystemFromBackup CreateFileCache UpdateFileSystem TagResource UntagResource"
+    );
+}
+
+#[test]
 fn an_event_or_an_id_can_tell_each_service_of_storage_from_the_others() {
     let rows = Service::ALL.map(Service::row).into_iter();
     let (storage, others): (Vec<_>, Vec<_>) =

@@ -86,6 +86,12 @@ fn an_alias_that_is_resolved_late_waits_for_the_work_on_its_resource() {
         ["fs-0 changed", "fs-0 unchanged"]
     );
     assert_eq!(fake.count("record"), 2);
+    // The second piece of work reads once, after the last write of the first.
+    assert_eq!(fake.count("Storage"), 2);
+    assert_eq!(
+        fake.calls().last_chunk().unwrap(),
+        &["record e0", "Storage fs-0", "Tags fs-0", "Endpoints fs-0"]
+    );
 }
 
 #[test]
