@@ -25,6 +25,8 @@ mod oci;
 mod sandbox;
 #[cfg(test)]
 mod simulation;
+#[cfg(feature = "cli")]
+mod snapshot;
 mod support;
 #[cfg(feature = "cli")]
 mod terraform;

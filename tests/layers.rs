@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each folder of `src`, and the others that it may use.
-const LAYERS: [(&str, &str); 12] = [
+const LAYERS: [(&str, &str); 13] = [
     ("core", ""),
     ("diagnosis", "core"),
     ("terraform", "core diagnosis"),
@@ -21,8 +21,12 @@ const LAYERS: [(&str, &str); 12] = [
     ("kubernetes", "core diagnosis support"),
     ("sandbox", "core support"),
     (
+        "snapshot",
+        "core diagnosis terraform support engine aws oci inspect sandbox",
+    ),
+    (
         "cli",
-        "core diagnosis terraform support engine aws oci gcp kubernetes inspect sandbox",
+        "core diagnosis terraform support engine aws oci gcp kubernetes inspect sandbox snapshot",
     ),
 ];
 

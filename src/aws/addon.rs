@@ -48,7 +48,7 @@ fn read_values(text: &str) -> Result<Value, UnreadableValues> {
     Ok(values.unwrap_or_else(|| json!({})))
 }
 
-pub async fn objections(aws: &Aws, proposal: &Proposal) -> Result<Vec<String>, CloudError> {
+pub async fn schema(aws: &Aws, proposal: &Proposal) -> Result<Value, CloudError> {
     let call = || {
         client(aws)
             .describe_addon_configuration()
@@ -61,9 +61,12 @@ pub async fn objections(aws: &Aws, proposal: &Proposal) -> Result<Vec<String>, C
     let schema = reply
         .configuration_schema()
         .and_then(|text| serde_json::from_str(text).ok());
-    let schema = schema.unwrap_or_else(|| json!({"additionalProperties": false}));
+    Ok(schema.unwrap_or_else(|| json!({"additionalProperties": false})))
+}
+
+pub async fn objections(aws: &Aws, proposal: &Proposal) -> Result<Vec<String>, CloudError> {
     Ok(addon_schema::objections(
-        &schema,
+        &schema(aws, proposal).await?,
         &serde_json::from_str(&proposal.values).unwrap_or_default(),
     ))
 }

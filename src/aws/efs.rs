@@ -3,7 +3,7 @@
 use aws_sdk_efs::types::{AccessPointDescription, Tag};
 
 use super::client::sdk_client;
-use super::storage::{Described, Site, nfs_state};
+use super::storage::{AccessPoints, Described, Site, nfs_state};
 use super::{Aws, PAGE_SIZE};
 use crate::core::error::{CloudError, exactly_one};
 use crate::core::ids::Tags;
@@ -92,15 +92,28 @@ async fn describe_access_points(
     .await
 }
 
+/// Those of the whole region.
+pub async fn all_access_points(aws: &Aws) -> Result<AccessPoints, CloudError> {
+    let mut all = AccessPoints::new();
+    for found in describe_access_points(aws, None).await? {
+        let parent = found.file_system_id.clone().unwrap_or_default();
+        all.entry(parent)
+            .or_default()
+            .push((share(&found), child(&found)));
+    }
+    Ok(all)
+}
+
+fn child(found: &AccessPointDescription) -> Child {
+    let id = found.access_point_id.clone().unwrap_or_default();
+    Child {
+        tagged: id.clone(),
+        id,
+        tags: tags(found.tags()),
+    }
+}
+
 pub async fn access_points(aws: &Aws, id: &str) -> Result<Vec<Child>, CloudError> {
-    let child = |found: &AccessPointDescription| {
-        let id = found.access_point_id.clone().unwrap_or_default();
-        Child {
-            tagged: id.clone(),
-            id,
-            tags: tags(found.tags()),
-        }
-    };
     Ok(describe_access_points(aws, Some(id))
         .await?
         .iter()
@@ -125,6 +138,7 @@ fn share(found: &AccessPointDescription) -> Share {
             .life_cycle_state()
             .map_or("", |state| state.as_str())
             .to_owned(),
+        name: found.client_token.clone(),
         user: found.posix_user().map(|user| (user.uid, user.gid)),
         ..Share::at_directory(
             root.and_then(|it| it.path()),

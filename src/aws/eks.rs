@@ -1,7 +1,7 @@
 //! The calls to Amazon EKS that find clusters. Those for add-ons are in `addon`.
 
 use aws_sdk_eks::types::{FargateProfile, FargateProfileStatus};
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 
 use super::client::sdk_client;
 use super::{Aws, CALLS_AT_ONCE};
@@ -11,7 +11,9 @@ use crate::engine::paging::{self, Page};
 
 sdk_client!(client, aws_sdk_eks);
 
-#[derive(Clone, Debug)]
+pub const LIST_CLUSTERS: &str = "eks:ListClusters";
+
+#[derive(Clone, Debug, Default)]
 pub struct EksCluster {
     pub name: String,
     pub version: Option<String>,
@@ -27,7 +29,7 @@ pub async fn page_of_names(aws: &Aws, token: Option<String>) -> Result<Page<Stri
             .set_next_token(token.clone())
             .send()
     };
-    let reply = aws.read("eks:ListClusters", call).await?;
+    let reply = aws.read(LIST_CLUSTERS, call).await?;
     Ok(Page::new(
         reply.clusters().iter().cloned(),
         reply.next_token(),
@@ -111,8 +113,25 @@ pub async fn fargate_profiles(aws: &Aws, cluster: &str) -> Result<Vec<Pool>, Clo
     Ok(pools)
 }
 
+/// A role that Pod Identity gives to pods, and the one that they then assume, if any.
+#[derive(Default)]
+pub struct PodRole {
+    pub role: Option<String>,
+    pub target: Option<String>,
+}
+
 /// Whether a cluster has a Pod Identity association that gives pods this role, directly or as its target.
 pub async fn gives_role(aws: &Aws, cluster: &str, role_arn: &str) -> Result<bool, CloudError> {
+    let gives =
+        async |it: PodRole| [it.role.as_deref(), it.target.as_deref()].contains(&Some(role_arn));
+    pod_roles(aws, cluster).await?.try_any(gives).await
+}
+
+/// Each takes a call, so they are read only as they are asked for.
+pub async fn pod_roles(
+    aws: &Aws,
+    cluster: &str,
+) -> Result<impl Stream<Item = Result<PodRole, CloudError>>, CloudError> {
     let call = |token| {
         client(aws)
             .list_pod_identity_associations()
@@ -127,22 +146,21 @@ pub async fn gives_role(aws: &Aws, cluster: &str, role_arn: &str) -> Result<bool
             .filter_map(|found| found.association_id.clone());
         Page::new(ids, reply.next_token())
     });
-    let describing = stream::iter(if_found(listing.await)?.unwrap_or_default()).map(async |id| {
-        let call = || {
-            client(aws)
-                .describe_pod_identity_association()
-                .cluster_name(cluster)
-                .association_id(&id)
-                .send()
-        };
-        let reply = if_found(aws.read("eks:DescribePodIdentityAssociation", call).await)?;
-        let association = reply.and_then(|reply| reply.association);
-        Ok(association.is_some_and(|found| {
-            [found.role_arn(), found.target_role_arn()].contains(&Some(role_arn))
-        }))
-    });
-    describing
-        .buffered(CALLS_AT_ONCE)
-        .try_any(async |gives| gives)
-        .await
+    let describing =
+        stream::iter(if_found(listing.await)?.unwrap_or_default()).map(move |id| async move {
+            let call = || {
+                client(aws)
+                    .describe_pod_identity_association()
+                    .cluster_name(cluster)
+                    .association_id(&id)
+                    .send()
+            };
+            let reply = if_found(aws.read("eks:DescribePodIdentityAssociation", call).await)?;
+            let association = reply.and_then(|reply| reply.association);
+            Ok(association.map_or_else(PodRole::default, |found| PodRole {
+                role: found.role_arn,
+                target: found.target_role_arn,
+            }))
+        });
+    Ok(describing.buffered(CALLS_AT_ONCE))
 }

@@ -44,13 +44,23 @@ pub async fn read_again(aws: &Aws, at: &EndpointRef) -> Result<Option<Endpoint>,
 
 /// The endpoints of a page of one service's resources.
 pub async fn of_many(aws: &Aws, page: Vec<&Storage>) -> Inventory {
+    let may_infer = page.len() > FEW;
+    survey(aws, page, may_infer).await
+}
+
+/// The same, with the state of each mount target. That takes a call for each file system.
+pub async fn of_many_exactly(aws: &Aws, page: Vec<&Storage>) -> Inventory {
+    survey(aws, page, false).await
+}
+
+async fn survey(aws: &Aws, page: Vec<&Storage>, may_infer: bool) -> Inventory {
     let mut survey = Survey {
         aws,
         unread: page.into(),
         located: Vec::new(),
         found: Inventory::default(),
     };
-    if survey.unread.len() > FEW {
+    if may_infer {
         survey.infer_from_descriptions().await;
     }
     let locating = stream::iter(std::mem::take(&mut survey.unread))

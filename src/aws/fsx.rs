@@ -264,6 +264,7 @@ pub async fn parent(aws: &Aws, id: &str) -> Result<String, CloudError> {
 fn share(found: &Volume) -> Share {
     let mut share = Share {
         id: found.volume_id.clone().unwrap_or_default(),
+        name: found.name.clone(),
         status: found.lifecycle().map_or("", |it| it.as_str()).to_owned(),
         ..Share::default()
     };

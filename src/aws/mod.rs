@@ -2,14 +2,14 @@
 //!
 //! Every call that is named in this folder is one that the function's role must allow.
 
-mod addon;
+pub mod addon;
 mod addon_schema;
 mod caller;
 pub mod client;
 pub mod ec2;
 pub mod efs;
 pub mod eks;
-mod endpoints;
+pub mod endpoints;
 mod error;
 pub mod event;
 pub mod fsx;
@@ -20,7 +20,7 @@ pub mod queue;
 pub mod reference;
 pub mod s3files;
 mod storage;
-mod topology;
+pub mod topology;
 mod transit;
 mod whole_reply;
 

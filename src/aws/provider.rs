@@ -145,6 +145,10 @@ impl Provider for Aws {
                         .collect(),
                 )
             }
+            Need::AllClusters(region) => {
+                let names = eks::names(self).await?.into_iter();
+                Fact::AllClusters(region.clone(), names.map(Cluster::Named).collect())
+            }
             Need::Addon(resource) => {
                 Fact::Addon(resource.clone(), addon::describe(self, resource).await?)
             }

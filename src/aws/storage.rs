@@ -1,5 +1,7 @@
 //! What the AWS storage services have in common, and which file of calls speaks for each.
 
+use std::collections::BTreeMap;
+
 use super::{Aws, ec2, efs, fsx, s3files};
 use crate::core::error::{CloudError, exactly_one, if_found};
 use crate::core::ids::{EndpointId, Groups, NetworkId, ResourceRef, Tags};
@@ -24,6 +26,9 @@ impl Described {
         std::iter::once(Fact::Storage(resource, self.storage)).chain(tags)
     }
 }
+
+/// By the id of their file system.
+pub type AccessPoints = BTreeMap<String, Vec<(Share, Child)>>;
 
 /// An endpoint whose interface is still to be read.
 #[derive(Clone, Debug)]
@@ -123,6 +128,14 @@ impl Calls {
             Self::Efs => efs::access_points(aws, id).await,
             Self::S3files => s3files::access_points(aws, id).await,
             Self::Fsx | Self::FileCache => Ok(Vec::new()),
+        }
+    }
+
+    /// `None` unless the service has one list of them all.
+    pub async fn all_access_points(self, aws: &Aws) -> Option<Result<AccessPoints, CloudError>> {
+        match self {
+            Self::Efs => Some(efs::all_access_points(aws).await),
+            Self::S3files | Self::Fsx | Self::FileCache => None,
         }
     }
 

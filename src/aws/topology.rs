@@ -22,7 +22,7 @@ use crate::engine::paging::{self, Page};
 /// The most that several of these lists give at once.
 const SHORT_PAGE: i32 = 100;
 /// An instance's description is long, and a page has to come within a call's time.
-const INSTANCES_PER_PAGE: i32 = 500;
+pub const INSTANCES_PER_PAGE: i32 = 500;
 /// How DHCP options can name Amazon's resolver, apart from the third address of the VPC.
 const AMAZON_RESOLVER: [&str; 3] = ["AmazonProvidedDNS", "169.254.169.253", "fd00:ec2::253"];
 
@@ -228,7 +228,7 @@ pub async fn acls(aws: &Aws, network: &NetworkId) -> Result<Vec<Acl>, CloudError
 }
 
 fn acl_entry(found: &NetworkAclEntry) -> Option<AclEntry> {
-    let protocol = found.protocol().and_then(Protocol::parse);
+    let protocol = Protocol::parse(found.protocol()?)?;
     let ports = found
         .port_range()
         .and_then(|range| Some(u16::try_from(range.from?).ok()?..=u16::try_from(range.to?).ok()?));
@@ -242,7 +242,7 @@ fn acl_entry(found: &NetworkAclEntry) -> Option<AclEntry> {
         allows: found.rule_action == Some(RuleAction::Allow),
         protocol,
         ports: ports
-            .filter(|_| protocol != Some(Protocol::All))
+            .filter(|_| matches!(protocol, Protocol::Tcp | Protocol::Udp))
             .unwrap_or(ALL_PORTS),
         range: found
             .cidr_block()

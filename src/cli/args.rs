@@ -20,10 +20,11 @@ Examples:
   mountlink plan                    show what would change in this region
   mountlink explain fs-0a1b         say whether it will mount, and if not, why
   mountlink explain pod/web-0       the same for each volume of a pod
+  mountlink audit                   list all storage, who reaches it, and what is wrong
 
 An ID is an id, an ARN or an OCID; CLUSTER/ADDON for an EKS add-on; or projects/P/locations/L/clusters/C. For storage it may also be a volume handle, a volume's name, a DNS name, a mount source or an address.
 
-Exit status: 0 fine; 1 something is waiting, refused or failed; 2 bad usage or input; 3 `plan --check` found changes; 130 stopped by a signal."
+Exit status: 0 fine; 1 something is waiting, refused or failed; 2 bad usage or input; 3 `--check` found changes or findings; 130 stopped by a signal."
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -38,7 +39,7 @@ pub struct Common {
     /// The configuration, in YAML or JSON [default: MOUNTLINK_CONFIG_FILE, then MOUNTLINK_CONFIG]
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// Text for people, or one line of JSON for each result
+    /// Text for people, one line of JSON for each result, or for `audit` CSV
     #[arg(long, global = true, default_value = "text", value_name = "FORMAT")]
     pub output: Format,
     /// The cloud to work on when no ID names one [default: aws]
@@ -68,6 +69,7 @@ pub struct Common {
 pub enum Format {
     Text,
     Json,
+    Csv,
 }
 
 #[derive(Args)]
@@ -107,9 +109,32 @@ pub struct Kubernetes {
     /// The kubeconfig [default: KUBECONFIG, then ~/.kube/config]
     #[arg(long, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
-    /// Read saved objects, or text that names storage, in place of a cluster; `-` is standard input
-    #[arg(long, short, value_name = "FILE", conflicts_with_all = ["context", "kubeconfig"])]
-    pub file: Option<PathBuf>,
+}
+
+impl Kubernetes {
+    pub fn is_given(&self) -> bool {
+        self.namespace.is_some() || self.context.is_some() || self.kubeconfig.is_some()
+    }
+}
+
+/// What an audit covers.
+#[derive(Args)]
+pub struct Extent {
+    /// Only the storage that this cluster owns, holds a group on, or may reach
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub cluster: Option<String>,
+    /// Each of these regions
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = trimmed, conflicts_with = "region")]
+    pub regions: Vec<String>,
+    /// The account or tenancy of each of these profiles
+    #[arg(long, value_name = "P,Q", value_delimiter = ',', value_parser = trimmed, conflicts_with = "profile")]
+    pub profiles: Vec<String>,
+}
+
+/// An item of a list, which people also type with a space after each comma.
+fn trimmed(text: &str) -> Result<String, &'static str> {
+    let item = Some(text.trim().to_owned());
+    item.filter(|it| !it.is_empty()).ok_or("an item is empty")
 }
 
 #[derive(Subcommand)]
@@ -172,6 +197,38 @@ Examples:
         id: Option<String>,
         #[command(flatten)]
         mounter: Mounter,
+        #[command(flatten)]
+        kubernetes: Kubernetes,
+        /// Read saved objects, or text that names storage, in place of a cluster; `-` is standard input
+        #[arg(long, short, value_name = "FILE", conflicts_with_all = ["context", "kubeconfig"])]
+        file: Option<PathBuf>,
+    },
+    /// List all storage with its owners, the clusters that reach it, and what is wrong; change nothing
+    #[command(after_help = "\
+Examples:
+  mountlink audit
+  mountlink audit --regions eu-west-1,us-east-1 --profiles prod,staging --check
+  mountlink audit --compartment ocid1.compartment.oc1..aaaa --output csv > storage.csv")]
+    Audit {
+        #[command(flatten)]
+        extent: Extent,
+        /// Exit with 3 if there is any finding
+        #[arg(long)]
+        check: bool,
+    },
+    /// Print a world file on which plan, explain, audit and import answer as they do on the account
+    #[command(after_help = "\
+Examples:
+  mountlink snapshot > world.yaml
+  mountlink snapshot pod/web-0 -n shop --redact > incident.yaml
+  mountlink explain fs-0a1b --world world.yaml")]
+    Snapshot {
+        /// Storage, or pod/NAME, pvc/NAME or pv/NAME; with no ID, all storage in the region or compartment
+        #[arg(value_name = "ID")]
+        ids: Vec<String>,
+        /// Replace accounts, ids, names, tag values and public addresses, for a public bug report
+        #[arg(long)]
+        redact: bool,
         #[command(flatten)]
         kubernetes: Kubernetes,
     },

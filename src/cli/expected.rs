@@ -1,5 +1,6 @@
 //! A scenario's expected outcomes. Only the members in the file are compared, so it outlives new members and new wording.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Context;
@@ -10,7 +11,8 @@ use super::args::Mounter;
 use super::session::Session;
 use super::{Result, explain};
 use crate::core::join;
-use crate::core::outcome::Outcome;
+use crate::core::kinds::Category;
+use crate::core::outcome::{Outcome, Reason, Status};
 use crate::support::input;
 
 const MAX_BYTES: u64 = 16 << 20;
@@ -79,15 +81,47 @@ fn with(mut object: Value, members: &Map<String, Value>) -> Value {
     object
 }
 
-/// An outcome that had `reachable` keeps it, with its present value.
-pub async fn write(file: &Path, outcomes: &[Outcome], session: &Session) -> Result<()> {
-    let (before, mut lines) = (read(file).unwrap_or_default(), Vec::new());
+/// A new file asks, at the last outcome about each piece of storage, whether that mounts.
+fn first_questions(outcomes: &[Outcome]) -> Vec<Value> {
+    let mut seen = BTreeSet::new();
+    let question = |outcome: &Outcome| {
+        let is_storage = outcome
+            .kind
+            .is_some_and(|it| it.category() == Category::Storage);
+        let is_last = seen.insert(outcome.resource.clone());
+        let is_there = outcome.resource.is_some() && outcome.reason != Some(Reason::Gone);
+        if is_storage && is_last && is_there && outcome.status != Status::Failed {
+            json!({"reachable": null})
+        } else {
+            json!({})
+        }
+    };
+    let mut questions = Vec::from_iter(outcomes.iter().rev().map(question));
+    questions.reverse();
+    questions
+}
+
+/// An outcome that had `reachable` keeps it, with its present value. Gives a sentence on each that is not `yes`.
+pub async fn write(file: &Path, outcomes: &[Outcome], session: &Session) -> Result<Vec<String>> {
+    let before = read(file).unwrap_or_else(|_| first_questions(outcomes));
+    let (mut lines, mut doubts) = (Vec::new(), Vec::new());
     for (index, outcome) in outcomes.iter().enumerate() {
         let diagnosis = diagnosis(session, before.get(index), outcome).await?;
-        lines.push(format!("  {}", with(gist(outcome), &diagnosis)));
+        let line = with(gist(outcome), &diagnosis);
+        if let (Some(verdict), Some(cause)) = (line["reachable"].as_str(), line["cause"].as_str()) {
+            let subject = line["explain"]["id"]
+                .as_str()
+                .or(outcome.resource.as_deref());
+            doubts.push(format!(
+                "the scenario now expects reachable: {verdict} ({cause}) for {}",
+                subject.unwrap_or_default()
+            ));
+        }
+        lines.push(format!("  {line}"));
     }
     let text = format!("[\n{}\n]\n", join(lines, ",\n"));
-    std::fs::write(file, text).with_context(|| format!("cannot write {}", file.display()))
+    std::fs::write(file, text).with_context(|| format!("cannot write {}", file.display()))?;
+    Ok(doubts)
 }
 
 /// The first outcome that is not as expected, in words.

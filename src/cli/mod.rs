@@ -1,6 +1,7 @@
 //! The command line. Results go to standard output; questions, progress and errors to standard error.
 
 mod args;
+mod audit;
 mod delivery;
 mod doctor;
 mod events;
@@ -16,6 +17,7 @@ mod render;
 mod replay;
 mod serve;
 mod session;
+mod snapshot;
 mod work;
 
 use std::process::ExitCode;
@@ -23,7 +25,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use tracing::level_filters::LevelFilter;
 
-use self::args::{Cli, Command};
+use self::args::{Cli, Command, Format};
 use self::output::Output;
 use crate::core::error::CloudError;
 use crate::core::outcome::Problem;
@@ -34,8 +36,8 @@ use crate::support::{runtime, trace};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Fine,
-    /// `plan --check` found something to change.
-    WouldChange,
+    /// `--check` found something to change, or a finding.
+    CheckFailed,
     /// Something is waiting, refused or failed.
     Trouble,
     /// A signal ended the work early.
@@ -60,7 +62,7 @@ pub fn main() -> ExitCode {
     ExitCode::from(match running() {
         Ok(Exit::Fine) => 0,
         Ok(Exit::Trouble) => 1,
-        Ok(Exit::WouldChange) => 3,
+        Ok(Exit::CheckFailed) => 3,
         Ok(Exit::Interrupted) => 130,
         Err(error) => {
             output.note(&format!(
@@ -77,7 +79,11 @@ pub fn main() -> ExitCode {
 }
 
 async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
+    if common.output == Format::Csv && !matches!(command, Command::Audit { .. }) {
+        anyhow::bail!("only `audit` prints CSV: pass --output text or --output json");
+    }
     match command {
+        Command::Audit { extent, check } => audit::run(&common, output, &extent, check).await,
         Command::Replay { paths, bless } => replay::run(&common, output, &paths, bless).await,
         Command::Plan { targets, check } => work::plan(&common, output, &targets, check).await,
         Command::Apply {
@@ -121,7 +127,23 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
             id,
             mounter,
             kubernetes,
-        } => explain::run(&common, output, id.as_ref(), &mounter, &kubernetes).await,
+            file,
+        } => {
+            explain::run(
+                &common,
+                output,
+                id.as_ref(),
+                &mounter,
+                &kubernetes,
+                file.as_deref(),
+            )
+            .await
+        }
+        Command::Snapshot {
+            ids,
+            redact,
+            kubernetes,
+        } => snapshot::run(&common, output, &ids, &kubernetes, redact).await,
         Command::Import { ids, cluster } => {
             import::run(&common, output, &ids, cluster.as_deref()).await
         }

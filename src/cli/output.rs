@@ -5,10 +5,12 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 use super::Exit;
 use super::args::Format;
+use crate::inspect::fleet::Progress;
 use crate::support::log;
 pub use crate::support::log::plain;
 
@@ -88,6 +90,23 @@ impl Output {
             "error: cannot write the results, so they are shown above: {error}"
         ));
         Ok(exit.max(Exit::Trouble))
+    }
+}
+
+/// A bar on standard error, if that is a terminal. The lines of `--verbose` would be drawn over, so they hide it.
+pub fn progress_bar(template: &str) -> super::Result<ProgressBar> {
+    if tracing::enabled!(tracing::Level::INFO) {
+        return Ok(ProgressBar::hidden());
+    }
+    let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template(template)?);
+    bar.enable_steady_tick(std::time::Duration::from_millis(120));
+    Ok(bar)
+}
+
+pub fn show_progress(bar: &ProgressBar, step: Progress) {
+    match step {
+        Progress::Found(count) => bar.inc_length(count as u64),
+        Progress::ReadOne => bar.inc(1),
     }
 }
 

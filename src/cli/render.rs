@@ -29,9 +29,15 @@ pub fn outcome(outcome: &Outcome) -> String {
         .map(|kind| format!(" ({kind})"))
         .unwrap_or_default();
 
+    let name = outcome
+        .name
+        .as_ref()
+        .map(|name| format!(" {}", plain(name)))
+        .unwrap_or_default();
+
     let mut lines = vec![
         format!(
-            "{}{kind}  {}",
+            "{}{name}{kind}  {}",
             styled(BOLD, subject),
             styled(colour, status)
         ),
@@ -129,16 +135,27 @@ impl Irrelevant {
     }
 }
 
+/// A count of each status, and beside it of each reason.
 pub fn summary(tally: &Tally) -> String {
-    let rows = tally
-        .statuses
-        .iter()
-        .rev()
-        .map(|(status, count)| format!("{:<10}{count:>7}", status.to_string()));
+    let row = |(status, count): (&Status, &usize)| {
+        let reasons = tally.reasons.iter();
+        let own = reasons.filter(|(reason, _)| reason.status() == *status);
+        let reasons = join(own.map(|(reason, count)| format!("{reason} {count}")), ", ");
+        let line = format!("{:<10}{count:>7}  {reasons}", status.to_string());
+        line.trim_end().to_owned()
+    };
     let total = format!(
         "{:<10}{:>7}",
         "total",
         tally.statuses.values().sum::<usize>()
     );
-    join(rows.chain([styled(BOLD, total)]), "\n")
+    let unserved = [Reason::NoOwner, Reason::NoStorageGroup];
+    let pointer = unserved
+        .iter()
+        .any(|reason| tally.reasons.contains_key(reason))
+        .then(|| {
+            "`mountlink audit` lists the storage that has no owner or does not mount.".to_owned()
+        });
+    let rows = tally.statuses.iter().rev().map(row);
+    join(rows.chain([styled(BOLD, total)]).chain(pointer), "\n")
 }

@@ -47,9 +47,12 @@ pub async fn run(common: &Common, output: &Output, paths: &[PathBuf], bless: boo
             session,
         ) = play(common, output, scenario).await?;
         let passed = match file {
-            Some(file) if bless => expected::write(&file, &outcomes, &session)
-                .await
-                .map(|()| true)?,
+            Some(file) if bless => {
+                for doubt in expected::write(&file, &outcomes, &session).await? {
+                    output.note(&plain(format!("note: {doubt}")));
+                }
+                true
+            }
             Some(file) if file.exists() => {
                 let difference = expected::difference(&file, &outcomes, &session).await?;
                 match &difference {
@@ -119,8 +122,8 @@ fn load(common: &Common, paths: &[PathBuf], bless: bool) -> Result<Vec<Scenario>
             .map_or_else(|| World::parse(world).map_err(Error::msg), read_world)?;
         scenarios.push(Scenario {
             title,
+            config: read_config(common, common.world.as_deref(), Some(&world))?,
             world,
-            config: read_config(common, common.world.as_deref())?,
             events,
             expected: None,
         });
@@ -162,8 +165,8 @@ fn load_folder(common: &Common, folder: &Path) -> Result<Scenario> {
     );
     Ok(Scenario {
         title,
+        config: read_config(common, Some(folder), Some(&world))?,
         world,
-        config: read_config(common, Some(folder))?,
         events,
         expected,
     })

@@ -31,9 +31,12 @@ pub async fn run(common: &Common, output: &Output, port: Option<u16>) -> Result 
     );
     key.trust_in(&mut world);
     std::fs::write(&key_file, &key.private_pem)?;
-    std::fs::write(&profile, ThrowawayKey::profile(&key_file))?;
+    std::fs::write(
+        &profile,
+        ThrowawayKey::profile(&key_file, world.oci.region()),
+    )?;
 
-    let region = world.aws.region.clone();
+    let (region, compartment) = (world.aws.region.clone(), world.oci.compartment().to_owned());
     let server = Server::start(Sandbox::new(world, Clock::Real), port.unwrap_or(0))
         .await
         .context("cannot listen on that port")?;
@@ -51,7 +54,7 @@ pub async fn run(common: &Common, output: &Output, port: Option<u16>) -> Result 
         ("OCI_CONFIG_FILE", &profile),
         ("CLIENT_HOST_OVERRIDES", &overrides),
         ("MOUNTLINK_OCI_ENDPOINT", url),
-        ("MOUNTLINK_OCI_COMPARTMENT", ThrowawayKey::COMPARTMENT),
+        ("MOUNTLINK_OCI_COMPARTMENT", &compartment),
         ("MOUNTLINK_GCP_ENDPOINT", url),
     ]);
     output.result(&variables, || {

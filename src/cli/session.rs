@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Error, anyhow, bail};
+use anyhow::{Context, Error, anyhow, bail};
 use aws_config::SdkConfig;
 use jiff::Timestamp;
 use tokio::sync::OnceCell;
@@ -66,14 +66,27 @@ pub fn read_world(path: &Path) -> Result<World> {
     World::read(&file).map_err(Error::msg)
 }
 
-/// A scenario's own configuration applies unless `--config` is given, so that the environment cannot change its result.
-pub fn read_config(common: &Common, scenario: Option<&Path>) -> Result<Config> {
+/// A scenario's or a world's own configuration applies unless `--config` is given, so that the environment cannot
+/// change its result.
+pub fn read_config(
+    common: &Common,
+    scenario: Option<&Path>,
+    world: Option<&World>,
+) -> Result<Config> {
     let folder = scenario.filter(|path| path.is_dir() && common.config.is_none());
-    Ok(match folder.map(|folder| folder.join("config.yaml")) {
-        Some(file) if file.exists() => config::read(&file)?,
-        Some(_) => Config::default(),
-        None => config::load(common.config.as_deref())?,
-    })
+    let in_world = world
+        .and_then(|it| it.config.as_ref())
+        .filter(|_| common.config.is_none());
+    Ok(
+        match (folder.map(|folder| folder.join("config.yaml")), in_world) {
+            (Some(file), _) if file.exists() => config::read(&file)?,
+            (_, Some(own)) => {
+                serde_path_to_error::deserialize(own).context("bad `config` in the world")?
+            }
+            (Some(_), None) => Config::default(),
+            (None, None) => config::load(common.config.as_deref())?,
+        },
+    )
 }
 
 /// The files that the common flags name. Each is read once, since it may be a pipe.
@@ -85,9 +98,10 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn read(common: &Common) -> Result<Self> {
+        let world = common.world.as_deref().map(read_world).transpose()?;
         Ok(Self {
-            config: read_config(common, common.world.as_deref())?,
-            world: common.world.as_deref().map(read_world).transpose()?,
+            config: read_config(common, common.world.as_deref(), world.as_ref())?,
+            world,
         })
     }
 }
@@ -156,6 +170,14 @@ impl Session {
         }
     }
 
+    /// Puts a session that has just been opened on other terms. Opening it sets up no cloud but AWS.
+    pub fn change_run(&mut self, change: impl FnOnce(&Run) -> Run) {
+        self.run = change(&self.run);
+        if let Some(aws) = self.aws.get_mut() {
+            aws.run = self.run.clone();
+        }
+    }
+
     /// The cloud to work on when no target names one.
     pub fn default_cloud(&self) -> Cloud {
         let Common {
@@ -191,8 +213,8 @@ impl Session {
         self.common
             .compartment
             .clone()
-            .or_else(|| match self.server {
-                Some(_) => Some(ThrowawayKey::COMPARTMENT.to_owned()),
+            .or_else(|| match &self.server {
+                Some(server) => Some(server.sandbox().world.oci.compartment().to_owned()),
                 None => variable("MOUNTLINK_OCI_COMPARTMENT"),
             })
     }
@@ -255,11 +277,12 @@ impl Session {
 
     fn oci_on(&self, server: &Server) -> Result<Oci> {
         let key = ThrowawayKey::generate()?;
-        key.trust_in(&mut server.sandbox().world);
+        let world = &mut server.sandbox().world;
+        key.trust_in(world);
         let secret = Secret::Value(key.private_pem);
         let identity = Identity::api_key(
-            ThrowawayKey::REGION,
-            ThrowawayKey::TENANCY,
+            world.oci.region(),
+            world.oci.id(),
             ThrowawayKey::id(),
             secret,
         );

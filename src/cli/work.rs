@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, bail};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::args::{Common, Targets};
 use super::handle::Handle;
 use super::job::Jobs;
-use super::output::Output;
+use super::output::{Output, progress_bar};
 use super::reference::{self, Reference};
 use super::render::Irrelevant;
 use super::session::Session;
@@ -26,7 +26,7 @@ pub async fn plan(common: &Common, output: &Output, targets: &Targets, check: bo
     let pass = Pass::make(&session, &session.run, &jobs, output, Purpose::Result).await?;
     let would_change = check && pass.tally.of(Status::Planned) > 0;
     Ok(pass.exit().max(if would_change {
-        Exit::WouldChange
+        Exit::CheckFailed
     } else {
         Exit::Fine
     }))
@@ -206,17 +206,11 @@ impl Pass {
         output: &Output,
         purpose: Purpose,
     ) -> Result<Self> {
-        // The lines of `--verbose` would be drawn over.
-        let shows_progress = jobs.is_sweep() && !tracing::enabled!(tracing::Level::INFO);
-        let progress = if shows_progress {
-            ProgressBar::new_spinner()
+        let progress = if jobs.is_sweep() {
+            progress_bar("{spinner} {pos} looked at, in {elapsed}")?
         } else {
             ProgressBar::hidden()
         };
-        progress.set_style(ProgressStyle::with_template(
-            "{spinner} {pos} looked at, in {elapsed}",
-        )?);
-        progress.enable_steady_tick(std::time::Duration::from_millis(120));
 
         let (mut pass, mut irrelevant, mut has_swept) =
             (Self::default(), Irrelevant::default(), jobs.is_sweep());

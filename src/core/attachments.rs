@@ -15,12 +15,18 @@ use super::plan::{Plan, Wording};
 use super::record::{Entry, Hold};
 use super::request::{Intent, Request};
 use super::resources::{Endpoint, State, is_ignored};
-use super::{join, ports, selector};
+use super::{join, ports, selector, stale};
 
 const OCI_MAX_GROUPS: usize = 5;
 
 pub fn plan(observation: &Observation, request: &Request) -> Known<Plan> {
-    let decision = decide(observation, request)?;
+    let mut decision = decide(observation, request)?;
+    for stale in stale::find(observation, &decision) {
+        decision.warn(Code::StaleAttachment.warn(format!(
+            "{}: if that access should end, run `mountlink release {} --group {}`",
+            stale.message, observation.storage.id, stale.group
+        )));
+    }
     let owners = || observation.owners.found.iter().map(Owner::name);
     let (noun, names) = (
         observation.storage.kind.row().endpoint_noun,
@@ -186,6 +192,9 @@ impl<'a> Planner<'a> {
         let label = owner.label();
         let choices = selector::choose(self.observation, owner, self.request.config)
             .unwrap_or_else(|problem| {
+                if problem.reason != Reason::NoStorageGroup {
+                    self.decision.undecided.insert(label.clone());
+                }
                 self.decision.problems.push(problem);
                 Vec::new()
             });
@@ -243,6 +252,9 @@ impl<'a> Planner<'a> {
         let was_party = entries
             .iter()
             .any(|(_, entry)| entry.is_owned_by(label) || entry.was_left_by(label));
+        self.decision
+            .released
+            .extend(was_party.then(|| group.clone()));
         // A cluster that came after the release did not ask for it, and would otherwise wait in silence.
         self.decision.problems.push(if was_party {
             Reason::Released.because(format!("{name} was released: {resume}"))

@@ -159,8 +159,12 @@ pub struct Decision {
     pub edits: Vec<Edit>,
     /// Each owner's groups, with the reasons.
     pub choices: BTreeMap<ClusterLabel, Vec<Choice>>,
+    /// The owners whose groups could not be chosen, because their selectors fail.
+    pub undecided: BTreeSet<ClusterLabel>,
     /// The chosen groups that nothing holds back.
     pub wanted: Groups,
+    /// The chosen groups that an owner's own release holds back.
+    pub released: Groups,
     pub contested: BTreeSet<Attachment>,
     pub interrupted: BTreeSet<Attachment>,
     pub problems: Vec<Problem>,
@@ -216,6 +220,7 @@ impl Decision {
             .filter_map(|id| Some((id.clone(), observation.group(id)?.name.clone())));
         let particulars = Particulars {
             kind: Some(storage.kind),
+            name: observation.name().map(str::to_owned),
             account: storage.account().map(str::to_owned),
             owners: observation.owners.found.clone(),
             names: named.collect(),

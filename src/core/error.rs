@@ -47,6 +47,7 @@ impl Fault {
         CloudError {
             fault: self,
             message: message.into(),
+            call: None,
         }
     }
 
@@ -101,6 +102,8 @@ pub struct CloudError {
     pub fault: Fault,
     /// Names the call, and quotes the cloud or the innermost cause.
     pub message: String,
+    /// The read that failed, as its cloud names it. That something does not exist is an answer, and no failure.
+    pub call: Option<String>,
 }
 
 impl From<CloudError> for Problem {

@@ -118,6 +118,8 @@ evidence! {
     Acls: fn acls(NetworkId) -> Vec<Acl>;
     PrefixList: fn prefix_list(PrefixListId) -> Vec<IpNet>;
     Resolver: fn resolver(NetworkId) -> Resolver;
+    /// The live clusters of the cloud's own service, in any network.
+    AllClusters: fn all_clusters(Region) -> Vec<Cluster>;
 }
 
 impl Need {
@@ -143,6 +145,7 @@ impl Need {
                 | Self::Acls(_)
                 | Self::PrefixList(_)
                 | Self::Resolver(_)
+                | Self::AllClusters(_)
         )
     }
 }
@@ -203,6 +206,11 @@ impl Inventory {
         self.unread.values()
     }
 
+    /// Takes out the reads that failed, so that they count as not asked.
+    pub fn take_failures(&mut self) -> BTreeMap<Need, CloudError> {
+        std::mem::take(&mut self.unread)
+    }
+
     /// Whether this has been asked, with or without success.
     pub fn covers(&self, need: &Need) -> bool {
         self.facts.contains_key(need) || self.unread.contains_key(need)
@@ -214,6 +222,12 @@ impl Inventory {
             [Need::Storage, Need::Tags, Need::Endpoints, Need::GkeCluster]
                 .map(|question| question(resource.clone())),
         )
+    }
+
+    /// What it has of the surroundings that many resources share.
+    pub fn shared_part(&self) -> Self {
+        let asked = self.facts.keys().chain(self.unread.keys());
+        self.part(asked.filter(|need| need.is_shared()).cloned())
     }
 
     /// The answers to these needs alone.

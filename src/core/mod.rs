@@ -36,6 +36,7 @@ pub mod rule;
 pub mod selector;
 pub mod serving;
 pub mod settings;
+pub mod stale;
 pub mod stored;
 pub mod summary;
 pub mod topology;

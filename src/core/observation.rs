@@ -167,6 +167,10 @@ impl<'a> Observation<'a> {
         })
     }
 
+    pub fn name(&self) -> Option<&'a str> {
+        self.storage.name_among(self.tags)
+    }
+
     pub fn group(&self, id: &GroupId) -> Option<&'a Group> {
         let listed = self.groups.iter().find(|group| group.id == *id);
         listed.or_else(|| self.inventory.group(id).ok())

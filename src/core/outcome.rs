@@ -112,6 +112,7 @@ pub enum Code {
     OwnerSkipped,
     ReleaseUnfinished,
     AttachedAgain,
+    StaleAttachment,
     AddonsUnchecked,
     SummaryNotWritten,
     LustreGroupsRefused,
@@ -154,6 +155,9 @@ pub struct Outcome {
     pub account: Option<String>,
     pub region: Option<String>,
     pub resource: Option<ResourceId>,
+    /// Its `Name` tag, or on OCI its display name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     pub kind: Option<Kind>,
     pub event_id: Option<String>,
     pub status: Status,
@@ -181,6 +185,7 @@ impl Outcome {
             account: None,
             region: None,
             resource: None,
+            name: None,
             kind: None,
             event_id: None,
             status: Status::Unchanged,
@@ -255,6 +260,8 @@ impl Outcome {
 pub struct Tally {
     #[serde(flatten)]
     pub statuses: BTreeMap<Status, usize>,
+    #[serde(skip)]
+    pub reasons: BTreeMap<Reason, usize>,
     pub findings: usize,
     /// How many resources and lists the sweep had no time for.
     #[serde(skip_serializing_if = "is_zero")]
@@ -268,6 +275,9 @@ fn is_zero(count: &usize) -> bool {
 impl Tally {
     pub fn add(&mut self, outcome: &Outcome) {
         *self.statuses.entry(outcome.status).or_default() += 1;
+        if let Some(reason) = outcome.reason {
+            *self.reasons.entry(reason).or_default() += 1;
+        }
         self.findings += usize::from(outcome.is_finding());
         self.unfinished += usize::from(outcome.cut_short);
     }

@@ -11,6 +11,7 @@ use super::observation::Observation;
 use super::outcome::Reason;
 use super::owner::{self, Claim, Owners, driver_tag};
 use super::policy::{Config, Inference};
+use super::record::PREFIX;
 use super::request::Request;
 use super::resources::{Child, Storage};
 
@@ -32,9 +33,11 @@ pub fn may_be_owned(storage: &Storage, tags: &Tags, config: &Config) -> bool {
         Inference::SoleCluster,
     ];
     // Terraform may have stripped a driver's tag from storage whose creator is recorded. Where the
-    // record costs no call of its own, it is read in any case.
+    // record costs no call of its own, it is read in any case. A result tag shows that there is one,
+    // which may hold a group for an owner whose tag is gone.
     storage.kind.service().row().holder == Holder::Interfaces
         || sign_of_driver(storage, tags).is_some()
+        || tags.keys().any(|key| key.starts_with(PREFIX))
         || inferences.into_iter().any(|source| config.infers(source))
         || !owner::claims(tags, cloud, &config.owner_tags).is_empty()
 }

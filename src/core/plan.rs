@@ -155,6 +155,7 @@ pub struct Plan {
 #[derive(Clone, Debug, Default)]
 pub struct Particulars {
     pub kind: Option<Kind>,
+    pub name: Option<String>,
     pub account: Option<String>,
     pub owners: Vec<Owner>,
     /// The names of the groups that the resource has, or is to get.

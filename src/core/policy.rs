@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::num::{NonZeroU8, NonZeroU32};
 
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 use super::ids::Tags;
@@ -93,7 +93,7 @@ pub enum WhenRemoved {
     Reattach,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Inference {
@@ -277,13 +277,16 @@ impl Config {
             .collect()
     }
 
+    /// A cluster's terms for storage of any kind.
+    pub fn all_storage_terms(&self, cluster_names: &[&str]) -> Vec<&Term> {
+        let entries = self.entries(cluster_names).into_iter();
+        let selectors = entries.flat_map(|entry| &entry.storage_groups);
+        selectors.map(|selector| &selector.0).collect()
+    }
+
     pub fn storage_terms(&self, cluster_names: &[&str], kind: Kind) -> Vec<&Term> {
-        let terms = self
-            .entries(cluster_names)
+        self.all_storage_terms(cluster_names)
             .into_iter()
-            .flat_map(|entry| &entry.storage_groups)
-            .map(|selector| &selector.0);
-        terms
             .filter(|term| {
                 term.kinds
                     .as_ref()

@@ -152,6 +152,7 @@ impl fmt::Display for Ports {
             Protocol::Tcp => "TCP",
             Protocol::Udp => "UDP",
             Protocol::All => return f.write_str("all traffic"),
+            Protocol::Other(number) => return write!(f, "protocol {number}"),
         };
         write!(f, "{protocol} {}", self.first)?;
         if self.last != self.first {

@@ -18,7 +18,7 @@ const EVERYONE: [(Hold, &str); 2] = [
     (Hold::Released, "all:done"),
 ];
 /// How many bytes of its own OCID's hash a record on OCI starts with.
-const HASH_BYTES: usize = 4;
+pub const HASH_BYTES: usize = 4;
 
 type Labels = BTreeSet<ClusterLabel>;
 

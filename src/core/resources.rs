@@ -83,6 +83,12 @@ impl Storage {
         }
     }
 
+    /// What people call it: its display name on OCI, and its `Name` tag on AWS.
+    pub fn name_among<'a>(&'a self, tags: &'a Tags) -> Option<&'a str> {
+        let names = [Some(&self.name), tags.get("Name")].into_iter().flatten();
+        names.map(String::as_str).find(|name| !name.is_empty())
+    }
+
     pub fn account(&self) -> Option<&str> {
         self.arn.split(':').nth(4)
     }

@@ -32,16 +32,20 @@ pub enum Protocol {
     Tcp,
     Udp,
     All,
+    /// By its number. It carries no storage traffic.
+    Other(u8),
 }
 
 impl Protocol {
-    /// Reads either cloud's spelling. Other protocols carry no storage traffic.
+    /// Reads either cloud's spelling.
     pub fn parse(text: &str) -> Option<Self> {
         match text {
             "tcp" | "6" => Some(Self::Tcp),
             "udp" | "17" => Some(Self::Udp),
             "all" | "-1" => Some(Self::All),
-            _ => None,
+            "icmp" => Some(Self::Other(1)),
+            "icmpv6" => Some(Self::Other(58)),
+            number => number.parse().ok().map(Self::Other),
         }
     }
 }
@@ -91,12 +95,15 @@ mod tests {
 
     #[test]
     fn both_clouds_spell_protocols_their_own_way() {
-        let parsed = ["tcp", "6", "udp", "17", "all", "-1", "icmp"].map(Protocol::parse);
+        let parsed = ["tcp", "6", "udp", "17", "all", "-1"].map(Protocol::parse);
         let (tcp, udp, all) = (
             Some(Protocol::Tcp),
             Some(Protocol::Udp),
             Some(Protocol::All),
         );
-        assert_eq!(parsed, [tcp, tcp, udp, udp, all, all, None]);
+        assert_eq!(parsed, [tcp, tcp, udp, udp, all, all]);
+        let others = ["icmp", "1", "icmpv6", "50", "x"].map(Protocol::parse);
+        let numbers = [Some(1), Some(1), Some(58), Some(50), None];
+        assert_eq!(others, numbers.map(|it| it.map(Protocol::Other)));
     }
 }

@@ -45,6 +45,8 @@ pub struct Server {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Share {
     pub id: String,
+    /// A volume's name, or an access point's client token. A CSI driver puts its own volume's name there.
+    pub name: Option<String>,
     /// An access point's ARN.
     pub arn: String,
     /// A volume's storage virtual machine, or an export's file system.

@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::ids::{Groups, NetworkId, NodeId, PrefixListId, RouteTableId, SubnetId};
 use super::rule::{Direction, Protocol};
 
+/// FSx moves a floating address only in the route tables that have this tag.
+pub const FLOATING_TAG: &str = "AmazonFSx";
+
 /// The key of a question about the whole of a run's region.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Region;
@@ -162,8 +165,7 @@ pub struct AclEntry {
     pub number: u16,
     pub direction: Direction,
     pub allows: bool,
-    /// `None` for a protocol that carries no storage traffic. The entry still takes up its number.
-    pub protocol: Option<Protocol>,
+    pub protocol: Protocol,
     pub ports: RangeInclusive<u16>,
     pub range: IpNet,
 }

@@ -11,7 +11,7 @@ use super::clients::Client;
 use super::way::{Host, Server, is_v6};
 use crate::core::inventory::{Fact, Inventory};
 use crate::core::rule::{Peer, Rule};
-use crate::core::topology::Route;
+use crate::core::topology::{Node, Route};
 
 pub struct Alike {
     ranges: BTreeSet<IpNet>,
@@ -49,6 +49,30 @@ impl Alike {
         let all = servers.iter().copied();
         all.filter(|server| seen.insert(self.blurred(&server.host)))
             .collect()
+    }
+
+    /// One of each sort, from nodes that differ only in their addresses.
+    pub fn nodes<'a>(&self, nodes: &'a [Node]) -> Vec<&'a Node> {
+        let (mut seen, mut sample) = (BTreeSet::new(), Vec::new());
+        for node in nodes {
+            let addresses = node.addresses.iter().copied().map(IpNet::from);
+            if seen.insert(Vec::from_iter(
+                addresses.map(|it| self.narrowest_around(&it)),
+            )) {
+                sample.push(node);
+            }
+        }
+        sample
+    }
+
+    /// Whether some range holds only a part of this one.
+    pub fn divides(&self, span: &IpNet) -> bool {
+        let (first, last) = (span.network(), span.broadcast());
+        // Ranges are ordered by their first address, and then from the widest to the narrowest.
+        let mut from_here = self.ranges.range(*span..).filter(|range| *range != span);
+        from_here
+            .next()
+            .is_some_and(|range| (first..=last).contains(&range.addr()))
     }
 
     /// The host without what no rule can see of its addresses.
@@ -135,6 +159,7 @@ fn ranges_in(fact: &Fact) -> Vec<IpNet> {
         | Fact::Peerings(..)
         | Fact::Peering(..)
         | Fact::TransitGateways(..)
-        | Fact::Resolver(..) => Vec::new(),
+        | Fact::Resolver(..)
+        | Fact::AllClusters(..) => Vec::new(),
     }
 }

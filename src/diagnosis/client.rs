@@ -19,6 +19,9 @@ const MISSING_CLIENT: [&str; 6] = [
     "oci-fss-utils",
 ];
 
+/// It starts like one of those, and means something else.
+const ANOTHER_ERROR: &str = "no such device or address";
+
 const UNREGISTERED: &str = "list of registered csi drivers";
 
 /// Phrases of errors, and what each points to once the cloud's side is known to be right. The first that fits applies.
@@ -66,6 +69,14 @@ const POINTERS: [(&[&str], &str); 8] = [
         "a firewall on the node, a network policy for the driver's pod, or a plugin that lacks memory",
     ),
 ];
+
+/// All the phrases that are sought in errors.
+pub fn known_phrases() -> impl Iterator<Item = &'static str> {
+    let pointers = POINTERS
+        .iter()
+        .flat_map(|(phrases, _)| phrases.iter().copied());
+    pointers.chain(MISSING_CLIENT).chain([ANOTHER_ERROR])
+}
 
 pub fn check(machine: &Machine) -> Vec<Finding> {
     let mut findings = Vec::from_iter(
@@ -128,11 +139,7 @@ fn of_driver(
 }
 
 fn says_any(error: &MountError, phrases: &[&str]) -> bool {
-    // That is another error than "no such device".
-    let text = error
-        .message
-        .to_lowercase()
-        .replace("no such device or address", "");
+    let text = error.message.to_lowercase().replace(ANOTHER_ERROR, "");
     phrases.iter().any(|phrase| text.contains(phrase))
 }
 

@@ -1,11 +1,13 @@
 //! Who mounts: the nodes of some clusters, and their pods that have no node.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use ipnet::IpNet;
 
 use super::finding::{Finding, extend_uniquely};
 use super::placement;
+use super::roster::Roster;
 use super::scene::Scene;
 use super::way::{Host, anywhere};
 use super::workload::Workload;
@@ -26,6 +28,8 @@ pub struct Whom {
     pub only: Option<String>,
     /// What Kubernetes knows. If it has nodes, they are the clients.
     pub workload: Option<Workload>,
+    /// With one, a few nodes stand for all that are like them, and the others are not named.
+    pub roster: Option<Arc<Roster>>,
 }
 
 /// A node, or all that a pool may have in one subnet.
@@ -49,6 +53,8 @@ pub struct Clients {
     /// The Kubernetes nodes whose way cannot be followed, and why.
     pub unplaced: Vec<(String, Finding)>,
     pub assumed: Vec<String>,
+    /// Whether the clusters are known to have no client at all.
+    pub are_all_idle: bool,
     /// The one pool to take from the clusters.
     only: Option<String>,
 }
@@ -76,7 +82,15 @@ impl Clients {
             only,
             ..Self::default()
         };
-        let adding = clients.add_clusters(scene);
+        let adding = clients.add_clusters(scene, &scene.question.whom.clusters);
+        clients.doubt_if_unread(adding)?;
+        Ok(clients)
+    }
+
+    /// Those of one cluster, whichever the question names.
+    pub fn of_cluster(scene: &Scene, cluster: &Cluster) -> Known<Self> {
+        let mut clients = Self::default();
+        let adding = clients.add_clusters(scene, std::slice::from_ref(cluster));
         clients.doubt_if_unread(adding)?;
         Ok(clients)
     }
@@ -118,9 +132,8 @@ impl Clients {
         Ok(())
     }
 
-    fn add_clusters(&mut self, scene: &Scene) -> Known<()> {
-        let whom = &scene.question.whom;
-        let clusters = match &whom.clusters[..] {
+    fn add_clusters(&mut self, scene: &Scene, named: &[Cluster]) -> Known<()> {
+        let clusters = match named {
             [] => self.neighbours(scene)?,
             named => named.to_vec(),
         };
@@ -139,8 +152,9 @@ impl Clients {
                 idle.push(cluster);
             }
         }
+        self.are_all_idle = idle.len() == clusters.len();
         // A neighbour with no clients says nothing about the storage, where an owner with none leaves a doubt.
-        if self.only.is_none() && (!whom.clusters.is_empty() || self.found.is_empty()) {
+        if self.only.is_none() && (!named.is_empty() || self.found.is_empty()) {
             idle.into_iter()
                 .try_for_each(|cluster| self.note_idle(scene, cluster))?;
         }
@@ -190,10 +204,15 @@ impl Clients {
             Cluster::Oke(_) => self.add_pools(scene, cluster, scene.inventory.node_pools(cluster)?),
             Cluster::Named(_) if self.only.is_some() => Ok(()),
             Cluster::Named(name) => {
-                let nodes = scene.inventory.nodes(&Region)?.iter();
-                let own = nodes.filter(|node| node.clusters.contains(name));
-                self.found
-                    .extend(own.map(|node| of_node(node, Some(cluster.clone()))));
+                let own = match &scene.question.whom.roster {
+                    Some(roster) => roster.sample(name, &scene.alike),
+                    None => {
+                        let nodes = scene.inventory.nodes(&Region)?.iter();
+                        nodes.filter(|node| node.clusters.contains(name)).collect()
+                    }
+                };
+                let clients = own.iter().map(|node| of_node(node, Some(cluster.clone())));
+                self.found.extend(clients);
                 Ok(())
             }
         }

@@ -6,6 +6,7 @@
 //! Both `yes` and `no` need evidence. A read that failed makes its own check `unknown`, and no other.
 
 mod alike;
+pub mod audit;
 pub mod client;
 mod clients;
 mod dns;
@@ -19,6 +20,8 @@ mod network_acl;
 mod path;
 mod placement;
 mod policy;
+mod reach;
+pub mod roster;
 mod route;
 mod rule_fix;
 mod rules;
@@ -187,14 +190,18 @@ impl Diagnosis {
 /// Fails only if the storage itself cannot be read.
 pub fn diagnose(inventory: &Inventory, question: &Question) -> Known<Diagnosis> {
     let scene = Scene::of(inventory, question)?;
-    let (found, workload) = (Clients::find(&scene)?, question.whom.workload.as_ref());
+    judge(&scene, &Clients::find(&scene)?)
+}
+
+fn judge(scene: &Scene, found: &Clients) -> Known<Diagnosis> {
+    let workload = scene.question.whom.workload.as_ref();
     let mut diagnosis = Diagnosis {
         clusters: found.clusters.clone(),
         clients: found.names(),
         assumed: [scene.mount.assumed(), found.assumed.clone()].concat(),
         not_checked: scene.mount.not_checked(
             workload.is_some_and(Workload::shows_the_driver),
-            path::is_root_of_share(&scene),
+            path::is_root_of_share(scene),
         ),
         ..Diagnosis::default()
     };
@@ -206,11 +213,11 @@ pub fn diagnose(inventory: &Inventory, question: &Question) -> Known<Diagnosis> 
     }
     let everybody = diagnosis.everybody();
 
-    let obstacle = match client::of_kind(&scene) {
+    let obstacle = match client::of_kind(scene) {
         Some(finding) => vec![finding],
         None => or_unknown(
             Check::MountTarget,
-            mount_target::for_everybody(&scene, &found.found),
+            mount_target::for_everybody(scene, &found.found),
         )?,
     };
     if !obstacle.is_empty() {
@@ -223,15 +230,12 @@ pub fn diagnose(inventory: &Inventory, question: &Question) -> Known<Diagnosis> 
     let unfound = Vec::from_iter(&diagnosis.clients - &found.names());
     diagnosis.note(doubts.collect(), &unfound);
 
-    let servers = mount_target::servers(&scene)?;
+    let servers = mount_target::servers(scene)?;
     for (client, names) in scene.alike.clients(&found.found) {
-        diagnosis.note(follow(&scene, client, &found.found, &servers)?, &names);
+        diagnosis.note(follow(scene, client, &found.found, &servers)?, &names);
     }
-    diagnosis.note(
-        or_unknown(Check::Policy, policy::check(&scene))?,
-        &everybody,
-    );
-    diagnosis.note(or_unknown(Check::Path, path::check(&scene))?, &everybody);
+    diagnosis.note(or_unknown(Check::Policy, policy::check(scene))?, &everybody);
+    diagnosis.note(or_unknown(Check::Path, path::check(scene))?, &everybody);
     let error = workload.and_then(Workload::latest_error);
     if let Some(error) = error.filter(|it| it.ongoing && diagnosis.cause().is_none()) {
         diagnosis.note(
@@ -241,7 +245,7 @@ pub fn diagnose(inventory: &Inventory, question: &Question) -> Known<Diagnosis> 
     }
     diagnosis.put_in_order();
     network_acl::number_fixes(
-        &scene,
+        scene,
         diagnosis.entries.iter_mut().map(|entry| &mut entry.finding),
     );
     Ok(diagnosis)

@@ -233,9 +233,7 @@ fn decisions(
 ) -> Vec<(u16, bool, u16)> {
     let applies = |entry: &&AclEntry| {
         entry.direction == direction
-            && entry
-                .protocol
-                .is_some_and(|it| it == Protocol::All || it == ports.protocol)
+            && [Protocol::All, ports.protocol].contains(&entry.protocol)
             && Verdict::covers(&entry.range, place) != Verdict::No
     };
     let entries: Vec<&AclEntry> = acl.entries.iter().filter(applies).collect();

@@ -11,13 +11,11 @@ use super::way::{End, Way};
 use crate::core::ids::{NetworkId, SubnetId};
 use crate::core::inventory::{Known, attempt};
 use crate::core::rule::Direction;
-use crate::core::topology::{Destination, Hop, Peering, Region, Route, RouteTable};
+use crate::core::topology::{Destination, FLOATING_TAG, Hop, Peering, Region, Route, RouteTable};
 
 pub const CHECK: Check = Check::Route;
 /// The ranges of a VPC or a VCN are no wider than this, so a wider rule never takes traffic within it.
 const WIDEST_NETWORK: u8 = 16;
-/// FSx moves a floating address only in the tables that have this tag.
-const FLOATING_TAG: &str = "AmazonFSx";
 
 /// What joins the two ends, which decides whether a rule may name the other end's group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -215,6 +215,7 @@ impl Journal {
         let outcome = Outcome {
             account: self.particulars.account.or(blank.account.clone()),
             kind: self.particulars.kind.or(blank.kind),
+            name: self.particulars.name,
             owners: self.particulars.owners,
             changes: lists
                 .chain(self.setting.map(|(change, _)| change))

@@ -1,7 +1,8 @@
 //! What one run is asked to do, and the terms on which it calls a cloud: pace, time-outs, retries and the deadline.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
@@ -38,6 +39,8 @@ pub struct Run {
     stop_at: watch::Sender<Option<Timestamp>>,
     /// Whether no further work may begin. It is shared in the same way.
     is_stopping: Arc<AtomicBool>,
+    /// The reads that the cloud has answered at least once, if the run keeps those.
+    answered: Option<Arc<Mutex<BTreeSet<String>>>>,
 }
 
 impl Run {
@@ -53,6 +56,7 @@ impl Run {
             next_call: None,
             stop_at: watch::Sender::new(None),
             is_stopping: Arc::default(),
+            answered: None,
         }
     }
 
@@ -112,6 +116,23 @@ impl Run {
             next_call: Some(Arc::new(Mutex::new(Timestamp::MIN))),
             ..self.clone()
         }
+    }
+
+    /// The same run, which can tell a read that never works from one that fails for some resources.
+    pub fn noting_answers(&self) -> Self {
+        Self {
+            answered: Some(Arc::default()),
+            ..self.clone()
+        }
+    }
+
+    fn answers(&self) -> Option<MutexGuard<'_, BTreeSet<String>>> {
+        let answers = self.answered.as_ref()?.lock();
+        Some(answers.unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub fn has_had_answer_to(&self, call: &str) -> bool {
+        self.answers().is_some_and(|names| names.contains(call))
     }
 
     pub fn is_paced(&self) -> bool {
@@ -252,13 +273,23 @@ impl Run {
     where
         F: Future<Output = Result<T, CloudError>>,
     {
-        self.retrying(async || {
+        let reading = self.retrying(async || {
             if !self.pace().await {
                 return Err(self.out_of_time(&format!("at {name}")));
             }
             self.timed(name, call()).await
-        })
-        .await
+        });
+        let mut result = reading.await;
+        let failure = result
+            .as_mut()
+            .err()
+            .filter(|it| it.fault != Fault::NotFound);
+        match (failure, self.answers()) {
+            (Some(error), _) => error.call = Some(name.to_owned()),
+            (None, Some(mut names)) => drop(names.insert(name.to_owned())),
+            (None, None) => {}
+        }
+        result
     }
 
     /// Makes a call that writes, at once and only once, since it rests on the read just before it.

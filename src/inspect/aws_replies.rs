@@ -79,13 +79,6 @@ fn items(mut reply: Value, member: &str) -> Vec<Value> {
         .unwrap_or_default()
 }
 
-fn with(mut description: Value, member: &str, items: Vec<Value>) -> Value {
-    description
-        .as_object_mut()
-        .map(|members| members.insert(member.to_owned(), items.into()));
-    description
-}
-
 /// A file system's description, with the lists that other calls give about it as further members;
 /// and its mount targets' descriptions, by their ids.
 pub async fn read(
@@ -93,89 +86,100 @@ pub async fn read(
     service: Service,
     id: &str,
 ) -> Result<(Value, BTreeMap<String, Value>), CloudError> {
-    match Calls::of(service)? {
-        Calls::Efs => Ok((efs(aws, id).await?, efs_mount_targets(aws, id).await?)),
-        Calls::S3files => Ok((
-            s3_files(aws, id).await?,
-            s3_files_mount_targets(aws, id).await?,
-        )),
-        Calls::Fsx => Ok((fsx(aws, id).await?, BTreeMap::new())),
-        Calls::FileCache => Ok((file_cache(aws, id).await?, BTreeMap::new())),
-    }
-}
-
-async fn s3_files(aws: &Aws, id: &str) -> Result<Value, CloudError> {
-    Ok(json_of!(
-        aws,
-        "s3files:GetFileSystem",
-        s3files::client(aws).get_file_system().file_system_id(id)
-    ))
-}
-
-async fn efs(aws: &Aws, id: &str) -> Result<Value, CloudError> {
-    let (own, policies) = (
-        efs::client(aws).describe_file_systems(),
-        efs::client(aws).describe_lifecycle_configuration(),
-    );
-    let own = json_of!(
-        aws,
-        "elasticfilesystem:DescribeFileSystems",
-        own.clone().file_system_id(id)
-    );
-    let policies = json_of!(
-        aws,
-        "elasticfilesystem:DescribeLifecycleConfiguration",
-        policies.clone().file_system_id(id)
-    );
-    Ok(with(
-        exactly_one(id, items(own, "FileSystems"))?,
-        "LifecyclePolicies",
-        items(policies, "LifecyclePolicies"),
-    ))
-}
-
-async fn fsx(aws: &Aws, id: &str) -> Result<Value, CloudError> {
-    let reply = json_of!(
-        aws,
-        "fsx:DescribeFileSystems",
-        fsx::client(aws).describe_file_systems().file_system_ids(id)
-    );
-    let own = exactly_one(id, items(reply, "FileSystems"))?;
-    let Some(root) = Fields(&own).text("OpenZFSConfiguration.RootVolumeId") else {
-        return Ok(own);
+    let calls = Calls::of(service)?;
+    let mut own = description(aws, calls, id).await?;
+    add_lists(aws, calls, id, &mut own).await?;
+    let mount_targets = match calls {
+        Calls::Efs => efs_mount_targets(aws, id).await?,
+        Calls::S3files => s3_files_mount_targets(aws, id).await?,
+        Calls::Fsx | Calls::FileCache => BTreeMap::new(),
     };
-    let volumes = json_of!(
-        aws,
-        "fsx:DescribeVolumes",
-        fsx::client(aws).describe_volumes().volume_ids(root)
-    );
-    Ok(with(own, "Volumes", items(volumes, "Volumes")))
+    Ok((own, mount_targets))
 }
 
-async fn file_cache(aws: &Aws, id: &str) -> Result<Value, CloudError> {
-    let reply = json_of!(
-        aws,
-        "fsx:DescribeFileCaches",
-        fsx::client(aws).describe_file_caches().file_cache_ids(id)
-    );
-    let own = exactly_one(id, items(reply, "FileCaches"))?;
-    let ids: Vec<String> =
-        serde_json::from_value(own["DataRepositoryAssociationIds"].clone()).unwrap_or_default();
-    if ids.is_empty() {
-        return Ok(own);
+pub async fn description(aws: &Aws, calls: Calls, id: &str) -> Result<Value, CloudError> {
+    match calls {
+        Calls::Efs => {
+            let reply = json_of!(
+                aws,
+                "elasticfilesystem:DescribeFileSystems",
+                efs::client(aws).describe_file_systems().file_system_id(id)
+            );
+            exactly_one(id, items(reply, "FileSystems"))
+        }
+        Calls::S3files => Ok(json_of!(
+            aws,
+            "s3files:GetFileSystem",
+            s3files::client(aws).get_file_system().file_system_id(id)
+        )),
+        Calls::Fsx => {
+            let reply = json_of!(
+                aws,
+                "fsx:DescribeFileSystems",
+                fsx::client(aws).describe_file_systems().file_system_ids(id)
+            );
+            exactly_one(id, items(reply, "FileSystems"))
+        }
+        Calls::FileCache => {
+            let reply = json_of!(
+                aws,
+                "fsx:DescribeFileCaches",
+                fsx::client(aws).describe_file_caches().file_cache_ids(id)
+            );
+            exactly_one(id, items(reply, "FileCaches"))
+        }
     }
-    let request = fsx::client(aws)
-        .describe_data_repository_associations()
-        .set_association_ids(Some(ids));
-    let associations = json_of!(
-        aws,
-        "fsx:DescribeDataRepositoryAssociations",
-        request.clone(),
-        "Associations",
-        set_next_token,
-        next_token
-    );
-    Ok(with(own, "Associations", associations))
+}
+
+/// Gives a description the member `LifecyclePolicies`, `Volumes` or `Associations`, where it has such a list.
+pub async fn add_lists(
+    aws: &Aws,
+    calls: Calls,
+    id: &str,
+    own: &mut Value,
+) -> Result<(), CloudError> {
+    let root = Fields(own).text("OpenZFSConfiguration.RootVolumeId");
+    let associations: Vec<String> =
+        serde_json::from_value(own["DataRepositoryAssociationIds"].clone()).unwrap_or_default();
+    let (member, list) = match (calls, root) {
+        (Calls::Efs, _) => {
+            let reply = json_of!(
+                aws,
+                "elasticfilesystem:DescribeLifecycleConfiguration",
+                efs::client(aws)
+                    .describe_lifecycle_configuration()
+                    .file_system_id(id)
+            );
+            ("LifecyclePolicies", items(reply, "LifecyclePolicies"))
+        }
+        (Calls::Fsx, Some(root)) => {
+            let reply = json_of!(
+                aws,
+                "fsx:DescribeVolumes",
+                fsx::client(aws).describe_volumes().volume_ids(root)
+            );
+            ("Volumes", items(reply, "Volumes"))
+        }
+        (Calls::FileCache, _) if !associations.is_empty() => {
+            let request = fsx::client(aws)
+                .describe_data_repository_associations()
+                .set_association_ids(Some(associations));
+            let all = json_of!(
+                aws,
+                "fsx:DescribeDataRepositoryAssociations",
+                request.clone(),
+                "Associations",
+                set_next_token,
+                next_token
+            );
+            ("Associations", all)
+        }
+        (Calls::S3files | Calls::Fsx | Calls::FileCache, _) => return Ok(()),
+    };
+    if let Value::Object(members) = own {
+        members.insert(member.to_owned(), list.into());
+    }
+    Ok(())
 }
 
 async fn efs_mount_targets(aws: &Aws, id: &str) -> Result<BTreeMap<String, Value>, CloudError> {

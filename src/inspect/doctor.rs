@@ -168,6 +168,7 @@ impl Doctor<'_> {
             Some(CloudError {
                 fault: Fault::Denied,
                 message,
+                ..
             }) => self.say(check, Verdict::Failed, &message),
             _ => self.say(
                 check,

@@ -10,7 +10,7 @@ use crate::core::kinds::{Cloud, Service};
 use crate::core::outcome::Problem;
 use crate::core::ports::Ports;
 use crate::core::record::{Entry, Record};
-use crate::core::rule::{Direction, Peer};
+use crate::core::rule::{Direction, Peer, Protocol};
 use crate::engine::paging::Page;
 use crate::oci::Oci;
 use crate::oci::client::{Api, Call};
@@ -111,24 +111,19 @@ async fn add_rules(aws: &Aws, id: &GroupId, blockers: &mut Blockers) -> Result<(
             let rules = group.rules.iter().flatten();
             let naming = rules
                 .filter(|rule| rule.direction == direction && rule.peer == Peer::Group(id.clone()));
-            let mut ports = Vec::from_iter(naming.map(|rule| {
-                Some(Ports {
+            let ports = naming.map(|rule| {
+                (!matches!(rule.protocol, Protocol::Other(_))).then(|| Ports {
                     protocol: rule.protocol,
                     first: *rule.ports.start(),
                     last: *rule.ports.end(),
                 })
+            });
+            blockers.rules.extend(ports.map(|ports| NamingRule {
+                group: group.id.clone(),
+                name: group.name.clone(),
+                direction,
+                ports,
             }));
-            if ports.is_empty() {
-                ports.push(None);
-            }
-            blockers
-                .rules
-                .extend(ports.into_iter().map(|ports| NamingRule {
-                    group: group.id.clone(),
-                    name: group.name.clone(),
-                    direction,
-                    ports,
-                }));
         }
     }
     Ok(())

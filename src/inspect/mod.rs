@@ -1,11 +1,12 @@
-//! The reads that only the command line makes: for `explain`, `import`, `fill-state` and `doctor`.
+//! The reads that only the command line makes: for `explain`, `audit`, `import`, `fill-state` and `doctor`.
 //!
 //! They are kept apart from `aws/` and `oci/`, so that no function links them or needs their permissions.
 
 pub mod account;
-mod aws_replies;
+pub mod aws_replies;
 pub mod descriptions;
 pub mod doctor;
+pub mod fleet;
 pub mod holders;
 pub mod lookup;
 pub mod stored;

@@ -4,7 +4,7 @@ use futures_util::{StreamExt, stream};
 
 use crate::core::error::CloudError;
 use crate::core::ids::ResourceRef;
-use crate::core::inventory::Inventory;
+use crate::core::inventory::{Inventory, Need};
 use crate::core::kinds::Category;
 use crate::core::outcome::{Problem, Reason};
 use crate::core::stored::Stored;
@@ -14,7 +14,7 @@ use crate::engine::provider::unsupported;
 use crate::engine::work::{Cursor, Target};
 use crate::engine::{Provider, sweep};
 
-const READ_AT_ONCE: usize = 8;
+pub const READ_AT_ONCE: usize = 8;
 
 /// The resources that an ID on the command line stands for.
 pub async fn resources_of(
@@ -32,6 +32,16 @@ pub async fn read(provider: &impl Provider, resource: &ResourceRef) -> Result<St
     complete(provider, resource, Inventory::default()).await
 }
 
+/// Its own description, with whatever else the same call gives.
+pub async fn describe(
+    provider: &impl Provider,
+    resource: &ResourceRef,
+) -> Result<Inventory, CloudError> {
+    provider
+        .observe(&Need::Storage(resource.clone()), &Inventory::default())
+        .await
+}
+
 async fn complete(
     provider: &impl Provider,
     resource: &ResourceRef,
@@ -40,36 +50,52 @@ async fn complete(
     Ok(gather(provider, &mut known, |known| Stored::of(known, resource)).await?)
 }
 
-/// All the storage that a sweep would look at, and what could not be read.
-pub async fn all(provider: &impl Provider) -> (Vec<Stored>, Vec<Problem>) {
-    let (mut all, mut problems) = (Vec::new(), Vec::new());
+/// The storage that a sweep would look at, with what its list says of each, and why some lists could not be read.
+pub async fn listed(
+    provider: &impl Provider,
+) -> (Vec<(ResourceRef, Inventory)>, Vec<(Cursor, CloudError)>) {
+    let (mut all, mut failures) = (Vec::new(), Vec::new());
     for from in sweep::lists(provider)
         .into_iter()
         .filter(|from| from.service.row().category == Category::Storage)
     {
-        let mut listed = match whole_list(provider, &from).await {
-            Ok(listed) => listed,
-            Err(error) => {
-                problems.push(sweep::list_problem(&from, error));
-                continue;
+        match whole_list(provider, &from).await {
+            Ok(mut listed) => {
+                listed.sort_by(|(a, _), (b, _)| a.cmp(b));
+                all.extend(listed);
             }
-        };
-        listed.sort_by(|(a, _), (b, _)| a.cmp(b));
-        let reading = stream::iter(listed)
-            .map(async |(resource, known)| (complete(provider, &resource, known).await, resource));
-        for (result, resource) in reading.buffered(READ_AT_ONCE).collect::<Vec<_>>().await {
-            match result.map_err(Problem::from) {
-                Ok(stored) if provider.run().config.ignores_all(&[stored.storage.kind]) => {}
-                Ok(stored) => all.push(stored),
-                Err(problem) => problems.push(
-                    problem
-                        .reason
-                        .because(format!("{}: {problem}", resource.id)),
-                ),
-            }
+            Err(error) => failures.push((from, error)),
         }
     }
-    problems.retain(|problem| problem.reason != Reason::NotInRegion);
+    (all, failures)
+}
+
+/// What it means that these lists could not be read. A service that the region lacks hides nothing.
+pub fn list_problems(failures: Vec<(Cursor, CloudError)>) -> Vec<Problem> {
+    let problems = failures.into_iter();
+    problems
+        .map(|(from, error)| sweep::list_problem(&from, error))
+        .filter(|problem| problem.reason != Reason::NotInRegion)
+        .collect()
+}
+
+/// All the storage that a sweep would look at, and what could not be read.
+pub async fn all(provider: &impl Provider) -> (Vec<Stored>, Vec<Problem>) {
+    let (listed, failures) = listed(provider).await;
+    let (mut all, mut problems) = (Vec::new(), list_problems(failures));
+    let reading = stream::iter(listed)
+        .map(async |(resource, known)| (complete(provider, &resource, known).await, resource));
+    for (result, resource) in reading.buffered(READ_AT_ONCE).collect::<Vec<_>>().await {
+        match result.map_err(Problem::from) {
+            Ok(stored) if provider.run().config.ignores_all(&[stored.storage.kind]) => {}
+            Ok(stored) => all.push(stored),
+            Err(problem) => problems.push(
+                problem
+                    .reason
+                    .because(format!("{}: {problem}", resource.id)),
+            ),
+        }
+    }
     (all, problems)
 }
 

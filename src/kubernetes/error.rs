@@ -15,12 +15,13 @@ pub enum KubeError {
     #[error("the Kubernetes API server at {0} does not accept these credentials: log in again")]
     NotAccepted(String),
     #[error(
-        "Kubernetes refuses to {verb} {resource}{place}: the role needs that verb on that resource"
+        "Kubernetes refuses to {verb} {resource}{}: the role needs that verb on that resource",
+        place(namespace.as_deref())
     )]
     Refused {
         verb: &'static str,
         resource: &'static str,
-        place: String,
+        namespace: Option<String>,
     },
     #[error("Kubernetes failed to {verb} {resource}: {cause}")]
     Failed {
@@ -49,4 +50,10 @@ impl KubeError {
 /// The words that say where an object is, if it is in a namespace.
 pub fn place(namespace: Option<&str>) -> String {
     namespace.map_or_else(String::new, |name| format!(" in the namespace {name}"))
+}
+
+/// A read as a world names it, such as `list events in shop`.
+pub fn read_called(verb: &str, resource: &str, namespace: Option<&str>) -> String {
+    let within = namespace.map_or_else(String::new, |name| format!(" in {name}"));
+    format!("{verb} {resource}{within}")
 }

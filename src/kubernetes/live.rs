@@ -116,7 +116,12 @@ impl Live {
         limit: Duration,
         sending: impl Future<Output = kube::Result<Value>>,
     ) -> Result<Option<Value>, KubeError> {
-        tracing::debug!("Kubernetes: {} {}{}", call.verb, call.resource, call.place);
+        tracing::debug!(
+            "Kubernetes: {} {}{}",
+            call.verb,
+            call.resource,
+            place(call.namespace.as_deref())
+        );
         let unreachable = |cause| KubeError::Unreachable {
             server: self.server.clone(),
             cause,
@@ -133,7 +138,7 @@ impl Live {
                 403 => KubeError::Refused {
                     verb: call.verb,
                     resource: call.resource,
-                    place: call.place.clone(),
+                    namespace: call.namespace.clone(),
                 },
                 code => call.failed(format!("{} answered with HTTP status {code}", self.server)),
             },
@@ -154,7 +159,7 @@ impl Live {
 struct Call {
     verb: &'static str,
     resource: &'static str,
-    place: String,
+    namespace: Option<String>,
 }
 
 impl Call {
@@ -162,7 +167,7 @@ impl Call {
         Self {
             verb,
             resource: K::RESOURCE,
-            place: place(namespace),
+            namespace: namespace.map(str::to_owned),
         }
     }
 

@@ -20,6 +20,7 @@ mod subject;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod transcript;
 mod usage;
 
 pub use self::contents::subjects;
@@ -29,4 +30,5 @@ pub use self::saved::Saved;
 pub use self::source::Source;
 pub use self::subject::Subject;
 pub use self::trace::Tracer;
+pub use self::transcript::Transcript;
 pub use self::usage::{About, Name, Site, Usage, Wanted};

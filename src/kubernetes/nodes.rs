@@ -16,8 +16,8 @@ use crate::diagnosis::workload::{Agent, Machine, Origin, Plugin, Seen};
 
 const ZONE: &str = "topology.kubernetes.io/zone";
 const REGION: &str = "topology.kubernetes.io/region";
-const COMPARTMENT: &str = "oci.oraclecloud.com/compartment-id";
-const VIRTUAL_POOL: &str = "oci.oraclecloud.com/virtual-node-pool-id";
+pub const COMPARTMENT: &str = "oci.oraclecloud.com/compartment-id";
+pub const VIRTUAL_POOL: &str = "oci.oraclecloud.com/virtual-node-pool-id";
 
 /// The provider id is `aws:///ZONE/INSTANCE`, `aws:///ZONE/ID/fargate-NAME`, or an OCID with or without `oci://`.
 pub fn machine(node: &Node) -> Machine {
@@ -143,13 +143,13 @@ async fn plugins(
     driver: &CsiDriver,
     nodes: &BTreeSet<String>,
 ) -> Seen<BTreeMap<String, Plugin>> {
-    let selectors = match source {
-        Source::Live(_) if nodes.len() <= FEW => Vec::from_iter(
+    let selectors = match source.saved() {
+        None if nodes.len() <= FEW => Vec::from_iter(
             nodes
                 .iter()
                 .map(|name| vec![("spec.nodeName", name.as_str())]),
         ),
-        Source::Live(_) | Source::Saved(_) => vec![Vec::new()],
+        None | Some(_) => vec![Vec::new()],
     };
     let mut pods = Vec::new();
     for fields in selectors {

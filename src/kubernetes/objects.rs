@@ -7,14 +7,14 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use jiff::Timestamp;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub type Labels = BTreeMap<String, String>;
 
 /// A kind of object.
-pub trait Object: DeserializeOwned + Clone + 'static {
+pub trait Object: DeserializeOwned + Serialize + Clone + 'static {
     const KIND: &'static str;
     const API_VERSION: &'static str;
     /// As in a role's rules.
@@ -75,14 +75,18 @@ objects! {
     Event: "Event", "v1", "events", "event";
 }
 
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 /// Declares structs whose fields are all optional, and in camel case on the wire.
 macro_rules! parts {
     ($($(#[$doc:meta])* $name:ident { $($(#[$meta:meta])* $field:ident: $type:ty,)* })*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Debug, Default, Deserialize)]
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
         pub struct $name {
-            $($(#[$meta])* pub $field: $type,)*
+            $($(#[$meta])* #[serde(skip_serializing_if = "is_default")] pub $field: $type,)*
         }
     )*};
 }

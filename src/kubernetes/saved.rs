@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::error::KubeError;
+use super::error::{KubeError, read_called};
 use super::objects::{Claim, CsiNode, Event, Node, Object, PersistentVolume, Pod};
 use crate::support::input;
 
@@ -14,6 +14,8 @@ pub struct Saved {
     objects: Vec<Box<dyn Any>>,
     /// Whether they are all that the cluster has, so that a missing one is evidence.
     pub is_whole: bool,
+    /// The reads that are not permitted, as a world names them.
+    pub denied: Vec<String>,
 }
 
 impl Saved {
@@ -48,8 +50,8 @@ impl Saved {
 
     pub fn of(documents: Vec<Value>, is_whole: bool) -> Result<Self, KubeError> {
         let mut saved = Self {
-            objects: Vec::new(),
             is_whole,
+            ..Self::default()
         };
         for document in documents {
             saved.add(document, "").map_err(KubeError::BadInput)?;
@@ -96,6 +98,25 @@ impl Saved {
         let object = K::decode(value).map_err(|cause| format!("{}/{name}: {cause}", K::SHORT))?;
         self.objects.push(Box::new(object));
         Ok(())
+    }
+
+    /// What `all` gives, unless the read is denied.
+    pub fn read<K: Object>(
+        &self,
+        verb: &'static str,
+        namespace: Option<&str>,
+    ) -> Result<Vec<&K>, KubeError> {
+        if self
+            .denied
+            .contains(&read_called(verb, K::RESOURCE, namespace))
+        {
+            return Err(KubeError::Refused {
+                verb,
+                resource: K::RESOURCE,
+                namespace: namespace.map(str::to_owned),
+            });
+        }
+        Ok(self.all(namespace))
     }
 
     /// Of an object that was saved twice, only the later copy.

@@ -1,5 +1,6 @@
 //! One way to read objects, whether they are in a cluster or were saved.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::error::{KubeError, place};
@@ -7,28 +8,76 @@ use super::live::Live;
 use super::objects::Object;
 use super::saved::Saved;
 use super::subject::is_name;
+use super::transcript::Transcript;
 use crate::core::join;
 
 /// Up to this many objects are read one by one. For more, one list is quicker.
 pub const FEW: usize = 10;
 
-pub enum Source {
+enum Store {
     Live(Live),
     Saved(Saved),
 }
 
+pub struct Source {
+    store: Store,
+    /// What has been read, if that is kept for a snapshot.
+    transcript: Option<RefCell<Transcript>>,
+}
+
+impl From<Live> for Source {
+    fn from(live: Live) -> Self {
+        Self {
+            store: Store::Live(live),
+            transcript: None,
+        }
+    }
+}
+
+impl From<Saved> for Source {
+    fn from(saved: Saved) -> Self {
+        Self {
+            store: Store::Saved(saved),
+            transcript: None,
+        }
+    }
+}
+
 impl Source {
+    pub fn with_transcript(self) -> Self {
+        Self {
+            transcript: Some(RefCell::default()),
+            ..self
+        }
+    }
+
+    pub fn into_transcript(self) -> Transcript {
+        self.transcript.unwrap_or_default().into_inner()
+    }
+
+    fn note<'a, K: Object>(&self, result: Result<impl IntoIterator<Item = &'a K>, &KubeError>) {
+        if let Some(transcript) = &self.transcript {
+            transcript.borrow_mut().note(result);
+        }
+    }
+
+    /// `None` for a cluster.
+    pub fn saved(&self) -> Option<&Saved> {
+        match &self.store {
+            Store::Live(_) => None,
+            Store::Saved(saved) => Some(saved),
+        }
+    }
+
     /// Whether an object that it lacks does not exist.
     pub fn is_whole(&self) -> bool {
-        match self {
-            Self::Live(_) => true,
-            Self::Saved(saved) => saved.is_whole,
-        }
+        self.saved().is_none_or(|saved| saved.is_whole)
     }
 
     /// Whether it is a file that was saved without any object of a kind.
     pub fn lacks_all<K: Object>(&self) -> bool {
-        matches!(self, Self::Saved(saved) if !saved.is_whole && saved.all::<K>(None).is_empty())
+        self.saved()
+            .is_some_and(|saved| !saved.is_whole && saved.all::<K>(None).is_empty())
     }
 
     /// `None` only if the object is known not to exist.
@@ -37,17 +86,17 @@ impl Source {
         namespace: Option<&str>,
         name: &str,
     ) -> Result<Option<K>, KubeError> {
-        let found = match self {
-            Self::Live(live) if is_name(name) && namespace.is_none_or(is_name) => {
-                live.get(namespace, name).await?
+        let found = match &self.store {
+            Store::Live(live) if is_name(name) && namespace.is_none_or(is_name) => {
+                live.get(namespace, name).await
             }
-            Self::Live(_) => None,
-            Self::Saved(saved) => {
-                let mut all = saved.all::<K>(namespace).into_iter();
-                all.find(|it| it.name() == name).cloned()
-            }
+            Store::Live(_) => Ok(None),
+            Store::Saved(saved) => saved
+                .read::<K>("get", namespace)
+                .map(|all| all.into_iter().find(|it| it.name() == name).cloned()),
         };
-        self.or_absent(found, namespace, name)
+        self.note(found.as_ref());
+        self.or_absent(found?, namespace, name)
     }
 
     fn or_absent<K: Object>(
@@ -78,13 +127,14 @@ impl Source {
         fields: &[(&str, &str)],
         keep: impl Fn(&K) -> bool,
     ) -> Result<Vec<K>, KubeError> {
-        match self {
-            Self::Live(live) => live.list(namespace, fields, keep).await,
-            Self::Saved(saved) => {
-                let all = saved.all::<K>(namespace).into_iter();
-                Ok(all.filter(|it| keep(it)).cloned().collect())
-            }
-        }
+        let listed = match &self.store {
+            Store::Live(live) => live.list(namespace, fields, keep).await,
+            Store::Saved(saved) => saved
+                .read::<K>("list", namespace)
+                .map(|all| all.into_iter().filter(|it| keep(it)).cloned().collect()),
+        };
+        self.note(listed.as_ref());
+        listed
     }
 
     /// What `get` gives for each of some names that are in no namespace.
@@ -116,9 +166,9 @@ impl Source {
 
     /// The namespace of an object for which none was given: the context's, or the only one that has the name.
     pub fn namespace_of<K: Object>(&self, name: &str) -> Result<String, KubeError> {
-        let saved = match self {
-            Self::Live(live) => return Ok(live.default_namespace().to_owned()),
-            Self::Saved(saved) => saved.all::<K>(None),
+        let saved = match &self.store {
+            Store::Live(live) => return Ok(live.default_namespace().to_owned()),
+            Store::Saved(saved) => saved.all::<K>(None),
         };
         let named = saved.iter().filter(|it| it.name() == name);
         match Vec::from_iter(named.map(|it| it.namespace()))[..] {

@@ -344,7 +344,7 @@ const CLUSTER: &str = "
 ";
 
 fn follow(id: &str, further: &[Value], is_whole: bool) -> Vec<Usage> {
-    let source = Source::Saved(Saved::of([&[parse(CLUSTER)], further].concat(), is_whole).unwrap());
+    let source = Source::from(Saved::of([&[parse(CLUSTER)], further].concat(), is_whole).unwrap());
     let tracer = Tracer {
         source: &source,
         node: None,

@@ -26,18 +26,18 @@ pub(super) const fn network(
         permission,
     }
 }
-const GET_SUBNET: Call = network("GetSubnet", "subnets/{}", "inspect subnets");
+pub const GET_SUBNET: Call = network("GetSubnet", "subnets/{}", "inspect subnets");
 const GET_SECURITY_LIST: Call = network(
     "GetSecurityList",
     "securityLists/{}",
     "inspect security-lists",
 );
-const GET_GROUP: Call = network(
+pub const GET_GROUP: Call = network(
     "GetNetworkSecurityGroup",
     "networkSecurityGroups/{}",
     "use network-security-groups",
 );
-const LIST_GROUPS: Call = network(
+pub const LIST_GROUPS: Call = network(
     "ListNetworkSecurityGroups",
     "networkSecurityGroups",
     "use network-security-groups",
@@ -47,7 +47,7 @@ const LIST_RULES: Call = network(
     "networkSecurityGroups/{}/securityRules",
     "use network-security-groups",
 );
-const LIST_CLUSTERS: Call = Call {
+pub const LIST_CLUSTERS: Call = Call {
     name: "ListClusters",
     api: Api::Oke,
     path: "clusters",
@@ -220,7 +220,7 @@ struct PortRange {
 }
 
 impl WireRule {
-    /// `None` for a rule about another protocol, or about Oracle's own services.
+    /// `None` for a rule about Oracle's own services.
     fn rule(&self) -> Option<Rule> {
         // A security list's rules have no direction, only a source or a destination.
         let (direction, peer) = match (self.direction.as_deref(), &self.source) {

@@ -27,6 +27,14 @@ impl Oci {
             .map(String::as_str)
             .collect()
     }
+
+    /// Those, and the ones in which only clusters and groups are sought.
+    pub fn cluster_compartments(&self) -> BTreeSet<String> {
+        let swept = self.compartments().into_iter().map(str::to_owned);
+        swept
+            .chain(self.run.config.oci_network_compartments.clone())
+            .collect()
+    }
 }
 
 impl Provider for Oci {
@@ -123,6 +131,10 @@ impl Provider for Oci {
             Need::Clusters(place) => {
                 Fact::Clusters(place.clone(), network::clusters(self, place).await?)
             }
+            Need::AllClusters(region) => Fact::AllClusters(
+                region.clone(),
+                network::clusters_in(self, &self.cluster_compartments(), None).await?,
+            ),
             Need::Shares(resource) => {
                 let mount_target = known.storage(resource).map_err(|_| unsupported())?;
                 Fact::Shares(

@@ -33,12 +33,12 @@ const LIST_VIRTUAL_NODE_POOLS: Call = Call {
     permission: "inspect cluster-virtualnode-pools",
 };
 const GET_ROUTE_TABLE: Call = network("GetRouteTable", "routeTables/{}", "inspect route-tables");
-const GET_PEERING: Call = network(
+pub const GET_PEERING: Call = network(
     "GetLocalPeeringGateway",
     "localPeeringGateways/{}",
     "inspect local-peering-gateways",
 );
-const GET_PRIVATE_IP: Call = network("GetPrivateIp", "privateIps/{}", "inspect private-ips");
+pub const GET_PRIVATE_IP: Call = network("GetPrivateIp", "privateIps/{}", "inspect private-ips");
 
 /// A managed or a virtual node pool.
 #[derive(Deserialize)]

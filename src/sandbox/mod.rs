@@ -22,6 +22,7 @@ use serde_json::Value;
 use self::fault::Delivery;
 pub use self::message::{Request, Response};
 pub use self::oci::keys::ThrowawayKey;
+pub use self::oci::world::Tenancy;
 use self::script::{Failure, Progress};
 use self::world::World;
 use crate::support::clock::Clock;

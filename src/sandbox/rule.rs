@@ -6,61 +6,72 @@ use serde::{Deserialize, Serialize};
 #[serde(try_from = "String", into = "String")]
 pub struct Rule {
     text: String,
-    /// `tcp`, `udp` or `all`.
+    /// `tcp`, `udp`, `all`, `icmp`, `icmpv6` or a number.
     pub protocol: String,
     pub ports: Option<(u16, u16)>,
+    pub source_ports: Option<(u16, u16)>,
     pub peer: String,
     pub stateless: bool,
-    /// Whether `ports` are the source's, as in a rule for replies.
-    pub replies: bool,
+}
+
+impl Rule {
+    /// The protocol's number, or `None` for all.
+    pub fn number(&self) -> Option<&str> {
+        match self.protocol.as_str() {
+            "all" => None,
+            "tcp" => Some("6"),
+            "udp" => Some("17"),
+            "icmp" => Some("1"),
+            "icmpv6" => Some("58"),
+            number => Some(number),
+        }
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        let (flags, words): (Vec<&str>, Vec<&str>) = text
+            .split_whitespace()
+            .partition(|word| ["stateless", "replies"].contains(word));
+        let (protocol, mut ports, mut source_ports, peer) = match words[..] {
+            [protocol @ ("all" | "icmp" | "icmpv6"), peer] => (protocol, None, None, peer),
+            [number, peer] if number.parse::<u8>().is_ok() => (number, None, None, peer),
+            [protocol @ ("tcp" | "udp"), ports, peer] => {
+                (protocol, Some(range(ports)?), None, peer)
+            }
+            [protocol @ ("tcp" | "udp"), ports, peer, "from", sources] => {
+                (protocol, Some(range(ports)?), Some(range(sources)?), peer)
+            }
+            _ => return None,
+        };
+        if flags.contains(&"replies") {
+            std::mem::swap(&mut ports, &mut source_ports);
+        }
+        let is_id = ["sg-", "pl-", "ocid1."]
+            .iter()
+            .any(|it| peer.starts_with(it));
+        (is_id || peer.parse::<ipnet::IpNet>().is_ok()).then(|| Self {
+            text: text.to_owned(),
+            protocol: protocol.to_owned(),
+            ports,
+            source_ports,
+            peer: peer.to_owned(),
+            stateless: flags.contains(&"stateless"),
+        })
+    }
+}
+
+fn range(ports: &str) -> Option<(u16, u16)> {
+    let (first, last) = ports.split_once('-').unwrap_or((ports, ports));
+    Some((first.parse().ok()?, last.parse().ok()?)).filter(|(first, last)| first <= last)
 }
 
 impl TryFrom<String> for Rule {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let bad = || {
+        Self::parse(&text).ok_or_else(|| {
             format!(
                 "{text:?} is not a rule such as \"tcp 2048-2050 10.0.0.0/16\" or \"all sg-nodes\""
             )
-        };
-        let (flags, words): (Vec<&str>, Vec<&str>) = text
-            .split_whitespace()
-            .partition(|word| ["stateless", "replies"].contains(word));
-        let (protocol, ports, peer) = match words[..] {
-            ["all", peer] => ("all", None, peer),
-            [protocol @ ("tcp" | "udp"), ports, peer] => {
-                let (first, last) = ports.split_once('-').unwrap_or((ports, ports));
-                (
-                    protocol,
-                    Some(
-                        first
-                            .parse()
-                            .ok()
-                            .zip(last.parse().ok())
-                            .filter(|(first, last)| first <= last)
-                            .ok_or_else(bad)?,
-                    ),
-                    peer,
-                )
-            }
-            _ => return Err(bad()),
-        };
-        if peer.parse::<ipnet::IpNet>().is_err()
-            && !["sg-", "pl-", "ocid1."]
-                .iter()
-                .any(|start| peer.starts_with(start))
-        {
-            return Err(bad());
-        }
-        let (stateless, replies) = (flags.contains(&"stateless"), flags.contains(&"replies"));
-        Ok(Self {
-            protocol: protocol.to_owned(),
-            ports,
-            peer: peer.to_owned(),
-            stateless,
-            replies,
-            text,
         })
     }
 }

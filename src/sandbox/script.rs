@@ -14,6 +14,8 @@ use super::{Request, Sandbox};
 pub struct Faults {
     /// Calls that are not permitted.
     pub deny: Vec<String>,
+    /// Reads of Kubernetes objects that are not permitted, such as `get nodes` or `list events in shop`.
+    pub deny_kubernetes: Vec<String>,
     /// Each call may be made this often in a second, with a burst of as many.
     pub calls_per_second: Option<f64>,
     /// The most items in a page of any list.
@@ -55,6 +57,15 @@ impl Faults {
     pub fn calls(&self) -> impl Iterator<Item = &String> {
         let lasting = self.always.iter().map(|fault| &fault.call);
         self.deny.iter().chain(&self.cycling_tokens).chain(lasting)
+    }
+
+    /// Whether a call is always denied for the resource with this id.
+    pub fn denies(&self, call: &str, id: &str) -> bool {
+        self.always.iter().any(|it| {
+            it.call == call
+                && matches!(it.fail, Fault::Deny)
+                && it.mentioning.as_deref() == Some(id)
+        })
     }
 
     /// The token that follows `token`, if this call's tokens cycle. Both sort before every id, so each gives the

@@ -12,7 +12,7 @@ use super::{aws, gcp, oci};
 use crate::core::kinds::Cloud;
 use crate::support::input;
 
-const MAX_BYTES: u64 = 16 << 20;
+pub const MAX_BYTES: u64 = 16 << 20;
 
 pub type Tags = BTreeMap<String, String>;
 
@@ -21,6 +21,8 @@ pub type Tags = BTreeMap<String, String>;
 pub struct World {
     /// What the world shows, for people.
     pub about: String,
+    /// The configuration that goes with the world, unless another is given.
+    pub config: Option<Value>,
     pub aws: aws::world::Account,
     pub oci: oci::world::Tenancy,
     pub gcp: gcp::Projects,

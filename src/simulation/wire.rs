@@ -22,7 +22,7 @@ use crate::oci::Oci;
 use crate::oci::auth::{Identity, Secret};
 use crate::sandbox::script::Failure;
 use crate::sandbox::world::World;
-use crate::sandbox::{Request, Response, Sandbox, ThrowawayKey};
+use crate::sandbox::{Request, Response, Sandbox, Tenancy, ThrowawayKey};
 use crate::support::clock::Clock;
 use crate::support::http::Reply;
 
@@ -58,7 +58,7 @@ impl OciWire {
         let key = ThrowawayKey::generate().unwrap();
         let identity = Identity::api_key(
             "r",
-            ThrowawayKey::TENANCY,
+            Tenancy::default().id(),
             ThrowawayKey::id(),
             Secret::Value(key.private_pem.clone()),
         );
@@ -68,7 +68,7 @@ impl OciWire {
             Run::new(Config::default(), Clock::Real),
         )
         .unwrap();
-        oci.compartment = Some(ThrowawayKey::COMPARTMENT.to_owned());
+        oci.compartment = Some(Tenancy::default().compartment().to_owned());
         Self { key, oci }
     }
 }

@@ -9,10 +9,14 @@ use crate::core::steers_terminal;
 
 /// One line of JSON that is safe to show in a terminal, and that reads back as the same text.
 pub fn json(entry: &impl Serialize) -> String {
-    let json = serde_json::to_string(entry).unwrap_or_default();
-    let mut escaped = String::with_capacity(json.len());
     // Outside its strings, compact JSON has no such character.
-    for c in json.chars() {
+    with_unicode_escapes(&serde_json::to_string(entry).unwrap_or_default())
+}
+
+/// A line with whatever could steer a terminal written as `\uXXXX`.
+pub fn with_unicode_escapes(line: &str) -> String {
+    let mut escaped = String::with_capacity(line.len());
+    for c in line.chars() {
         if steers_terminal(c) {
             escaped.push_str(&format!("\\u{:04x}", u32::from(c)));
         } else {

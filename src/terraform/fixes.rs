@@ -182,8 +182,13 @@ pub fn then_apply(storage: &Storage) -> String {
     comment(&format!("Then run `mountlink apply {}`.", storage.id))
 }
 
-/// A line for a POSIX shell, in which every word stays one word.
+/// A command as a line of a fix.
 pub fn command(words: &[&str]) -> String {
+    shell_words(words) + "\n"
+}
+
+/// A command for a POSIX shell, in which every word stays one word.
+pub fn shell_words(words: &[&str]) -> String {
     let quoted = |word: &&str| {
         let is_plain = !word.is_empty()
             && word
@@ -195,7 +200,7 @@ pub fn command(words: &[&str]) -> String {
             format!("'{}'", word.replace('\'', r"'\''"))
         }
     };
-    join(words.iter().map(quoted), " ") + "\n"
+    join(words.iter().map(quoted), " ")
 }
 
 fn aws(storage: &Storage, words: &[&str]) -> String {

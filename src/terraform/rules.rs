@@ -51,7 +51,7 @@ pub fn pieces(storage: &Storage, rule: &NewRule) -> Vec<String> {
     let protocol = match rule.ports.protocol {
         Protocol::Tcp => "tcp",
         Protocol::Udp => "udp",
-        Protocol::All => "all",
+        Protocol::All | Protocol::Other(_) => "all",
     };
     let ports = format!(
         "{}{}",

@@ -105,3 +105,22 @@ pub fn fill(block: Block, table: Table, reply: &Json) -> Block {
         Row::If(..) | Row::Unless(..) | Row::Without(..) => block,
     })
 }
+
+/// The names of all the members that a table reads, at any depth.
+pub fn member_names(table: Table) -> Vec<&'static str> {
+    let of_row = |row: &Row| {
+        let (words, rows): (_, Table) = match *row {
+            Row::Take(words) | Row::OrZero(words) => (words, &[]),
+            Row::Within(words, rows)
+            | Row::Blocks(words, rows)
+            | Row::If(words, _, rows)
+            | Row::Unless(words, _, rows)
+            | Row::Without(words, rows) => (words, rows),
+        };
+        let paths = words.split_whitespace().map(|word| parse(word).1);
+        paths
+            .flat_map(|path| path.split('.'))
+            .chain(member_names(rows))
+    };
+    table.iter().flat_map(of_row).collect()
+}

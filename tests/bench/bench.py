@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import audit
 import explain
 import harness
 import latency
@@ -25,6 +26,7 @@ def main() -> int:
     parts: dict[str, Callable[[], list[Row]]] = {
         "peers": lambda: peers.run(options.peers_python, options.processes, options.events),
         "explain": lambda: explain.run(options.nodes),
+        "audit": audit.run,
         "latency": lambda: latency.run(options.events),
         "sweep": lambda: sweep.run(options.sizes, options.pace, options.limit),
         "right": lambda: (

@@ -1,10 +1,9 @@
 """`explain` for a large cluster and a Lustre file system with many interfaces, on the sandbox."""
 
-import resource
 from typing import Any
 
 import harness
-from measure import Row, note, require, run_to_end
+from measure import Row, cpu_of_children, note, require, run_to_end
 
 INTERFACES, SUBNETS, NODE_GROUPS = 50, 20, 5
 # mountlink reads this many instances with a call.
@@ -35,12 +34,6 @@ def world(nodes: int) -> dict[str, Any]:
         "nodes": {f"i-{n}": node(n) for n in range(nodes)},
     }
     return {"aws": account}
-
-
-def cpu_of_children() -> float:
-    """It counts only those that have ended, and so not the sandbox."""
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def run(sizes: list[int]) -> list[Row]:

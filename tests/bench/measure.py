@@ -2,6 +2,7 @@
 
 import json
 import re
+import resource
 import sys
 import tempfile
 import time
@@ -33,6 +34,12 @@ def cpu_ms(pid: int) -> float:
     """
     clock = ~pid << 3 | 2  # what clock_getcpuclockid(3) returns, which Python does not offer
     return time.clock_gettime_ns(clock) / 1e6
+
+
+def cpu_of_children() -> float:
+    """It counts only those that have ended, and so not the sandbox."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def peak_mib(pid: int) -> float:

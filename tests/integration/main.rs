@@ -2,6 +2,7 @@
 #![cfg(feature = "cli")]
 
 mod addon;
+mod audit;
 mod batches;
 mod cli;
 mod cloud_run;
@@ -19,6 +20,8 @@ mod policy;
 mod release;
 mod sandbox_faults;
 mod scenarios;
+mod snapshot;
+mod snapshot_scenarios;
 mod support;
 mod sweep;
 mod sweep_faults;

@@ -5,10 +5,11 @@ mod groups;
 mod holders;
 mod storage;
 mod text;
-mod workload;
+pub mod workload;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::path::Path;
 
 use anyhow::bail;
 
@@ -36,15 +37,12 @@ pub async fn run(
     id: Option<&String>,
     mounter: &Mounter,
     kubernetes: &Kubernetes,
+    file: Option<&Path>,
 ) -> Result {
     let inputs = Inputs::read(common)?;
     let subject = id.and_then(|id| subject(id, kubernetes.namespace.as_deref(), &inputs.config));
     if let (Some(id), None) = (id, &subject) {
-        if kubernetes.namespace.is_some()
-            || kubernetes.context.is_some()
-            || kubernetes.kubeconfig.is_some()
-            || kubernetes.file.is_some()
-        {
+        if kubernetes.is_given() || file.is_some() {
             bail!(
                 "-n, --context, --kubeconfig and --file are for pod/NAME, pvc/NAME and pv/NAME, and {id} is none of those"
             );
@@ -54,7 +52,7 @@ pub async fn run(
     let (mut exit, mut is_first) = (Exit::Fine, true);
     // The volumes in one place share a session, so that its credentials are fetched once.
     let mut sessions = BTreeMap::new();
-    for usage in workload::find(inputs.world.as_ref(), kubernetes, subject, mounter).await? {
+    for usage in workload::find(inputs.world.as_ref(), kubernetes, file, subject, mounter).await? {
         let place = workload::place_of(common, &usage);
         let session =
             match sessions.entry((place.cloud, place.region.clone(), place.compartment.clone())) {
@@ -74,7 +72,7 @@ pub async fn run(
 }
 
 /// An add-on's id has the same form, and a cluster may be called `pod`. One that the configuration names stays an add-on.
-fn subject(id: &str, namespace: Option<&str>, config: &Config) -> Option<Subject> {
+pub fn subject(id: &str, namespace: Option<&str>, config: &Config) -> Option<Subject> {
     let (cluster, addon) = id.trim().split_once('/')?;
     Subject::parse(id, namespace).filter(|_| !config.addon_values(cluster).contains_key(addon))
 }
@@ -163,11 +161,10 @@ pub async fn answer(
         let explanations = explain(session, &reference, Asked::of(volume, mounter)).await?;
         return Ok(explanations.into_iter().find_map(|it| it.answer));
     };
-    let objects = session
-        .server
-        .as_ref()
-        .map(|it| it.sandbox().world.kubernetes.clone());
-    let (source, mut all) = (workload::of_world(objects.unwrap_or_default())?, Vec::new());
+    let Some(server) = &session.server else {
+        return Ok(None);
+    };
+    let (source, mut all) = (workload::of_world(&server.sandbox().world)?, Vec::new());
     for usage in workload::follow(&source, &[subject], mounter).await? {
         all.extend(workload::explain(session, &usage, mounter).await?);
     }

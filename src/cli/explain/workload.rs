@@ -41,10 +41,11 @@ pub struct InCluster {
 pub async fn find(
     world: Option<&World>,
     flags: &Kubernetes,
+    file: Option<&Path>,
     subject: Option<Subject>,
     mounter: &Mounter,
 ) -> Result<Vec<Usage>> {
-    let Some(file) = &flags.file else {
+    let Some(file) = file else {
         let subject = subject.context("name a pod, a claim or a volume")?;
         return follow(&connect(world, flags).await?, &[subject], mounter).await;
     };
@@ -60,12 +61,12 @@ pub async fn find(
         }
         return in_text(&text, file, mounter);
     };
-    let source = Source::Saved(saved);
+    let source = Source::from(saved);
     let subjects = match subject {
         Some(subject) => vec![subject],
         None => kubernetes::subjects(&source, flags.namespace.as_deref()).await?,
     };
-    if let (Source::Saved(saved), []) = (&source, &subjects[..]) {
+    if let (Some(saved), []) = (source.saved(), &subjects[..]) {
         return in_text(&saved.events_as_text(), file, mounter);
     }
     refuse_too_many(&subjects, file)?;
@@ -84,20 +85,22 @@ fn refuse_too_many(names: &[impl ToString], file: &Path) -> Result<()> {
 }
 
 /// A world that holds objects is the cluster, unless a flag names another.
-async fn connect(world: Option<&World>, flags: &Kubernetes) -> Result<Source> {
+pub async fn connect(world: Option<&World>, flags: &Kubernetes) -> Result<Source> {
     let (file, context) = (flags.kubeconfig.as_deref(), flags.context.as_deref());
     if let (Some(world), None, None) = (world, file, context)
-        && !world.kubernetes.is_empty()
+        && !(world.kubernetes.is_empty() && world.faults.deny_kubernetes.is_empty())
     {
-        return of_world(world.kubernetes.clone()).context("bad `kubernetes` in the world");
+        return of_world(world).context("bad `kubernetes` in the world");
     }
-    Ok(Source::Live(
+    Ok(Source::from(
         Live::connect(file, context).await.map_err(sorted)?,
     ))
 }
 
-pub fn of_world(objects: Vec<serde_json::Value>) -> Result<Source> {
-    Ok(Source::Saved(Saved::of(objects, true)?))
+pub fn of_world(world: &World) -> Result<Source> {
+    let mut saved = Saved::of(world.kubernetes.clone(), true)?;
+    saved.denied.clone_from(&world.faults.deny_kubernetes);
+    Ok(saved.into())
 }
 
 /// What the cluster says is a problem, as what a cloud says is. The rest is bad input.
@@ -179,7 +182,7 @@ pub fn place_of(common: &Common, usage: &Usage) -> Common {
     }
 }
 
-fn handle_of(wanted: &Wanted) -> Option<Handle> {
+pub fn handle_of(wanted: &Wanted) -> Option<Handle> {
     match &wanted.name {
         Name::Source(text) => Handle::parse(text).ok(),
         Name::OnStorage(name) => Some(Handle::of_volume_name(name)),

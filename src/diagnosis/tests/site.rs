@@ -347,7 +347,7 @@ fn acl(id: &str, entries: &[&str]) -> Acl {
             number: words[0].parse().unwrap(),
             allows: words[1] == "allow",
             direction: rule.direction,
-            protocol: Some(rule.protocol),
+            protocol: rule.protocol,
             ports: rule.ports,
             range,
         }

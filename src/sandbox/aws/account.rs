@@ -3,7 +3,6 @@
 use serde_json::json;
 
 use super::unknown;
-use super::world::ACCOUNT;
 use crate::sandbox::message::Answer;
 use crate::sandbox::{Request, Sandbox};
 
@@ -19,7 +18,7 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, call: &str) -> Answer {
     let account = &sandbox.world.aws;
     Ok(match call {
         "sts:GetCallerIdentity" => {
-            json!({"GetCallerIdentityResult": {"Account": ACCOUNT, "Arn": format!("arn:aws:iam::{ACCOUNT}:user/sandbox"), "UserId": "SANDBOX"}})
+            json!({"GetCallerIdentityResult": {"Account": account.account, "Arn": format!("arn:aws:iam::{}:user/sandbox", account.account), "UserId": "SANDBOX"}})
         }
         "cloudtrail:DescribeTrails" => {
             json!({"trailList": [{"Name": "main", "TrailARN": account.arn("cloudtrail", "trail/main")}]})

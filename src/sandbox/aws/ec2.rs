@@ -6,7 +6,7 @@ use ipnet::IpNet;
 use serde_json::{Value, json};
 
 use super::filters::Filters;
-use super::world::{ACCOUNT, Interface, Node, interface_id};
+use super::world::{Interface, Node};
 use super::{add_tags, tag_list, unknown};
 use crate::sandbox::message::{Answer, from_token, page, refuse};
 use crate::sandbox::rule::Rule;
@@ -186,8 +186,8 @@ fn described_as(sandbox: &Sandbox, patterns: &[String]) -> Option<BTreeSet<Strin
         let is_whole = after.starts_with(' ');
         let file_systems = from_token(&sandbox.world.aws.file_systems, Some(start))
             .take_while(|(id, _)| *id == start || !is_whole && id.starts_with(start));
-        let endpoints = file_systems.flat_map(|(_, file_system)| file_system.endpoints.keys());
-        ids.extend(endpoints.map(|key| interface_id(key)));
+        let endpoints = file_systems.flat_map(|(_, file_system)| &file_system.endpoints);
+        ids.extend(endpoints.map(|(key, interface)| interface.id_under(key)));
     }
     Some(ids)
 }
@@ -210,13 +210,15 @@ fn interface(sandbox: &Sandbox, id: &str, filters: &Filters) -> Option<Value> {
     let loose = detached
         .or(account.pod_interfaces.get(id))
         .and_then(|found| {
-            Some((
-                found.node.as_deref().unwrap_or(""),
-                account.groups.get(found.groups.first()?)?.vpc.as_str(),
-                found,
-            ))
+            let of_group = found.groups.first().and_then(|id| account.groups.get(id));
+            let of_subnet = || account.subnets.get(&found.subnet)?.vpc.as_ref();
+            let vpc = of_group.map(|group| &group.vpc).or_else(of_subnet)?;
+            Some((found.node.as_deref().unwrap_or(""), vpc.as_str(), found))
         });
-    let (owner, vpc, found) = sandbox.interface(id).or(loose)?;
+    let (owner, vpc, found) = sandbox
+        .interface(id)
+        .or(loose)
+        .filter(|(.., it)| !it.hidden)?;
     let found = sandbox.stale_interface(id).unwrap_or(found);
     let mut tags = found.tags.clone();
     let (kind, description) = match sandbox.world.aws.file_systems.get(owner) {
@@ -280,7 +282,7 @@ fn interface(sandbox: &Sandbox, id: &str, filters: &Filters) -> Option<Value> {
     };
     filters.pass(&fields, &tags).then(|| {
         json!({
-            "networkInterfaceId": id, "interfaceType": kind, "description": description, "ownerId": ACCOUNT, "vpcId": vpc,
+            "networkInterfaceId": id, "interfaceType": kind, "description": description, "ownerId": account.account, "vpcId": vpc,
             "subnetId": found.subnet, "privateIpAddress": found.address(), "groupSet": group_set(&found.groups), "tagSet": tag_list(&tags, "key", "value"),
             "availabilityZone": sandbox.zone_of(&found.subnet), "ipv6AddressesSet": ipv6_set(found), "status": if detached.is_some() { "available" } else { "in-use" },
             "attachment": instance.map(|id| json!({"instanceId": id})), "ipv4PrefixSet": prefix_set(true, "ipv4Prefix"), "ipv6PrefixSet": prefix_set(false, "ipv6Prefix"),
@@ -292,8 +294,8 @@ fn interface(sandbox: &Sandbox, id: &str, filters: &Filters) -> Option<Value> {
 fn instance(sandbox: &Sandbox, id: &str, node: &Node, filters: &Filters) -> Option<Value> {
     let state = node.state.as_deref().unwrap_or("running");
     // The VPC CNI adds interfaces, and EC2 lists them in no set order.
-    let secondary = json!({"networkInterfaceId": format!("{}b", interface_id(id)), "attachment": {"deviceIndex": 1}});
-    let primary = json!({"networkInterfaceId": interface_id(id), "attachment": {"deviceIndex": 0}, "groupSet": group_set(&node.interface.groups), "ipv6AddressesSet": ipv6_set(&node.interface)});
+    let secondary = json!({"networkInterfaceId": format!("{}b", node.interface.id_under(id)), "attachment": {"deviceIndex": 1}});
+    let primary = json!({"networkInterfaceId": node.interface.id_under(id), "attachment": {"deviceIndex": 0}, "groupSet": group_set(&node.interface.groups), "ipv6AddressesSet": ipv6_set(&node.interface)});
     filters.pass(&[("instance-id", id), ("vpc-id", &node.vpc), ("instance-state-name", state)], &node.tags).then(|| {
         json!({
             "instanceId": id, "instanceState": {"name": state}, "vpcId": node.vpc, "privateIpAddress": node.interface.address(),

@@ -118,9 +118,16 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str, ids: &[S
         "DescribeAddon" => {
             let arn = account.arn("eks", &format!("addon/{name}/{second}/0"));
             let found = addon(sandbox, name, second)?;
+            let natural = if now < found.busy_until {
+                "UPDATING"
+            } else if found.failed {
+                "UPDATE_FAILED"
+            } else {
+                "ACTIVE"
+            };
             Ok(json!({"addon": {
                 "addonName": second, "clusterName": name, "addonArn": arn, "addonVersion": found.version, "tags": found.tags,
-                "status": if now < found.busy_until { "UPDATING" } else if found.failed { "UPDATE_FAILED" } else { "ACTIVE" },
+                "status": found.state.as_deref().unwrap_or(natural),
                 "configurationValues": found.values, "serviceAccountRoleArn": found.role,
             }}))
         }

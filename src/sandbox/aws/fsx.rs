@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::world::{ACCOUNT, FileSystem};
+use super::world::FileSystem;
 use super::{add_tags, fsx_parts, tag_list, tags_in, unknown};
 use crate::core::kinds::Kind;
 use crate::sandbox::message::{Answer, from_token, merge_patch, page, refuse, with_api};
@@ -106,7 +106,7 @@ fn describe(sandbox: &Sandbox, id: &str, found: &FileSystem) -> Value {
         .map(|endpoint| &endpoint.subnet)
         .collect();
     let mut reply = json!({
-        "OwnerId": ACCOUNT, "Lifecycle": found.state(now), "VpcId": found.vpc, "SubnetIds": subnets, "StorageCapacity": 1200,
+        "OwnerId": account.account, "Lifecycle": found.state(now), "VpcId": found.vpc, "SubnetIds": subnets,
         "NetworkInterfaceIds": (!interfaces.is_empty()).then_some(interfaces),
     });
     if found.kind == Kind::FsxFileCache {
@@ -129,10 +129,13 @@ fn describe(sandbox: &Sandbox, id: &str, found: &FileSystem) -> Value {
             tag_list(&found.tags, "Key", "Value")
         };
     }
-    merge_patch(
-        &mut reply,
-        &least_settings(id, found, subnets.first().copied()),
-    );
+    if !found.exact {
+        reply["StorageCapacity"] = 1200.into();
+        merge_patch(
+            &mut reply,
+            &least_settings(id, found, subnets.first().copied()),
+        );
+    }
     with_api(reply, &found.api)
 }
 

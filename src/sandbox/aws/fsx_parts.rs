@@ -52,7 +52,8 @@ pub fn list(sandbox: &Sandbox, request: &Request, member: &str) -> Answer {
 /// Unless the world says otherwise, `fs-1` has the one server `svm-1`.
 fn listed_servers(id: &str, found: &FileSystem) -> BTreeMap<String, Server> {
     let default = || [(id.replacen("fs-", "svm-", 1), Server::default())].into();
-    Some(found.servers.clone().unwrap_or_else(default))
+    let listed = found.servers.clone().or(found.exact.then(BTreeMap::new));
+    Some(listed.unwrap_or_else(default))
         .filter(|_| found.kind == Kind::FsxOntap)
         .unwrap_or_default()
 }
@@ -60,10 +61,11 @@ fn listed_servers(id: &str, found: &FileSystem) -> BTreeMap<String, Server> {
 fn servers(parent: &str, found: &FileSystem) -> Items {
     let floating = found.floating().and_then(|(range, _)| range.hosts().nth(9));
     let default = floating.or_else(|| found.endpoints.values().next()?.addresses().next());
+    let default = default.filter(|_| !found.exact);
     let describe = |(id, server): (String, Server)| {
         let item = json!({
             "StorageVirtualMachineId": id, "FileSystemId": parent, "Lifecycle": server.state.as_deref().unwrap_or("CREATED"),
-            "Endpoints": {"Nfs": {"IpAddresses": Vec::from_iter(server.address.or(default))}},
+            "Endpoints": {"Nfs": {"IpAddresses": Vec::from_iter(server.address.or(default)), "Ipv6Addresses": server.ipv6_address.map(|it| [it])}},
         });
         (id, item)
     };
@@ -73,18 +75,24 @@ fn servers(parent: &str, found: &FileSystem) -> Items {
         .collect()
 }
 
-/// `fs-1` has the root volume `fsvol-1`, beside those that the world lists.
+/// Unless it is exact, `fs-1` has the root volume `fsvol-1`, beside those that the world lists.
 fn volumes(parent: &str, found: &FileSystem) -> Items {
-    let (root, mut all) = (parent.replacen("fs-", "fsvol-", 1), found.volumes.clone());
+    let (mut root, mut all) = (parent.replacen("fs-", "fsvol-", 1), found.volumes.clone());
     let root_path = match found.kind {
         Kind::FsxOntap => "/",
         Kind::FsxOpenzfs => "/fsx",
         _ => return Items::new(),
     };
-    all.entry(root.clone())
-        .or_default()
-        .path
-        .get_or_insert(root_path.to_owned());
+    if found.exact {
+        let named = found
+            .api
+            .values()
+            .find_map(|it| it["RootVolumeId"].as_str());
+        root = named.unwrap_or_default().to_owned();
+    } else {
+        let volume = all.entry(root.clone()).or_default();
+        volume.path.get_or_insert(root_path.to_owned());
+    }
     let first_server = listed_servers(parent, found).into_keys().next();
     let describe = |(id, volume): (String, Volume)| {
         let mut item = json!({"VolumeId": id, "FileSystemId": parent, "Name": volume.name, "Lifecycle": volume.state.as_deref().unwrap_or("AVAILABLE")});

@@ -1,6 +1,6 @@
 //! EC2's eventual consistency: for a while after a change, an interface is described as it was before.
 
-use super::world::{Account, Interface, interface_id};
+use super::world::{Account, Interface};
 use crate::sandbox::Sandbox;
 
 impl Sandbox {
@@ -20,7 +20,7 @@ impl Sandbox {
     /// Keeps each interface whose groups or tags are about to become those in `next`.
     pub(in crate::sandbox) fn lag_behind(&mut self, next: &Account) {
         for (key, new) in next.interfaces() {
-            let id = interface_id(key);
+            let id = new.id_under(key);
             let differs = |old: &Interface| old.groups != new.groups || old.tags != new.tags;
             if self.interface(&id).is_some_and(|(.., old)| differs(old)) {
                 self.supersede(&id);

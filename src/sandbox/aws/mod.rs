@@ -17,7 +17,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use self::world::{Account, Interface, interface_id};
+use self::world::{Account, Interface};
 use super::message::{Answer, Refusal, refuse};
 use super::script::Failure;
 use super::world::Tags;
@@ -39,6 +39,8 @@ const FSX: [&str; 8] = [
 pub struct State {
     /// For each interface, the file system or node that has it, and its key there.
     interfaces: HashMap<String, (String, String)>,
+    /// The interface of each mount target.
+    ids: HashMap<String, String>,
     /// The interfaces that the world gives a description of their own.
     described: Vec<String>,
     /// The zone of each subnet for which the world gives one.
@@ -60,10 +62,18 @@ impl State {
         let endpoints = account
             .file_systems
             .iter()
-            .flat_map(|(id, found)| found.endpoints.keys().map(move |key| (id, key)));
-        let all = endpoints.chain(account.nodes.keys().map(|id| (id, id)));
-        self.interfaces = all
-            .map(|(owner, key)| (interface_id(key), (owner.clone(), key.clone())))
+            .flat_map(|(id, found)| found.endpoints.iter().map(move |(key, it)| (id, key, it)));
+        let of_nodes = account
+            .nodes
+            .iter()
+            .map(|(id, node)| (id, id, &node.interface));
+        self.interfaces = endpoints
+            .chain(of_nodes)
+            .map(|(owner, key, it)| (it.id_under(key), (owner.clone(), key.clone())))
+            .collect();
+        self.ids = account
+            .interfaces()
+            .map(|(key, it)| (key.clone(), it.id_under(key)))
             .collect();
         let of_endpoints = account.interfaces().filter_map(|(_, it)| {
             Some((&it.subnet, it.api.get("AvailabilityZoneName")?.as_str()?))
@@ -79,7 +89,7 @@ impl State {
         self.described = account
             .interfaces()
             .filter(|(_, interface)| interface.description.is_some())
-            .map(|(key, _)| interface_id(key))
+            .map(|(key, interface)| interface.id_under(key))
             .collect();
     }
 }
@@ -263,6 +273,11 @@ impl Sandbox {
         known.unwrap_or_else(|| format!("{}a", self.world.aws.region))
     }
 
+    /// Empty if there is no such mount target.
+    fn interface_id(&self, mount_target: &str) -> String {
+        self.aws.ids.get(mount_target).cloned().unwrap_or_default()
+    }
+
     /// An interface that exists by now, with the id of what has it and its VPC.
     fn interface(&self, id: &str) -> Option<(&str, &str, &Interface)> {
         let (account, (owner, key)) = (&self.world.aws, self.aws.interfaces.get(id)?);
@@ -296,6 +311,7 @@ impl Sandbox {
         let (account, vpc) = (&self.world.aws, self.interface(id).map(|(_, vpc, _)| vpc));
         if let Some(odd) = groups
             .iter()
+            .filter(|group| !account.unseen_groups.contains(*group))
             .find(|group| account.groups.get(*group).map(|found| found.vpc.as_str()) != vpc)
         {
             return refuse(

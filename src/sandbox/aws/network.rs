@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::filters::Filters;
 use super::network_world::{
-    Acl, AclEntry, Layout, RouteTable, TransitGateway, default_gateway_table,
+    Acl, AclEntry, Layout, RouteTable, TransitGateway, default_gateway_table, target_and_state,
 };
-use super::world::{ACCOUNT, Account};
+use super::world::Account;
 use super::{tag_list, unknown};
 use crate::sandbox::message::{Answer, page, refuse};
 use crate::sandbox::world::Tags;
@@ -89,7 +89,7 @@ pub fn serve(sandbox: &Sandbox, request: &Request, operation: &str) -> Answer {
             let gateway = |(id, found): (&String, &TransitGateway)| {
                 (
                     id.clone(),
-                    json!({"transitGatewayId": id, "options": options(found)}),
+                    json!({"transitGatewayId": id, "options": options(found.group_references, true)}),
                 )
             };
             (
@@ -182,7 +182,7 @@ fn route_table(account: &Account, layout: &Layout, id: &str, table: &RouteTable)
                     .is_none_or(|own| own.starts_with("pcx-") || own == target)
             }),
     );
-    let (is_main, mut tags) = (table.subnets.is_empty(), Tags::new());
+    let (is_main, mut tags) = (table.is_main(), table.tags.clone());
     for file_system in account
         .file_systems
         .values()
@@ -205,6 +205,7 @@ fn route_table(account: &Account, layout: &Layout, id: &str, table: &RouteTable)
 
     let peerings = layout.peerings();
     let route = |(destination, target): (&String, &String)| {
+        let (target, state) = target_and_state(target);
         let (member, exists) = match target.split('-').next() {
             Some("pcx") => ("vpcPeeringConnectionId", peerings.contains_key(target)),
             Some("tgw") => (
@@ -213,6 +214,8 @@ fn route_table(account: &Account, layout: &Layout, id: &str, table: &RouteTable)
             ),
             Some("nat") => ("natGatewayId", true),
             Some("eni") => ("networkInterfaceId", true),
+            Some("i") => ("instanceId", true),
+            Some("eigw") => ("egressOnlyInternetGatewayId", true),
             _ => ("gatewayId", true),
         };
         let place = match destination {
@@ -220,7 +223,7 @@ fn route_table(account: &Account, layout: &Layout, id: &str, table: &RouteTable)
             range if range.contains(':') => "destinationIpv6CidrBlock",
             _ => "destinationCidrBlock",
         };
-        json!({place: destination, member: target, "state": if exists { "active" } else { "blackhole" }})
+        json!({place: destination, member: target, "state": state.unwrap_or(if exists { "active" } else { "blackhole" })})
     };
     let associations = table
         .subnets
@@ -253,11 +256,7 @@ fn acls(account: &Account, vpc: &str) -> Items {
                      action,
                      rule,
                  }: &AclEntry| {
-        let protocol = match rule.protocol.as_str() {
-            "tcp" => "6",
-            "udp" => "17",
-            _ => "-1",
-        };
+        let protocol = rule.number().unwrap_or("-1");
         let range = if rule.peer.contains(':') {
             "ipv6CidrBlock"
         } else {
@@ -292,8 +291,9 @@ fn peerings(layout: &Layout) -> Items {
     items
 }
 
-fn options(gateway: &TransitGateway) -> Value {
-    json!({"securityGroupReferencingSupport": if gateway.group_references { "enable" } else { "disable" }, "ipv6Support": "enable"})
+fn options(group_references: bool, ipv6: bool) -> Value {
+    let word = |is_on| if is_on { "enable" } else { "disable" };
+    json!({"securityGroupReferencingSupport": word(group_references), "ipv6Support": word(ipv6)})
 }
 
 /// With the members of both calls that list them.
@@ -306,9 +306,18 @@ fn attachments(account: &Account) -> Items {
                 .is_empty()
                 .then(|| default_gateway_table(gateway_id));
             let table = attachment.route_table.clone().or(default);
+            let table = table.filter(|it| it != "none");
+            let references = attachment
+                .group_references
+                .unwrap_or(gateway.group_references);
+            let owner = if attachment.guest {
+                "444455556666"
+            } else {
+                &account.account
+            };
             let item = json!({
                 "transitGatewayAttachmentId": id, "transitGatewayId": gateway_id, "vpcId": attachment.vpc, "state": "available",
-                "subnetIds": attachment.subnets, "options": options(gateway), "transitGatewayOwnerId": ACCOUNT, "resourceOwnerId": ACCOUNT,
+                "subnetIds": attachment.subnets, "options": options(references, attachment.ipv6), "transitGatewayOwnerId": owner, "resourceOwnerId": account.account,
                 "association": table.map(|table| json!({"transitGatewayRouteTableId": table, "state": "associated"})),
             });
             items.insert(id.clone(), item);
@@ -334,10 +343,10 @@ fn gateway_routes(account: &Account, layout: &Layout, table: &str) -> Answer<Ite
         } else {
             "destinationCidrBlock"
         };
-        let item = match target.as_str() {
-            "blackhole" => json!({place: destination, "state": "blackhole"}),
-            _ => {
-                json!({place: destination, "state": "active", "transitGatewayAttachments": [{"transitGatewayAttachmentId": target}]})
+        let item = match target_and_state(&target) {
+            ("blackhole", _) => json!({place: destination, "state": "blackhole"}),
+            (target, state) => {
+                json!({place: destination, "state": state.unwrap_or("active"), "transitGatewayAttachments": [{"transitGatewayAttachmentId": target}]})
             }
         };
         (destination, item)

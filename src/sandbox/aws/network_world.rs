@@ -10,7 +10,7 @@ use super::world::{Account, vpc};
 use crate::sandbox::rule::Rule;
 use crate::sandbox::world::{Tags, must_exist};
 
-/// Each destination, a range or a prefix list's id, with the id of its target.
+/// Each destination, a range or a prefix list's id, with the id of its target and perhaps the route's state.
 pub type Routes = BTreeMap<String, String>;
 
 const fn yes() -> bool {
@@ -54,14 +54,31 @@ pub struct Subnet {
 pub struct RouteTable {
     #[serde(default = "vpc")]
     pub vpc: String,
-    /// With none, it is the VPC's main table.
     #[serde(default)]
     pub subnets: Vec<String>,
+    /// By default, a table with no subnets is its VPC's main table.
+    pub main: Option<bool>,
+    #[serde(default)]
+    pub tags: Tags,
     #[serde(default)]
     pub routes: Routes,
     /// Whether the routes that FSx writes for floating addresses are still there.
     #[serde(default = "yes")]
     pub floating_routes: bool,
+}
+
+impl RouteTable {
+    pub fn is_main(&self) -> bool {
+        self.main.unwrap_or(self.subnets.is_empty())
+    }
+}
+
+/// A route's target, and its state if the world gives one.
+pub fn target_and_state(text: &str) -> (&str, Option<&str>) {
+    match text.rsplit_once(' ') {
+        Some((target, state @ ("active" | "blackhole"))) => (target, Some(state)),
+        _ => (text, None),
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -145,7 +162,15 @@ pub struct Attachment {
     #[serde(default = "vpc")]
     pub vpc: String,
     pub subnets: Vec<String>,
+    /// `none` for one that is associated with no table.
     pub route_table: Option<String>,
+    /// By default, that of its gateway.
+    pub group_references: Option<bool>,
+    #[serde(default = "yes")]
+    pub ipv6: bool,
+    /// Whether the gateway is another account's.
+    #[serde(default)]
+    pub guest: bool,
 }
 
 /// Every subnet that the world lists or uses, by its VPC and its id, with its ranges.
@@ -276,7 +301,7 @@ impl<'a> Layout<'a> {
     pub fn route_tables(&self, vpc: &str) -> BTreeMap<String, RouteTable> {
         let mut tables = self.account.route_tables.clone();
         tables.retain(|_, table| table.vpc == vpc);
-        if tables.values().all(|table| !table.subnets.is_empty()) {
+        if !tables.values().any(RouteTable::is_main) {
             let mut routes = Routes::new();
             for (id, peering) in self
                 .peerings()
@@ -296,6 +321,8 @@ impl<'a> Layout<'a> {
             let main = RouteTable {
                 vpc: vpc.to_owned(),
                 subnets: Vec::new(),
+                main: None,
+                tags: Tags::new(),
                 routes,
                 floating_routes: true,
             };
@@ -358,7 +385,8 @@ pub fn check(account: &Account) -> Result<(), String> {
     }
     for gateway in account.transit_gateways.values() {
         for (id, attachment) in &gateway.attachments {
-            attachment.route_table.iter().try_for_each(|table| {
+            let mut table = attachment.route_table.iter().filter(|it| *it != "none");
+            table.try_for_each(|table| {
                 must_exist(
                     &gateway.route_tables,
                     "its gateway's route_tables",

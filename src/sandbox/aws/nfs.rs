@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::world::{ACCOUNT, FileSystem, Interface, interface_id};
+use super::world::{FileSystem, Interface};
 use super::{add_tags, tag_list, tags_in, unknown};
 use crate::core::kinds::Kind;
-use crate::sandbox::message::{Answer, Refusal, from_token, page, refuse, with_api};
+use crate::sandbox::message::{Answer, Refusal, from_token, merge_patch, page, refuse, with_api};
 use crate::sandbox::world::Tags;
 use crate::sandbox::{Request, Sandbox};
+
+const LIST_ACCESS_POINTS: &str = "elasticfilesystem:DescribeAccessPoints";
 
 pub const EFS: &[(&str, &str)] = &[
     ("GET /2015-02-01/file-systems", "DescribeFileSystems"),
@@ -83,8 +85,8 @@ pub fn serve_efs(sandbox: &mut Sandbox, request: &Request, operation: &str, id: 
             );
             let describe = |(key, target): (&String, &Interface)| {
                 let reply = json!({
-                    "MountTargetId": key, "FileSystemId": id, "OwnerId": ACCOUNT, "SubnetId": target.subnet, "VpcId": found.vpc,
-                    "LifeCycleState": state(target), "IpAddress": target.address(), "Ipv6Address": target.ipv6_address, "NetworkInterfaceId": interface_id(key),
+                    "MountTargetId": key, "FileSystemId": id, "OwnerId": sandbox.world.aws.account, "SubnetId": target.subnet, "VpcId": found.vpc,
+                    "LifeCycleState": state(target), "IpAddress": target.address(), "Ipv6Address": target.ipv6_address, "NetworkInterfaceId": target.id_under(key),
                 });
                 with_api(reply, &target.api)
             };
@@ -108,7 +110,7 @@ pub fn serve_efs(sandbox: &mut Sandbox, request: &Request, operation: &str, id: 
                 );
             }
             sandbox.replace_groups(
-                &interface_id(id),
+                &sandbox.interface_id(id),
                 request.list("SecurityGroups"),
                 ["SecurityGroupNotFound", "SecurityGroupLimitExceeded"],
             )
@@ -122,6 +124,13 @@ pub fn serve_efs(sandbox: &mut Sandbox, request: &Request, operation: &str, id: 
                 .or(parent);
             let parents = match parent {
                 Some(id) => vec![view.file_system(id)?],
+                // Whoever may not see one file system's access points may not list them all.
+                None if view
+                    .all(None)
+                    .any(|(id, _)| sandbox.world.faults.denies(LIST_ACCESS_POINTS, id)) =>
+                {
+                    return refuse(403, "AccessDeniedException", "the world says so");
+                }
                 None => view.all(None).collect(),
             };
             let mut points = BTreeMap::new();
@@ -190,7 +199,7 @@ pub fn serve_s3_files(
                 return refuse(409, "ConflictException", format!("{id} is not available"));
             }
             sandbox.replace_groups(
-                &interface_id(id),
+                &sandbox.interface_id(id),
                 request.list("securityGroups"),
                 ["ValidationException"; 2],
             )?;
@@ -227,6 +236,19 @@ pub fn serve_s3_files(
 
 fn state(mount_target: &Interface) -> &str {
     mount_target.state.as_deref().unwrap_or("available")
+}
+
+fn access_point_state<'a>(found: &'a FileSystem, id: &str) -> &'a str {
+    let own = found.directories.get(id).and_then(|it| it.state.as_deref());
+    own.unwrap_or("available")
+}
+
+/// The reply with the world's own members. Exact storage has none of the settings that are made up for the rest.
+fn with_settings(mut reply: Value, made_up: &Value, found: &FileSystem) -> Value {
+    if !found.exact {
+        merge_patch(&mut reply, made_up);
+    }
+    with_api(reply, &found.api)
 }
 
 fn missing(kind: Kind, efs_code: &'static str, id: &str) -> Refusal {
@@ -291,7 +313,7 @@ impl<'a> View<'a> {
     fn parent(self, mount_target: &str) -> Answer<&'a str> {
         let owner = self
             .sandbox
-            .interface(&interface_id(mount_target))
+            .interface(&self.sandbox.interface_id(mount_target))
             .map(|(owner, ..)| owner);
         let is_ours = |owner: &&str| {
             self.file_system(owner)
@@ -326,12 +348,15 @@ impl<'a> View<'a> {
             .aws
             .arn("elasticfilesystem", &format!("access-point/{id}"));
         let creation = json!({"OwnerUid": 0, "OwnerGid": 0, "Permissions": "0755"});
-        let root = found
-            .directories
-            .get(id)
-            .map(|it| json!({"Path": it.path, "CreationInfo": it.created.then_some(creation)}));
+        let own = found.directories.get(id);
+        let root =
+            own.map(|it| json!({"Path": it.path, "CreationInfo": it.created.then_some(creation)}));
+        let user = own
+            .and_then(|it| it.user)
+            .map(|(user, group)| json!({"Uid": user, "Gid": group}));
         json!({
-            "AccessPointId": id, "AccessPointArn": arn, "FileSystemId": parent, "LifeCycleState": "available", "RootDirectory": root,
+            "AccessPointId": id, "AccessPointArn": arn, "FileSystemId": parent, "LifeCycleState": access_point_state(found, id),
+            "RootDirectory": root, "PosixUser": user, "ClientToken": own.and_then(|it| it.client_token.as_ref()),
             "Tags": tag_list(&found.access_points[id], "Key", "Value"),
         })
     }
@@ -342,10 +367,14 @@ impl<'a> View<'a> {
             &format!("file-system/{parent}/access-point/{id}"),
         );
         let creation = json!({"ownerUid": 0, "ownerGid": 0, "permissions": "0755"});
-        let root = found.directories.get(id).map(
+        let own = found.directories.get(id);
+        let user = own
+            .and_then(|it| it.user)
+            .map(|(user, group)| json!({"uid": user, "gid": group}));
+        let root = own.map(
             |it| json!({"path": it.path, "creationPermissions": it.created.then_some(creation)}),
         );
-        json!({"accessPointId": id, "accessPointArn": arn, "fileSystemId": parent, "status": "available", "rootDirectory": root})
+        json!({"accessPointId": id, "accessPointArn": arn, "fileSystemId": parent, "status": access_point_state(found, id), "rootDirectory": root, "posixUser": user})
     }
 
     fn efs(self, id: &str, found: &FileSystem) -> Value {
@@ -357,17 +386,18 @@ impl<'a> View<'a> {
                 .arn("elasticfilesystem", &format!("file-system/{id}")),
         );
         let reply = json!({
-            "FileSystemId": id, "FileSystemArn": arn, "OwnerId": ACCOUNT, "CreationToken": id, "CreationTime": 1_700_000_000,
+            "FileSystemId": id, "FileSystemArn": arn, "OwnerId": self.sandbox.world.aws.account, "CreationToken": id, "CreationTime": 1_700_000_000,
             "LifeCycleState": found.state(now), "NumberOfMountTargets": found.visible(now).count(), "SizeInBytes": {"Value": 6144},
-            "PerformanceMode": "generalPurpose", "ThroughputMode": "bursting", "Encrypted": false, "Tags": tag_list(&found.tags, "Key", "Value"),
+            "Tags": tag_list(&found.tags, "Key", "Value"),
         });
-        with_api(reply, &found.api)
+        let made_up = json!({"PerformanceMode": "generalPurpose", "ThroughputMode": "bursting", "Encrypted": false});
+        with_settings(reply, &made_up, found)
     }
 
     fn s3_files(self, id: &str, found: &FileSystem, with_tags: bool) -> Value {
         let reply = json!({
-            "fileSystemId": id, "fileSystemArn": self.sandbox.world.aws.arn("s3files", &format!("file-system/{id}")), "ownerId": ACCOUNT,
-            "creationTime": 1_700_000_000, "bucket": "arn:aws:s3:::sandbox", "roleArn": format!("arn:aws:iam::{ACCOUNT}:role/s3files"),
+            "fileSystemId": id, "fileSystemArn": self.sandbox.world.aws.arn("s3files", &format!("file-system/{id}")), "ownerId": self.sandbox.world.aws.account,
+            "creationTime": 1_700_000_000, "bucket": "arn:aws:s3:::sandbox", "roleArn": format!("arn:aws:iam::{}:role/s3files", self.sandbox.world.aws.account),
             "status": found.state(self.sandbox.elapsed()), "tags": with_tags.then(|| tag_list(&found.tags, "key", "value")),
         });
         with_api(reply, &found.api)
@@ -377,8 +407,8 @@ impl<'a> View<'a> {
         let ((parent, found), target) =
             (self.file_system(self.parent(id)?)?, self.mount_target(id)?);
         let reply = json!({
-            "mountTargetId": id, "fileSystemId": parent, "ownerId": ACCOUNT, "subnetId": target.subnet, "vpcId": found.vpc, "status": state(target),
-            "ipv4Address": target.address(), "ipv6Address": target.ipv6_address, "networkInterfaceId": interface_id(id), "securityGroups": with_groups.then_some(&target.groups),
+            "mountTargetId": id, "fileSystemId": parent, "ownerId": self.sandbox.world.aws.account, "subnetId": target.subnet, "vpcId": found.vpc, "status": state(target),
+            "ipv4Address": target.address(), "ipv6Address": target.ipv6_address, "networkInterfaceId": target.id_under(id), "securityGroups": with_groups.then_some(&target.groups),
         });
         Ok(with_api(reply, &target.api))
     }

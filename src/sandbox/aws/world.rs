@@ -1,6 +1,6 @@
 //! The `aws` part of a world file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
@@ -11,8 +11,6 @@ use super::network_world::{self, Acl, Peering, RouteTable, Subnet, TransitGatewa
 use crate::core::kinds::Kind;
 use crate::sandbox::rule::{Rule, anywhere};
 use crate::sandbox::world::{Tags, must_exist};
-
-pub const ACCOUNT: &str = "111122223333";
 
 pub fn vpc() -> String {
     "vpc-1".to_owned()
@@ -25,6 +23,7 @@ fn subnet() -> String {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Account {
+    pub account: String,
     pub region: String,
     pub max_groups: usize,
     /// Whether a CloudTrail trail is logging.
@@ -32,6 +31,8 @@ pub struct Account {
     /// Whether it has so many interfaces that EC2 lists them only by VPC, subnet or group.
     pub large: bool,
     pub groups: BTreeMap<String, Group>,
+    /// Groups that rules and interfaces may name, and that no list shows.
+    pub unseen_groups: BTreeSet<String>,
     pub subnets: BTreeMap<String, Subnet>,
     pub vpcs: BTreeMap<String, Vpc>,
     pub route_tables: BTreeMap<String, RouteTable>,
@@ -52,11 +53,13 @@ pub struct Account {
 impl Default for Account {
     fn default() -> Self {
         Self {
+            account: "111122223333".to_owned(),
             region: "us-east-1".to_owned(),
             max_groups: 5,
             trail: true,
             large: false,
             groups: BTreeMap::new(),
+            unseen_groups: BTreeSet::new(),
             subnets: BTreeMap::new(),
             vpcs: BTreeMap::new(),
             route_tables: BTreeMap::new(),
@@ -100,6 +103,9 @@ pub struct FileSystem {
     pub state: Option<String>,
     #[serde(default)]
     pub ready_after: f64,
+    /// Whether it has only the settings, servers and volumes that the world gives it.
+    #[serde(default)]
+    pub exact: bool,
     /// Mount targets, or FSx's interfaces.
     #[serde(default)]
     pub endpoints: BTreeMap<String, Interface>,
@@ -136,12 +142,18 @@ pub struct Directory {
     /// Whether the access point has the settings to create it.
     #[serde(default)]
     pub created: bool,
+    /// The user and the group as which the access point acts.
+    pub user: Option<(i64, i64)>,
+    /// The access point's state, if it is not available.
+    pub state: Option<String>,
+    pub client_token: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Server {
     pub address: Option<IpAddr>,
+    pub ipv6_address: Option<Ipv6Addr>,
     pub state: Option<String>,
 }
 
@@ -159,6 +171,8 @@ pub struct Volume {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Interface {
+    /// Its own id, where it is listed under that of a mount target or a node.
+    pub id: Option<String>,
     pub groups: Vec<String>,
     #[serde(default = "subnet")]
     pub subnet: String,
@@ -174,6 +188,9 @@ pub struct Interface {
     /// Until then, no call shows it.
     #[serde(default)]
     pub appears_after: f64,
+    /// Whether only its storage's service shows it, and EC2 does not.
+    #[serde(default)]
+    pub hidden: bool,
     /// A mount target's state, if it is not available.
     pub state: Option<String>,
     /// What EC2 gives as its description, in place of the service's own.
@@ -184,6 +201,17 @@ pub struct Interface {
 }
 
 impl Interface {
+    /// Its id, given that of the mount target or the node that it is listed under. By default `fsmt-1` has
+    /// `eni-1`, and `i-1` has `eni-n1`.
+    pub fn id_under(&self, key: &str) -> String {
+        match (&self.id, key.split_once('-')) {
+            (Some(id), _) => id.clone(),
+            (None, Some(("i", rest))) => format!("eni-n{rest}"),
+            (None, Some((_, rest))) => format!("eni-{rest}"),
+            (None, None) => format!("eni-{key}"),
+        }
+    }
+
     /// One that is given only an IPv6 address has no other.
     pub fn address(&self) -> Option<Ipv4Addr> {
         let default = self
@@ -249,15 +277,8 @@ pub struct Addon {
     pub update_error: Option<String>,
     /// Whether its last update failed.
     pub failed: bool,
-}
-
-/// The id of the interface of a mount target, of a node, or of itself: `fsmt-1` has `eni-1`, and `i-1` has `eni-n1`.
-pub fn interface_id(owner: &str) -> String {
-    match owner.split_once('-') {
-        Some(("i", rest)) => format!("eni-n{rest}"),
-        Some((_, rest)) => format!("eni-{rest}"),
-        None => format!("eni-{owner}"),
-    }
+    /// A fixed state, in EKS's own word.
+    pub state: Option<String>,
 }
 
 impl FileSystem {
@@ -312,7 +333,22 @@ impl Account {
     }
 
     pub fn arn(&self, service: &str, resource: &str) -> String {
-        format!("arn:aws:{service}:{}:{ACCOUNT}:{resource}", self.region)
+        let partition = match &self.region {
+            region if region.starts_with("cn-") => "aws-cn",
+            region if region.starts_with("us-gov-") => "aws-us-gov",
+            _ => "aws",
+        };
+        format!(
+            "arn:{partition}:{service}:{}:{}:{resource}",
+            self.region, self.account
+        )
+    }
+
+    fn must_have_group(&self, id: &str, user: &str) -> Result<(), String> {
+        if self.unseen_groups.contains(id) {
+            return Ok(());
+        }
+        must_exist(&self.groups, "aws.groups", id, user)
     }
 
     pub fn interfaces(&self) -> impl Iterator<Item = (&String, &Interface)> {
@@ -334,7 +370,7 @@ impl Account {
             .iter()
             .map(|(id, file_system)| (id.clone(), &file_system.tags));
         self.interfaces()
-            .map(|(id, interface)| (interface_id(id), &interface.tags))
+            .map(|(id, interface)| (interface.id_under(id), &interface.tags))
             .chain(file_systems)
             .chain(addons)
     }
@@ -377,7 +413,7 @@ impl Account {
                 .iter()
                 .chain(&group.egress)
                 .filter(|rule| rule.peer.starts_with("sg-"));
-            peers.try_for_each(|rule| must_exist(&self.groups, "aws.groups", &rule.peer, id))?;
+            peers.try_for_each(|rule| self.must_have_group(&rule.peer, id))?;
         }
         let mut seen = std::collections::HashSet::new();
         for (id, interface) in self
@@ -389,16 +425,16 @@ impl Account {
                 .node
                 .iter()
                 .try_for_each(|node| must_exist(&self.nodes, "aws.nodes", node, id))?;
-            if !seen.insert(interface_id(id)) {
+            if !seen.insert(interface.id_under(id)) {
                 return Err(format!(
                     "{id} would share the interface {} with another endpoint",
-                    interface_id(id)
+                    interface.id_under(id)
                 ));
             }
             interface
                 .groups
                 .iter()
-                .try_for_each(|group| must_exist(&self.groups, "aws.groups", group, id))?;
+                .try_for_each(|group| self.must_have_group(group, id))?;
         }
         Ok(())
     }

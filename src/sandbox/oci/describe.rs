@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::world::{Resource, sibling};
+use super::world::{Resource, Tenancy, sibling};
 use crate::sandbox::message::{merge_patch, with_api};
 use crate::sandbox::rule::Rule;
 
 /// From a resource's OCID, the resource and the time.
-pub type Describe = fn(&str, &Resource, f64) -> Value;
+pub type Describe<'a> = &'a dyn Fn(&str, &Resource, f64) -> Value;
 
 pub fn state(found: &Resource, now: f64, healthy: &str) -> String {
     let natural = if now < found.ready_after {
@@ -34,11 +34,13 @@ fn common(id: &str, found: &Resource, state: String, own: &Value) -> Value {
 pub fn mount_target(id: &str, found: &Resource, now: f64) -> Value {
     let own = json!({
         "availabilityDomain": found.domain, "subnetId": found.subnet, "nsgIds": found.groups,
-        "exportSetId": sibling(id, "exportset"), "securityAttributes": {},
+        "exportSetId": found.export_set_of(id), "securityAttributes": {},
     });
     let mut reply = common(id, found, state(found, now, "ACTIVE"), &own);
-    reply["privateIpIds"] =
-        json!((reply["lifecycleState"] != "CREATING").then(|| [sibling(id, "privateip")]));
+    reply["privateIpIds"] = match &found.private_ips {
+        Some(listed) => json!(Vec::from_iter(listed.keys())),
+        None => json!((reply["lifecycleState"] != "CREATING").then(|| [sibling(id, "privateip")])),
+    };
     reply
 }
 
@@ -59,17 +61,18 @@ pub fn file_system(id: &str, found: &Resource, now: f64) -> Value {
     )
 }
 
-pub fn export(id: &str, found: &Resource, now: f64) -> Value {
+pub fn export(tenancy: &Tenancy, id: &str, found: &Resource, now: f64) -> Value {
+    let export_set = tenancy.mount_targets[&found.mount_target].export_set_of(&found.mount_target);
     let open = json!({"source": "0.0.0.0/0", "access": "READ_WRITE", "identitySquash": "NONE", "requirePrivilegedSourcePort": false});
     let reply = json!({
-        "id": id, "exportSetId": sibling(&found.mount_target, "exportset"), "fileSystemId": found.file_system,
+        "id": id, "exportSetId": export_set, "fileSystemId": found.file_system,
         "path": format!("/{}", found.name), "exportOptions": [open], "lifecycleState": state(found, now, "ACTIVE"),
     });
     with_api(reply, &found.api)
 }
 
-pub fn export_summary(id: &str, found: &Resource, now: f64) -> Value {
-    let mut reply = export(id, found, now);
+pub fn export_summary(tenancy: &Tenancy, id: &str, found: &Resource, now: f64) -> Value {
+    let mut reply = export(tenancy, id, found, now);
     merge_patch(&mut reply, &json!({"exportOptions": null}));
     reply
 }
@@ -128,11 +131,19 @@ pub fn virtual_node_pool(id: &str, found: &Resource, now: f64) -> Value {
 }
 
 pub fn export_set(id: &str, mount_target: &Resource, _: f64) -> Value {
-    json!({"id": sibling(id, "exportset"), "compartmentId": mount_target.compartment, "availabilityDomain": mount_target.domain, "lifecycleState": "ACTIVE"})
+    json!({"id": mount_target.export_set_of(id), "compartmentId": mount_target.compartment, "availabilityDomain": mount_target.domain, "lifecycleState": "ACTIVE"})
 }
 
 pub fn subnet(id: &str, found: &Resource, now: f64) -> Value {
-    let own = json!({"vcnId": found.vcn, "cidrBlock": found.cidr, "routeTableId": sibling(id, "routetable"), "securityListIds": [sibling(id, "securitylist")]});
+    let table = found
+        .route_table
+        .clone()
+        .unwrap_or(sibling(id, "routetable"));
+    let lists = found
+        .security_lists
+        .clone()
+        .unwrap_or(vec![sibling(id, "securitylist")]);
+    let own = json!({"vcnId": found.vcn, "cidrBlock": found.cidr, "routeTableId": table, "securityListIds": lists});
     common(id, found, state(found, now, "AVAILABLE"), &own)
 }
 
@@ -159,7 +170,9 @@ pub fn cluster(id: &str, found: &Resource, now: f64) -> Value {
 }
 
 pub fn node_pool(id: &str, found: &Resource, now: f64) -> Value {
-    let nodes = json!({"nsgIds": found.groups, "placementConfigs": [{"subnetId": found.subnet}]});
+    let subnets = std::iter::once(&found.subnet).chain(&found.further_subnets);
+    let places = Value::from_iter(subnets.map(|id| json!({"subnetId": id})));
+    let nodes = json!({"nsgIds": found.groups, "placementConfigs": places});
     common(
         id,
         found,
@@ -182,24 +195,22 @@ pub fn group_rules(group: &Resource) -> Vec<Value> {
 
 fn rules(list: &[Rule], peer: &str) -> Vec<Value> {
     let rule = |rule: &Rule| {
-        let number = match rule.protocol.as_str() {
-            "tcp" => "6",
-            "udp" => "17",
-            all => all,
-        };
+        let number = rule.number().unwrap_or("all");
         let kind = if rule.peer.starts_with("ocid1.") {
             "NETWORK_SECURITY_GROUP"
         } else {
             "CIDR_BLOCK"
         };
         let mut reply = json!({"protocol": number, peer: rule.peer, format!("{peer}Type"): kind, "isStateless": rule.stateless});
-        if let Some((min, max)) = rule.ports {
-            let range = if rule.replies {
-                "sourcePortRange"
-            } else {
-                "destinationPortRange"
-            };
-            reply[format!("{}Options", rule.protocol)] = json!({range: {"min": min, "max": max}});
+        let ranges = [
+            ("destinationPortRange", rule.ports),
+            ("sourcePortRange", rule.source_ports),
+        ];
+        for (member, ports) in ranges {
+            if let Some((min, max)) = ports {
+                reply[format!("{}Options", rule.protocol)][member] =
+                    json!({"min": min, "max": max});
+            }
         }
         reply
     };

@@ -10,7 +10,7 @@ use aws_lc_rs::signature::{
 };
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::world::{REGION, TENANCY};
+use super::world::TENANCY;
 use crate::sandbox::Request;
 use crate::sandbox::world::World;
 
@@ -90,10 +90,6 @@ pub struct ThrowawayKey {
 }
 
 impl ThrowawayKey {
-    pub const REGION: &str = REGION;
-    pub const TENANCY: &str = TENANCY;
-    pub const COMPARTMENT: &str = super::world::COMPARTMENT;
-
     pub fn generate() -> Result<Self, aws_lc_rs::error::Unspecified> {
         let pem = |label: &str, der: &[u8]| {
             let lines: Vec<String> = der
@@ -121,9 +117,9 @@ impl ThrowawayKey {
     }
 
     /// An OCI configuration file for this key, once it is stored in `key_file`.
-    pub fn profile(key_file: &std::path::Path) -> String {
+    pub fn profile(key_file: &std::path::Path, region: &str) -> String {
         format!(
-            "[DEFAULT]\nuser={USER}\ntenancy={TENANCY}\nfingerprint={FINGERPRINT}\nregion={REGION}\nkey_file={}\n",
+            "[DEFAULT]\nuser={USER}\ntenancy={TENANCY}\nfingerprint={FINGERPRINT}\nregion={region}\nkey_file={}\n",
             key_file.display()
         )
     }

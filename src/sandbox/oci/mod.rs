@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use self::describe::Describe;
-use self::world::{DOMAINS, Resource, sibling};
+use self::world::{Resource, sibling};
 use super::message::{Answer, Refusal, fingerprint, page, refuse};
 use super::script::Failure;
 use super::{Request, Response, Route, Sandbox};
@@ -182,17 +182,34 @@ fn answer(sandbox: &mut Sandbox, request: &Request, operation: &str, id: &str) -
         )
     };
     match operation {
-        "GetMountTarget" => get(&tenancy.mount_targets, id, describe::mount_target),
-        "GetLustreFileSystem" => get(&tenancy.lustre, id, describe::lustre),
-        "GetFileSystem" => get(&tenancy.file_systems, id, describe::file_system),
-        "GetExport" => get(&tenancy.exports, id, describe::export),
-        "GetExportSet" => get(
-            &tenancy.mount_targets,
-            &sibling(id, "mounttarget"),
-            describe::export_set,
-        ),
-        "GetSubnet" => get(&tenancy.subnets, id, describe::subnet),
+        "GetMountTarget" => get(&tenancy.mount_targets, id, &describe::mount_target),
+        "GetLustreFileSystem" => get(&tenancy.lustre, id, &describe::lustre),
+        "GetFileSystem" => get(&tenancy.file_systems, id, &describe::file_system),
+        "GetExport" => get(&tenancy.exports, id, &|id, found, now| {
+            describe::export(tenancy, id, found, now)
+        }),
+        "GetExportSet" => {
+            let mut all = tenancy.mount_targets.iter();
+            let (own, _) = all
+                .find(|(key, it)| it.export_set_of(key) == id)
+                .ok_or_else(missing)?;
+            get(&tenancy.mount_targets, own, &describe::export_set)
+        }
+        "GetRouteTable" if tenancy.route_tables.contains_key(id) => {
+            get(&tenancy.route_tables, id, &describe::route_table)
+        }
+        "GetSecurityList" if tenancy.security_lists.contains_key(id) => {
+            get(&tenancy.security_lists, id, &describe::security_list)
+        }
+        "GetSubnet" => get(&tenancy.subnets, id, &describe::subnet),
         "GetPrivateIp" => {
+            let mut all = tenancy.mount_targets.values();
+            if let Some(address) = all.find_map(|it| *it.private_ips.as_ref()?.get(id)?) {
+                return Ok(Response::json(
+                    200,
+                    &json!({"id": id, "ipAddress": address}),
+                ));
+            }
             let found = tenancy
                 .mount_targets
                 .get(&sibling(id, "mounttarget"))
@@ -203,23 +220,27 @@ fn answer(sandbox: &mut Sandbox, request: &Request, operation: &str, id: &str) -
                 &describe::private_ip(id, found, subnet),
             ))
         }
-        "GetInstance" => get(&tenancy.instances, id, describe::instance),
+        "GetInstance" => get(&tenancy.instances, id, &describe::instance),
         "ListVnicAttachments" => list(
             &tenancy.instances,
             &["compartmentId"],
-            describe::vnic_attachment,
+            &describe::vnic_attachment,
         ),
-        "GetVnic" => get(&tenancy.instances, &sibling(id, "instance"), describe::vnic),
+        "GetVnic" => get(
+            &tenancy.instances,
+            &sibling(id, "instance"),
+            &describe::vnic,
+        ),
         "GetRouteTable" => get(
             &tenancy.subnets,
             &sibling(id, "subnet"),
-            describe::route_table,
+            &describe::route_table,
         ),
-        "GetLocalPeeringGateway" => get(&tenancy.peering_gateways, id, describe::peering_gateway),
+        "GetLocalPeeringGateway" => get(&tenancy.peering_gateways, id, &describe::peering_gateway),
         "ListVirtualNodePools" => list(
             &tenancy.virtual_node_pools,
             &["compartmentId"],
-            describe::virtual_node_pool,
+            &describe::virtual_node_pool,
         ),
         "ListNetworkSecurityGroupVnics" => {
             let all = tenancy
@@ -237,30 +258,40 @@ fn answer(sandbox: &mut Sandbox, request: &Request, operation: &str, id: &str) -
         "GetSecurityList" => get(
             &tenancy.subnets,
             &sibling(id, "subnet"),
-            describe::security_list,
+            &describe::security_list,
         ),
-        "GetNetworkSecurityGroup" => get(&tenancy.groups, id, describe::group),
+        "GetNetworkSecurityGroup" => get(&tenancy.groups, id, &describe::group),
         "ListMountTargets" => list(
             &tenancy.mount_targets,
             &["compartmentId", "availabilityDomain"],
-            describe::mount_target,
+            &describe::mount_target,
         ),
-        "ListLustreFileSystems" => list(&tenancy.lustre, &["compartmentId"], describe::lustre),
+        "ListLustreFileSystems" => list(&tenancy.lustre, &["compartmentId"], &describe::lustre),
         "ListFileSystems" => list(
             &tenancy.file_systems,
             &["compartmentId", "availabilityDomain"],
-            describe::file_system,
+            &describe::file_system,
         ),
-        "ListExports" => list(&tenancy.exports, &[], describe::export_summary),
-        "ListNetworkSecurityGroups" => list(&tenancy.groups, &["compartmentId"], describe::group),
-        "ListClusters" => list(&tenancy.clusters, &["compartmentId"], describe::cluster),
-        "ListNodePools" => list(&tenancy.node_pools, &["compartmentId"], describe::node_pool),
+        "ListExports" => list(&tenancy.exports, &[], &|id, found, now| {
+            describe::export_summary(tenancy, id, found, now)
+        }),
+        "ListNetworkSecurityGroups" => list(&tenancy.groups, &["compartmentId"], &describe::group),
+        "ListClusters" => list(&tenancy.clusters, &["compartmentId"], &describe::cluster),
+        "ListNodePools" => list(
+            &tenancy.node_pools,
+            &["compartmentId"],
+            &describe::node_pool,
+        ),
         "ListNetworkSecurityGroupSecurityRules" => numbered(describe::group_rules(
             tenancy.groups.get(id).ok_or_else(missing)?,
         )),
-        "ListAvailabilityDomains" => {
-            numbered(DOMAINS.iter().map(|name| json!({"name": name})).collect())
-        }
+        "ListAvailabilityDomains" => numbered(
+            tenancy
+                .domains()
+                .iter()
+                .map(|name| json!({"name": name}))
+                .collect(),
+        ),
         "CreateMountTarget" => {
             let id = update::create(&mut sandbox.world.oci, &request.json, now)?;
             answer(sandbox, request, "GetMountTarget", &id)

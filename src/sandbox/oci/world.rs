@@ -1,11 +1,12 @@
 //! The `oci` part of a world file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::core::kinds::Kind;
 use crate::sandbox::rule::Rule;
 use crate::sandbox::world::{Tags, must_exist};
 
@@ -19,9 +20,15 @@ pub type Namespaces = BTreeMap<String, Tags>;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tenancy {
+    pub tenancy: Option<String>,
+    pub region: Option<String>,
+    /// The one that commands look in.
+    pub compartment: Option<String>,
     /// The public keys that may sign, in PEM, by their `keyId`.
     pub keys: BTreeMap<String, String>,
     pub subnets: BTreeMap<String, Resource>,
+    pub security_lists: BTreeMap<String, Resource>,
+    pub route_tables: BTreeMap<String, Resource>,
     pub groups: BTreeMap<String, Resource>,
     pub clusters: BTreeMap<String, Resource>,
     pub node_pools: BTreeMap<String, Resource>,
@@ -53,7 +60,17 @@ pub struct Resource {
     /// `FULL` or `DELETE`.
     pub lock: Option<String>,
     pub subnet: String,
+    /// Of a node pool that is in several.
+    pub further_subnets: Vec<String>,
     pub groups: Vec<String>,
+    /// Of a subnet, in place of the list that its own rules make.
+    pub security_lists: Option<Vec<String>>,
+    /// Of a subnet, in place of the table that its own routes make.
+    pub route_table: Option<String>,
+    /// Of a mount target.
+    pub export_set: Option<String>,
+    /// Of a mount target, in place of `address`.
+    pub private_ips: Option<BTreeMap<String, Option<IpAddr>>>,
     /// Of a subnet.
     pub cidr: String,
     /// Of a subnet: each destination, with the OCID of its target.
@@ -89,7 +106,12 @@ impl Default for Resource {
             system_tags: Namespaces::new(),
             lock: None,
             subnet: String::new(),
+            further_subnets: Vec::new(),
             groups: Vec::new(),
+            security_lists: None,
+            route_table: None,
+            export_set: None,
+            private_ips: None,
             cidr: "10.0.0.0/24".to_owned(),
             routes: BTreeMap::new(),
             address: None,
@@ -112,9 +134,50 @@ pub fn sibling(ocid: &str, kind: &str) -> String {
     )
 }
 
+impl Resource {
+    /// Of the mount target that has this OCID.
+    pub fn export_set_of(&self, id: &str) -> String {
+        let own = self.export_set.clone();
+        own.unwrap_or_else(|| sibling(id, "exportset"))
+    }
+}
+
 impl Tenancy {
+    pub fn id(&self) -> &str {
+        self.tenancy.as_deref().unwrap_or(TENANCY)
+    }
+
+    pub fn region(&self) -> &str {
+        self.region.as_deref().unwrap_or(REGION)
+    }
+
+    pub fn compartment(&self) -> &str {
+        self.compartment.as_deref().unwrap_or(COMPARTMENT)
+    }
+
+    /// The sandbox's own availability domains, and any others that storage is in.
+    pub fn domains(&self) -> BTreeSet<&str> {
+        let storage = self
+            .mount_targets
+            .values()
+            .chain(self.file_systems.values());
+        storage
+            .map(|it| it.domain.as_str())
+            .chain(DOMAINS)
+            .collect()
+    }
+
+    /// The key under which a world lists a kind of storage.
+    pub fn collection_of(kind: Kind) -> &'static str {
+        if kind == Kind::OciLustre {
+            "lustre"
+        } else {
+            "mount_targets"
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.subnets.is_empty() && self.file_systems.is_empty()
+        self.subnets.is_empty() && self.file_systems.is_empty() && self.compartment.is_none()
     }
 
     pub fn tag_holders(&self) -> impl Iterator<Item = (String, &Tags)> {
@@ -133,7 +196,9 @@ impl Tenancy {
             .chain(&self.virtual_node_pools)
             .chain(&self.instances)
         {
-            must_exist(&self.subnets, "oci.subnets", &found.subnet, id)?;
+            std::iter::once(&found.subnet)
+                .chain(&found.further_subnets)
+                .try_for_each(|subnet| must_exist(&self.subnets, "oci.subnets", subnet, id))?;
             found
                 .groups
                 .iter()
@@ -146,6 +211,14 @@ impl Tenancy {
                 .chain(&group.egress)
                 .filter(|rule| rule.peer.starts_with("ocid1."));
             peers.try_for_each(|rule| must_exist(&self.groups, "oci.groups", &rule.peer, id))?;
+        }
+        for (id, subnet) in &self.subnets {
+            for list in subnet.security_lists.iter().flatten() {
+                must_exist(&self.security_lists, "oci.security_lists", list, id)?;
+            }
+            if let Some(table) = &subnet.route_table {
+                must_exist(&self.route_tables, "oci.route_tables", table, id)?;
+            }
         }
         for (id, export) in &self.exports {
             must_exist(

@@ -9,8 +9,9 @@ use serde_json::Value as Json;
 use self::tables::{Mapping, mappings};
 use super::hcl::Value;
 use super::resource::{Resource, unsettled};
+use super::table;
 use crate::core::ids::{Groups, Tags};
-use crate::core::kinds::{Cloud, Holder, Service};
+use crate::core::kinds::{Cloud, Holder, Kind, Service};
 use crate::core::record::PREFIX;
 use crate::core::stored::Stored;
 use crate::core::{count, join};
@@ -35,6 +36,11 @@ pub fn is_fsx(r#type: &str) -> bool {
         .flat_map(|service| service.row().kinds)
         .filter_map(|kind| mappings(*kind));
     found.any(|mappings| mappings.file_system.0 == r#type)
+}
+
+/// The members of a file system's reply that an import reads.
+pub fn member_names(kind: Kind) -> Vec<&'static str> {
+    mappings(kind).map_or_else(Vec::new, |it| table::member_names(it.file_system.1))
 }
 
 /// The file system, and then its mount targets.

@@ -22,6 +22,13 @@ pub struct Description {
     pub exports: Vec<Json>,
 }
 
+/// The members of OCI's replies that an import reads as arguments.
+pub fn member_names() -> Vec<&'static str> {
+    let of_holders = tables::GROUP_HOLDERS.map(|(.., table)| table).into_iter();
+    let all = of_holders.chain([tables::FILE_SYSTEM, tables::EXPORT]);
+    all.flat_map(super::table::member_names).collect()
+}
+
 pub fn resources(description: &Description) -> Vec<Resource> {
     let mut all = Vec::new();
     // How an export refers to each export set and each file system, by their OCIDs.

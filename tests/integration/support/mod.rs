@@ -2,6 +2,7 @@
 
 pub mod cloud_run;
 pub mod events;
+pub mod fleet;
 pub mod function;
 pub mod lambda;
 pub mod sandbox;

@@ -1,0 +1,203 @@
+//! Reads all the storage of a region or compartment with few calls, and audits it.
+//!
+//! What belongs to each piece of storage is read ahead, side by side. The pieces are then judged one after the
+//! other, so that their surroundings are read once and the report does not depend on which reply came first.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use futures_util::{StreamExt, stream};
+
+use super::stored::{self, READ_AT_ONCE};
+use crate::aws::{Aws, Calls, endpoints};
+use crate::core::error::{CloudError, Fault};
+use crate::core::ids::ResourceRef;
+use crate::core::inventory::{Fact, Inventory, Need};
+use crate::core::kinds::{Cloud, Kind};
+use crate::core::mounting::Access;
+use crate::core::outcome::Problem;
+use crate::core::request::Request;
+use crate::core::resources::{State, Storage};
+use crate::core::topology::Region;
+use crate::diagnosis::audit::{self, Report};
+use crate::diagnosis::roster::Roster;
+use crate::engine::Provider;
+use crate::engine::gather::{gather, gather_with};
+use crate::oci::Oci;
+
+/// How many pieces of storage share their reads of interfaces.
+const PAGE: usize = 100;
+/// Up to this many file systems are each asked for their access points. For more, one list has them all.
+const FEW: usize = 10;
+
+/// A piece of storage, and what has been read of it.
+pub type Listed = (ResourceRef, Inventory);
+
+#[derive(Clone, Copy)]
+pub enum Progress {
+    /// This many more pieces of storage have been found.
+    Found(usize),
+    ReadOne,
+}
+
+/// The reads with which one cloud answers for much storage at once. What they leave out is asked for later.
+pub trait InBulk: Provider {
+    async fn read_shares(&self, _all: &mut [Listed]) {}
+    async fn read_endpoints(&self, _page: &mut [Listed]) {}
+}
+
+impl InBulk for Oci {}
+
+impl InBulk for Aws {
+    async fn read_shares(&self, all: &mut [Listed]) {
+        for own in all.chunk_by_mut(|(a, _), (b, _)| a.service == b.service) {
+            let Some(calls) = Calls::of(own[0].0.service).ok().filter(|_| own.len() > FEW) else {
+                continue;
+            };
+            // A role may be allowed each file system's list, and not that of them all.
+            let Some(Ok(mut points)) = calls.all_access_points(self).await else {
+                continue;
+            };
+            for (resource, known) in own {
+                let found = points.remove(&*resource.id).unwrap_or_default();
+                let (shares, children) = found.into_iter().unzip();
+                known.add(Fact::Shares(resource.clone(), shares));
+                known.add(Fact::Children(resource.clone(), children));
+            }
+        }
+    }
+
+    async fn read_endpoints(&self, page: &mut [Listed]) {
+        let storage = page.iter().filter_map(|(it, known)| known.storage(it).ok());
+        let found = endpoints::of_many_exactly(self, storage.collect()).await;
+        for (resource, known) in page {
+            known.absorb(&found.part_about(resource));
+        }
+    }
+}
+
+/// Adds the endpoints of each piece of storage, and the answers to its `needs`.
+pub async fn read_ahead(
+    provider: &impl InBulk,
+    all: &mut [Listed],
+    needs: impl Fn(&Storage) -> Vec<Need>,
+    progress: &impl Fn(Progress),
+) {
+    progress(Progress::Found(all.len()));
+    provider.read_shares(all).await;
+    for page in all.chunks_mut(PAGE) {
+        provider.read_endpoints(page).await;
+        let reading =
+            stream::iter(page).for_each_concurrent(READ_AT_ONCE, async |(resource, known)| {
+                let own = known.storage(resource).map(&needs).unwrap_or_default();
+                let always = [Need::Tags, Need::Endpoints].map(|need| need(resource.clone()));
+                for need in always.into_iter().chain(own) {
+                    ask(provider, known, need).await;
+                }
+                progress(Progress::ReadOne);
+            });
+        reading.await;
+    }
+}
+
+/// Adds the answer to a need, or the failure to read it.
+pub async fn ask(provider: &impl Provider, known: &mut Inventory, need: Need) {
+    if known.covers(&need) {
+        return;
+    }
+    match Box::pin(provider.observe(&need, known)).await {
+        Ok(facts) => known.absorb(&facts),
+        Err(error) => known.add_failure(need, error),
+    }
+}
+
+/// What a diagnosis reads of storage itself, when no volume says more.
+fn needs_of_diagnosis(storage: &Storage) -> Vec<Need> {
+    let (mounting, resource) = (storage.kind.row().mounting, storage.reference());
+    let needs = [
+        (
+            mounting.access == Access::Policy,
+            Need::Policy(resource.clone()),
+        ),
+        (
+            mounting.access != Access::Hidden,
+            Need::Shares(resource.clone()),
+        ),
+        (mounting.server_noun.is_some(), Need::Servers(resource)),
+    ];
+    let wanted = needs.into_iter().filter(|(is_wanted, _)| *is_wanted);
+    wanted.map(|(_, need)| need).collect()
+}
+
+/// Whether a listed piece of storage still exists, and is of a kind that the configuration does not leave out.
+pub fn is_of_interest((resource, known): &Listed, ignored: &[Kind]) -> bool {
+    let storage = known.storage(resource);
+    storage.is_ok_and(|it| !matches!(it.state, State::Gone(_)) && !ignored.contains(&it.kind))
+}
+
+#[derive(Default)]
+pub struct Audit {
+    pub reports: Vec<Report>,
+    /// Why some storage may be missing from the reports.
+    pub problems: Vec<Problem>,
+    /// All the names of the clusters that were seen.
+    pub cluster_names: BTreeSet<String>,
+}
+
+pub async fn audit(provider: &impl InBulk, progress: &impl Fn(Progress)) -> Audit {
+    let run = provider.run();
+    let (mut all, failures) = stored::listed(provider).await;
+    let mut audit = Audit {
+        problems: stored::list_problems(failures),
+        ..Audit::default()
+    };
+    all.retain(|listed| is_of_interest(listed, &run.config.ignore_kinds));
+    if all.is_empty() {
+        return audit;
+    }
+    read_ahead(provider, &mut all, needs_of_diagnosis, progress).await;
+
+    let mut surroundings = Inventory::default();
+    let mut roster = None;
+    if provider.outcome(None).cloud == Cloud::Aws {
+        let sorting = gather(provider, &mut surroundings, |known| {
+            Ok(Roster::of(known.nodes(&Region)?))
+        });
+        roster = sorting.await.ok().map(Arc::new);
+    }
+    // Failures are kept apart, and given only to the storage that asks. So each report names those that bear on it.
+    let mut failures = BTreeMap::<Need, CloudError>::new();
+    for (resource, mut known) in all {
+        let own_failures = known.take_failures();
+        // It was deleted after the list was read.
+        if own_failures.values().any(|it| it.fault == Fault::NotFound) {
+            continue;
+        }
+        failures.extend(surroundings.take_failures());
+        known.absorb(&surroundings);
+        let read = async |need: &Need, known: &Inventory| match own_failures
+            .get(need)
+            .or(failures.get(need))
+        {
+            Some(error) => Err(error.clone()),
+            None => provider.observe(need, known).await,
+        };
+        let request = Request::to_look_at(&resource, &run.config, &run.intent, run.clock.now());
+        let judging = gather_with(&mut known, read, |known| {
+            audit::audit(known, &request, roster.as_ref())
+        });
+        match judging.await {
+            Ok(report) => audit.reports.push(report),
+            Err(unread) => audit.problems.push(unread.error.into()),
+        }
+        surroundings = known.shared_part();
+    }
+
+    let listed = surroundings.all_clusters(&Region).into_iter().flatten();
+    let names = listed
+        .flat_map(|cluster| cluster.names())
+        .map(str::to_owned);
+    let of_nodes = roster.iter().flat_map(|roster| roster.clusters().cloned());
+    audit.cluster_names = names.chain(of_nodes).collect();
+    audit
+}

@@ -1,0 +1,390 @@
+//! Reads the storage of a snapshot, and all that is around it: nodes, clusters and their networks.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde_json::Value;
+
+use crate::aws::eks::{EksCluster, PodRole};
+use crate::aws::topology::INSTANCES_PER_PAGE;
+use crate::aws::{Aws, Calls, addon, ec2, eks, reference};
+use crate::core::cluster::Cluster;
+use crate::core::error::{CloudError, Fault};
+use crate::core::ids::{EndpointId, NetworkId, ResourceRef, is_id};
+use crate::core::inventory::{Fact, Inventory, Need};
+use crate::core::kinds::{Cloud, Holder};
+use crate::core::node::NODE_GROUP_TAG;
+use crate::core::request::Request;
+use crate::core::resources::{Network, Storage};
+use crate::core::rule::Peer;
+use crate::core::topology::{Destination, Node, Region};
+use crate::core::{owner, planner};
+use crate::diagnosis::diagnose;
+use crate::engine::gather::gather;
+use crate::engine::paging;
+use crate::inspect::fleet::{self, Progress, ask};
+use crate::inspect::stored::{self, READ_AT_ONCE};
+use crate::inspect::{account, aws_replies};
+use crate::snapshot::Scope;
+use crate::snapshot::unread::Unread;
+
+#[derive(Default)]
+pub struct Evidence {
+    pub account: Option<String>,
+    pub known: Inventory,
+    pub storage: BTreeMap<ResourceRef, Described>,
+    pub instances: BTreeMap<String, ec2::Instance>,
+    /// The primary interfaces of managed nodes, which may hold a record.
+    pub interfaces: BTreeMap<EndpointId, ec2::Interface>,
+    pub clusters: Vec<(EksCluster, Vec<PodRole>)>,
+    /// By add-on, and then by version.
+    pub schemas: BTreeMap<String, BTreeMap<String, Value>>,
+    pub networks: BTreeSet<NetworkId>,
+}
+
+#[derive(Default)]
+pub struct Described {
+    /// The service's own reply.
+    pub reply: Value,
+    /// Its mount targets and their states, if their interfaces could not be read.
+    pub bare_mount_targets: Vec<(EndpointId, String)>,
+}
+
+impl Evidence {
+    /// Every place of a client.
+    pub fn places(&self) -> impl Iterator<Item = &Node> {
+        let of_pods = self.known.facts().flat_map(|fact| match fact {
+            Fact::PodInterfaces(_, all) => all.as_slice(),
+            _ => &[],
+        });
+        let of_nodes = self.instances.values().map(|it| &it.client);
+        of_nodes.chain(of_pods.map(|it| &it.place))
+    }
+}
+
+struct Reader<'a> {
+    aws: &'a Aws,
+    unread: &'a Unread,
+    evidence: Evidence,
+}
+
+pub async fn all(
+    aws: &Aws,
+    scope: &Scope,
+    unread: &Unread,
+    progress: &impl Fn(Progress),
+) -> Result<Evidence, CloudError> {
+    let evidence = Evidence {
+        account: account::principal(aws).await?.account,
+        ..Evidence::default()
+    };
+    let mut reader = Reader {
+        aws,
+        unread,
+        evidence,
+    };
+    Box::pin(reader.storage(scope, progress)).await?;
+    if let Scope::Only(chosen) = scope {
+        for question in &chosen.questions {
+            gather(aws, &mut reader.evidence.known, |known| {
+                diagnose(known, question)
+            })
+            .await?;
+        }
+    }
+    reader.nodes().await;
+    reader.clusters().await;
+    if matches!(scope, Scope::Everything) {
+        reader.addons().await;
+    }
+    reader.networks().await;
+    unread.note_all(&reader.evidence.known);
+    Ok(reader.evidence)
+}
+
+/// All that any command reads of storage itself.
+fn needs_of(storage: &Storage) -> Vec<Need> {
+    let mounting = storage.kind.row().mounting;
+    let mut needs: Vec<fn(ResourceRef) -> Need> = vec![Need::Policy, Need::Children];
+    needs.extend(mounting.share_noun.map(|_| Need::Shares as fn(_) -> _));
+    needs.extend(mounting.server_noun.map(|_| Need::Servers as fn(_) -> _));
+    needs.iter().map(|need| need(storage.reference())).collect()
+}
+
+impl Reader<'_> {
+    async fn ask(&mut self, need: Need) {
+        ask(self.aws, &mut self.evidence.known, need).await;
+    }
+
+    async fn storage(
+        &mut self,
+        scope: &Scope,
+        progress: &impl Fn(Progress),
+    ) -> Result<(), CloudError> {
+        let (aws, unread, mut all) = (self.aws, self.unread, Vec::new());
+        match scope {
+            Scope::Everything => {
+                let failures;
+                (all, failures) = Box::pin(stored::listed(aws)).await;
+                failures
+                    .into_iter()
+                    .for_each(|(from, error)| unread.note_list(&from, error));
+            }
+            Scope::Only(chosen) => {
+                for resource in BTreeSet::from_iter(&chosen.storage) {
+                    all.push((
+                        resource.clone(),
+                        Box::pin(stored::describe(aws, resource)).await?,
+                    ));
+                }
+            }
+        }
+        // Each is read in two passes.
+        progress(Progress::Found(all.len()));
+        Box::pin(fleet::read_ahead(aws, &mut all, needs_of, progress)).await;
+        let describing = stream::iter(&all).map(async |(resource, known)| {
+            let described = Box::pin(describe(aws, resource, known, unread)).await;
+            progress(Progress::ReadOne);
+            Some((resource.clone(), described?))
+        });
+        let described: Vec<_> = describing.buffered(READ_AT_ONCE).collect().await;
+        self.evidence.storage = described.into_iter().flatten().collect();
+        all.iter()
+            .for_each(|(_, known)| self.evidence.known.absorb(known));
+        Ok(())
+    }
+
+    /// The instances whose tags name a cluster, and those that a pod led to.
+    async fn nodes(&mut self) {
+        let aws = self.aws;
+        let keys = owner::naming_keys(&aws.run.config.owner_tags);
+        let mut wanted = vec![ec2::filter("tag-key", keys)];
+        let mut of_pods = BTreeSet::new();
+        for fact in self.evidence.known.facts() {
+            match fact {
+                Fact::Instances(_, found) => of_pods.extend(found.iter().map(|it| it.id.clone())),
+                Fact::PodInterfaces(_, found) => {
+                    of_pods.extend(
+                        found
+                            .iter()
+                            .filter_map(|it| it.instance.clone().map(String::from)),
+                    );
+                }
+                _ => {}
+            }
+        }
+        let ids = Vec::from_iter(of_pods);
+        wanted.extend(
+            ids.chunks(ec2::VALUES_PER_CALL)
+                .map(|some| ec2::filter("instance-id", some)),
+        );
+        let alive = ec2::filter(
+            "instance-state-name",
+            ["pending", "running", "stopping", "stopped"],
+        );
+        for filter in wanted {
+            let filters = vec![alive.clone(), filter];
+            let reading = paging::all(|token| {
+                ec2::page_of_instances(aws, filters.clone(), INSTANCES_PER_PAGE, token)
+            });
+            let found = self.unread.check(reading.await, None).into_iter().flatten();
+            self.evidence
+                .instances
+                .extend(found.map(|it| (it.client.id.clone(), it)));
+        }
+
+        let instances = self.evidence.instances.values();
+        let managed = Vec::from_iter(instances.filter(|it| it.tags.contains_key(NODE_GROUP_TAG)));
+        let ids = Vec::from_iter(managed.iter().flat_map(|it| &it.node.interfaces));
+        let networks = managed.iter().map(|it| it.client.network.clone()).collect();
+        let reading = ec2::interfaces_with(aws, "network-interface-id", &ids, &networks, None);
+        let found = self.unread.check(reading.await, None).into_iter().flatten();
+        self.evidence.interfaces = found.map(|it| (it.id.clone(), it)).collect();
+    }
+
+    async fn clusters(&mut self) {
+        let (aws, unread) = (self.aws, self.unread);
+        let mut names = BTreeSet::from_iter(
+            unread
+                .check(eks::names(aws).await, None)
+                .into_iter()
+                .flatten(),
+        );
+        // Where the list is denied, a cluster may still be asked for by a name that a tag gives.
+        let of_storage = self
+            .evidence
+            .storage
+            .keys()
+            .filter_map(|it| self.evidence.known.tags(it).ok());
+        let tagged = of_storage.chain(self.evidence.instances.values().map(|it| &it.tags));
+        let listed = names.clone();
+        if unread.denied().contains(eks::LIST_CLUSTERS) {
+            let cloud = Cloud::Aws;
+            let claims =
+                tagged.flat_map(|tags| owner::claims(tags, cloud, &aws.run.config.owner_tags));
+            names.extend(claims.map(|claim| claim.name).filter(|it| is_id(it)));
+        }
+        for name in names {
+            let cluster = match unread.check(eks::cluster(aws, name.clone()).await, Some(&name)) {
+                Some(Some(cluster)) => cluster,
+                None if listed.contains(&name) => EksCluster {
+                    name: name.clone(),
+                    ..EksCluster::default()
+                },
+                Some(None) | None => continue,
+            };
+            let reading = async { eks::pod_roles(aws, &name).await?.try_collect().await };
+            let roles = reading
+                .await
+                .map_err(|error| unread.note_for_events(error, &name));
+            self.evidence
+                .clusters
+                .push((cluster, roles.unwrap_or_default()));
+            self.ask(Need::ServerlessPools(Cluster::Named(name))).await;
+        }
+    }
+
+    /// The add-ons that the configuration has values for, and the schemas that their plans look at.
+    async fn addons(&mut self) {
+        let (run, evidence) = (&self.aws.run, &mut self.evidence);
+        for (cluster, _) in &evidence.clusters {
+            for name in run.config.addon_values(&cluster.name).into_keys() {
+                let resource = reference::addon(&cluster.name, name);
+                let request =
+                    Request::to_look_at(&resource, &run.config, &run.intent, run.clock.now());
+                // A read that fails stays in the inventory.
+                let planning = gather(self.aws, &mut evidence.known, |known| {
+                    planner::plan(known, &request)
+                });
+                planning.await.ok();
+            }
+        }
+        for fact in evidence.known.facts() {
+            if let Fact::Objections(proposal, _) = fact
+                && let Some(schema) = self
+                    .unread
+                    .check(addon::schema(self.aws, proposal).await, None)
+            {
+                let versions = evidence.schemas.entry(proposal.addon.clone()).or_default();
+                versions.insert(proposal.version.clone(), schema);
+            }
+        }
+    }
+
+    /// The VPCs that have storage or a client, and what joins them.
+    async fn networks(&mut self) {
+        let evidence = &self.evidence;
+        let mut networks = BTreeSet::from_iter(evidence.places().map(|it| it.network.clone()));
+        networks.extend(
+            evidence
+                .clusters
+                .iter()
+                .filter_map(|(it, _)| it.vpc.as_deref().map(Into::into)),
+        );
+        let mut of_pools = BTreeSet::new();
+        for fact in evidence.known.facts() {
+            match fact {
+                Fact::Storage(_, storage) => networks.extend(storage.network.clone()),
+                Fact::Endpoints(_, all) => {
+                    networks.extend(all.found.iter().filter_map(|it| it.at.network.clone()))
+                }
+                Fact::ServerlessPools(_, pools) => {
+                    of_pools.extend(pools.iter().flat_map(|it| it.subnets.clone()))
+                }
+                _ => {}
+            }
+        }
+        // A cluster's own description may not say its VPC.
+        for id in of_pools {
+            self.ask(Need::Subnet(id.clone())).await;
+            networks.extend(
+                self.evidence
+                    .known
+                    .subnet(&id)
+                    .ok()
+                    .map(|it| it.network.clone()),
+            );
+        }
+        networks.retain(|id| !id.is_empty());
+        for id in &networks {
+            let compartments = BTreeSet::new();
+            self.ask(Need::Groups(Network {
+                id: id.clone(),
+                compartments,
+            }))
+            .await;
+            for need in [Need::Subnets, Need::RouteTables, Need::Acls, Need::Resolver] {
+                self.ask(need(id.clone())).await;
+            }
+        }
+        self.evidence.networks = networks;
+        self.ask(Need::Peerings(Region)).await;
+        self.ask(Need::TransitGateways(Region)).await;
+        // Gateways lead to their tables, and those to prefix lists.
+        for _ in 0..2 {
+            for need in Vec::from_iter(self.evidence.known.facts().flat_map(named_by)) {
+                self.ask(need).await;
+            }
+        }
+    }
+}
+
+/// `None` for storage that has been deleted meanwhile.
+async fn describe(
+    aws: &Aws,
+    resource: &ResourceRef,
+    known: &Inventory,
+    unread: &Unread,
+) -> Option<Described> {
+    let (calls, id) = (Calls::of(resource.service).ok()?, &*resource.id);
+    let mut described = Described::default();
+    match aws_replies::description(aws, calls, id).await {
+        Err(error) if error.fault == Fault::NotFound => return None,
+        result => described.reply = unread.check(result, Some(id)).unwrap_or_default(),
+    }
+    unread.check(
+        aws_replies::add_lists(aws, calls, id, &mut described.reply).await,
+        None,
+    );
+    if known.endpoints(resource).is_err() && resource.service.row().holder == Holder::MountTargets {
+        let sites = calls.mount_targets(aws, id).await.unwrap_or_default();
+        described.bare_mount_targets = sites.into_iter().map(|it| (it.id, it.status)).collect();
+    }
+    Some(described)
+}
+
+/// The prefix lists and the gateways' tables that a fact names.
+fn named_by(fact: &Fact) -> Vec<Need> {
+    let of_destination = |destination: &Destination| match destination {
+        Destination::PrefixList(id) => Some(Need::PrefixList(id.clone())),
+        Destination::Range(_) | Destination::Services(_) => None,
+    };
+    match fact {
+        Fact::Groups(_, groups) => {
+            let rules = groups.iter().flat_map(|group| group.rules.iter().flatten());
+            let lists = rules.filter_map(|rule| match &rule.peer {
+                Peer::PrefixList(id) => Some(Need::PrefixList(id.clone())),
+                Peer::Group(_) | Peer::Range(_) => None,
+            });
+            lists.collect()
+        }
+        Fact::RouteTables(_, tables) => {
+            let routes = tables.iter().flat_map(|table| &table.routes);
+            routes
+                .filter_map(|it| of_destination(&it.destination))
+                .collect()
+        }
+        Fact::Routes(_, routes) => routes
+            .iter()
+            .filter_map(|it| of_destination(&it.destination))
+            .collect(),
+        Fact::TransitGateways(_, gateways) => {
+            let attachments = gateways.iter().flat_map(|gateway| &gateway.attachments);
+            attachments
+                .filter_map(|it| it.route_table.clone())
+                .map(Need::Routes)
+                .collect()
+        }
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,77 @@
+//! Writes what mountlink reads of an account as a world file, so that the sandbox answers as the account does.
+//!
+//! A snapshot reads all that any question about its storage could ask for, where a command reads only what its own
+//! question needs. It builds the world as JSON with no member that says nothing, so that the file stays short.
+//! A read that failed becomes a fault of the world, and so fails there too.
+
+pub mod aws;
+pub mod oci;
+pub mod redact;
+mod rule;
+pub mod unread;
+pub mod yaml;
+
+use serde_json::{Map, Value};
+
+use crate::core::ids::ResourceRef;
+use crate::diagnosis::Question;
+
+/// What a snapshot is of.
+pub enum Scope {
+    Everything,
+    Only(Chosen),
+}
+
+#[derive(Default)]
+pub struct Chosen {
+    pub storage: Vec<ResourceRef>,
+    /// OCI file systems, which may have no mount target.
+    pub file_systems: Vec<String>,
+    /// About the volumes of pods, whose nodes and addresses no tag leads to.
+    pub questions: Vec<Question>,
+}
+
+/// The object without its members that are null, false or empty.
+pub fn tidy(mut object: Value) -> Value {
+    if let Value::Object(members) = &mut object {
+        members.retain(|_, member| match member {
+            Value::Null | Value::Bool(false) => false,
+            Value::String(text) => !text.is_empty(),
+            Value::Array(items) => !items.is_empty(),
+            Value::Object(inner) => !inner.is_empty(),
+            Value::Bool(true) | Value::Number(_) => true,
+        });
+    }
+    object
+}
+
+/// The part of a reply whose members, at every depth, have one of these names. Case and underscores do not count.
+///
+/// The rest of a reply changes from day to day, or is nothing that mountlink should pass on.
+fn excerpt(reply: &Value, names: &[&str]) -> Value {
+    let is_named = |key: &str| {
+        names
+            .iter()
+            .any(|it| it.replace('_', "").eq_ignore_ascii_case(key))
+    };
+    match reply {
+        Value::Object(members) => {
+            let kept = members
+                .iter()
+                .filter(|(key, member)| is_named(key) && !member.is_null());
+            Value::Object(Map::from_iter(
+                kept.map(|(key, it)| (key.clone(), excerpt(it, names))),
+            ))
+        }
+        Value::Array(items) => items.iter().map(|item| excerpt(item, names)).collect(),
+        other => other.clone(),
+    }
+}
+
+/// Takes a member out of an object.
+fn take(object: &mut Value, member: &str) -> Value {
+    let taken = object
+        .as_object_mut()
+        .and_then(|members| members.remove(member));
+    taken.unwrap_or_default()
+}

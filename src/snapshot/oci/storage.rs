@@ -1,0 +1,171 @@
+//! A snapshot's storage on OCI, with its exports and file systems.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
+use serde_json::{Map, Value, json};
+
+use super::{ELSEWHERE, Reader, entry, text};
+use crate::core::error::CloudError;
+use crate::core::ids::ResourceRef;
+use crate::inspect::fleet::{Listed, Progress};
+use crate::inspect::stored;
+use crate::oci::storage::{self, Calls, GET_EXPORT, GET_FILE_SYSTEM};
+use crate::oci::topology::GET_PRIVATE_IP;
+use crate::sandbox::Tenancy;
+use crate::snapshot::{Scope, excerpt, take};
+use crate::terraform;
+
+/// The members of a reply that have a key of their own in a world.
+const OWN_KEYS: [&str; 5] = [
+    "displayName",
+    "compartmentId",
+    "availabilityDomain",
+    "subnetId",
+    "path",
+];
+
+/// The settings that an import reads.
+fn settings(reply: &Value) -> Value {
+    let mut api = excerpt(reply, &terraform::oci::member_names());
+    for member in OWN_KEYS {
+        take(&mut api, member);
+    }
+    api
+}
+
+impl Reader<'_> {
+    /// Gives the replies about all that holds groups.
+    pub(super) async fn storage(
+        &mut self,
+        scope: &Scope,
+        progress: &impl Fn(Progress),
+    ) -> Result<Vec<Value>, CloudError> {
+        let (resources, mut file_systems) = match scope {
+            Scope::Everything => self.list().await,
+            Scope::Only(chosen) => (
+                BTreeSet::from_iter(&chosen.storage)
+                    .into_iter()
+                    .map(|it| (it.clone(), None))
+                    .collect(),
+                chosen.file_systems.iter().cloned().collect(),
+            ),
+        };
+        progress(Progress::Found(resources.len()));
+        let mut replies = Vec::new();
+        for (resource, listed) in resources {
+            let calls = Calls::of(resource.service)?;
+            let reading = self.oci.get(&calls.get, &resource.id).await;
+            let reply: Value = match listed {
+                None => reading?,
+                Some(listed) => self
+                    .unread
+                    .check(reading, Some(&resource.id))
+                    .unwrap_or(listed),
+            };
+            let holder = self.holder(&reply).await;
+            self.put(Tenancy::collection_of(calls.kind), &resource.id, holder);
+            if let Some(export_set) = reply["exportSetId"].as_str() {
+                file_systems.extend(self.exports(&resource.id, export_set).await);
+            }
+            replies.push(reply);
+            progress(Progress::ReadOne);
+        }
+        for id in file_systems {
+            let written = match self.get(&GET_FILE_SYSTEM, &id).await {
+                Some(reply) => entry(&reply, json!({"api": settings(&reply)})),
+                None => json!({"compartment": ELSEWHERE}),
+            };
+            self.put("file_systems", &id, written);
+        }
+        Ok(replies)
+    }
+
+    /// All that holds groups, each with what its list says of it; and the OCIDs of all file systems.
+    async fn list(&self) -> (Vec<(ResourceRef, Option<Value>)>, BTreeSet<String>) {
+        let (listed, failures) = stored::listed(self.oci).await;
+        failures
+            .into_iter()
+            .for_each(|(from, error)| self.unread.note_list(&from, error));
+        let as_reply = |(resource, known): Listed| {
+            let (storage, endpoints) = (
+                known.storage(&resource).ok()?,
+                known.endpoints(&resource).ok()?,
+            );
+            let endpoint = endpoints.found.first()?;
+            let reply = json!({
+                "displayName": storage.name, "compartmentId": storage.compartment, "lifecycleState": storage.serving.status,
+                "subnetId": endpoint.subnet, "nsgIds": endpoint.groups, "freeformTags": known.tags(&resource).ok(),
+                "exportSetId": storage.export_set, "privateIpIds": storage.interfaces,
+            });
+            Some((resource, Some(reply)))
+        };
+        let mut file_systems = BTreeSet::new();
+        for compartment in self.oci.compartments() {
+            let reading = storage::file_systems(self.oci, compartment).await;
+            file_systems.extend(
+                self.unread
+                    .check(reading, Some(compartment))
+                    .unwrap_or_default()
+                    .into_keys(),
+            );
+        }
+        (
+            listed.into_iter().filter_map(as_reply).collect(),
+            file_systems,
+        )
+    }
+
+    async fn holder(&self, reply: &Value) -> Value {
+        let groups = reply["nsgIds"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str);
+        let locks = reply["locks"].as_array().into_iter().flatten();
+        let mut written = entry(
+            reply,
+            json!({
+                "subnet": reply["subnetId"], "groups": BTreeSet::from_iter(groups), "export_set": reply["exportSetId"],
+                "lock": locks.map(|lock| text(lock, "type")).max_by_key(|it| *it == "FULL"),
+                "address": text(reply, "managementServiceAddress").parse::<IpAddr>().ok(), "api": settings(reply),
+            }),
+        );
+        if reply["exportSetId"].is_string() {
+            let mut addresses = Map::new();
+            for id in reply["privateIpIds"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str)
+            {
+                let address = self
+                    .get(&GET_PRIVATE_IP, id)
+                    .await
+                    .map(|it| it["ipAddress"].clone());
+                addresses.insert(id.to_owned(), address.unwrap_or_default());
+            }
+            written["private_ips"] = addresses.into();
+        }
+        written
+    }
+
+    /// Gives the OCIDs of their file systems.
+    async fn exports(&mut self, mount_target: &str, export_set: &str) -> Vec<String> {
+        let listing = storage::exports(self.oci, "exportSetId", export_set).await;
+        let listed = self
+            .unread
+            .check(listing, Some(export_set))
+            .unwrap_or_default();
+        for export in &listed {
+            let reply = self.get(&GET_EXPORT, &export.id).await.unwrap_or_default();
+            let path = text(&reply, "path");
+            let own = json!({
+                "name": path.strip_prefix('/').unwrap_or(path), "mount_target": mount_target,
+                "file_system": export.file_system_id, "api": settings(&reply),
+            });
+            self.put("exports", &export.id, entry(&reply, own));
+        }
+        listed.into_iter().map(|it| it.file_system_id).collect()
+    }
+}

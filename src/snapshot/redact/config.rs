@@ -1,0 +1,123 @@
+//! The configuration that does for a redacted world what the real one does for its source.
+//!
+//! A glob need not match a stand-in, so each cluster that the world names gets an entry of its own.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::Redactor;
+use crate::core::ids::Tags;
+use crate::core::kinds::Cloud;
+use crate::core::node::Membership;
+use crate::core::owner::{self, is_state_id};
+use crate::core::policy::{Config, Term, WhenRemoved};
+use crate::core::record::Record;
+use crate::snapshot::tidy;
+
+/// Each cluster by its one unique name, with its other names and its node groups.
+type Clusters = BTreeMap<String, (Vec<String>, BTreeSet<String>)>;
+
+impl Redactor<'_> {
+    pub(super) fn config(&self, config: &Config, world: &Value) -> Value {
+        let mut clusters = on_oci(&world["oci"]);
+        add_from_tags(&world["aws"], config, &mut clusters);
+        for name in world["aws"]["clusters"]
+            .as_object()
+            .into_iter()
+            .flat_map(|it| it.keys())
+        {
+            clusters.entry(name.clone()).or_default();
+        }
+        let glob = |name: &str| globset::escape(&self.text(name));
+        let entries = clusters.iter().filter_map(|(name, (others, node_groups))| {
+            let names = Vec::from_iter(others.iter().chain([name]).map(String::as_str));
+            let of_nodes = node_groups.iter().filter_map(|group| {
+                let terms = Some(config.node_terms(name, group)).filter(|it| !it.is_empty())?;
+                Some(json!({"name": glob(group), "associated_security_groups": self.terms(terms)}))
+            });
+            let mut entry = tidy(json!({
+                "storage_groups": self.terms(config.all_storage_terms(&names)), "node_groups": Value::from_iter(of_nodes),
+            }));
+            (entry != json!({})).then(|| {
+                entry["name"] = glob(name).into();
+                entry
+            })
+        });
+        let compartments = |all: &[String]| Value::from_iter(all.iter().map(|it| self.text(it)));
+        tidy(json!({
+            "when_removed": (config.when_removed == WhenRemoved::Reattach).then_some("reattach"),
+            "verify": config.verify, "infer_owner_from": config.infer_owner_from, "ignore_kinds": config.ignore_kinds,
+            "owner_tags": Value::from_iter(config.owner_tags.iter().map(|key| self.key(key))),
+            "oci_compartments": compartments(&[&config.oci_compartments[..], &config.oci_network_compartments].concat()),
+            "max_groups": Some(config.max_groups).filter(|it| *it != Config::default().max_groups),
+            "clusters": Value::from_iter(entries),
+        }))
+    }
+
+    fn terms(&self, terms: Vec<&Term>) -> Value {
+        let text = |it: &Option<String>| it.as_ref().map(|it| self.text(it));
+        let term = |term: &Term| {
+            let mut written = tidy(json!({
+                "id": text(&term.id), "name": text(&term.name), "tags": self.tags("", &json!(term.tags)),
+                "cluster_security_group": term.cluster_security_group,
+            }));
+            if let Some(kinds) = &term.kinds {
+                written["kinds"] = json!(kinds);
+            }
+            written
+        };
+        terms.into_iter().map(term).collect()
+    }
+}
+
+fn tags_of(value: &Value) -> Tags {
+    serde_json::from_value(value.clone()).unwrap_or_default()
+}
+
+fn on_oci(tenancy: &Value) -> Clusters {
+    let cluster = |(id, entry): (&String, &Value)| {
+        let namespaces = entry["defined_tags"]
+            .as_object()
+            .into_iter()
+            .flat_map(|it| it.values());
+        let tags = namespaces.chain([&entry["tags"]]).flat_map(tags_of);
+        let state_ids = tags
+            .filter(|(key, _)| is_state_id(&key.to_lowercase()))
+            .map(|(_, value)| value);
+        let names = state_ids.chain(entry["name"].as_str().map(str::to_owned));
+        (id.clone(), (names.collect(), BTreeSet::new()))
+    };
+    tenancy["clusters"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(cluster)
+        .collect()
+}
+
+/// On AWS a cluster is only a name, and any map of texts may be tags that give one.
+fn add_from_tags(value: &Value, config: &Config, clusters: &mut Clusters) {
+    let Value::Object(members) = value else {
+        return;
+    };
+    let tags = tags_of(value);
+    let claimed = owner::claims(&tags, Cloud::Aws, &config.owner_tags)
+        .into_iter()
+        .map(|it| it.name);
+    for name in claimed.chain(
+        Record::from_interface(&tags)
+            .callers
+            .into_iter()
+            .map(String::from),
+    ) {
+        clusters.entry(name).or_default();
+    }
+    if let Some(member) = Membership::of(&tags) {
+        let (_, node_groups) = clusters.entry(member.cluster.name).or_default();
+        node_groups.insert(member.node_group.to_owned());
+    }
+    members
+        .values()
+        .for_each(|it| add_from_tags(it, config, clusters));
+}

@@ -1,0 +1,119 @@
+//! Redacts tags, so that they still name the same owners and hold the same record.
+
+use serde_json::Value;
+
+use super::{Redactor, each_member, each_text};
+use crate::core::ids::short_id;
+use crate::core::node::NODE_GROUP_TAG;
+use crate::core::record::{HASH_BYTES, PREFIX};
+use crate::core::topology::FLOATING_TAG;
+use crate::core::{join, short_hash};
+
+/// The parts of keys that mountlink reads, beside those that name a cluster. In lower case.
+const KEY_PHRASES: [&str; 13] = [
+    "mountlink:result:owners",
+    "mountlink:result:groups",
+    "mountlink:result:record",
+    "mountlink:result:caller:",
+    PREFIX,
+    "mountlink:storage-for",
+    "mountlink:storage-kinds",
+    "mountlink:ignore",
+    NODE_GROUP_TAG,
+    "csivolumename",
+    "csi.aws.com/cluster",
+    "orcl-containerengine",
+    "state_id",
+];
+/// The words of a record on AWS.
+const RECORD_PHRASES: [&str; 6] = [
+    "held",
+    "pending",
+    "released",
+    "all:pending",
+    "all:done",
+    "true",
+];
+
+impl Redactor<'_> {
+    pub(super) fn key(&self, key: &str) -> String {
+        // OCI's keys ignore case, and so must their stand-ins.
+        let key = if self.is_oci {
+            key.to_lowercase()
+        } else {
+            key.to_owned()
+        };
+        if ["Name", FLOATING_TAG].contains(&key.as_str()) {
+            return key;
+        }
+        let is_ours = key.starts_with(PREFIX);
+        let is_fixed = |word: &str| {
+            is_ours && (word == "left" || word.len() == 1) || self.is_oci && word == "cluster"
+        };
+        self.words.text_keeping(&key, &KEY_PHRASES, is_fixed)
+    }
+
+    pub(super) fn value(&self, holder: &str, key: &str, value: &str) -> String {
+        let keeping = |phrases: &[&str]| self.words.text_keeping(value, phrases, |_| false);
+        match key.to_lowercase().as_str() {
+            "mountlink:result:record" if self.is_oci => self.record(holder, value),
+            "mountlink:result:owners" if self.is_oci => {
+                join(value.split(' ').map(|it| self.label(it)), " ")
+            }
+            "mountlink:storage-kinds" => value.to_owned(),
+            "mountlink:ignore" => keeping(&["true", "false", "no", "off", "0"]),
+            key if key.starts_with(PREFIX) => keeping(&RECORD_PHRASES),
+            key if key.contains("/cluster") => keeping(&["owned", "shared", "true"]),
+            _ => self.text(value),
+        }
+    }
+
+    /// `holder` is the id of what has them.
+    pub(super) fn tags(&self, holder: &str, tags: &Value) -> Value {
+        each_member(tags, &|key, value| {
+            (
+                self.key(key),
+                each_text(value, &|it| self.value(holder, key, it)),
+            )
+        })
+    }
+
+    /// The tags of each access point, or of each namespace.
+    pub(super) fn tags_by_name(&self, all: &Value) -> Value {
+        each_member(all, &|name, tags| (self.key(name), self.tags(name, tags)))
+    }
+
+    fn end_of_ocid(&self, end: &str) -> String {
+        match self.ocids.get(end) {
+            Some(ocid) => short_id(&self.text(ocid)).to_owned(),
+            None => self.text(end),
+        }
+    }
+
+    /// `NAME/STATE_ID/END_OF_OCID`.
+    fn label(&self, label: &str) -> String {
+        match label.rsplit_once('/') {
+            Some((names, end)) => format!("{}/{}", self.text(names), self.end_of_ocid(end)),
+            None => self.text(label),
+        }
+    }
+
+    /// A hash of its holder's OCID, and then `END_OF_OCID:HOLD:POSITIONS` for each group.
+    fn record(&self, holder: &str, record: &str) -> String {
+        let word = |word: &str| match word.split_once(':') {
+            Some((end, rest)) => {
+                let is_fixed = |it: &str| it.len() <= 2;
+                format!(
+                    "{}:{}",
+                    self.end_of_ocid(end),
+                    self.words.text_keeping(rest, &[], is_fixed)
+                )
+            }
+            None if word == short_hash(holder, HASH_BYTES) => {
+                short_hash(&self.text(holder), HASH_BYTES)
+            }
+            None => self.text(word),
+        };
+        join(record.split(' ').map(word), " ")
+    }
+}

@@ -1,0 +1,151 @@
+//! The reads that failed while a snapshot was taken, and the faults that make them fail in its world.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::tidy;
+use crate::core::error::{CloudError, Fault};
+use crate::core::inventory::{Inventory, Need};
+use crate::core::kinds::Cloud;
+use crate::engine::Run;
+use crate::engine::work::Cursor;
+
+#[derive(Default)]
+pub struct Unread(RefCell<Vec<Failure>>);
+
+struct Failure {
+    error: CloudError,
+    /// An id that the request has, if it is known to have one.
+    about: Option<String>,
+    weight: Weight,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Weight {
+    /// The region lacks the service, so nothing is missing.
+    None,
+    /// Only an event that is replayed later may ask for it.
+    ForEvents,
+    ForCommands,
+}
+
+impl Unread {
+    /// Keeps a failure, or gives the answer.
+    pub fn check<T>(&self, result: Result<T, CloudError>, about: Option<&str>) -> Option<T> {
+        result
+            .map_err(|error| self.note(error, about, Weight::ForCommands))
+            .ok()
+    }
+
+    pub fn note_list(&self, from: &Cursor, error: CloudError) {
+        let is_absence = from.service.is_absent_by(&error);
+        let weight = if is_absence {
+            Weight::None
+        } else {
+            Weight::ForCommands
+        };
+        self.note(error, from.scope.as_deref(), weight);
+    }
+
+    pub fn note_for_events(&self, error: CloudError, about: &str) {
+        self.note(error, Some(about), Weight::ForEvents);
+    }
+
+    pub fn note_all(&self, inventory: &Inventory) {
+        for (need, error) in inventory.clone().take_failures() {
+            let about = id_in_request(&need, error.call.as_deref().unwrap_or_default());
+            self.note(error, about, Weight::ForCommands);
+        }
+    }
+
+    fn note(&self, error: CloudError, about: Option<&str>, weight: Weight) {
+        // What does not exist is simply not in the world.
+        if error.fault != Fault::NotFound {
+            self.0.borrow_mut().push(Failure {
+                error,
+                about: about.map(str::to_owned),
+                weight,
+            });
+        }
+    }
+
+    /// The calls that were denied.
+    pub fn denied(&self) -> BTreeSet<String> {
+        let all = self.0.borrow();
+        let denied = all.iter().filter(|it| it.word() == "deny");
+        denied.filter_map(|it| it.error.call.clone()).collect()
+    }
+
+    /// The failures that another try may not have, each with whether a command's answer may depend on it.
+    pub fn errors(&self) -> BTreeSet<(String, bool)> {
+        let all = self.0.borrow();
+        let others = all
+            .iter()
+            .filter(|it| it.weight != Weight::None && it.word() != "deny");
+        others
+            .map(|it| (it.error.message.clone(), it.weight == Weight::ForCommands))
+            .collect()
+    }
+
+    /// The world's `faults`. A call that the cloud never answered fails for every resource.
+    pub fn faults(&self, cloud: Cloud, run: &Run) -> Value {
+        let (mut deny, mut always) = (BTreeSet::new(), BTreeSet::new());
+        for failure in self.0.borrow().iter() {
+            let Some(call) = &failure.error.call else {
+                continue;
+            };
+            let about = failure
+                .about
+                .clone()
+                .filter(|_| run.has_had_answer_to(call));
+            let call = match cloud {
+                Cloud::Oci => format!("oci:{call}"),
+                Cloud::Aws | Cloud::Gcp => call.clone(),
+            };
+            match (failure.word(), about) {
+                ("deny", None) => deny.insert(call),
+                (word, about) => always.insert((call, about, word)),
+            };
+        }
+        let entry =
+            |(call, about, word)| tidy(json!({"call": call, "mentioning": about, "fail": word}));
+        tidy(json!({"deny": deny, "always": Value::from_iter(always.into_iter().map(entry))}))
+    }
+}
+
+impl Failure {
+    /// As in a world's `fail`.
+    fn word(&self) -> &'static str {
+        match self.error.fault {
+            Fault::Denied | Fault::DeniedOrNotFound => "deny",
+            Fault::Throttled => "throttle",
+            _ if self.weight == Weight::None => "not_in_region",
+            _ => "error",
+        }
+    }
+}
+
+/// The id by which the call that failed for a need can be told from the others of its name.
+fn id_in_request<'a>(need: &'a Need, call: &str) -> Option<&'a str> {
+    match need {
+        // Interfaces, and the tags of access points, are asked for by their own ids.
+        Need::Endpoints(_) if call.starts_with("ec2:") => None,
+        Need::Children(_) if call.ends_with("TagsForResource") => None,
+        Need::Storage(it)
+        | Need::Tags(it)
+        | Need::Endpoints(it)
+        | Need::Children(it)
+        | Need::Policy(it)
+        | Need::Shares(it)
+        | Need::Servers(it) => Some(&it.id),
+        Need::Groups(network) => Some(&network.id),
+        Need::Subnets(id) | Need::RouteTables(id) | Need::Acls(id) | Need::Resolver(id) => Some(id),
+        Need::Routes(id) => Some(id),
+        Need::PrefixList(id) => Some(id),
+        Need::ServerlessPools(cluster) => Some(cluster.name()),
+        Need::Addon(it) => it.id.split('/').next(),
+        _ => None,
+    }
+}
