@@ -66,6 +66,11 @@ Parameters:
     Default: "false"
     AllowedValues: ["true", "false"]
     Description: Check that the owners' nodes can mount storage, after each event and in sweeps, and grant the reads for that.
+  WhenClusterGone:
+    Type: String
+    Default: warn
+    AllowedValues: [warn, release]
+    Description: release detaches a cluster's groups once it and its nodes are deleted, and deploys the rules for that. warn leaves the choice to Config.
   Architecture:
     Type: String
     Default: x86_64
@@ -90,6 +95,7 @@ Conditions:
       - Fn::Not: [{Fn::Equals: [{Fn::Join: ["", {Ref: AddonRoleArns}]}, ""]}]
   LogsDebug: {Fn::Equals: [{Ref: DebugLog}, "true"]}
   Verifies: {Fn::Equals: [{Ref: Verify}, "true"]}
+  Releases: {Fn::Equals: [{Ref: WhenClusterGone}, release]}
   HasAlarmEmail: {Fn::Not: [{Fn::Equals: [{Ref: AlarmEmail}, ""]}]}
 
 Resources:
@@ -120,6 +126,7 @@ Resources:
           MOUNTLINK_SWEEP_QUEUE_URL: {Ref: SweepQueue}
           MOUNTLINK_SWEEP_RULE: {Fn::Sub: "${Name}-sweep"}
           MOUNTLINK_VERIFY: {Fn::If: [Verifies, "true", {Ref: AWS::NoValue}]}
+          MOUNTLINK_WHEN_CLUSTER_GONE: {Fn::If: [Releases, release, {Ref: AWS::NoValue}]}
           MOUNTLINK_LOG: {Fn::If: [LogsDebug, debug, {Ref: AWS::NoValue}]}
 
   LogGroup:
@@ -279,6 +286,7 @@ Resources:
                   Effect: Allow
                   Action:
                     - ec2:CreateTags
+                    - ec2:DeleteTags
                     - elasticfilesystem:TagResource
                     - elasticfilesystem:UntagResource
                     - fsx:TagResource
@@ -575,6 +583,43 @@ Resources:
                 arn:
                   - anything-but: {Fn::GetAtt: [Role, Arn]}
                   - exists: false
+      Targets:
+        - {Id: queue, Arn: {Fn::GetAtt: [Queue, Arn]}}
+
+  ClusterRule:
+    Type: AWS::Events::Rule
+    Condition: Releases
+    DependsOn: QueuePolicy
+    Properties:
+      Name: {Fn::Sub: "${Name}-clusters"}
+      EventPattern:
+        source: [aws.eks]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          eventName:
+            - CreateCluster
+            - DeleteCluster
+          userIdentity:
+            sessionContext:
+              sessionIssuer:
+                arn:
+                  - anything-but: {Fn::GetAtt: [Role, Arn]}
+                  - exists: false
+      Targets:
+        - {Id: queue, Arn: {Fn::GetAtt: [Queue, Arn]}}
+
+  GroupInUseRule:
+    Type: AWS::Events::Rule
+    Condition: Releases
+    DependsOn: QueuePolicy
+    Properties:
+      Name: {Fn::Sub: "${Name}-groups-in-use"}
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          eventName: [DeleteSecurityGroup]
+          errorCode: [Client.DependencyViolation, DependencyViolation]
       Targets:
         - {Id: queue, Arn: {Fn::GetAtt: [Queue, Arn]}}
 

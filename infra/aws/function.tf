@@ -12,6 +12,13 @@ locals {
   region    = data.aws_region.current.region
   mode      = var.mode == "report" || try(var.config.mode, null) == "report" ? "report" : "enforce"
   verifies  = var.verify || try(var.config.verify, false) == true
+  releases  = var.when_cluster_gone == "release" || try(var.config.when_cluster_gone, null) == "release"
+
+  switches = merge(
+    var.debug_log ? { MOUNTLINK_LOG = "debug" } : {},
+    local.verifies ? { MOUNTLINK_VERIFY = "true" } : {},
+    local.releases ? { MOUNTLINK_WHEN_CLUSTER_GONE = "release" } : {},
+  )
 }
 
 resource "aws_cloudwatch_log_group" "function" {
@@ -36,7 +43,7 @@ resource "aws_lambda_function" "this" {
   }
 
   environment {
-    variables = merge(var.debug_log ? { MOUNTLINK_LOG = "debug" } : {}, local.verifies ? { MOUNTLINK_VERIFY = "true" } : {}, {
+    variables = merge(local.switches, {
       # Empty counts as unset, and leaves the choice to the configuration.
       MOUNTLINK_MODE            = local.enforces ? "" : "report"
       MOUNTLINK_CONFIG          = var.config == null ? "" : jsonencode(var.config)

@@ -116,6 +116,7 @@ locals {
         Sid = "RecordResults"
         Action = [
           "ec2:CreateTags",
+          "ec2:DeleteTags",
           "elasticfilesystem:TagResource",
           "elasticfilesystem:UntagResource",
           "fsx:TagResource",

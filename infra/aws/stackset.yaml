@@ -89,6 +89,11 @@ Parameters:
     Default: "false"
     AllowedValues: ["true", "false"]
     Description: Check that the owners' nodes can mount storage, after each event and in sweeps, and grant the reads for that.
+  WhenClusterGone:
+    Type: String
+    Default: warn
+    AllowedValues: [warn, release]
+    Description: release detaches a cluster's groups once it and its nodes are deleted, and deploys the rules for that. warn leaves the choice to Config.
   Architecture:
     Type: String
     Default: x86_64
@@ -137,6 +142,7 @@ Resources:
         - {ParameterKey: LogRetentionDays, ParameterValue: {Ref: LogRetentionDays}}
         - {ParameterKey: DebugLog, ParameterValue: {Ref: DebugLog}}
         - {ParameterKey: Verify, ParameterValue: {Ref: Verify}}
+        - {ParameterKey: WhenClusterGone, ParameterValue: {Ref: WhenClusterGone}}
         - {ParameterKey: Architecture, ParameterValue: {Ref: Architecture}}
         - {ParameterKey: Name, ParameterValue: {Ref: Name}}
 

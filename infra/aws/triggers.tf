@@ -23,6 +23,7 @@ locals {
     }
     node-groups = { source = "aws.eks", names = ["CreateNodegroup"] }
     addons      = { source = "aws.eks", names = ["CreateAddon", "UpdateAddon"] }
+    clusters    = { source = "aws.eks", names = ["CreateCluster", "DeleteCluster"] }
   }
 
   # anything-but needs the field to be there, so exists = false keeps the callers that have no role, such as IAM users.
@@ -44,6 +45,11 @@ locals {
         detail-type = ["EC2 Instance State-change Notification"]
         detail      = { state = ["running"] }
       })
+      groups-in-use = jsonencode({
+        source      = ["aws.ec2"]
+        detail-type = ["AWS API Call via CloudTrail"]
+        detail      = { eventName = ["DeleteSecurityGroup"], errorCode = ["Client.DependencyViolation", "DependencyViolation"] }
+      })
     },
   )
 
@@ -51,6 +57,7 @@ locals {
     ["efs", "s3files", "fsx", "sweep"],
     var.enable_node_groups ? ["node-groups", "nodes"] : [],
     var.enable_addons ? ["addons"] : [],
+    local.releases ? ["clusters", "groups-in-use"] : [],
   ))
 }
 

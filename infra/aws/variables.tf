@@ -119,6 +119,18 @@ variable "verify" {
   nullable    = false
 }
 
+variable "when_cluster_gone" {
+  description = "release detaches a cluster's groups once it and its nodes are deleted, and deploys the rules for that. warn leaves the choice to config."
+  type        = string
+  default     = "warn"
+  nullable    = false
+
+  validation {
+    condition     = contains(["warn", "release"], var.when_cluster_gone)
+    error_message = "when_cluster_gone must be warn or release."
+  }
+}
+
 variable "debug_log" {
   description = "Also log each cloud call, its request id, retries and decisions."
   type        = bool

@@ -6,6 +6,7 @@ locals {
 
   storage_compartment_ids = concat([var.compartment_id], try([for id in var.config.oci_compartments : id], []))
   verifies                = var.verify || try(var.config.verify, false) == true
+  releases                = var.when_cluster_gone == "release" || try(var.config.when_cluster_gone, null) == "release"
 
   environment = merge(
     {
@@ -15,6 +16,7 @@ locals {
     local.mode == "report" ? { MOUNTLINK_MODE = "report" } : {},
     length(var.network_compartment_ids) > 0 ? { MOUNTLINK_OCI_NETWORK_COMPARTMENTS = join(",", var.network_compartment_ids) } : {},
     local.verifies ? { MOUNTLINK_VERIFY = "true" } : {},
+    local.releases ? { MOUNTLINK_WHEN_CLUSTER_GONE = "release" } : {},
     var.debug_log ? { MOUNTLINK_LOG = "debug" } : {},
   )
 

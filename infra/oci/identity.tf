@@ -23,9 +23,11 @@ locals {
       { access = "read network-security-groups" },
       { access = "use network-security-groups", where = "request.permission = 'NETWORK_SECURITY_GROUP_LIST_SECURITY_RULES'" },
     ],
-    !local.verifies ? [] : [
+    !local.verifies && !local.releases ? [] : [
       { access = "inspect cluster-node-pools" },
       { access = "inspect cluster-virtualnode-pools" },
+    ],
+    !local.verifies ? [] : [
       { access = "inspect route-tables" },
       { access = "inspect local-peering-gateways" },
       { access = "inspect private-ips" },

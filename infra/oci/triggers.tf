@@ -1,4 +1,4 @@
-# What calls the function: storage events, and an hourly sweep.
+# What calls the function: storage events, events in clusters' lives, and an hourly sweep.
 
 locals {
   event_types = [
@@ -8,6 +8,14 @@ locals {
     "com.oraclecloud.filestorage.updatemounttarget",
     "com.oraclecloud.lustrefilestorage.createlustrefilesystem.end",
     "com.oraclecloud.lustrefilestorage.updatelustrefilesystem.end",
+  ]
+
+  life_event_types = [
+    "com.oraclecloud.clustersapi.createcluster.begin",
+    "com.oraclecloud.clustersapi.createcluster.end",
+    "com.oraclecloud.clustersapi.deletecluster.begin",
+    "com.oraclecloud.clustersapi.deletecluster.end",
+    "com.oraclecloud.virtualnetwork.deletenetworksecuritygroup",
   ]
 }
 
@@ -20,6 +28,25 @@ resource "oci_events_rule" "storage" {
   description    = "Tells mountlink of new and changed shared storage"
   is_enabled     = true
   condition      = jsonencode({ eventType = local.event_types })
+
+  actions {
+    actions {
+      action_type = "FAAS"
+      function_id = oci_functions_function.this.id
+      is_enabled  = true
+    }
+  }
+}
+
+# Clusters and groups may also be in the network's compartments.
+resource "oci_events_rule" "life" {
+  count = local.releases ? length(local.scopes) : 0
+
+  compartment_id = local.scopes[count.index].id
+  display_name   = "${var.name}-life"
+  description    = "Tells mountlink of clusters that come and go, and of attempts to delete a group"
+  is_enabled     = true
+  condition      = jsonencode({ eventType = local.life_event_types })
 
   actions {
     actions {

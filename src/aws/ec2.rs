@@ -14,7 +14,7 @@ use super::{Aws, PAGE_SIZE};
 use crate::core::error::{CloudError, exactly_one};
 use crate::core::ids::{EndpointId, Groups, NetworkId, ResourceRef, SubnetId, Tags};
 use crate::core::inventory::Fact;
-use crate::core::kinds::Kind;
+use crate::core::kinds::{Cloud, Kind, Service};
 use crate::core::record::Record;
 use crate::core::resources::{Endpoint, EndpointRef, Group, State, Storage, Subnet};
 use crate::core::rule::{ALL_PORTS, Direction, Peer, Protocol, Rule};
@@ -74,6 +74,11 @@ impl Interface {
         self.description
             .split([' ', '(', ')'])
             .find(|word| word.starts_with(prefix))
+    }
+
+    /// The id of the storage that its description names.
+    pub fn storage_id(&self) -> Option<&str> {
+        Service::storage_of(Cloud::Aws).find_map(|it| self.described_id(it.row().id_prefix))
     }
 }
 
@@ -214,9 +219,13 @@ pub async fn interfaces_with(
 
 /// The security groups for which the filter `name` has the value, in the order of their ids.
 pub async fn groups(aws: &Aws, name: &str, value: &str) -> Result<Vec<Group>, CloudError> {
+    groups_passing(aws, Some(filter(name, [value]))).await
+}
+
+pub async fn groups_passing(aws: &Aws, filter: Option<Filter>) -> Result<Vec<Group>, CloudError> {
     let request = client(aws)
         .describe_security_groups()
-        .filters(filter(name, [value]))
+        .set_filters(filter.map(|it| vec![it]))
         .max_results(MAX_RESULTS);
     let call = |token| request.clone().set_next_token(token).send();
     let reading = aws.read_all("ec2:DescribeSecurityGroups", call, |reply| {
@@ -433,14 +442,28 @@ pub async fn set_groups(aws: &Aws, interface: &str, groups: Vec<String>) -> Resu
         .map(drop)
 }
 
-pub async fn tag(aws: &Aws, interface: &str, tags: &Tags) -> Result<(), CloudError> {
-    let tags = tags
-        .iter()
+fn tag_list(tags: &Tags) -> Vec<Tag> {
+    tags.iter()
         .map(|(key, value)| Tag::builder().key(key).value(value).build())
-        .collect();
+        .collect()
+}
+
+/// Given a value, EC2 removes a tag only if it has that value. With no tags at all it would remove every one.
+pub async fn untag(aws: &Aws, interface: &str, tags: &Tags) -> Result<(), CloudError> {
+    if tags.is_empty() {
+        return Ok(());
+    }
+    let request = client(aws)
+        .delete_tags()
+        .resources(interface)
+        .set_tags(Some(tag_list(tags)));
+    aws.write("ec2:DeleteTags", request.send()).await.map(drop)
+}
+
+pub async fn tag(aws: &Aws, interface: &str, tags: &Tags) -> Result<(), CloudError> {
     let request = client(aws)
         .create_tags()
         .resources(interface)
-        .set_tags(Some(tags));
+        .set_tags(Some(tag_list(tags)));
     aws.write("ec2:CreateTags", request.send()).await.map(drop)
 }

@@ -45,6 +45,7 @@ pub async fn file_systems(
             storage: Storage {
                 state: nfs_state(found.life_cycle_state.as_str()),
                 arn: found.file_system_arn.clone().unwrap_or_default(),
+                creation_token: Some(found.creation_token.clone()),
                 mount_target_count: found.number_of_mount_targets.try_into().ok(),
                 serving: Serving {
                     status: found.life_cycle_state.as_str().to_owned(),

@@ -1,17 +1,17 @@
 //! The calls to Amazon EKS that find clusters. Those for add-ons are in `addon`.
 
-use aws_sdk_eks::types::{FargateProfile, FargateProfileStatus};
+use aws_sdk_eks::types::{ClusterStatus, FargateProfile, FargateProfileStatus};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
 
 use super::client::sdk_client;
 use super::{Aws, CALLS_AT_ONCE};
 use crate::core::error::{CloudError, if_found};
+use crate::core::life::Existence;
 use crate::core::topology::Pool;
 use crate::engine::paging::{self, Page};
 
 sdk_client!(client, aws_sdk_eks);
-
-pub const LIST_CLUSTERS: &str = "eks:ListClusters";
 
 #[derive(Clone, Debug, Default)]
 pub struct EksCluster {
@@ -20,6 +20,18 @@ pub struct EksCluster {
     pub vpc: Option<String>,
     /// The OIDC issuer, without `https://`.
     pub issuer: Option<String>,
+    pub is_deleting: bool,
+    pub created: Option<Timestamp>,
+}
+
+impl EksCluster {
+    pub fn existence(&self) -> Existence {
+        if self.is_deleting {
+            Existence::Deleted
+        } else {
+            Existence::Exists(self.created)
+        }
+    }
 }
 
 pub async fn page_of_names(aws: &Aws, token: Option<String>) -> Result<Page<String>, CloudError> {
@@ -29,7 +41,7 @@ pub async fn page_of_names(aws: &Aws, token: Option<String>) -> Result<Page<Stri
             .set_next_token(token.clone())
             .send()
     };
-    let reply = aws.read(LIST_CLUSTERS, call).await?;
+    let reply = aws.read("eks:ListClusters", call).await?;
     Ok(Page::new(
         reply.clusters().iter().cloned(),
         reply.next_token(),
@@ -55,6 +67,10 @@ pub async fn cluster(aws: &Aws, name: String) -> Result<Option<EksCluster>, Clou
                 .resources_vpc_config()
                 .and_then(|config| config.vpc_id.clone()),
             issuer: issuer.map(|url| url.trim_start_matches("https://").to_owned()),
+            is_deleting: found.status == Some(ClusterStatus::Deleting),
+            created: found
+                .created_at
+                .and_then(|time| Timestamp::from_second(time.secs()).ok()),
         }
     }))
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::storage::Calls;
 use super::{Aws, caller, fsx, reference};
 use crate::core::error::EventError;
+use crate::core::life::{Ending, News};
 use crate::core::outcome::Outcome;
 use crate::engine::Provider;
 use crate::engine::work::{Alias, Origin, Target, Task, Work};
@@ -102,6 +103,11 @@ fn call(record: Fields) -> Result<Work, EventError> {
         record.required(&["eventName"])?,
     );
     if let Some(code) = record.text("errorCode") {
+        let is_in_use = (source, name) == ("ec2.amazonaws.com", "DeleteSecurityGroup")
+            && code.trim_start_matches("Client.") == "DependencyViolation";
+        if is_in_use && let Ok(group) = record.id(&["requestParameters.groupId"]) {
+            return Ok(Target::News(News::Ending(Ending::GroupInUse(group.into()))).into());
+        }
         return Err(EventError::FailedCall {
             call: name.to_owned(),
             code: code.to_owned(),
@@ -170,6 +176,13 @@ fn storage(api: &str, record: Fields, paths: &[&str]) -> Result<Target, EventErr
 fn cluster_call(record: Fields, name: &str) -> Result<Option<Target>, EventError> {
     let cluster = record.id(&["requestParameters.name", "requestParameters.clusterName"]);
     Ok(match name {
+        "CreateCluster" => cluster
+            .ok()
+            .map(|name| Target::News(News::Created(Some(name.to_owned())))),
+        "DeleteCluster" => cluster.ok().map(|name| {
+            let ending = Ending::Deleted(name.to_owned(), record.time(&["eventTime"]));
+            Target::News(News::Ending(ending))
+        }),
         "CreateNodegroup" => Some(reference::node_group(
             cluster?,
             record.id(&["requestParameters.nodegroupName"])?,

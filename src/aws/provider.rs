@@ -1,5 +1,6 @@
 //! AWS as the engine sees it: which call answers each need, and which makes each write.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
@@ -13,12 +14,14 @@ use super::{
 };
 use crate::core::cluster::Cluster;
 use crate::core::error::{CloudError, Fault, if_found};
-use crate::core::ids::{JobId, ResourceRef};
+use crate::core::ids::{GroupId, JobId, ResourceRef};
 use crate::core::inventory::{Fact, Inventory, Need};
 use crate::core::kinds::{Category, Cloud, Service};
+use crate::core::life::Existence;
 use crate::core::node::{Membership, NODE_GROUP_TAG};
 use crate::core::outcome::Outcome;
 use crate::core::plan::Operation;
+use crate::core::record::Record;
 use crate::engine::paging::{self, Page};
 use crate::engine::provider::{Listing, unsupported};
 use crate::engine::work::{Alias, Cursor, Work};
@@ -100,6 +103,10 @@ impl Provider for Aws {
         }
     }
 
+    async fn holders_of(&self, group: &GroupId) -> Option<Result<Vec<ResourceRef>, CloudError>> {
+        Some(self.find_holders(group).await)
+    }
+
     async fn observe(&self, need: &Need, known: &Inventory) -> Result<Inventory, CloudError> {
         let fact = match need {
             Need::Storage(resource) => return self.describe(resource).await,
@@ -145,6 +152,17 @@ impl Provider for Aws {
                         .collect(),
                 )
             }
+            Need::Existence(key) => {
+                let found = eks::cluster(self, key.label.to_string()).await?;
+                Fact::Existence(
+                    key.clone(),
+                    found.map_or(Existence::Unlisted, |it| it.existence()),
+                )
+            }
+            Need::RemainingNodes(key) => Fact::RemainingNodes(
+                key.clone(),
+                topology::remaining_nodes(self, &key.label).await?,
+            ),
             Need::AllClusters(region) => {
                 let names = eks::names(self).await?.into_iter();
                 Fact::AllClusters(region.clone(), names.map(Cluster::Named).collect())
@@ -242,6 +260,7 @@ impl Provider for Aws {
     async fn execute(&self, operation: &Operation) -> Result<Option<JobId>, CloudError> {
         match operation {
             Operation::TagEndpoint { at, tags } => ec2::tag(self, &at.holder, tags).await?,
+            Operation::UntagEndpoint { at, tags } => ec2::untag(self, &at.holder, tags).await?,
             Operation::ReplaceGroups { at, groups } => {
                 storage::set_groups(self, at, groups).await?
             }
@@ -310,6 +329,18 @@ impl Aws {
             .await?
             .into_facts()
             .collect())
+    }
+
+    /// Every teardown in the account fails to delete some groups at first, and each such event costs this one call.
+    async fn find_holders(&self, group: &GroupId) -> Result<Vec<ResourceRef>, CloudError> {
+        let mut interfaces = ec2::interfaces(self, vec![ec2::filter("group-id", [group])]).await?;
+        interfaces.retain(|it| Record::from_interface(&it.tags).hold(group).is_some());
+        let ids = BTreeSet::from_iter(interfaces.iter().filter_map(ec2::Interface::storage_id));
+        let mut holders = Vec::new();
+        for id in ids {
+            holders.extend(if_found(self.find_storage(None, id).await)?);
+        }
+        Ok(holders)
     }
 
     /// The storage that has an id, or that it belongs to. One service that fails does not hide what another has.

@@ -1,4 +1,4 @@
-//! The calls to Amazon EC2 that only a diagnosis makes: nodes, routes, peerings, ACLs, prefix lists and DNS settings.
+//! The calls to Amazon EC2 about what lies around storage: nodes, routes, peerings, ACLs, prefix lists and DNS settings.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -32,6 +32,15 @@ pub async fn nodes(aws: &Aws) -> Result<Vec<Node>, CloudError> {
     running(aws, filter("tag-key", keys)).await
 }
 
+/// A stopped node counts: it may be started again, and may be all that shows of a cluster that is not on EKS.
+pub async fn remaining_nodes(aws: &Aws, cluster: &str) -> Result<usize, CloudError> {
+    let keys = owner::naming_keys(&aws.run.config.owner_tags);
+    let states = ["pending", "running", "stopping", "stopped"];
+    let nodes = in_states(aws, &states, filter("tag-key", keys)).await?;
+    let is_its = |node: &&Node| node.clusters.iter().any(|name| name == cluster);
+    Ok(nodes.iter().filter(is_its).count())
+}
+
 pub async fn instances(aws: &Aws, ids: &BTreeSet<NodeId>) -> Result<Vec<Node>, CloudError> {
     let mut all = Vec::new();
     for some in Vec::from_iter(ids).chunks(ec2::VALUES_PER_CALL) {
@@ -41,7 +50,15 @@ pub async fn instances(aws: &Aws, ids: &BTreeSet<NodeId>) -> Result<Vec<Node>, C
 }
 
 async fn running(aws: &Aws, wanted: types::Filter) -> Result<Vec<Node>, CloudError> {
-    let filters = vec![filter("instance-state-name", ["running"]), wanted];
+    in_states(aws, &["running"], wanted).await
+}
+
+async fn in_states(
+    aws: &Aws,
+    states: &[&str],
+    wanted: types::Filter,
+) -> Result<Vec<Node>, CloudError> {
+    let filters = vec![filter("instance-state-name", states), wanted];
     paging::all(async |token| {
         let page = ec2::page_of_instances(aws, filters.clone(), INSTANCES_PER_PAGE, token).await?;
         Ok(page.map(|instance| as_node(aws, instance)))

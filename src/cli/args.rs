@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use clap::builder::NonEmptyStringValueParser;
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
-use super::reference;
-use crate::core::ids::GroupId;
-use crate::core::kinds::Cloud;
+use super::{reference, suggest};
+use crate::core::ids::{GroupId, NetworkId, is_id};
+use crate::core::kinds::{Cloud, Kind};
 use crate::diagnosis::mount::Options;
 
 /// Attaches a Kubernetes cluster's security groups to its shared storage.
@@ -17,6 +17,7 @@ use crate::diagnosis::mount::Options;
     after_help = "\
 Examples:
   mountlink replay                  run a built-in example, with no cloud account
+  mountlink suggest --cluster prod  print a storage group for a cluster that has none
   mountlink plan                    show what would change in this region
   mountlink explain fs-0a1b         say whether it will mount, and if not, why
   mountlink explain pod/web-0       the same for each volume of a pod
@@ -131,6 +132,44 @@ pub struct Extent {
     pub profiles: Vec<String>,
 }
 
+/// The group to suggest.
+#[derive(Args)]
+pub struct Wanted {
+    /// The cluster whose nodes it should admit
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub cluster: String,
+    /// The kind of storage [default: the first of the cloud's]
+    #[arg(long, value_parser = storage_kind())]
+    pub kind: Option<Kind>,
+    /// The storage's VPC or VCN [default: the nodes']
+    #[arg(long, value_name = "ID", value_parser = network_id)]
+    pub network: Option<NetworkId>,
+    /// All the options of the mounts, where they change the ports [default: those of the CSI driver]
+    #[arg(long, value_name = "LIST")]
+    pub mount_options: Option<Options>,
+    /// For Terraform or OpenTofu, or commands for the cloud's own command line
+    #[arg(long, default_value = "hcl")]
+    pub format: Syntax,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Syntax {
+    Hcl,
+    Shell,
+}
+
+fn storage_kind() -> impl TypedValueParser<Value = Kind> {
+    PossibleValuesParser::new(suggest::kinds().map(|kind| kind.to_string()))
+        .try_map(|name| serde_json::from_value(name.into()))
+}
+
+fn network_id(text: &str) -> Result<NetworkId, &'static str> {
+    let is_network = is_id(text) && (text.starts_with("vpc-") || text.starts_with("ocid1.vcn."));
+    is_network
+        .then(|| text.into())
+        .ok_or("it is not the id of a VPC or a VCN")
+}
+
 /// An item of a list, which people also type with a space after each comma.
 fn trimmed(text: &str) -> Result<String, &'static str> {
     let item = Some(text.trim().to_owned());
@@ -202,6 +241,16 @@ Examples:
         /// Read saved objects, or text that names storage, in place of a cluster; `-` is standard input
         #[arg(long, short, value_name = "FILE", conflicts_with_all = ["context", "kubeconfig"])]
         file: Option<PathBuf>,
+    },
+    /// Print a storage group for a cluster, with the least rules for its nodes; change nothing
+    #[command(after_help = "\
+Examples:
+  mountlink suggest --cluster prod > storage-group.tf
+  mountlink suggest --cluster prod --format shell
+  mountlink suggest --cluster oke --compartment ocid1.compartment.oc1..aaaa")]
+    Suggest {
+        #[command(flatten)]
+        wanted: Wanted,
     },
     /// List all storage with its owners, the clusters that reach it, and what is wrong; change nothing
     #[command(after_help = "\
@@ -285,7 +334,7 @@ Examples:
         #[arg(long)]
         port: Option<u16>,
     },
-    /// Check the configuration, the credentials and the permissions, and change nothing
+    /// Check the credentials, the permissions, and the configuration against the account; change nothing
     #[command(after_help = "Example:\n  mountlink doctor --profile prod --config mountlink.yaml")]
     Doctor,
     /// Print the JSON Schema of the configuration

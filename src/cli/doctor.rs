@@ -15,6 +15,7 @@ pub async fn run(common: &Common, output: &Output) -> Result {
         let mark = match check.status {
             Verdict::Ok => styled(GREEN, "ok     "),
             Verdict::Untried => styled(YELLOW, "untried"),
+            Verdict::Warning => styled(YELLOW, "warning"),
             Verdict::Failed => styled(RED, "failed "),
         };
         output.result(&check, || {

@@ -18,6 +18,7 @@ mod replay;
 mod serve;
 mod session;
 mod snapshot;
+mod suggest;
 mod work;
 
 use std::process::ExitCode;
@@ -147,6 +148,7 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
         Command::Import { ids, cluster } => {
             import::run(&common, output, &ids, cluster.as_deref()).await
         }
+        Command::Suggest { wanted } => suggest::run(&common, output, &wanted).await,
         Command::FillState { plan } => fill_state::run(&common, output, &plan).await,
         Command::Doctor => doctor::run(&common, output).await,
         Command::Sandbox { port } => serve::run(&common, output, port).await,

@@ -63,7 +63,7 @@ impl Reference {
         match &self.target {
             Target::Resource(resource) => Some(resource.service.row().category),
             Target::Alias(Alias::Id { .. }) => Some(Category::Storage),
-            Target::Alias(Alias::NodeGroup { .. }) | Target::Sweep(_) => None,
+            Target::Alias(Alias::NodeGroup { .. }) | Target::Sweep(_) | Target::News(_) => None,
         }
     }
 }

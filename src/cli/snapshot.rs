@@ -14,6 +14,7 @@ use crate::core::error::CloudError;
 use crate::core::join;
 use crate::core::kinds::{Category, Cloud};
 use crate::core::outcome::Reason;
+use crate::core::shell_words;
 use crate::diagnosis::{Question, Whom};
 use crate::engine::work::{Alias, Target};
 use crate::inspect::stored;
@@ -22,7 +23,6 @@ use crate::sandbox::world::{MAX_BYTES, World};
 use crate::snapshot::redact::{Redacted, redact};
 use crate::snapshot::unread::Unread;
 use crate::snapshot::{self, Chosen, Scope, tidy, yaml};
-use crate::terraform::fixes;
 
 pub async fn run(
     common: &Common,
@@ -245,7 +245,7 @@ fn note_new_names(output: &Output, redacted: &Redacted, ids: &[String], usages: 
             .chain(["--world", "FILE"]);
         output.note(&plain(format!(
             "note: for {id}, run {}",
-            fixes::shell_words(&Vec::from_iter(all))
+            shell_words(&Vec::from_iter(all))
         )));
     }
 }

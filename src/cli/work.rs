@@ -1,6 +1,6 @@
 //! The commands `plan`, `apply` and `release`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, bail};
 use indicatif::ProgressBar;
@@ -9,21 +9,24 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::args::{Common, Targets};
 use super::handle::Handle;
 use super::job::Jobs;
-use super::output::{Output, progress_bar};
+use super::output::{Output, plain, progress_bar};
 use super::reference::{self, Reference};
 use super::render::Irrelevant;
 use super::session::Session;
 use super::{Exit, Result, events, render};
+use crate::core::ids::ClusterLabel;
 use crate::core::kinds::Cloud;
 use crate::core::outcome::{Outcome, Reason, Status, Tally};
 use crate::core::request::{Intent, Scope};
 use crate::core::{count, join};
 use crate::engine::Run;
 use crate::engine::batch::Cause;
+use crate::inspect::clusters;
 
 pub async fn plan(common: &Common, output: &Output, targets: &Targets, check: bool) -> Result {
     let (session, jobs) = prepare(common, targets, &Intent::Attach).await?;
-    let pass = Pass::make(&session, &session.run, &jobs, output, Purpose::Result).await?;
+    let run = session.run.advising();
+    let pass = Pass::make(&session, &run, &jobs, output, Purpose::Result).await?;
     let would_change = check && pass.tally.of(Status::Planned) > 0;
     Ok(pass.exit().max(if would_change {
         Exit::CheckFailed
@@ -40,12 +43,13 @@ pub async fn apply(
     yes: bool,
 ) -> Result {
     let (session, mut jobs) = prepare(common, targets, &intent).await?;
-    let (mut run, mut exit) = (session.run.doing(intent), Exit::Fine);
+    let (mut run, mut exit) = (session.run.doing(intent).advising(), Exit::Fine);
     check_one_cluster(&session, &run, &jobs).await?;
     if !yes {
         let preview = Pass::make(&session, &run, &jobs, output, Purpose::Question).await?;
         if preview.to_change.is_empty() {
             output.note("Nothing to change.");
+            preview.note_unknown_cluster(&run, output);
             return Ok(preview.exit());
         }
         if !confirm(output, preview.to_change.len())? {
@@ -77,6 +81,7 @@ pub async fn apply(
     }
     if run.intent.is_release() && pass.tally.of(Status::Changed) == 0 && pass.exit() == Exit::Fine {
         output.note("Nothing was released: no record here has such a group or cluster, or it was released before.");
+        pass.note_unknown_cluster(&run, output);
     }
     Ok(pass.exit().max(exit))
 }
@@ -196,6 +201,9 @@ struct Pass {
     /// Kept only for a question.
     to_change: Vec<Reference>,
     others_in_trouble: bool,
+    /// For a release: the clusters that the records name, and whether it is for any of them.
+    recorded: BTreeSet<ClusterLabel>,
+    is_for_some: bool,
 }
 
 impl Pass {
@@ -216,6 +224,8 @@ impl Pass {
             (Self::default(), Irrelevant::default(), jobs.is_sweep());
         let mut report = |outcome: Outcome, cause: Cause| {
             pass.tally.add(&outcome);
+            pass.recorded.extend(outcome.recorded.iter().cloned());
+            pass.is_for_some |= !outcome.released_for.is_empty();
             progress.inc(1);
             has_swept |= cause == Cause::Sweep;
             let changes = outcome.status == Status::Planned || !outcome.changes.is_empty();
@@ -243,6 +253,16 @@ impl Pass {
             output.aside(&render::summary(&pass.tally));
         }
         Ok(pass)
+    }
+
+    /// It is no error, since a teardown also runs for a cluster that never had storage.
+    fn note_unknown_cluster(&self, run: &Run, output: &Output) {
+        if let Intent::Release(scope) = &*run.intent
+            && let Some(name) = scope.cluster.as_ref().filter(|_| !self.is_for_some)
+        {
+            let hint = clusters::hint(name, self.recorded.iter().map(ClusterLabel::name));
+            output.note(&plain(format!("No record names the cluster {name}{hint}.")));
+        }
     }
 
     fn exit(&self) -> Exit {

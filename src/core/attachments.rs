@@ -7,15 +7,17 @@ use super::edit::{Decision, Edit, Words};
 use super::ids::{Attachment, ClusterLabel, GroupId, Groups};
 use super::inventory::Known;
 use super::kinds::{Category, Cloud};
+use super::life::Life;
 use super::observation::Observation;
 use super::outcome::{Code, Problem, Reason};
 use super::owner::{CLUSTER_TAG, Owner};
 use super::ownership::sign_of_driver;
 use super::plan::{Plan, Wording};
-use super::record::{Entry, Hold};
+use super::record::{Bar, Entry, Hold};
 use super::request::{Intent, Request};
 use super::resources::{Endpoint, State, is_ignored};
-use super::{join, ports, selector, stale};
+use super::selector::Choice;
+use super::{advice, join, ports, room, selector, stale};
 
 const OCI_MAX_GROUPS: usize = 5;
 
@@ -26,6 +28,10 @@ pub fn plan(observation: &Observation, request: &Request) -> Known<Plan> {
             "{}: if that access should end, run `mountlink release {} --group {}`",
             stale.message, observation.storage.id, stale.group
         )));
+    }
+    if request.advises {
+        let advice = advice::warnings(observation, &decision)?;
+        decision.warnings.extend(advice);
     }
     let owners = || observation.owners.found.iter().map(Owner::name);
     let (noun, names) = (
@@ -82,20 +88,24 @@ pub fn decide(observation: &Observation, request: &Request) -> Known<Decision> {
         return Ok(decision);
     }
 
-    decision.edits = observation.endpoints.iter().map(Edit::keeping).collect();
-    let mut planner = Planner {
-        observation,
-        request,
-        decision,
+    let from = |edits| {
+        let decision = Decision {
+            edits,
+            ..decision.clone()
+        };
+        Planner {
+            observation,
+            request,
+            decision,
+        }
+        .decide()
     };
-    planner.finish_pending();
-    planner.reopen_raced_releases();
-    for owner in &owners.found {
-        planner.serve(owner);
-    }
-    planner.note_interrupted();
-    planner.warn_of_closed_ways()?;
-    let decision = planner.decision;
+    let first = from(observation.endpoints.iter().map(Edit::keeping).collect())?;
+    let decision = match room::make(observation, &first) {
+        Some(edits) if !request.history.may_not_untag => from(edits)?,
+        Some(_) => without_room(first),
+        None => first,
+    };
     Ok(match obstacle_for(Reason::Locked) {
         Some(lock) if decision.writes() => Decision {
             choices: decision.choices,
@@ -105,7 +115,13 @@ pub fn decide(observation: &Observation, request: &Request) -> Known<Decision> {
     })
 }
 
-fn opt_out(observation: &Observation, request: &Request) -> Option<Problem> {
+fn without_room(mut decision: Decision) -> Decision {
+    let message = "old records stay on its interfaces, since ec2:DeleteTags is denied: allow that for the keys mountlink:result:*";
+    decision.warn(Code::RecordNotCleared.warn(message));
+    decision
+}
+
+pub fn opt_out(observation: &Observation, request: &Request) -> Option<Problem> {
     let kind = observation.storage.kind;
     if is_ignored(observation.tags) {
         return Some(Reason::Ignored.because("it is tagged mountlink:ignore"));
@@ -144,6 +160,17 @@ struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
+    fn decide(mut self) -> Known<Decision> {
+        self.finish_pending();
+        self.reopen_raced_releases();
+        for owner in &self.observation.owners.found {
+            self.serve(owner)?;
+        }
+        self.note_interrupted();
+        self.warn_of_closed_ways()?;
+        Ok(self.decision)
+    }
+
     /// Confirms each pending group that is known to have been attached: because it is there, or
     /// because the cloud accepted this run's write. Left pending, it would be put back whenever
     /// somebody removed it.
@@ -188,7 +215,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Gives one owner its groups on each endpoint that has room for them all.
-    fn serve(&mut self, owner: &Owner) {
+    fn serve(&mut self, owner: &Owner) -> Known<()> {
         let label = owner.label();
         let choices = selector::choose(self.observation, owner, self.request.config)
             .unwrap_or_else(|problem| {
@@ -198,20 +225,22 @@ impl<'a> Planner<'a> {
                 self.decision.problems.push(problem);
                 Vec::new()
             });
-        let chosen = choices.iter().map(|choice| choice.group.clone());
-        let groups: Groups = chosen
-            .filter(|group| !self.is_released(group, &label) && !self.is_contested(group))
-            .collect();
+        let mut groups = Groups::new();
+        for Choice { group, .. } in &choices {
+            if !self.is_released(group, &label)? && !self.is_contested(group) {
+                groups.insert(group.clone());
+            }
+        }
 
         let mut refusals = Vec::new();
         for index in 0..self.decision.edits.len() {
             // A caller is recorded even if its groups are refused, since no later event will name it again.
-            if owner.is_caller {
+            if owner.is_caller && !self.is_forgotten(index, &label) {
                 let mut next = self.decision.edits[index].clone();
                 next.record.callers.insert(label.clone());
                 refusals.extend(self.adopt(index, next).err());
             }
-            let next = with_groups(self.decision.edits[index].clone(), &groups, &label);
+            let next = self.with_groups(self.decision.edits[index].clone(), &groups, &label);
             refusals.extend(self.adopt(index, next).err());
         }
         let others = refusals.len().saturating_sub(1);
@@ -223,8 +252,19 @@ impl<'a> Planner<'a> {
             }
             self.decision.problems.push(refusal);
         }
+        if !groups.is_empty() {
+            self.decision.served.insert(label.clone());
+        }
         self.decision.wanted.extend(groups);
         self.decision.choices.insert(label, choices);
+        Ok(())
+    }
+
+    /// Whether a recorded caller has just been dropped, to make room.
+    fn is_forgotten(&self, index: usize, caller: &ClusterLabel) -> bool {
+        let before = &self.observation.endpoints[index].record;
+        let after = &self.decision.edits[index].record;
+        before.callers.contains(caller) && !after.callers.contains(caller)
     }
 
     /// What each endpoint's record says of a group.
@@ -236,32 +276,33 @@ impl<'a> Planner<'a> {
     }
 
     /// Whether a release keeps this group from this owner. Notes the problem if so.
-    fn is_released(&mut self, group: &GroupId, label: &ClusterLabel) -> bool {
+    fn is_released(&mut self, group: &GroupId, label: &ClusterLabel) -> Known<bool> {
         let entries = self.entries(group);
-        let is_let_go = entries
-            .iter()
-            .any(|(_, entry)| entry.hold.is_let_go() || entry.was_left_by(label));
-        if !is_let_go || *self.request.intent == Intent::Resume {
-            return false;
+        let bar = entries.iter().filter_map(|(_, it)| it.bar_to(label)).max();
+        let Some(bar) = bar.filter(|_| *self.request.intent != Intent::Resume) else {
+            return Ok(false);
+        };
+        if bar == Bar::WhileGone && Life::of(self.observation, label)?.is_back() {
+            return Ok(false);
         }
         let name = self.observation.name_of(group);
         let resume = format!(
             "`mountlink apply --resume {}` attaches it again",
             self.observation.storage.id
         );
-        let was_party = entries
-            .iter()
-            .any(|(_, entry)| entry.is_owned_by(label) || entry.was_left_by(label));
-        self.decision
-            .released
-            .extend(was_party.then(|| group.clone()));
-        // A cluster that came after the release did not ask for it, and would otherwise wait in silence.
-        self.decision.problems.push(if was_party {
-            Reason::Released.because(format!("{name} was released: {resume}"))
-        } else {
-            Reason::Contested.because(format!(
+        if bar == Bar::Own {
+            let own = self.decision.released_by.entry(label.clone()).or_default();
+            own.insert(group.clone());
+        }
+        self.decision.problems.push(match bar {
+            Bar::WhileGone => Reason::Released.because(format!(
+                "{name} was released because {label} is gone, and comes back when a cluster of that name is created"
+            )),
+            Bar::Own => Reason::Released.because(format!("{name} was released: {resume}")),
+            // A cluster that came after the release did not ask for it, and would otherwise wait in silence.
+            Bar::Others => Reason::Contested.because(format!(
                 "{name} was released before {label} came to need it: {resume}"
-            ))
+            )),
         });
         let is_unfinished = |edit: &Edit| {
             edit.record.hold(group) == Some(Hold::Releasing) && edit.groups.contains(group)
@@ -271,7 +312,7 @@ impl<'a> Planner<'a> {
                 format!("{name} is released but still attached: run `mountlink release` again");
             self.decision.warn(Code::ReleaseUnfinished.warn(message));
         }
-        true
+        Ok(true)
     }
 
     /// Whether somebody removed this group after mountlink attached it. Notes the problem if so.
@@ -407,23 +448,26 @@ impl<'a> Planner<'a> {
             .for_each(|warning| self.decision.warn(warning));
         Ok(())
     }
-}
 
-/// The edit with these groups held for an owner. A group that somebody else attached, before or
-/// after a release of ours, stays theirs, with no entry.
-fn with_groups(mut edit: Edit, groups: &Groups, label: &ClusterLabel) -> Edit {
-    for group in groups {
-        if edit.record.hold(group) == Some(Hold::Released) && edit.endpoint.groups.contains(group) {
-            edit.record.groups.remove(group);
+    /// The edit with these groups held for an owner. A group that somebody else attached, before or
+    /// after a release of ours, stays theirs, with no entry.
+    fn with_groups(&self, mut edit: Edit, groups: &Groups, label: &ClusterLabel) -> Edit {
+        for group in groups {
+            let was_released = edit.record.hold(group) == Some(Hold::Released);
+            if was_released && edit.endpoint.groups.contains(group) {
+                edit.record.groups.remove(group);
+            }
+            if edit.groups.insert(group.clone()) || edit.record.groups.contains_key(group) {
+                let entry = edit.record.groups.entry(group.clone());
+                let entry = entry.or_insert_with(|| Entry::new(Hold::Held));
+                if *self.request.intent != Intent::Resume {
+                    entry.reopen();
+                }
+                entry.hold_for(label);
+            }
         }
-        if edit.groups.insert(group.clone()) || edit.record.groups.contains_key(group) {
-            let entry = edit.record.groups.entry(group.clone());
-            entry
-                .or_insert_with(|| Entry::new(Hold::Held))
-                .hold_for(label);
-        }
+        edit
     }
-    edit
 }
 
 #[cfg(test)]

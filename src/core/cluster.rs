@@ -67,6 +67,11 @@ fn label_part(name: &str) -> String {
 }
 
 impl ClusterLabel {
+    /// The part that people know it by.
+    pub fn name(&self) -> &str {
+        self.split('/').next().unwrap_or_default()
+    }
+
     /// The part that a cluster keeps when it is renamed.
     pub fn identity(&self) -> &str {
         self.rsplit('/').next().unwrap_or_default()
@@ -74,6 +79,11 @@ impl ClusterLabel {
 
     pub fn is_same_cluster(&self, other: &Self) -> bool {
         self.identity() == other.identity()
+    }
+
+    /// Whether the other may be this cluster, or this cluster built again. On OKE that has a new OCID.
+    pub fn has_name_of(&self, other: &Self) -> bool {
+        self.is_same_cluster(other) || self.name() == other.name()
     }
 
     /// Whether it stands for the cluster that a person calls `name`.

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::condition::Condition;
-use super::ids::{Attachment, ClusterLabel, Groups};
+use super::ids::{Attachment, ClusterLabel, Groups, Tags};
 use super::kinds::{Category, Cloud};
 use super::observation::Observation;
 use super::outcome::{Code, Problem, Warning};
@@ -23,6 +23,8 @@ pub struct Edit {
     pub groups: Groups,
     /// The record to store once the list is confirmed.
     pub record: Record,
+    /// Tags to remove from an interface first. `endpoint` is already without them.
+    spare: Tags,
 }
 
 impl Edit {
@@ -31,7 +33,21 @@ impl Edit {
             endpoint: endpoint.clone(),
             groups: endpoint.groups.clone(),
             record: endpoint.record.clone(),
+            spare: Tags::new(),
         }
+    }
+
+    /// An edit that leaves only `record` of what the endpoint's record has.
+    pub fn forgetting(endpoint: &Endpoint, record: Record) -> Self {
+        let mut edit = Self::keeping(endpoint);
+        if endpoint.at.resource.service.row().cloud == Cloud::Aws {
+            edit.spare = record.spare_tags(endpoint);
+            let tags = &mut edit.endpoint.tags;
+            tags.retain(|key, _| !edit.spare.contains_key(key));
+            edit.endpoint.record = Record::from_interface(tags);
+        }
+        edit.record = record;
+        edit
     }
 
     pub fn changes_groups(&self) -> bool {
@@ -39,7 +55,7 @@ impl Edit {
     }
 
     pub fn writes(&self) -> bool {
-        self.changes_groups() || self.record != self.endpoint.record
+        self.changes_groups() || self.record != self.endpoint.record || !self.spare.is_empty()
     }
 
     /// The record to store before the list is replaced: each group that comes or goes is in between.
@@ -70,6 +86,27 @@ impl Edit {
         }
     }
 
+    /// Each tag goes only if it still has the value that was read, so this needs no check before it.
+    fn removal_of_spare_tags(&self) -> Option<Step> {
+        if self.spare.is_empty() {
+            return None;
+        }
+        let mut was = self.endpoint.clone();
+        was.tags.extend(self.spare.clone());
+        was.record = Record::from_interface(&was.tags);
+        let operation = Operation::UntagEndpoint {
+            at: was.at.clone(),
+            tags: self.spare.clone(),
+        };
+        let wording = Wording::new("remove", "removed", "old records; no group changes");
+        let step = Step::new(operation, Effect::Recorded(wording));
+        Some(step.until(Condition::Recorded {
+            groups: was.groups.clone(),
+            was: was.into(),
+            record: self.endpoint.record.clone(),
+        }))
+    }
+
     /// Where the list and the record are written apart, and no write is conditional.
     fn lane_of_separate_writes(&self, recorded: &Wording) -> Lane {
         let (at, was) = (&self.endpoint.at, || Box::new(self.endpoint.clone()));
@@ -92,8 +129,8 @@ impl Edit {
             let step =
                 tag(old, &self.record, self.effect(recorded)).only_if(has(&self.groups, old));
             return Lane {
-                change: Vec::new(),
-                confirm: vec![step],
+                change: Vec::from_iter(self.removal_of_spare_tags()),
+                confirm: Vec::from_iter((self.record != *old).then_some(step)),
             };
         }
 
@@ -114,8 +151,9 @@ impl Edit {
         });
         let confirm =
             tag(&intent, &self.record, Effect::Unsaid).only_if(has(&self.groups, &intent));
+        let steps = [self.removal_of_spare_tags(), declare, Some(replace)];
         Lane {
-            change: declare.into_iter().chain([replace]).collect(),
+            change: steps.into_iter().flatten().collect(),
             confirm: vec![confirm],
         }
     }
@@ -163,8 +201,10 @@ pub struct Decision {
     pub undecided: BTreeSet<ClusterLabel>,
     /// The chosen groups that nothing holds back.
     pub wanted: Groups,
-    /// The chosen groups that an owner's own release holds back.
-    pub released: Groups,
+    /// The owners that have such a group.
+    pub served: BTreeSet<ClusterLabel>,
+    /// For each owner, the chosen groups that its own release holds back.
+    pub released_by: BTreeMap<ClusterLabel, Groups>,
     pub contested: BTreeSet<Attachment>,
     pub interrupted: BTreeSet<Attachment>,
     pub problems: Vec<Problem>,
@@ -226,7 +266,7 @@ impl Decision {
             names: named.collect(),
             as_it_is: words.as_it_is,
             serves_an_owner: !self.wanted.is_empty(),
-            released_for: BTreeSet::new(),
+            ..Particulars::default()
         };
         Plan {
             lanes,

@@ -314,6 +314,7 @@ impl Example {
             intent,
             write: *write,
             is_swept: *is_swept,
+            advises: false,
             callers,
             created,
             history,
@@ -397,6 +398,9 @@ impl Plan {
         };
         let line = |operation: &Operation| match operation {
             Operation::TagEndpoint { at, tags } => format!("{} record {}", at.id, facts(tags)),
+            Operation::UntagEndpoint { at, tags } => {
+                format!("{} forget {}", at.id, join(tags.keys(), " "))
+            }
             Operation::ReplaceGroups { at, groups } | Operation::ReplaceBoth { at, groups, .. } => {
                 format!("{} list {}", at.id, join(groups, " "))
             }

@@ -17,6 +17,7 @@ use super::ids::{
     GroupId, JobId, NetworkId, NodeId, PeeringId, PrefixListId, ResourceRef, RouteTableId,
     SecurityListId, SubnetId, Tags,
 };
+use super::life::{Existence, Recorded};
 use super::owner::Claim;
 use super::resources::{
     Addon, Child, Endpoint, EndpointRef, Endpoints, GkeCluster, Group, Job, Network, Proposal,
@@ -83,6 +84,9 @@ evidence! {
     SecurityList: fn security_list(SecurityListId) -> Vec<Rule>;
     /// The live clusters in a network.
     Clusters: fn clusters(Network) -> Vec<Cluster>;
+    Existence: fn existence(Recorded) -> Existence;
+    /// How many nodes a cluster has that are not terminated, or on their way there. On OCI, how many node pools.
+    RemainingNodes: fn remaining_nodes(Recorded) -> usize;
     Addon: fn addon(ResourceRef) -> Addon;
     /// The versions of an add-on that its cluster can run.
     AddonVersions: fn addon_versions(ResourceRef) -> Vec<String>;
@@ -133,6 +137,7 @@ impl Need {
                 | Self::Subnet(_)
                 | Self::SecurityList(_)
                 | Self::Clusters(_)
+                | Self::RemainingNodes(_)
                 | Self::Nodes(_)
                 | Self::NodePools(_)
                 | Self::ServerlessPools(_)

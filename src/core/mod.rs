@@ -5,6 +5,7 @@
 //! [`plan::Plan`], or says which evidence it still lacks.
 
 pub mod addon;
+pub mod advice;
 pub mod attachments;
 pub mod caller;
 pub mod cluster;
@@ -18,6 +19,7 @@ pub mod fuse;
 pub mod ids;
 pub mod inventory;
 pub mod kinds;
+pub mod life;
 pub mod mounting;
 pub mod node;
 pub mod observation;
@@ -32,6 +34,7 @@ pub mod record;
 pub mod release;
 pub mod request;
 pub mod resources;
+pub mod room;
 pub mod rule;
 pub mod selector;
 pub mod serving;
@@ -39,6 +42,7 @@ pub mod settings;
 pub mod stale;
 pub mod stored;
 pub mod summary;
+pub mod teardown;
 pub mod topology;
 pub mod wildcard;
 
@@ -55,6 +59,22 @@ pub fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> S
 /// "1 interface", "2 interfaces".
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// A command for a POSIX shell, in which every word stays one word.
+pub fn shell_words(words: &[&str]) -> String {
+    let quoted = |word: &&str| {
+        let is_plain = !word.is_empty()
+            && word
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_.:/=".contains(c));
+        if is_plain {
+            (*word).to_owned()
+        } else {
+            format!("'{}'", word.replace('\'', r"'\''"))
+        }
+    };
+    join(words.iter().map(quoted), " ")
 }
 
 /// The first `bytes` bytes of a text's SHA-256, in hexadecimal.

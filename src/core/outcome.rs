@@ -34,6 +34,7 @@ pub enum Reason {
     FailedCall,
     IrrelevantEvent,
     NotInRegion,
+    ClusterAlive,
     NotReady,
     Busy,
     Throttled,
@@ -60,7 +61,7 @@ impl Reason {
         use Reason::*;
         match self {
             NoOwner | NoStorageGroup | Ignored | Released | Gone | FailedCall | IrrelevantEvent
-            | NotInRegion => Status::Skipped,
+            | NotInRegion | ClusterAlive => Status::Skipped,
             NotReady | Busy | Throttled => Status::Waiting,
             GroupLimit | TagLimit | GroupNotFound | AmbiguousOwner | AmbiguousGroup | Contested
             | Locked | LastGroup | SecondClusterGroup | SchemaMismatch | UpdateFailed
@@ -113,8 +114,11 @@ pub enum Code {
     ReleaseUnfinished,
     AttachedAgain,
     StaleAttachment,
+    ReleasedButRunning,
+    ManagedElsewhere,
     AddonsUnchecked,
     SummaryNotWritten,
+    RecordNotCleared,
     LustreGroupsRefused,
     NoWorkloadIdentity,
 }
@@ -172,6 +176,9 @@ pub struct Outcome {
     /// The clusters in the record that a release is for.
     #[serde(skip)]
     pub released_for: BTreeSet<ClusterLabel>,
+    /// After a release, every cluster that the record names.
+    #[serde(skip)]
+    pub recorded: BTreeSet<ClusterLabel>,
     /// Whether the run's time ended, or it was told to stop, before this work was done.
     #[serde(skip)]
     pub cut_short: bool,
@@ -196,6 +203,7 @@ impl Outcome {
             warnings: Vec::new(),
             names: BTreeMap::new(),
             released_for: BTreeSet::new(),
+            recorded: BTreeSet::new(),
             cut_short: false,
         }
     }

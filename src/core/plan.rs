@@ -16,6 +16,8 @@ use super::resources::EndpointRef;
 pub enum Operation {
     /// Sets tags on an endpoint's interface, and leaves its other tags alone.
     TagEndpoint { at: EndpointRef, tags: Tags },
+    /// Removes those of these tags from an endpoint's interface that still have these values.
+    UntagEndpoint { at: EndpointRef, tags: Tags },
     /// Replaces an endpoint's list, whatever it is by now.
     ReplaceGroups { at: EndpointRef, groups: Groups },
     /// Replaces an endpoint's list and all its tags, if it still has this version.
@@ -166,6 +168,10 @@ pub struct Particulars {
     pub serves_an_owner: bool,
     /// The clusters in the record that a release is for.
     pub released_for: BTreeSet<ClusterLabel>,
+    /// For a release, every cluster that the record names.
+    pub recorded: BTreeSet<ClusterLabel>,
+    /// Why mountlink writes, where no person asked it to.
+    pub cause: Option<String>,
 }
 
 impl Plan {

@@ -10,7 +10,7 @@ use super::plan::Plan;
 use super::policy::Config;
 use super::request::{Intent, Request};
 use super::resources::State;
-use super::{addon, attachments, fuse, node, release};
+use super::{addon, attachments, fuse, node, release, teardown};
 
 pub fn plan(inventory: &Inventory, request: &Request) -> Known<Plan> {
     match request.resource.service.row().category {
@@ -40,6 +40,7 @@ fn plan_groups(inventory: &Inventory, request: &Request) -> Known<Plan> {
     match request.intent {
         Intent::Attach | Intent::Resume => attachments::plan(&observation, request),
         Intent::Release(scope) => release::plan(&observation, scope, request.history),
+        Intent::Teardown(ending) => teardown::plan(&observation, ending, request),
     }
 }
 

@@ -22,6 +22,8 @@ pub struct Config {
     pub mode: Mode,
     /// What to do when somebody removes a group, or reverts a setting, that mountlink applied.
     pub when_removed: WhenRemoved,
+    /// What to do with the groups that are held for a cluster that has been deleted. MOUNTLINK_WHEN_CLUSTER_GONE overrides it.
+    pub when_cluster_gone: WhenClusterGone,
     /// Whether to check that the owners' nodes can mount storage, after each event and in sweeps. MOUNTLINK_VERIFY overrides it.
     pub verify: bool,
     /// Further tag keys whose values name clusters.
@@ -60,6 +62,7 @@ impl Default for Config {
         Self {
             mode: Mode::Enforce,
             when_removed: WhenRemoved::Stop,
+            when_cluster_gone: WhenClusterGone::Warn,
             verify: false,
             owner_tags: Vec::new(),
             infer_owner_from: Vec::new(),
@@ -91,6 +94,16 @@ pub enum WhenRemoved {
     Stop,
     /// Put it back.
     Reattach,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum WhenClusterGone {
+    /// Leave them, and say so.
+    Warn,
+    /// Release them, once a live read shows that the cluster and its nodes are gone.
+    Release,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -217,6 +230,12 @@ impl fmt::Display for Term {
 #[serde(try_from = "Term")]
 pub struct Selector(Term);
 
+impl Selector {
+    pub fn term(&self) -> &Term {
+        &self.0
+    }
+}
+
 impl TryFrom<Term> for Selector {
     type Error = &'static str;
 
@@ -234,7 +253,23 @@ impl TryFrom<Term> for Selector {
 #[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(try_from = "String")]
-pub struct Glob(#[cfg_attr(feature = "cli", schemars(with = "String"))] globset::GlobSet);
+pub struct Glob {
+    pattern: String,
+    #[cfg_attr(feature = "cli", schemars(skip))]
+    set: globset::GlobSet,
+}
+
+impl Glob {
+    pub fn matches(&self, name: &str) -> bool {
+        self.set.is_match(name)
+    }
+}
+
+impl fmt::Display for Glob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.pattern)
+    }
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum GlobError {
@@ -257,7 +292,8 @@ impl TryFrom<String> for Glob {
         let set = globset::GlobSetBuilder::new()
             .add(globset::Glob::new(&pattern)?)
             .build();
-        set.map(Self).map_err(|_| GlobError::TooComplex)
+        let set = set.map_err(|_| GlobError::TooComplex)?;
+        Ok(Self { pattern, set })
     }
 }
 
@@ -273,7 +309,7 @@ impl Config {
     fn entries(&self, names: &[&str]) -> Vec<&Cluster> {
         self.clusters
             .iter()
-            .filter(|entry| names.iter().any(|name| entry.name.0.is_match(name)))
+            .filter(|entry| names.iter().any(|name| entry.name.matches(name)))
             .collect()
     }
 
@@ -300,7 +336,7 @@ impl Config {
             .entries(&[cluster])
             .into_iter()
             .flat_map(|entry| &entry.node_groups);
-        let matching = entries.filter(|entry| entry.name.0.is_match(node_group));
+        let matching = entries.filter(|entry| entry.name.matches(node_group));
         matching
             .flat_map(|entry| &entry.associated_security_groups)
             .map(|selector| &selector.0)

@@ -17,6 +17,8 @@ const EVERYONE: [(Hold, &str); 2] = [
     (Hold::Releasing, "all:pending"),
     (Hold::Released, "all:done"),
 ];
+/// Among those who released a group, this starts the name of a cluster for which mountlink did so itself.
+pub const GONE: &str = "gone:";
 /// How many bytes of its own OCID's hash a record on OCI starts with.
 pub const HASH_BYTES: usize = 4;
 
@@ -54,6 +56,17 @@ impl Hold {
     }
 }
 
+/// Which release keeps a group from a cluster. Where endpoints differ, the last of these counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Bar {
+    /// mountlink's own, which ends when the cluster is back.
+    WhileGone,
+    /// A person's, for other clusters.
+    Others,
+    /// A person's, for this cluster.
+    Own,
+}
+
 /// What is known of one group that mountlink attached.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
@@ -61,6 +74,8 @@ pub struct Entry {
     pub owners: Labels,
     /// Owners that released the group while others kept it. Without this, their tags would make them holders again.
     pub left: Labels,
+    /// Those of `left`, and of the owners of a released group, for which mountlink released it because they were gone.
+    pub gone: Labels,
 }
 
 impl Entry {
@@ -69,6 +84,7 @@ impl Entry {
             hold,
             owners: Labels::new(),
             left: Labels::new(),
+            gone: Labels::new(),
         }
     }
 
@@ -82,12 +98,44 @@ impl Entry {
         self.left.iter().any(|label| label.is_same_cluster(cluster))
     }
 
+    /// Whether it was let go because its last holder was gone, and not by a person.
+    pub fn is_automatic(&self) -> bool {
+        self.hold.is_let_go() && !self.gone.is_disjoint(&self.owners)
+    }
+
+    pub fn bar_to(&self, cluster: &ClusterLabel) -> Option<Bar> {
+        let is_by_person = self.hold.is_let_go() && !self.is_automatic();
+        if self.gone.iter().any(|it| it.is_same_cluster(cluster)) {
+            Some(Bar::WhileGone)
+        } else if self.was_left_by(cluster) || (is_by_person && self.is_owned_by(cluster)) {
+            Some(Bar::Own)
+        } else {
+            let is_rebuilt = self.gone.iter().any(|it| it.has_name_of(cluster));
+            (is_by_person && !is_rebuilt).then_some(Bar::Others)
+        }
+    }
+
+    /// Takes back a release for all, apart from its effect on those for whom it was made.
+    pub fn reopen(&mut self) {
+        if self.hold.is_let_go() {
+            let is_automatic = self.is_automatic();
+            let owners = std::mem::take(&mut self.owners).into_iter();
+            // Any other owner of an automatic release came just as it was made.
+            let leavers = owners.filter(|owner| !is_automatic || self.gone.contains(owner));
+            self.left.extend(leavers);
+            self.hold = Hold::Held;
+        }
+    }
+
     /// Makes a cluster a holder, under its present name alone.
     pub fn hold_for(&mut self, cluster: &ClusterLabel) {
         if self.hold.is_let_go() {
-            self.owners.clear();
+            self.gone = &self.gone - &std::mem::take(&mut self.owners);
         }
         self.hold = Hold::Held;
+        let Self { left, gone, .. } = self;
+        left.retain(|label| !(gone.contains(label) && label.has_name_of(cluster)));
+        gone.retain(|label| !label.has_name_of(cluster));
         self.left.retain(|label| !label.is_same_cluster(cluster));
         self.owners.retain(|label| !label.is_same_cluster(cluster));
         self.owners.insert(cluster.clone());
@@ -110,24 +158,39 @@ impl Entry {
                 released = Some(hold);
             }
         }
-        if left.iter().any(|name| name.contains(':')) {
+        let marks = left.extract_if(.., |name| name.starts_with(GONE));
+        let gone: Labels = marks.map(|mark| mark[GONE.len()..].into()).collect();
+        if left.iter().chain(&gone).any(|name| name.contains(':')) {
             return None;
         }
+        left.extend(gone.iter().cloned());
         let have_all_left = !left.is_empty() && owners.is_subset(&left);
         if let Some(hold) =
             released.or((hold.is_let_go() || have_all_left).then_some(Hold::Releasing))
         {
-            return Some(Self { hold, owners, left });
+            left.retain(|name| !(gone.contains(name) && owners.contains(name)));
+            return Some(Self {
+                hold,
+                owners,
+                left,
+                gone,
+            });
         }
         owners.retain(|owner| !left.contains(owner));
-        Some(Self { hold, owners, left })
+        Some(Self {
+            hold,
+            owners,
+            left,
+            gone,
+        })
     }
 
-    /// Reads `END:HOLD:OWNERS[:LEFT]`, in which an owner is a position in `clusters`.
+    /// Reads `END:HOLD:OWNERS[:LEFT[:GONE]]`, in which an owner is a position in `clusters`.
     fn from_word<'a>(word: &'a str, clusters: &[&str]) -> Option<(&'a str, Self)> {
-        let (short, letter, owners, left) = match word.split(':').collect::<Vec<_>>()[..] {
-            [short, letter, owners] => (short, letter, owners, ""),
-            [short, letter, owners, left] => (short, letter, owners, left),
+        let (short, letter, owners, left, gone) = match word.split(':').collect::<Vec<_>>()[..] {
+            [short, letter, owners] => (short, letter, owners, "", ""),
+            [short, letter, owners, left] => (short, letter, owners, left, ""),
+            [short, letter, owners, left, gone] => (short, letter, owners, left, gone),
             _ => return None,
         };
         let named = |positions: &str| -> Option<Labels> {
@@ -142,6 +205,7 @@ impl Entry {
                 hold,
                 owners: named(owners)?,
                 left: named(left)?,
+                gone: named(gone)?,
             },
         ))
     }
@@ -174,6 +238,11 @@ impl Record {
 
     pub fn hold(&self, group: &GroupId) -> Option<Hold> {
         self.groups.get(group).map(|entry| entry.hold)
+    }
+
+    /// Whether a key of `groups` stands for a group. On OCI it may be only the end of the id.
+    pub fn is_key_of(key: &GroupId, group: &GroupId) -> bool {
+        key == group || &**key == short_id(group)
     }
 
     /// Every cluster that the record names.
@@ -220,8 +289,10 @@ impl Record {
             let everyone = EVERYONE
                 .into_iter()
                 .filter(|(hold, _)| *hold == entry.hold)
-                .map(|(_, word)| word);
-            let left = join(everyone.chain(entry.left.iter().map(|label| &**label)), " ");
+                .map(|(_, word)| word.to_owned());
+            let by_people = entry.left.difference(&entry.gone).map(ToString::to_string);
+            let gone = entry.gone.iter().map(|label| format!("{GONE}{label}"));
+            let left = join(everyone.chain(by_people).chain(gone), " ");
             if !left.is_empty() {
                 tags.insert(format!("{PREFIX}{group}:left"), left);
             }
@@ -235,7 +306,7 @@ impl Record {
     /// The tags to set on an interface so that its record, now `self`, becomes `next`.
     pub fn interface_update(&self, next: &Self) -> Tags {
         let (old, mut new) = (self.to_interface(), next.to_interface());
-        // A fact is withdrawn by emptying it, so that the role needs no right to delete an interface's tags.
+        // A fact is withdrawn by emptying it, so that one call makes the whole change.
         for key in old.keys() {
             new.entry(key.clone()).or_default();
         }
@@ -297,8 +368,11 @@ impl Record {
                 entry.hold.letter(),
                 positions(&entry.owners)
             );
-            if !entry.left.is_empty() {
+            if !entry.left.is_empty() || !entry.gone.is_empty() {
                 word.push_str(&format!(":{}", positions(&entry.left)));
+            }
+            if !entry.gone.is_empty() {
+                word.push_str(&format!(":{}", positions(&entry.gone)));
             }
             words.push(word);
         }
@@ -320,6 +394,44 @@ impl Record {
             }
         }
         tags
+    }
+
+    /// Those of an interface's tags that can go once it holds this record: what the record had and
+    /// no longer has, and what was withdrawn before.
+    pub fn spare_tags(&self, endpoint: &Endpoint) -> Tags {
+        let is_spare = |key: &str, value: &str| {
+            let Some(fact) = key.strip_prefix(PREFIX) else {
+                return false;
+            };
+            match fact.strip_prefix("caller:") {
+                Some(cluster) => !self.callers.contains(&cluster.into()),
+                None => {
+                    let group = fact.strip_suffix(":left").unwrap_or(fact);
+                    let is_ours = group.starts_with("sg-") && !group.contains(':');
+                    let group = group.into();
+                    let is_forgotten = endpoint.record.groups.contains_key(&group)
+                        && !self.groups.contains_key(&group);
+                    is_ours && (is_forgotten || value.is_empty())
+                }
+            }
+        };
+        let mut tags = endpoint.tags.clone();
+        tags.retain(|key, value| is_spare(key, value));
+        tags
+    }
+
+    /// Whether there would be room to record an automatic release for every holder.
+    pub fn could_all_go(&self, endpoint: &Endpoint) -> bool {
+        let mut longest = self.clone();
+        for entry in longest
+            .groups
+            .values_mut()
+            .filter(|it| !it.hold.is_let_go())
+        {
+            entry.hold = Hold::Releasing;
+            entry.gone.extend(entry.owners.clone());
+        }
+        longest.check_fit(endpoint).is_ok()
     }
 
     /// Refuses a record that would pass a limit on the endpoint's tags.

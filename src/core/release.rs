@@ -3,23 +3,43 @@
 use std::collections::BTreeSet;
 
 use super::edit::{Decision, Edit, Words};
-use super::ids::{ClusterLabel, GroupId, short_id};
+use super::ids::{ClusterLabel, GroupId};
 use super::inventory::Known;
 use super::join;
 use super::kinds::Cloud;
 use super::observation::Observation;
 use super::outcome::{Code, Problem, Reason};
 use super::plan::{Plan, Wording};
-use super::record::{Entry, Hold};
+use super::record::{Entry, Hold, Record};
 use super::request::{History, Scope};
 use super::resources::{Endpoint, State};
 
+/// What goes, and for whom.
+pub struct Leaving {
+    pub clusters: BTreeSet<ClusterLabel>,
+    pub group: Option<GroupId>,
+    /// Whether a group goes whoever holds it.
+    pub is_for_all: bool,
+    /// Whether mountlink decided it, because the clusters are gone.
+    pub is_automatic: bool,
+}
+
+/// A person's release.
 pub fn plan(observation: &Observation, scope: &Scope, history: &History) -> Known<Plan> {
+    let leaving = Leaving {
+        clusters: leavers(observation, scope)?,
+        group: scope.group.clone(),
+        is_for_all: scope.cluster.is_none(),
+        is_automatic: false,
+    };
+    Ok(plan_for(observation, leaving, history))
+}
+
+pub fn plan_for(observation: &Observation, leaving: Leaving, history: &History) -> Plan {
     let planner = Planner {
         observation,
-        scope,
+        leaving,
         history,
-        leavers: leavers(observation, scope)?,
     };
     let decision = planner.decide();
     let entries = decision
@@ -35,18 +55,20 @@ pub fn plan(observation: &Observation, scope: &Scope, history: &History) -> Know
         owners: holders.map(ToString::to_string).collect(),
     };
     let mut plan = decision.into_plan(observation, words);
-    plan.particulars.released_for = planner.leavers;
-    Ok(plan)
+    plan.particulars.released_for = planner.leaving.clusters;
+    plan.particulars.recorded = recorded(observation);
+    plan
+}
+
+fn recorded(observation: &Observation) -> BTreeSet<ClusterLabel> {
+    let records = observation.endpoints.iter().map(|it| &it.record);
+    records.flat_map(Record::clusters).cloned().collect()
 }
 
 /// The clusters in the record that the scope covers. An OKE cluster may be there under a name
 /// that it no longer has, or under two.
 fn leavers(observation: &Observation, scope: &Scope) -> Known<BTreeSet<ClusterLabel>> {
-    let recorded = observation
-        .endpoints
-        .iter()
-        .flat_map(|endpoint| endpoint.record.clusters());
-    let mut recorded: BTreeSet<ClusterLabel> = recorded.cloned().collect();
+    let mut recorded = recorded(observation);
     let Some(name) = &scope.cluster else {
         return Ok(recorded);
     };
@@ -73,9 +95,8 @@ fn leavers(observation: &Observation, scope: &Scope) -> Known<BTreeSet<ClusterLa
 
 struct Planner<'a> {
     observation: &'a Observation<'a>,
-    scope: &'a Scope,
+    leaving: Leaving,
     history: &'a History,
-    leavers: BTreeSet<ClusterLabel>,
 }
 
 impl Planner<'_> {
@@ -121,19 +142,46 @@ impl Planner<'_> {
     }
 
     fn covers(&self, id: &GroupId, entry: &Entry) -> bool {
-        let is_the_group = |group: &GroupId| group == id || short_id(group) == &**id;
-        self.scope.group.as_ref().is_none_or(is_the_group)
-            && (self.scope.cluster.is_none() || !entry.owners.is_disjoint(&self.leavers))
+        self.covers_group(id)
+            && (self.leaving.is_for_all || !entry.owners.is_disjoint(&self.leaving.clusters))
+    }
+
+    fn covers_group(&self, id: &GroupId) -> bool {
+        let group = self.leaving.group.as_ref();
+        group.is_none_or(|group| Record::is_key_of(id, group))
+    }
+
+    /// A person's release outlasts a rebuild, also where mountlink had released the group before.
+    fn make_lasting(&self, entry: &mut Entry) {
+        let ours = &entry.gone & &self.leaving.clusters;
+        entry.gone = &entry.gone - &ours;
+        if entry.is_automatic() {
+            entry.owners = &entry.owners - &ours;
+            entry.left.extend(ours);
+        }
     }
 
     fn release(&self, endpoint: &Endpoint) -> Edit {
         let mut edit = Edit::keeping(endpoint);
         for (group, entry) in &mut edit.record.groups {
+            let is_covered = self.covers(group, entry);
+            if !self.leaving.is_automatic && self.covers_group(group) {
+                self.make_lasting(entry);
+            }
             // What is released already is no longer ours, even if somebody has attached it since.
-            if entry.hold == Hold::Released || !self.covers(group, entry) {
+            if entry.hold == Hold::Released || !is_covered {
                 continue;
             }
-            let staying = &entry.owners - &self.leavers;
+            let leavers = &entry.owners & &self.leaving.clusters;
+            let staying = &entry.owners - &leavers;
+            // A release that a person has begun stays theirs.
+            if self.leaving.is_automatic && !entry.hold.is_let_go() {
+                entry.gone.extend(leavers.clone());
+            }
+            // An owner that came just as a release began has not been seen to be gone.
+            if self.leaving.is_automatic && entry.hold == Hold::Releasing && !staying.is_empty() {
+                continue;
+            }
             if staying.is_empty() || entry.hold == Hold::Releasing {
                 let was_attached = edit.groups.remove(group);
                 // A run may be about to attach a pending group, so a later release has to look at that one again.
@@ -149,7 +197,7 @@ impl Planner<'_> {
                     Hold::Released
                 };
             } else {
-                entry.left.extend(&entry.owners & &self.leavers);
+                entry.left.extend(leavers);
                 entry.owners = staying;
             }
         }

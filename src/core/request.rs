@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::caller::Caller;
 use super::ids::{Attachment, GroupId, ResourceRef};
+use super::life::Ending;
 use super::policy::{Config, WhenRemoved};
 use super::record::Hold;
 
@@ -15,11 +16,13 @@ pub enum Intent {
     /// Attach, also what is released or contested.
     Resume,
     Release(Scope),
+    /// Release for the clusters that an event asks about, if they are gone.
+    Teardown(Ending),
 }
 
 impl Intent {
     pub fn is_release(&self) -> bool {
-        matches!(self, Self::Release(_))
+        matches!(self, Self::Release(_) | Self::Teardown(_))
     }
 }
 
@@ -41,6 +44,8 @@ pub struct History {
     pub first_seen: BTreeMap<Attachment, Hold>,
     /// Whether the cloud has accepted an update of a setting.
     pub updated: bool,
+    /// Whether the cloud has denied the removal of tags from an interface.
+    pub may_not_untag: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -52,6 +57,8 @@ pub struct Request<'a> {
     pub write: bool,
     /// Whether only a list named the resource. Then what its tags rule out gets no closer look.
     pub is_swept: bool,
+    /// Whether a person will read the plan, so that it is worth some further warnings.
+    pub advises: bool,
     pub callers: &'a [Caller],
     /// Mount targets, access points and exports that fresh events say exist. A stale list may lack them.
     pub created: &'a [String],
@@ -72,6 +79,7 @@ impl<'a> Request<'a> {
             overwritten: BTreeSet::new(),
             first_seen: BTreeMap::new(),
             updated: false,
+            may_not_untag: false,
         };
         Self {
             resource,
@@ -79,6 +87,7 @@ impl<'a> Request<'a> {
             intent,
             write: false,
             is_swept: false,
+            advises: false,
             callers: &[],
             created: &[],
             history: &NOTHING_DONE,

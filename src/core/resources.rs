@@ -54,6 +54,8 @@ pub struct Storage {
     /// How many mount targets it has, where its own description says.
     pub mount_target_count: Option<usize>,
     pub export_set: Option<String>,
+    /// What its creator gave to make the call idempotent, where the cloud shows that.
+    pub creation_token: Option<String>,
     pub serving: Serving,
 }
 
@@ -72,6 +74,7 @@ impl Storage {
             interfaces: Vec::new(),
             mount_target_count: None,
             export_set: None,
+            creation_token: None,
             serving: Serving::default(),
         }
     }

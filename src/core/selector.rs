@@ -1,21 +1,41 @@
 //! Which groups an owner's storage gets. Names and tag values are compared as plain text, never as patterns.
 
 use super::ids::GroupId;
-use super::join;
-use super::kinds::{Category, Cloud};
+use super::kinds::{Category, Cloud, Kind};
 use super::node::Membership;
 use super::observation::Observation;
 use super::outcome::{Problem, Reason};
 use super::owner::{EKS_OWN_TAG, Owner, names_in};
 use super::policy::{Config, Term};
 use super::resources::Group;
+use super::{join, shell_words};
 
 pub const STORAGE_FOR: &str = "mountlink:storage-for";
+pub const STORAGE_KINDS: &str = "mountlink:storage-kinds";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Choice {
     pub group: GroupId,
     pub why: String,
+}
+
+/// Whether a group's tag lets storage of this kind have it.
+pub fn is_for(group: &Group, kind: Kind) -> bool {
+    let (listed, name) = (group.tags.get(STORAGE_KINDS), kind.to_string());
+    kind.category() != Category::Storage
+        || listed.is_none_or(|listed| names_in(listed).any(|it| it.eq_ignore_ascii_case(&name)))
+}
+
+pub fn suggest_command(cluster: &str, kind: Kind) -> String {
+    let kind = kind.to_string();
+    shell_words(&[
+        "mountlink",
+        "suggest",
+        "--cluster",
+        cluster,
+        "--kind",
+        &kind,
+    ])
 }
 
 /// The groups from the first source that applies to this owner.
@@ -25,43 +45,91 @@ pub fn choose(
     config: &Config,
 ) -> Result<Vec<Choice>, Problem> {
     let kind = observation.storage.kind;
+    let mut for_other_kinds = Vec::new();
+    let mut of_this_kind = |mut choices: Vec<Choice>| {
+        choices.retain(|choice| match observation.group(&choice.group) {
+            Some(group) if !is_for(group, kind) => {
+                let listed = &group.tags[STORAGE_KINDS];
+                for_other_kinds.push(format!("; {} has {STORAGE_KINDS}={listed:?}", group.name));
+                false
+            }
+            _ => true,
+        });
+        choices
+    };
+    let chosen = match selected(observation, owner, config)? {
+        Some(selected) => of_this_kind(selected),
+        None => match of_this_kind(tagged_for(observation, owner)?) {
+            tagged if tagged.is_empty() => of_this_kind(of_oke_module(observation, owner)?),
+            tagged => tagged,
+        },
+    };
+    if !chosen.is_empty() {
+        return Ok(chosen);
+    }
+    let cluster = if owner.has_namesake {
+        owner.cluster.unique_name()
+    } else {
+        owner.name()
+    };
+    Err(Reason::NoStorageGroup.because(format!(
+        "no group is designated for the storage of {0}: `{1}` prints one to create; or tag one in {2} with {STORAGE_FOR}={0}, or configure storage_groups{3}{4}",
+        owner.name(),
+        suggest_command(cluster, kind),
+        network(observation),
+        note_on_sharing(observation),
+        for_other_kinds.concat()
+    )))
+}
+
+/// `None` if the configuration has no selector for this owner.
+fn selected(
+    observation: &Observation,
+    owner: &Owner,
+    config: &Config,
+) -> Result<Option<Vec<Choice>>, Problem> {
+    let kind = observation.storage.kind;
     let terms = match Membership::of(observation.tags) {
         Some(member) if kind.category() == Category::Node => {
             config.node_terms(owner.name(), member.node_group)
         }
         _ => config.storage_terms(&owner.cluster.names(), kind),
     };
-    if !terms.is_empty() {
-        let chosen: Result<Vec<_>, _> = terms
-            .into_iter()
-            .map(|term| select(observation, owner, term))
-            .collect();
-        return Ok(chosen?.concat());
+    if terms.is_empty() {
+        return Ok(None);
     }
-    let tagged = tagged_for(observation, owner)?;
-    if !tagged.is_empty() {
-        return Ok(tagged);
-    }
-    if let Some(state_id) = owner.cluster.state_id() {
-        let name = format!("fss-{state_id}");
-        let named: Vec<&Group> = observation
-            .groups
-            .iter()
-            .filter(|group| group.name == name)
-            .collect();
-        if !named.is_empty() {
-            return Ok(choices(
-                only_one(named, &name)?,
-                "the OKE module made it for this cluster's storage",
-            ));
-        }
-    }
-    Err(Reason::NoStorageGroup.because(format!(
-        "no group is designated for the storage of {0}: tag one in {1} with {STORAGE_FOR}={0}, or configure storage_groups{2}",
-        owner.name(),
-        network(observation),
-        note_on_sharing(observation)
-    )))
+    let chosen: Result<Vec<_>, _> = terms
+        .into_iter()
+        .map(|term| select(observation, owner, term))
+        .collect();
+    Ok(Some(chosen?.concat()))
+}
+
+fn of_oke_module(observation: &Observation, owner: &Owner) -> Result<Vec<Choice>, Problem> {
+    let Some(state_id) = owner.cluster.state_id() else {
+        return Ok(Vec::new());
+    };
+    let name = format!("fss-{state_id}");
+    let named = observation.groups.iter().filter(|group| group.name == name);
+    Ok(choices(
+        only_one(named.collect(), &name)?,
+        "the OKE module made it for this cluster's storage",
+    ))
+}
+
+/// Whether a term, with `{cluster}` filled in, selects a group for the cluster of this name.
+pub fn matches(filled: &Term, group: &Group, cluster: &str, cloud: Cloud) -> bool {
+    let has_tag = |key: &str, value: &str| {
+        let key = match cloud {
+            Cloud::Oci => key.to_ascii_lowercase(),
+            Cloud::Aws | Cloud::Gcp => key.to_owned(),
+        };
+        group.tags.get(&key).is_some_and(|found| found == value)
+    };
+    filled.id.as_ref().is_none_or(|id| *id == *group.id)
+        && filled.name.as_ref().is_none_or(|name| *name == group.name)
+        && filled.tags.iter().all(|(key, value)| has_tag(key, value))
+        && (!filled.cluster_security_group || has_tag(EKS_OWN_TAG, cluster))
 }
 
 fn select(observation: &Observation, owner: &Owner, term: &Term) -> Result<Vec<Choice>, Problem> {
@@ -72,23 +140,9 @@ fn select(observation: &Observation, owner: &Owner, term: &Term) -> Result<Vec<C
         )));
     }
     let filled = term.for_cluster(owner.name());
-    let has_tag = |group: &Group, key: &str, value: &str| {
-        let key = match observation.storage.kind.cloud() {
-            Cloud::Oci => key.to_ascii_lowercase(),
-            Cloud::Aws | Cloud::Gcp => key.to_owned(),
-        };
-        group.tags.get(&key).is_some_and(|found| found == value)
-    };
-    let matches = |group: &&Group| {
-        filled.id.as_ref().is_none_or(|id| *id == *group.id)
-            && filled.name.as_ref().is_none_or(|name| *name == group.name)
-            && filled
-                .tags
-                .iter()
-                .all(|(key, value)| has_tag(group, key, value))
-            && (!filled.cluster_security_group || has_tag(group, EKS_OWN_TAG, owner.name()))
-    };
-    let mut groups: Vec<&Group> = observation.groups.iter().filter(matches).collect();
+    let cloud = observation.storage.kind.cloud();
+    let fits = |group: &&Group| matches(&filled, group, owner.name(), cloud);
+    let mut groups: Vec<&Group> = observation.groups.iter().filter(fits).collect();
     if groups.is_empty() {
         return Err(Reason::GroupNotFound.because(format!(
             "no group in {} matches the selector {filled} for {}: create the group, or correct the configuration{}",

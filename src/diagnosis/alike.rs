@@ -160,6 +160,8 @@ fn ranges_in(fact: &Fact) -> Vec<IpNet> {
         | Fact::Peering(..)
         | Fact::TransitGateways(..)
         | Fact::Resolver(..)
+        | Fact::Existence(..)
+        | Fact::RemainingNodes(..)
         | Fact::AllClusters(..) => Vec::new(),
     }
 }

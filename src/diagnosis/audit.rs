@@ -19,10 +19,10 @@ use crate::core::kinds::Kind;
 use crate::core::observation::Observation;
 use crate::core::outcome::{self, Reason, Status};
 use crate::core::owner::Owner;
-use crate::core::request::Request;
+use crate::core::request::{Intent, Request, Scope};
 use crate::core::resources::State;
 use crate::core::topology::Region;
-use crate::core::{attachments, count, join, stale};
+use crate::core::{attachments, count, join, ownership, stale};
 
 /// The worst comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -143,18 +143,14 @@ fn examine(
 ) -> Known<()> {
     let mut observation = Observation::of(inventory, request)?;
     if let State::Failed(word) = &observation.storage.state {
+        note_tags_of_failed(inventory, request, report)?;
         let message = format!("it is in the state {word}, and will never mount");
         report.add(Code::Unreachable, message, "explain", &[]);
         return Ok(());
     }
     observation.add_groups()?;
     report.owners.clone_from(&observation.owners.found);
-    let entries = observation
-        .endpoints
-        .iter()
-        .flat_map(|it| it.record.groups.values());
-    let held = entries.filter(|entry| !entry.hold.is_let_go());
-    report.holders = held.flat_map(|entry| entry.owners.clone()).collect();
+    report.holders = holders(&observation);
 
     let decision = attachments::decide(&observation, request)?;
     report.is_ignored = decision
@@ -172,6 +168,26 @@ fn examine(
         ..Question::new(request.resource, whom)
     };
     note_reach(&Scene::of(inventory, &question)?, report)
+}
+
+/// A plan does not look at storage that has failed, but its owners must still hear of it.
+fn note_tags_of_failed(inventory: &Inventory, request: &Request, report: &mut Report) -> Known<()> {
+    let releasing = Request {
+        intent: &Intent::Release(Scope::default()),
+        ..*request
+    };
+    let observation = Observation::of(inventory, &releasing)?;
+    report.is_ignored = attachments::opt_out(&observation, request).is_some();
+    report.holders = holders(&observation);
+    report.owners = ownership::owners(&observation, request)?.found;
+    Ok(())
+}
+
+fn holders(observation: &Observation) -> BTreeSet<ClusterLabel> {
+    let endpoints = observation.endpoints.iter();
+    let entries = endpoints.flat_map(|it| it.record.groups.values());
+    let held = entries.filter(|entry| !entry.hold.is_let_go());
+    held.flat_map(|entry| entry.owners.clone()).collect()
 }
 
 /// The findings that a plan would show too.
@@ -197,11 +213,9 @@ fn note_plan(observation: &Observation, decision: &Decision, report: &mut Report
             _ => {}
         }
     }
-    if !decision.released.is_empty() {
-        let message = format!(
-            "{} was released, and stays off",
-            observation.names_of(&decision.released)
-        );
+    for (owner, groups) in &decision.released_by {
+        let names = observation.names_of(groups);
+        let message = format!("{names} was released for {owner}, and stays off");
         report.add(Code::Released, message, "apply", &["--resume"]);
     }
     if decision.writes() {

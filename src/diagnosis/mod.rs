@@ -27,6 +27,7 @@ mod rule_fix;
 mod rules;
 mod scene;
 pub mod security_group;
+pub mod suggestion;
 #[cfg(test)]
 mod tests;
 mod transit;

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
-use futures_util::future::join;
+use futures_util::future::{join, join3};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{StreamExt, stream};
 use tokio::sync::Mutex;
@@ -20,18 +20,21 @@ pub use super::reporter::Cause;
 use super::reporter::{Reporter, Sink};
 use super::sweep::{MemoryQueue, Queue, Sweep, survey};
 use super::work::{Alias, Origin, Target, Work};
-use super::{Provider, Run, verify};
+use super::{Provider, Run, news, verify};
 use crate::core::error::Fault;
 use crate::core::ids::ResourceRef;
 use crate::core::inventory::Inventory;
 use crate::core::kinds::Service;
-use crate::core::outcome::{Outcome, Status};
+use crate::core::life::News;
+use crate::core::outcome::{Outcome, Problem, Status};
 use crate::core::{node, planner};
 
 /// How long the batch waits for the next alias to be resolved, so that its event can be merged with others.
 const MERGE_WINDOW: Duration = Duration::from_secs(1);
 /// How many resources are held in memory as work in progress. The gate lets fewer make calls.
 const IN_HAND: usize = 256;
+/// How many events in clusters' lives are followed at a time. Each may list all storage.
+const NEWS_AT_ONCE: usize = 4;
 
 /// Does the work in this process, sweeps included. Returns the positions of the work that is unfinished.
 pub async fn process(provider: &impl Provider, work: Vec<Work>, sink: Sink<'_>) -> BTreeSet<usize> {
@@ -51,10 +54,11 @@ pub async fn process_with(
         busy: RefCell::default(),
         unfinished: RefCell::default(),
     };
-    let (mut named, mut tasks) = (Vec::new(), Vec::new());
+    let (mut named, mut tasks, mut tidings) = (Vec::new(), Vec::new(), Vec::new());
     for (position, Work { target, origin }) in work.into_iter().enumerate() {
         match target {
             Target::Sweep(task) => tasks.push((position, task)),
+            Target::News(news) => tidings.push((position, news, origin)),
             Target::Resource(resource) => named.push((position, Name::Resource(resource), origin)),
             Target::Alias(alias) => named.push((position, Name::Alias(alias), origin)),
         }
@@ -68,9 +72,13 @@ pub async fn process_with(
         }
     };
     let crew = Crew::new(provider.with(provider.run().clone()), &common);
+    let following = stream::iter(tidings)
+        .for_each_concurrent(NEWS_AT_ONCE, |(position, news, origin)| {
+            Box::pin(crew.work_on_news(position, news, origin))
+        });
     tokio::select! {
         biased;
-        _ = join(Box::pin(crew.work_on_named(named)), Box::pin(sweeping)) => {}
+        _ = join3(Box::pin(crew.work_on_named(named)), Box::pin(sweeping), following) => {}
         never = common.reporter.keep_time() => match never {},
     }
     common.unfinished.take()
@@ -205,6 +213,34 @@ impl<'a, 'sink, P: Provider> Crew<'a, 'sink, P> {
         }
         let stragglers = resolving.for_each_concurrent(None, |found| self.do_jobs(found));
         join(self.do_jobs(merge(jobs)), stragglers).await;
+    }
+
+    /// Works on the storage that the news concerns. If there is none, the news gets an outcome of its own.
+    async fn work_on_news(&self, position: usize, news: News, origin: Origin) {
+        let mut problem = Some(news::dismissal(&news));
+        if let Some(intent) = news::intent(&self.provider, &news) {
+            let found = news::concerned(&self.provider, &news).await;
+            problem =
+                Problem::worst(found.problems).or(problem.filter(|_| found.resources.is_empty()));
+            let job = |resource| Job {
+                resource,
+                origin: origin.clone(),
+                positions: vec![position],
+                listed: None,
+            };
+            let provider = self.provider.with(self.provider.run().doing(intent));
+            Crew::new(provider, self.common)
+                .do_jobs(found.resources.into_iter().map(job).collect())
+                .await;
+        }
+        if let Some(problem) = problem {
+            let outcome = Outcome {
+                event_id: origin.event_id,
+                ..self.provider.outcome(None).stopped(problem)
+            };
+            self.note_if_unfinished(&outcome, &[position]);
+            self.common.reporter.report(outcome, Cause::Named);
+        }
     }
 
     async fn do_jobs(&self, jobs: Vec<Job>) {

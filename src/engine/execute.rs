@@ -15,6 +15,8 @@
 //! 6. **Confirm.** After one more check, the record says `held`, or that the group is detached. This
 //!    happens even if the summary failed, since a `pending` group is put back when it is removed.
 //!
+//! Where the record needs room, its dead tags are removed before step 1.
+//!
 //! OCI takes the list and the record in one conditional write, which leaves check, replace and
 //! watch. A setting is the same three steps, where watching means following the cloud's job, and
 //! then a second plan that marks it as applied.
@@ -187,6 +189,14 @@ impl<P: Provider> Executor<'_, P> {
             Ok(job) => job,
             Err(error) if error.fault.may_have_applied() => {
                 return self.look_into_unanswered(step, error).await;
+            }
+            // A role from before records were cleared still attaches groups, for as long as there is room.
+            Err(error)
+                if error.fault == Fault::Denied
+                    && matches!(step.operation, Operation::UntagEndpoint { .. }) =>
+            {
+                self.journal.borrow_mut().history.may_not_untag = true;
+                return Err(Halt::Overtaken(self.resource.id.clone()));
             }
             Err(error) => return Err(error.into()),
         };

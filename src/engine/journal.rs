@@ -46,6 +46,7 @@ impl Journal {
     pub fn note_plan(&mut self, plan: &Plan) {
         let earlier = std::mem::replace(&mut self.particulars, plan.particulars.clone());
         self.particulars.names.extend(earlier.names);
+        self.particulars.cause = self.particulars.cause.take().or(earlier.cause);
     }
 
     pub fn note_accepted(&mut self, effect: &Effect) {
@@ -191,11 +192,19 @@ impl Journal {
         mut problems: Vec<Problem>,
         blank: Outcome,
     ) -> Outcome {
-        let (status, message) = match self.headline(run) {
+        let (status, mut message) = match self.headline(run) {
             Some(wording) if run.write => (Status::Changed, wording.done),
             Some(wording) => (Status::Planned, wording.planned),
             None => (Status::Unchanged, self.particulars.as_it_is.clone()),
         };
+        if let Some(cause) = self
+            .particulars
+            .cause
+            .as_ref()
+            .filter(|_| status != Status::Unchanged)
+        {
+            message.push_str(&format!(", since {cause}"));
+        }
         // That one owner has nothing to do is no reason to call the others' work skipped.
         if self.particulars.serves_an_owner || status != Status::Unchanged {
             for skip in
@@ -223,6 +232,7 @@ impl Journal {
             warnings: self.warnings,
             names: self.particulars.names,
             released_for: self.particulars.released_for,
+            recorded: self.particulars.recorded,
             ..blank.done(status, message)
         };
         let Some(mut problem) = Problem::worst(problems) else {

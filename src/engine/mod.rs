@@ -14,6 +14,7 @@ pub mod gather;
 #[cfg(any(feature = "oci", feature = "gcp", test))]
 pub mod invocation;
 pub mod journal;
+mod news;
 pub mod paging;
 pub mod provider;
 mod reconcile;

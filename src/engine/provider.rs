@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::run::Run;
 use super::work::{Alias, Cursor, Work};
 use crate::core::error::{CloudError, Fault};
-use crate::core::ids::{JobId, ResourceRef};
+use crate::core::ids::{GroupId, JobId, ResourceRef};
 use crate::core::inventory::{Inventory, Need};
 use crate::core::kinds::Service;
 use crate::core::outcome::Outcome;
@@ -54,6 +54,11 @@ pub trait Provider: Sized {
 
     /// The resources that an alias stands for.
     async fn resolve(&self, alias: &Alias) -> Result<Listing, CloudError>;
+
+    /// The storage whose record has a group, on a cloud that can tell without listing all storage.
+    async fn holders_of(&self, _group: &GroupId) -> Option<Result<Vec<ResourceRef>, CloudError>> {
+        None
+    }
 
     /// Answers a need, and any others that the same call answers. `known` has what was read before.
     async fn observe(&self, need: &Need, known: &Inventory) -> Result<Inventory, CloudError>;

@@ -68,6 +68,7 @@ impl<'a, P: Provider> Reconciler<'a, P> {
             intent: &run.intent,
             write: run.write,
             is_swept: self.is_swept,
+            advises: run.advises,
             callers: &self.origin.callers,
             created: if run.is_fresh(self.origin.time) {
                 &self.origin.created

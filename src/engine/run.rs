@@ -29,6 +29,8 @@ pub struct Run {
     pub intent: Arc<Intent>,
     /// Whether plans are carried out.
     pub write: bool,
+    /// Whether a person reads its plans.
+    pub advises: bool,
     pub clock: Clock,
     /// Whether what is `waiting` is tried until the deadline: for a function that no queue calls again soon.
     waits: bool,
@@ -50,6 +52,7 @@ impl Run {
             write: config.mode == Mode::Enforce,
             config: Arc::new(config),
             intent: Arc::new(Intent::Attach),
+            advises: false,
             clock,
             waits: false,
             deadline: None,
@@ -70,6 +73,13 @@ impl Run {
     pub fn writing(&self, write: bool) -> Self {
         Self {
             write,
+            ..self.clone()
+        }
+    }
+
+    pub fn advising(&self) -> Self {
+        Self {
+            advises: true,
             ..self.clone()
         }
     }

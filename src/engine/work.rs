@@ -9,6 +9,7 @@ use crate::core::caller::Caller;
 use crate::core::error::EventError;
 use crate::core::ids::{ResourceId, ResourceRef, is_id};
 use crate::core::kinds::{Kind, Service};
+use crate::core::life::News;
 use crate::core::outcome::Outcome;
 use crate::core::request::Intent;
 use crate::support::input::bad_field;
@@ -55,6 +56,7 @@ pub enum Target {
     Resource(ResourceRef),
     Alias(Alias),
     Sweep(Task),
+    News(News),
 }
 
 /// A sweep, or a part of one.
@@ -72,7 +74,7 @@ pub enum Task {
 }
 
 /// One thing to do, from a command or from any number of events. It has no intent: that is the
-/// run's, so that no message can ask for a release.
+/// run's, so that no message can ask for a release. News can only ask whether a cluster is gone.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Work {
     pub target: Target,

@@ -30,6 +30,8 @@ const NO_VPC: &str = "vpc-00000000000000000";
 pub enum Verdict {
     Ok,
     Untried,
+    /// It may be a mistake, and stops nothing.
+    Warning,
     Failed,
 }
 
@@ -155,6 +157,8 @@ impl Doctor<'_> {
             ),
             Err(error) => self.say("CloudTrail", Verdict::Untried, &error.message),
         }
+        let groups = ec2::groups_passing(aws, None).await;
+        Box::pin(self.hold_against_account(aws, groups)).await;
         Ok(())
     }
 
@@ -199,15 +203,20 @@ impl Doctor<'_> {
         }
         self.try_storage(oci).await;
         self.say("update storage", Verdict::Untried, "OCI has no dry run");
+        let groups = network::groups_in(oci, &oci.cluster_compartments(), None).await;
+        Box::pin(self.hold_against_account(oci, groups)).await;
     }
 
     pub async fn examine_gcp(&mut self, gcp: &Gcp) {
+        let mut clusters = Some(Vec::new());
         for from in sweep::lists(gcp) {
             let check = format!(
                 "list clusters in {}",
                 from.scope.as_deref().unwrap_or_default()
             );
             let listing = self.tried(&check, gcp.list(&from).await);
+            let listed = listing.as_ref().map(|it| it.resources.clone());
+            clusters = clusters.zip(listed).map(|(all, more)| [all, more].concat());
             if let Some(first) = listing.and_then(|listing| listing.resources.into_iter().next()) {
                 let nothing = Inventory::default();
                 self.tried(
@@ -222,5 +231,9 @@ impl Doctor<'_> {
             }
         }
         self.say("update clusters", Verdict::Untried, "GKE has no dry run");
+        if let Some(clusters) = clusters {
+            let names = clusters.iter().filter_map(|it| it.id.rsplit('/').next());
+            self.check_globs(&gcp.run().config, &Vec::from_iter(names));
+        }
     }
 }

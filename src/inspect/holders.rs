@@ -6,7 +6,6 @@ use super::stored;
 use crate::aws::{Aws, ec2};
 use crate::core::error::{CloudError, if_found};
 use crate::core::ids::{EndpointId, GroupId, ResourceId};
-use crate::core::kinds::{Cloud, Service};
 use crate::core::outcome::Problem;
 use crate::core::ports::Ports;
 use crate::core::record::{Entry, Record};
@@ -76,8 +75,7 @@ pub async fn on_aws(aws: &Aws, group: &GroupId) -> Result<Blockers, CloudError> 
 }
 
 fn holder(interface: &ec2::Interface, group: &GroupId) -> Holder {
-    let storage = Service::storage_of(Cloud::Aws)
-        .find_map(|service| interface.described_id(service.row().id_prefix));
+    let storage = interface.storage_id();
     let description = Some(interface.description.clone()).filter(|text| !text.is_empty());
     Holder {
         resource: storage.map(Into::into),

@@ -1,11 +1,13 @@
-//! The reads that only the command line makes: for `explain`, `audit`, `import`, `fill-state` and `doctor`.
+//! The reads that only the command line makes: for `explain`, `audit`, `suggest`, `import`, `fill-state` and `doctor`.
 //!
 //! They are kept apart from `aws/` and `oci/`, so that no function links them or needs their permissions.
 
 pub mod account;
 pub mod aws_replies;
+pub mod clusters;
 pub mod descriptions;
 pub mod doctor;
+mod fit;
 pub mod fleet;
 pub mod holders;
 pub mod lookup;

@@ -24,7 +24,7 @@ pub async fn resources_of(
     match target {
         Target::Resource(resource) => Ok(vec![resource.clone()]),
         Target::Alias(alias) => Ok(provider.resolve(alias).await?.resources),
-        Target::Sweep(_) => Err(unsupported()),
+        Target::Sweep(_) | Target::News(_) => Err(unsupported()),
     }
 }
 

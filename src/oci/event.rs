@@ -7,8 +7,11 @@ use super::reference;
 use super::wire::type_of;
 use crate::core::error::EventError;
 use crate::core::kinds::{Cloud, Service};
-use crate::engine::work::{Origin, Work};
+use crate::core::life::{Ending, News};
+use crate::engine::work::{Origin, Target, Work};
 use crate::support::input::{Fields, bad_field};
+
+const RESOURCE: [&str; 2] = ["data.resourceId", "data.resource-id"];
 
 pub fn id(event: &Value) -> Option<String> {
     ["eventID", "eventId", "event-id", "id"]
@@ -26,22 +29,28 @@ pub fn read(event: &Value) -> Result<Work, EventError> {
     let fields = Fields(event);
     let full_type = fields.required(&["eventType", "event-type", "type"])?;
     let lower = full_type.to_ascii_lowercase();
+    let name = lower.strip_prefix("com.oraclecloud.").unwrap_or_default();
+    let origin = Origin {
+        event_id: id(event),
+        time: time(event),
+        ..Origin::default()
+    };
+    if let Some(news) = news(fields, name, origin.time) {
+        let target = Target::News(news);
+        return Ok(Work { target, origin });
+    }
     let mut triggers = Service::all_of(Cloud::Oci).flat_map(|service| service.row().triggers);
-    let trigger = triggers.find(|(name, _)| lower.strip_prefix("com.oraclecloud.") == Some(name));
-    let Some((_, [wanted])) = trigger else {
+    let Some((_, [wanted])) = triggers.find(|(trigger, _)| *trigger == name) else {
         return Err(EventError::Irrelevant(full_type.to_owned()));
     };
 
-    let status = fields
-        .get("data.response.status")
-        .and_then(|status| status.as_u64().or_else(|| status.as_str()?.parse().ok()));
-    if let Some(status) = status.filter(|status| *status >= 400) {
+    if let Some(status) = failure(fields) {
         return Err(EventError::FailedCall {
             call: "the call".to_owned(),
             code: format!("status {status}"),
         });
     }
-    let ocid = fields.required(&["data.resourceId", "data.resource-id"])?;
+    let ocid = fields.required(&RESOURCE)?;
     let target = reference::parse(ocid).filter(|_| type_of(ocid) == Some(wanted));
     let target = target.ok_or_else(|| {
         bad_field(
@@ -56,11 +65,33 @@ pub fn read(event: &Value) -> Result<Work, EventError> {
     };
     Ok(Work {
         target,
-        origin: Origin {
-            event_id: id(event),
-            time: time(event),
-            callers: Vec::new(),
-            created,
-        },
+        origin: Origin { created, ..origin },
     })
+}
+
+/// The status of the call, if it failed.
+fn failure(fields: Fields) -> Option<u64> {
+    let status = fields.get("data.response.status")?;
+    let status = status.as_u64().or_else(|| status.as_str()?.parse().ok());
+    status.filter(|status| *status >= 400)
+}
+
+fn news(fields: Fields, name: &str, time: Option<Timestamp>) -> Option<News> {
+    let ocid = fields.required(&RESOURCE).ok()?;
+    let message = fields.text("data.response.message").unwrap_or_default();
+    match (name, type_of(ocid)?, failure(fields)) {
+        ("clustersapi.createcluster.begin" | "clustersapi.createcluster.end", "cluster", None) => {
+            Some(News::Created(None))
+        }
+        ("clustersapi.deletecluster.begin" | "clustersapi.deletecluster.end", "cluster", None) => {
+            Some(News::Ending(Ending::Deleted(ocid.to_owned(), time)))
+        }
+        // An old ETag is refused with 412 too.
+        ("virtualnetwork.deletenetworksecuritygroup", "networksecuritygroup", Some(409 | 412))
+            if !message.to_ascii_lowercase().contains("etag") =>
+        {
+            Some(News::Ending(Ending::GroupInUse(ocid.into())))
+        }
+        _ => None,
+    }
 }

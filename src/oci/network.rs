@@ -9,7 +9,8 @@ use super::client::{Api, Call};
 use super::wire::{Tagged, is_final, or_empty};
 use crate::core::cluster::{Cluster, OkeCluster};
 use crate::core::error::CloudError;
-use crate::core::ids::{GroupId, NetworkId, RouteTableId, SecurityListId};
+use crate::core::ids::{GroupId, NetworkId, RouteTableId, SecurityListId, short_id};
+use crate::core::life::{Existence, Recorded};
 use crate::core::owner::is_state_id;
 use crate::core::resources::{Group, Network, Subnet};
 use crate::core::rule::{ALL_PORTS, Direction, Peer, Protocol, Rule};
@@ -107,6 +108,17 @@ impl Named {
         (vcn.is_none() || self.vcn_id.as_deref() == vcn) && !is_final(&self.lifecycle_state)
     }
 
+    fn into_cluster(self, compartment: &str) -> OkeCluster {
+        let mut tags = self.tags.flat().into_iter();
+        let state_id = tags.find(|(key, value)| is_state_id(key) && !value.is_empty());
+        OkeCluster {
+            id: self.id,
+            name: self.name,
+            state_id: state_id.map(|(_, value)| value),
+            compartment: compartment.to_owned(),
+        }
+    }
+
     fn into_group(self) -> Group {
         Group {
             id: self.id.into(),
@@ -132,35 +144,53 @@ pub async fn clusters_in(
         let listed: Vec<Named> = oci
             .read_all(&LIST_CLUSTERS, "", &[("compartmentId", compartment)])
             .await?;
-        for found in listed.into_iter().filter(|cluster| cluster.is_live_in(vcn)) {
-            let mut tags = found.tags.flat().into_iter();
-            let state_id = tags
-                .find(|(key, value)| is_state_id(key) && !value.is_empty())
-                .map(|(_, value)| value);
-            clusters.push(Cluster::Oke(OkeCluster {
-                id: found.id,
-                name: found.name,
-                state_id,
-                compartment: compartment.clone(),
-            }));
-        }
+        let live = listed.into_iter().filter(|cluster| cluster.is_live_in(vcn));
+        clusters.extend(live.map(|found| Cluster::Oke(found.into_cluster(compartment))));
     }
     Ok(clusters)
 }
 
+/// The cluster that a record names, in whatever state, if it is listed.
+pub async fn recorded_cluster(
+    oci: &Oci,
+    key: &Recorded,
+) -> Result<Option<(OkeCluster, Existence)>, CloudError> {
+    for compartment in &key.compartments {
+        let listed: Vec<Named> = oci
+            .read_all(&LIST_CLUSTERS, "", &[("compartmentId", compartment)])
+            .await?;
+        let is_it = |it: &Named| short_id(&it.id) == key.label.identity();
+        if let Some(found) = listed.into_iter().find(is_it) {
+            let existence = match found.lifecycle_state.as_str() {
+                "DELETING" | "DELETED" => Existence::Deleted,
+                _ => Existence::Exists(None),
+            };
+            return Ok(Some((found.into_cluster(compartment), existence)));
+        }
+    }
+    Ok(None)
+}
+
 /// The groups of a VCN, without their rules.
 pub async fn groups(oci: &Oci, network: &Network) -> Result<Vec<Group>, CloudError> {
+    groups_in(oci, &network.compartments, Some(&network.id)).await
+}
+
+/// The groups of one VCN, or of any.
+pub async fn groups_in(
+    oci: &Oci,
+    compartments: &BTreeSet<String>,
+    vcn: Option<&str>,
+) -> Result<Vec<Group>, CloudError> {
     let mut groups = Vec::new();
-    for compartment in &network.compartments {
-        let query = [
-            ("compartmentId", compartment.as_str()),
-            ("vcnId", &network.id),
-        ];
+    for compartment in compartments {
+        let mut query = vec![("compartmentId", compartment.as_str())];
+        query.extend(vcn.map(|id| ("vcnId", id)));
         let listed: Vec<Named> = oci.read_all(&LIST_GROUPS, "", &query).await?;
         groups.extend(
             listed
                 .into_iter()
-                .filter(|group| group.is_live_in(Some(&network.id)))
+                .filter(|group| group.is_live_in(vcn))
                 .map(Named::into_group),
         );
     }

@@ -11,6 +11,7 @@ use crate::core::error::CloudError;
 use crate::core::ids::{JobId, ResourceRef};
 use crate::core::inventory::{Fact, Inventory, Need};
 use crate::core::kinds::{Cloud, Service};
+use crate::core::life::Existence;
 use crate::core::outcome::Outcome;
 use crate::core::plan::Operation;
 use crate::core::resources::EndpointRef;
@@ -130,6 +131,18 @@ impl Provider for Oci {
             }
             Need::Clusters(place) => {
                 Fact::Clusters(place.clone(), network::clusters(self, place).await?)
+            }
+            Need::Existence(key) => {
+                let found = network::recorded_cluster(self, key).await?;
+                Fact::Existence(key.clone(), found.map_or(Existence::Unlisted, |it| it.1))
+            }
+            Need::RemainingNodes(key) => {
+                let found = network::recorded_cluster(self, key).await?;
+                let (cluster, _) = found.ok_or_else(unsupported)?;
+                Fact::RemainingNodes(
+                    key.clone(),
+                    topology::remaining_pools(self, &cluster).await?,
+                )
             }
             Need::AllClusters(region) => Fact::AllClusters(
                 region.clone(),

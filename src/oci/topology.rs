@@ -1,4 +1,4 @@
-//! The calls that only a diagnosis makes: node pools, routes, peerings, addresses and export options.
+//! The calls about what lies around storage: node pools, routes, peerings, addresses and export options.
 
 use std::net::IpAddr;
 
@@ -72,12 +72,28 @@ pub async fn virtual_node_pools(oci: &Oci, cluster: &OkeCluster) -> Result<Vec<P
     pools(oci, &LIST_VIRTUAL_NODE_POOLS, cluster).await
 }
 
-async fn pools(oci: &Oci, list: &Call, cluster: &OkeCluster) -> Result<Vec<Pool>, CloudError> {
+/// A pool that is being deleted still has nodes.
+pub async fn remaining_pools(oci: &Oci, cluster: &OkeCluster) -> Result<usize, CloudError> {
+    let mut pools = listed_pools(oci, &LIST_NODE_POOLS, cluster).await?;
+    pools.extend(listed_pools(oci, &LIST_VIRTUAL_NODE_POOLS, cluster).await?);
+    pools.retain(|pool| pool.lifecycle_state != "DELETED");
+    Ok(pools.len())
+}
+
+async fn listed_pools(
+    oci: &Oci,
+    list: &Call,
+    cluster: &OkeCluster,
+) -> Result<Vec<WirePool>, CloudError> {
     let query = [
         ("compartmentId", cluster.compartment.as_str()),
         ("clusterId", &cluster.id),
     ];
-    let mut listed: Vec<WirePool> = oci.read_all(list, "", &query).await?;
+    oci.read_all(list, "", &query).await
+}
+
+async fn pools(oci: &Oci, list: &Call, cluster: &OkeCluster) -> Result<Vec<Pool>, CloudError> {
+    let mut listed = listed_pools(oci, list, cluster).await?;
     listed.retain(|pool| !is_final(&pool.lifecycle_state));
     let pool = |found: WirePool| {
         let place = found.node_config_details;

@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::ledger::{Ledger, Moment, Note};
+use super::life::{Lifeline, Phase};
 use super::picture::{Holding, Picture, Place, Recorded};
 use super::setup::{MOST_GROUPS, Setup};
 use crate::core::outcome::{Change, Outcome, Status};
@@ -44,6 +45,9 @@ breaches! {
     RecordLost,
     NeverAttached,
     NoConvergence,
+    LiveClusterReleased,
+    GoneClusterKept,
+    AccessNotGivenBack,
 }
 
 /// A write of mountlink's that the cloud carried out.
@@ -69,6 +73,10 @@ struct Read {
 #[derive(Default)]
 struct Actor {
     is_release: bool,
+    /// Whether it releases because of an event, and not for a person.
+    is_automatic: bool,
+    /// The phase of `prod` that the oldest of its reads may show.
+    first_phase: Phase,
     /// Whether a call of its failed, or showed an old state out of turn.
     is_troubled: bool,
     last_read: BTreeMap<String, Read>,
@@ -87,6 +95,7 @@ pub struct Checker {
     history: Vec<(Timestamp, Picture)>,
     ledger: Ledger,
     actors: Vec<Actor>,
+    pub lifeline: Lifeline,
     pub breaches: Vec<(Breach, String)>,
     /// How often each excuse was used.
     pub excused: BTreeMap<&'static str, usize>,
@@ -100,6 +109,7 @@ impl Checker {
             history,
             ledger: Ledger::default(),
             actors: Vec::new(),
+            lifeline: Lifeline::default(),
             breaches: Vec::new(),
             excused: BTreeMap::new(),
         }
@@ -137,6 +147,14 @@ impl Checker {
         self.actors.len() - 1
     }
 
+    /// `since` is the oldest time that a read of its may show.
+    pub fn new_teardown(&mut self, since: Timestamp) -> usize {
+        let actor = self.new_actor(true);
+        self.actors[actor].is_automatic = true;
+        self.actors[actor].first_phase = self.lifeline.at(since);
+        actor
+    }
+
     pub fn troubled(&mut self, actor: usize) {
         self.actors[actor].is_troubled = true;
     }
@@ -172,6 +190,9 @@ impl Checker {
             let may_be_blind = self.setup.is_aws() && (is_at_once || !write.has_list);
             // Any other write is judged as if its writer had known the truth.
             let basis = if may_be_blind { shown } else { self.latest() };
+            if self.actors[write.actor].is_automatic {
+                self.judge_teardown(write.actor, endpoint, basis, &after);
+            }
             for place in self.now().beyond(&after) {
                 self.judge_removal(write.actor, &place, basis, &after);
             }
@@ -208,6 +229,33 @@ impl Checker {
         if write.is_answered {
             actor.accepted.extend(meant);
         }
+    }
+
+    /// Only `prod` ever goes, so a release is right only if that was gone at some time in the run.
+    fn judge_teardown(&mut self, actor: usize, endpoint: &str, basis: Moment, after: &Picture) {
+        let (first, last) = (self.actors[actor].first_phase, self.lifeline.now());
+        // On OKE the first `prod` stays deleted.
+        let was_gone = last >= Phase::Gone && (first <= Phase::Gone || !self.setup.is_aws());
+        for group in ["prodnfs", "shared", "devnfs"] {
+            let (place, known) = (
+                (endpoint.to_owned(), self.setup.group(group)),
+                self.picture(basis),
+            );
+            let is_removed = known.has(&place) && self.now().has(&place) && !after.has(&place);
+            let is_marked =
+                after.has_automatic_release(&place) && !self.now().has_automatic_release(&place);
+            if (is_removed || is_marked) && (!was_gone || group == "devnfs") {
+                self.breach(Breach::LiveClusterReleased, place);
+            } else if is_removed {
+                self.excuse("automatic removals");
+            }
+        }
+    }
+
+    /// Whether some live cluster that a person has not shut out is meant to have a group that mountlink released.
+    fn may_be_given_back(&self, place: &Place, picture: &Picture) -> bool {
+        let has_dev = picture.storage_tags()["mountlink:cluster"].contains("dev");
+        self.lifeline.now() == Phase::Rebuilt || (has_dev && place.1 == self.setup.group("shared"))
     }
 
     fn judge_removal(&mut self, actor: usize, place: &Place, basis: Moment, after: &Picture) {
@@ -261,6 +309,15 @@ impl Checker {
             self.breach(Breach::ReleasedGroupPutBack, place);
         } else if self
             .ledger
+            .held_at(place, basis, |note| note == Note::ReleasedWhileGone)
+        {
+            if self.may_be_given_back(place, after) {
+                self.excuse("groups given back");
+            } else {
+                self.breach(Breach::ReleasedGroupPutBack, place);
+            }
+        } else if self
+            .ledger
             .held_at(place, basis, |note| note == Note::Contested)
         {
             if self.may_have_overwritten(actor, place) {
@@ -300,8 +357,17 @@ impl Checker {
             // A blind write of tags may replace a group's record with an earlier one.
             if known != was && is != was {
                 self.ledger.end(&place, next, |note| {
-                    matches!(note, Note::Released | Note::Contested)
+                    matches!(
+                        note,
+                        Note::Released | Note::ReleasedWhileGone | Note::Contested
+                    )
                 });
+            }
+            // So may a run that takes back an automatic release, just as a person makes it theirs.
+            let was_automatic = |it: &Picture| it.has_automatic_release(&place);
+            if was_automatic(self.picture(basis)) && !was_automatic(self.now()) && is != was {
+                self.excuse("a person's releases lost to a blind write");
+                self.ledger.end(&place, next, |note| note == Note::Released);
             }
             // Any run may finish the repair that this one declares.
             let is_contested = self
@@ -340,12 +406,18 @@ impl Checker {
             self.ledger.end(&place, next, |note| {
                 matches!(
                     note,
-                    Note::RemovedByRival | Note::Overwritten { .. } | Note::Contested
+                    Note::RemovedByRival
+                        | Note::Overwritten { .. }
+                        | Note::Contested
+                        | Note::ReleasedWhileGone
                 )
             });
         }
         for place in self.chosen_places(&after) {
             match after.recorded(&place) {
+                Some(Recorded::Released) if after.has_automatic_release(&place) => {
+                    self.ledger.begin(&place, Note::ReleasedWhileGone, next);
+                }
                 Some(Recorded::Released) => self.ledger.begin(&place, Note::Released, next),
                 Some(Recorded::Held)
                     if self
@@ -443,17 +515,56 @@ impl Checker {
             Some(Recorded::Held) if id != endpoint && !holding.groups.contains(group) => true,
             _ => !holding.left(group).is_empty(),
         };
-        now.endpoints[endpoint]
-            .groups
-            .union(&self.setup.chosen(now))
-            .count()
-            <= MOST_GROUPS
+        let is_for_prod_alone = *group == self.setup.group("prodnfs")
+            || !now.storage_tags()["mountlink:cluster"].contains("dev");
+        let is_prod_away = matches!(self.lifeline.now(), Phase::Draining | Phase::Gone);
+        !(is_for_prod_alone && is_prod_away)
+            && now.endpoints[endpoint]
+                .groups
+                .union(&self.setup.chosen(now))
+                .count()
+                <= MOST_GROUPS
             && !now.endpoints.iter().any(holds_back)
+    }
+
+    /// Judges what is left of the group that only `prod` has.
+    fn judge_end_of_life(&mut self, now: &Picture) {
+        let (group, phase) = (self.setup.group("prodnfs"), self.lifeline.now());
+        let places = Vec::from_iter(now.endpoints.keys().map(|id| (id.clone(), group.clone())));
+        let is_automatic = |place: &Place| now.has_automatic_release(place);
+        let has_room = |place: &Place| {
+            let groups = &now.endpoints[&place.0].groups;
+            groups.union(&self.setup.chosen(now)).count() <= MOST_GROUPS
+        };
+        let is_held_back = places.iter().any(|place| match now.recorded(place) {
+            Some(Recorded::Released) => !is_automatic(place),
+            Some(Recorded::Held) => !now.has(place),
+            _ => false,
+        });
+        let breaches = Vec::from_iter(places.iter().filter_map(|place| {
+            let is_held = now.has(place) && now.recorded(place) == Some(Recorded::Held);
+            // AWS allows no empty list.
+            let could_go = now.endpoints[&place.0]
+                .groups
+                .iter()
+                .any(|id| now.recorded(&(place.0.clone(), id.clone())).is_none());
+            match phase {
+                Phase::Gone if is_held && could_go => Some((Breach::GoneClusterKept, place)),
+                Phase::Rebuilt if is_automatic(place) && has_room(place) && !is_held_back => {
+                    Some((Breach::AccessNotGivenBack, place))
+                }
+                _ => None,
+            }
+        }));
+        for (breach, place) in breaches {
+            self.breach(breach, place);
+        }
     }
 
     /// Judges the state that is left once all is calm.
     pub fn settled(&mut self) {
         let now = self.now().clone();
+        self.judge_end_of_life(&now);
         for place in self.chosen_places(&now) {
             let is_ours = self
                 .ledger

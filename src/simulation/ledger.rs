@@ -23,6 +23,8 @@ pub enum Note {
     MissedByRelease,
     /// The record says that the group is to stay off. It lasts until a blind write changes that record.
     Released,
+    /// The same, for as long as its cluster is gone. It also ends when the group is back.
+    ReleasedWhileGone,
     /// The record says `held`, and the rival took the group off. It lasts until a blind write undoes either.
     Contested,
 }

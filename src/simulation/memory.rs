@@ -6,6 +6,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::ledger::Moment;
+use super::life::{Phase, REBUILT};
 use super::picture::{Holding, Picture};
 use super::plant::Planted;
 use super::setup::{CLUSTERS, GROUPS, SUBNET, Setup};
@@ -15,6 +16,7 @@ use crate::core::error::{CloudError, Fault};
 use crate::core::example::admitting_all;
 use crate::core::ids::{Groups, JobId, ResourceRef};
 use crate::core::inventory::{Fact, Inventory, Need};
+use crate::core::life::{Ending, Existence, News, Recorded};
 use crate::core::outcome::Outcome;
 use crate::core::plan::Operation;
 use crate::core::resources::{Endpoint, EndpointRef, Endpoints, Group, State, Storage, Subnet};
@@ -56,7 +58,25 @@ impl Memory {
     }
 
     fn answer(&self, stage: &mut Stage, call: &Call, need: &Need) -> Inventory {
+        let phase = self.planted.borrow().misread_phase(stage.phase_for(call));
+        // On OKE a cluster that is built again is another, and the first stays deleted.
+        let phase_of = |key: &Recorded| match phase {
+            _ if key.label.name() != "prod" => Phase::Alive,
+            Phase::Rebuilt if !self.setup.is_aws() && !key.label.answers_to(REBUILT) => Phase::Gone,
+            phase => phase,
+        };
         let fact = match need {
+            Need::Existence(key) => Fact::Existence(
+                key.clone(),
+                match phase_of(key) {
+                    Phase::Alive | Phase::Rebuilt => Existence::Exists(None),
+                    Phase::Gone if self.setup.is_aws() => Existence::Unlisted,
+                    Phase::Draining | Phase::Gone => Existence::Deleted,
+                },
+            ),
+            Need::RemainingNodes(key) => {
+                Fact::RemainingNodes(key.clone(), usize::from(phase_of(key) == Phase::Draining))
+            }
             Need::Storage(_) | Need::Tags(_) | Need::Endpoints(_) | Need::Endpoint(_) => {
                 return self.describe(stage, call, need);
             }
@@ -80,7 +100,12 @@ impl Memory {
                         compartment: String::new(),
                     })
                 };
-                Fact::Clusters(network.clone(), CLUSTERS.map(cluster).into())
+                let live = match phase {
+                    Phase::Alive => CLUSTERS.to_vec(),
+                    Phase::Draining | Phase::Gone => vec![CLUSTERS[1]],
+                    Phase::Rebuilt => vec![(REBUILT, "prod"), CLUSTERS[1]],
+                };
+                Fact::Clusters(network.clone(), live.into_iter().map(cluster).collect())
             }
             other => panic!("no story has {other:?}"),
         };
@@ -168,6 +193,11 @@ fn carry_out(stage: &mut Stage, call: &Call, operation: Operation) -> Result<(),
             after.endpoint_mut(&at.id).tags.extend(tags);
             (Some(at.id), false)
         }
+        Operation::UntagEndpoint { at, tags } => {
+            let own = &mut after.endpoint_mut(&at.id).tags;
+            own.retain(|key, value| tags.get(key) != Some(value));
+            (Some(at.id), false)
+        }
         Operation::ReplaceGroups { at, groups } => {
             after.endpoint_mut(&at.id).groups = as_list(groups);
             (Some(at.id), true)
@@ -222,8 +252,22 @@ impl Provider for Memory {
         Outcome::on(self.setup.kind.cloud())
     }
 
-    fn parse(&self, _: &Value) -> Result<Work, Box<Outcome>> {
-        Ok(Target::Resource(self.setup.resource()).into())
+    fn parse(&self, event: &Value) -> Result<Work, Box<Outcome>> {
+        let text = |paths: [&str; 2]| paths.iter().find_map(|it| event.pointer(it)?.as_str());
+        let subject = text(["/requestParameters/name", "/data/resourceId"]);
+        let group = text(["/requestParameters/groupId", "/data/resourceId"]);
+        let call = text(["/eventName", "/eventType"]).unwrap().to_lowercase();
+        let news = match () {
+            () if call.contains("createcluster") => News::Created(None),
+            () if call.contains("deletecluster") => {
+                News::Ending(Ending::Deleted(subject.unwrap().to_owned(), None))
+            }
+            () if call.contains("securitygroup") => {
+                News::Ending(Ending::GroupInUse(group.unwrap().into()))
+            }
+            () => return Ok(Target::Resource(self.setup.resource()).into()),
+        };
+        Ok(Target::News(news).into())
     }
 
     async fn list(&self, from: &Cursor) -> Result<Listing, CloudError> {

@@ -6,6 +6,7 @@
 mod checker;
 mod dice;
 mod ledger;
+mod life;
 mod memory;
 mod picture;
 mod plant;
@@ -121,6 +122,30 @@ fn the_promises_hold_in_memory() {
     }
 }
 
+fn with_teardown(telling: Telling) -> Telling {
+    Telling {
+        has_teardown: true,
+        ..telling
+    }
+}
+
+#[test]
+fn the_promises_hold_through_a_teardown_and_a_rebuild() {
+    let seeds = seeds_or(0..600);
+    let totals = hold_to_promises(seeds.clone(), |seed, telling| {
+        in_memory(seed, with_teardown(telling))
+    });
+    if seeds.count() >= 600 {
+        for what in [
+            "automatic removals",
+            "groups given back",
+            "kept for a live cluster",
+        ] {
+            assert!(totals.contains_key(what), "no seed had: {what}");
+        }
+    }
+}
+
 /// Each of these limits is in `docs/architecture.md`, and takes hundreds of thousands of seeds to meet.
 #[test]
 fn the_rarest_races_end_within_the_stated_limits() {
@@ -153,6 +178,8 @@ fn the_promises_hold_on_the_wire() {
         }
     };
     assert!(hold_to_promises(seeds_or(0..150), on_the_wire)["writes"] > 0);
+    let torn_down = |seed, telling| on_the_wire(seed, with_teardown(telling));
+    assert!(hold_to_promises(seeds_or(0..45), torn_down)["automatic removals"] > 0);
 }
 
 #[test]
@@ -182,6 +209,7 @@ fn a_run_that_is_cut_at_any_call_is_finished_by_the_next() {
                 Telling {
                     cut_at: Some((call, when)),
                     traced: true,
+                    has_teardown: false,
                 },
             )
         });
@@ -210,7 +238,11 @@ fn each_kind_of_breach_has_a_planted_fault_that_trips_it() {
     }
     for (plant, breach) in Plant::ALL {
         let trips = |seed: &u64| {
-            let story = tell(&InMemory(Some(plant)), *seed, Telling::default());
+            let telling = Telling {
+                has_teardown: plant.needs_teardown(),
+                ..Telling::default()
+            };
+            let story = tell(&InMemory(Some(plant)), *seed, telling);
             story.breaches.iter().any(|(found, _)| *found == breach)
         };
         // One seed in ten thousand has that race, so the search for it starts at one that is known.

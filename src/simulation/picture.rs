@@ -45,7 +45,8 @@ impl Holding {
                     .get(&format!("{RESULT}{group}"))?
                     .split_once(' ')?;
                 let left = self.left(group);
-                let has_left = |owner| left.split(' ').any(|name| name == owner);
+                let names = || left.split(' ').map(|name| name.trim_start_matches("gone:"));
+                let has_left = |owner| names().any(|name| name == owner);
                 if left.contains("all:") || owners.split(' ').all(has_left) {
                     "r"
                 } else {
@@ -59,6 +60,16 @@ impl Holding {
             'r' => Some(Recorded::Released),
             _ => None,
         }
+    }
+
+    /// Whether the record says that mountlink released the group for a cluster that was gone.
+    pub fn has_automatic_release(&self, group: &str) -> bool {
+        let Some(record) = self.tags.get("mountlink:result:record") else {
+            return self.left(group).contains("gone:");
+        };
+        let mut words = record.split(' ');
+        let word = words.find(|word| word.starts_with(&group[group.len() - 12..]));
+        word.is_some_and(|word| word.split(':').count() == 5)
     }
 
     /// On AWS, who has released the group.
@@ -95,6 +106,10 @@ impl Picture {
 
     pub fn recorded(&self, (endpoint, group): &Place) -> Option<Recorded> {
         self.endpoints[endpoint].recorded(group)
+    }
+
+    pub fn has_automatic_release(&self, (endpoint, group): &Place) -> bool {
+        self.endpoints[endpoint].has_automatic_release(group)
     }
 
     pub fn endpoint_mut(&mut self, id: &str) -> &mut Holding {

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::checker::Breach;
+use super::life::Phase;
 use super::picture::{Holding, RESULT, Recorded};
 use crate::core::error::{CloudError, Fault};
 use crate::core::ids::Tags;
@@ -43,11 +44,19 @@ pub enum Plant {
     MissesAnEndpoint,
     /// `held` is never recognised, so every run writes it.
     WritesEveryTime,
+    /// A cluster that is being deleted seems to have no nodes.
+    OverlooksNodes,
+    /// Every cluster that is asked about seems deleted, as its event says.
+    BelievesTheEvent,
+    /// Every cluster that is asked about seems to exist.
+    MissesTheDeletion,
+    /// A cluster that was built again seems to be gone still.
+    MissesTheRebuild,
 }
 
 impl Plant {
     /// Each with the breach that it must be caught as.
-    pub const ALL: [(Self, Breach); 18] = [
+    pub const ALL: [(Self, Breach); 22] = [
         (Self::ReplacesTags, Breach::ForeignTagLost),
         (Self::ReplacesForUnion, Breach::ForeignGroupLost),
         (Self::SkipsTheCheck, Breach::ForeignGroupLost),
@@ -66,7 +75,19 @@ impl Plant {
         (Self::ErasesTheRecord, Breach::RecordLost),
         (Self::MissesAnEndpoint, Breach::NeverAttached),
         (Self::WritesEveryTime, Breach::NoConvergence),
+        (Self::OverlooksNodes, Breach::LiveClusterReleased),
+        (Self::BelievesTheEvent, Breach::LiveClusterReleased),
+        (Self::MissesTheDeletion, Breach::GoneClusterKept),
+        (Self::MissesTheRebuild, Breach::AccessNotGivenBack),
     ];
+
+    pub fn needs_teardown(self) -> bool {
+        use Plant::*;
+        matches!(
+            self,
+            OverlooksNodes | BelievesTheEvent | MissesTheDeletion | MissesTheRebuild
+        )
+    }
 }
 
 /// One actor's plant, if it has one, and what the plant remembers.
@@ -97,6 +118,16 @@ impl Planted {
             clusters.replace("-2", "")
         } else {
             clusters.to_owned()
+        }
+    }
+
+    pub fn misread_phase(&self, phase: Phase) -> Phase {
+        match (self.plant, phase) {
+            (Some(Plant::OverlooksNodes), Phase::Draining)
+            | (Some(Plant::BelievesTheEvent), _)
+            | (Some(Plant::MissesTheRebuild), Phase::Rebuilt) => Phase::Gone,
+            (Some(Plant::MissesTheDeletion), _) => Phase::Alive,
+            _ => phase,
         }
     }
 

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::checker::{Checker, Write};
 use super::dice::Dice;
 use super::ledger::Moment;
+use super::life::Phase;
 use super::picture::Picture;
 use super::rival;
 use super::setup::Setup;
@@ -127,6 +128,11 @@ impl Stage {
             Duration::ZERO
         };
         self.checker.moment_at(self.clock.now() - call.age - lag)
+    }
+
+    /// The phase of `prod` that a read shows.
+    pub fn phase_for(&self, call: &Call) -> Phase {
+        self.checker.lifeline.at(self.clock.now() - call.age)
     }
 
     pub fn showed(&mut self, call: &Call, endpoint: &str, moment: Moment) {

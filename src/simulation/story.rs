@@ -11,11 +11,12 @@ use serde_json::{Value, json};
 
 use super::checker::{Breach, Checker};
 use super::dice::Dice;
+use super::life::{self, Phase, Rumour};
 use super::rival;
 use super::setup::{GROUPS, Setup};
 use super::stage::{Line, Stage, Weather, When};
 use crate::core::outcome::{Outcome, Reason};
-use crate::core::policy::Config;
+use crate::core::policy::{Config, WhenClusterGone};
 use crate::core::request::{Intent, Scope};
 use crate::engine::batch::process_with;
 use crate::engine::sweep::MemoryQueue;
@@ -27,6 +28,17 @@ use crate::support::scheduler::Scheduler;
 /// Longer than any lag, and than any call takes.
 const CALM: Duration = Duration::from_secs(30);
 
+/// Each may come at any time, so most are false or early.
+const RUMOURS: [Rumour; 7] = [
+    Rumour::Deleted("prod"),
+    Rumour::Deleted("prod"),
+    Rumour::Deleted("dev"),
+    Rumour::GroupInUse("prodnfs"),
+    Rumour::GroupInUse("shared"),
+    Rumour::GroupInUse("devnfs"),
+    Rumour::Created,
+];
+
 /// How the actors reach the stage.
 pub trait Way {
     fn provider(&self, line: Line, run: Run) -> impl Provider;
@@ -37,6 +49,8 @@ pub struct Telling {
     /// Tells instead the story of one delivery, which is cut off at this call.
     pub cut_at: Option<(usize, When)>,
     pub traced: bool,
+    /// Whether `prod` may be deleted and built again, under `when_cluster_gone: release`.
+    pub has_teardown: bool,
 }
 
 pub struct Story {
@@ -50,6 +64,7 @@ enum Role {
     Delivery,
     Sweep,
     Release(Scope),
+    News(Rumour),
 }
 
 struct Cast<'a, W> {
@@ -79,6 +94,20 @@ pub fn tell(way: &impl Way, seed: u64, telling: Telling) -> Story {
         weather.stalls = dice.pick(&[4, 4, 25]);
         (roles, rival_acts) = (choose_roles(setup, &mut dice), dice.below(5));
     }
+    let (mut config, mut last_phase) = (Config::default(), Phase::Alive);
+    if telling.has_teardown {
+        config.when_cluster_gone = WhenClusterGone::Release;
+        last_phase = dice.pick(&[
+            Phase::Alive,
+            Phase::Draining,
+            Phase::Gone,
+            Phase::Rebuilt,
+            Phase::Rebuilt,
+        ]);
+        for _ in 0..3 + dice.below(4) {
+            roles.push(Role::News(dice.pick(&RUMOURS)));
+        }
+    }
     let (dead, counts, trace) = (
         [].into(),
         [].into(),
@@ -97,16 +126,23 @@ pub fn tell(way: &impl Way, seed: u64, telling: Telling) -> Story {
     let cast = Cast {
         way,
         setup,
-        run: Run::new(Config::default(), clock),
+        run: Run::new(config, clock),
         stage: Arc::new(stage.into()),
     };
 
     scheduler.run(async {
+        if telling.has_teardown {
+            cast.play(&Role::Delivery).await;
+        }
         let actors = roles.iter().map(async |role| {
             cast.dawdle().await;
+            if matches!(role, Role::News(_)) {
+                cast.dawdle().await;
+            }
             cast.play(role).await;
         });
-        join(join_all(actors), cast.play_rival(rival_acts)).await;
+        let others = join(cast.play_rival(rival_acts), cast.live_until(last_phase));
+        join(join_all(actors), others).await;
         cast.settle(roles.iter().find(|role| matches!(role, Role::Release(_))))
             .await;
     });
@@ -173,10 +209,10 @@ impl<W: Way> Cast<'_, W> {
 
     /// Plays a role, and then each task that it has queued, as the deployed function would.
     async fn play(&self, role: &Role) {
-        let mut messages = vec![if matches!(role, Role::Sweep) {
-            Task::Everything.to_message()
-        } else {
-            event(self.setup)
+        let mut messages = vec![match role {
+            Role::Sweep => Task::Everything.to_message(),
+            Role::News(rumour) => life::event(self.setup, *rumour),
+            Role::Delivery | Role::Release(_) => event(self.setup),
         }];
         while let Some(message) = messages.pop() {
             let queue = MemoryQueue::default();
@@ -206,10 +242,16 @@ impl<W: Way> Cast<'_, W> {
 
     /// One process's work on one message, until it ends or is cut off.
     async fn invoke(&self, role: &Role, message: Value, queue: &MemoryQueue) {
-        let actor = self
-            .stage()
-            .checker
-            .new_actor(matches!(role, Role::Release(_)));
+        let actor = match role {
+            Role::News(Rumour::Deleted(_) | Rumour::GroupInUse(_)) => {
+                let since = self.run.clock.now() - Duration::from_secs(1);
+                self.stage().checker.new_teardown(since)
+            }
+            _ => self
+                .stage()
+                .checker
+                .new_actor(matches!(role, Role::Release(_))),
+        };
         let provider = self.way.provider(
             Line {
                 stage: self.stage.clone(),
@@ -236,6 +278,7 @@ impl<W: Way> Cast<'_, W> {
             match outcome.reason {
                 Some(Reason::Contested) => stage.count("contested"),
                 Some(Reason::Released) => stage.count("released"),
+                Some(Reason::ClusterAlive) => stage.count("kept for a live cluster"),
                 _ if outcome.cut_short => stage.count("out of time"),
                 _ => {}
             }
@@ -250,6 +293,19 @@ impl<W: Way> Cast<'_, W> {
             _ => Poll::Ready(()),
         })
         .await;
+    }
+
+    async fn live_until(&self, last: Phase) {
+        let phases = [Phase::Draining, Phase::Gone, Phase::Rebuilt];
+        for phase in phases.into_iter().filter(|phase| *phase <= last) {
+            self.dawdle().await;
+            if phase == Phase::Rebuilt {
+                self.dawdle().await;
+            }
+            let mut stage = self.stage();
+            stage.note(|| format!("prod is {phase:?}"));
+            stage.checker.lifeline.enter(phase, self.run.clock.now());
+        }
     }
 
     async fn play_rival(&self, acts: usize) {
@@ -275,7 +331,15 @@ impl<W: Way> Cast<'_, W> {
             (weather.storm, weather.cut_at) = (0, None);
         }
         self.play_in_calm(&Role::Sweep).await;
-        if let Some(release) = release {
+        // The event of a deletion is delivered until it is done. On OKE the first `prod` stays deleted.
+        let phase = self.stage().checker.lifeline.now();
+        let is_deleted = phase == Phase::Gone || (phase == Phase::Rebuilt && !self.setup.is_aws());
+        let teardown = Some(&Role::News(Rumour::Deleted("prod"))).filter(|_| is_deleted);
+        for release in release
+            .into_iter()
+            .chain(teardown)
+            .chain(release.filter(|_| is_deleted))
+        {
             // A release may make room for a group that did not fit, and that it then has to release too.
             for _ in GROUPS {
                 if self.play_in_calm(release).await + self.play_in_calm(&Role::Sweep).await == 0 {

@@ -11,8 +11,9 @@ use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use axum::http::{HeaderMap, Uri};
 use serde_json::{Value, json};
 
+use super::life::{self, Phase};
 use super::picture::{Holding, Picture};
-use super::setup::{CLUSTERS, GROUPS, SUBNET, Setup};
+use super::setup::{GROUPS, SUBNET, Setup};
 use super::stage::{Call, Line, Refusal, Stage};
 use super::story::Way;
 use crate::aws::Aws;
@@ -104,8 +105,7 @@ fn first_world(setup: Setup) -> World {
     let world = if setup.is_aws() {
         json!({"aws": {"groups": groups, "file_systems": {id: {"kind": setup.kind}}}})
     } else {
-        let clusters = Value::from_iter(CLUSTERS.map(|(id, name)| (id, json!({"name": name}))));
-        json!({"oci": {"groups": groups, "clusters": clusters, "subnets": {SUBNET: {}}, "mount_targets": {id: {"subnet": SUBNET}}}})
+        json!({"oci": {"groups": groups, "subnets": {SUBNET: {}}, "mount_targets": {id: {"subnet": SUBNET}}}})
     };
     serde_json::from_value(world).unwrap()
 }
@@ -121,6 +121,20 @@ fn painted(mut world: World, picture: &Picture) -> World {
             let mount_target = world.oci.mount_targets.get_mut(&id).unwrap();
             (mount_target.groups, mount_target.tags) = (groups, tags);
         }
+    }
+    world
+}
+
+fn in_phase(mut world: World, setup: Setup, phase: Phase) -> World {
+    let part = life::clusters_in_world(setup, phase);
+    fn member<T: serde::de::DeserializeOwned>(part: &Value, name: &str) -> T {
+        serde_json::from_value(part[name].clone()).unwrap()
+    }
+    if setup.is_aws() {
+        (world.aws.clusters, world.aws.nodes) = (member(&part, "clusters"), member(&part, "nodes"));
+    } else {
+        world.oci.clusters = member(&part, "clusters");
+        world.oci.node_pools = member(&part, "node_pools");
     }
     world
 }
@@ -199,10 +213,9 @@ impl Wire {
         } else {
             stage.checker.latest()
         };
-        let mut sandbox = Sandbox::new(
-            painted(self.world.clone(), stage.checker.picture(moment)),
-            stage.clock.clone(),
-        );
+        let world = painted(self.world.clone(), stage.checker.picture(moment));
+        let world = in_phase(world, stage.setup, stage.phase_for(call));
+        let mut sandbox = Sandbox::new(world, stage.clock.clone());
         let response = sandbox.handle(request);
         if reads_endpoints {
             for endpoint in named_in(stage.checker.now(), &response.body) {

@@ -7,9 +7,10 @@ use serde::de::IgnoredAny;
 
 use super::input::{self, YamlError, variable};
 use crate::core::owner::names_in;
-use crate::core::policy::{Config, Mode};
+use crate::core::policy::{Config, Mode, WhenClusterGone};
 
 const MAX_BYTES: u64 = 1 << 20;
+const WHEN_CLUSTER_GONE: &str = "MOUNTLINK_WHEN_CLUSTER_GONE";
 
 #[derive(Debug, thiserror::Error)]
 #[error("bad configuration in {place}: {cause}")]
@@ -32,6 +33,8 @@ pub enum Cause {
     UnknownMode(String),
     #[error("{0:?} is neither true nor false")]
     NoBoolean(String),
+    #[error("{0:?} is neither warn nor release")]
+    NeitherWarnNorRelease(String),
 }
 
 impl Cause {
@@ -65,6 +68,13 @@ pub fn load(file: Option<&Path>) -> Result<Config, ConfigError> {
     if let Some(text) = variable("MOUNTLINK_VERIFY") {
         let parsed = text.trim().to_ascii_lowercase().parse();
         config.verify = parsed.map_err(|_| Cause::NoBoolean(text).at("MOUNTLINK_VERIFY"))?;
+    }
+    if let Some(text) = variable(WHEN_CLUSTER_GONE) {
+        config.when_cluster_gone = match text.trim().to_ascii_lowercase().as_str() {
+            "warn" => WhenClusterGone::Warn,
+            "release" => WhenClusterGone::Release,
+            _ => return Err(Cause::NeitherWarnNorRelease(text).at(WHEN_CLUSTER_GONE)),
+        };
     }
     let compartments = variable("MOUNTLINK_OCI_NETWORK_COMPARTMENTS").unwrap_or_default();
     config.oci_network_compartments = names_in(&compartments).map(str::to_owned).collect();

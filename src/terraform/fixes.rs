@@ -7,12 +7,12 @@ use serde_json::{Value as Json, json};
 use super::aws::tables;
 use super::hcl::{Block, Value, comment};
 use super::rules::{self, label};
-use crate::core::join;
 use crate::core::kinds::Cloud;
 use crate::core::ports::Ports;
 use crate::core::resources::Storage;
 use crate::core::rule::{Direction, Protocol};
 use crate::core::topology::{Destination, Hop, Route};
+use crate::core::{join, shell_words};
 use crate::diagnosis::finding::extend_uniquely;
 use crate::diagnosis::fix::Fix;
 
@@ -185,22 +185,6 @@ pub fn then_apply(storage: &Storage) -> String {
 /// A command as a line of a fix.
 pub fn command(words: &[&str]) -> String {
     shell_words(words) + "\n"
-}
-
-/// A command for a POSIX shell, in which every word stays one word.
-pub fn shell_words(words: &[&str]) -> String {
-    let quoted = |word: &&str| {
-        let is_plain = !word.is_empty()
-            && word
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "-_.:/=".contains(c));
-        if is_plain {
-            (*word).to_owned()
-        } else {
-            format!("'{}'", word.replace('\'', r"'\''"))
-        }
-    };
-    join(words.iter().map(quoted), " ")
 }
 
 fn aws(storage: &Storage, words: &[&str]) -> String {

@@ -10,4 +10,5 @@ pub mod plan;
 pub mod resource;
 mod rules;
 pub mod state;
+pub mod suggestion;
 mod table;

@@ -48,6 +48,7 @@ CASES: dict[str, dict[str, Any]] = {
         "log_retention_days": 7,
         "debug_log": True,
         "verify": True,
+        "when_cluster_gone": "release",
     },
 } | {
     mode + "_nodes" * nodes + "_addons" * addons + "_roles" * roles: {
@@ -142,13 +143,16 @@ def test_debug_log_is_off_unless_asked_for(case: str, variable: str | None) -> N
     assert variables(deployed(case)).get("MOUNTLINK_LOG") == variable
 
 
-@pytest.mark.parametrize(("verify", "escaped"), [("false", 200), ("true", 190)])
-def test_longest_parameters_fit_in_lambdas_variables(verify: str, escaped: int) -> None:
+@pytest.mark.parametrize(
+    ("verify", "when_gone", "escaped"), [("false", "warn", 200), ("true", "warn", 190), ("true", "release", 150)]
+)
+def test_longest_parameters_fit_in_lambdas_variables(verify: str, when_gone: str, escaped: int) -> None:
     """Lambda measures them as JSON. docs/deploy-aws.md promises room for so many escaped characters."""
     template, name = sam.load(), "n" * 32
     config = ('"' * escaped).ljust(template["Parameters"]["Config"]["MaxLength"], "x")
     url = f"https://sqs.cn-northwest-1.amazonaws.com.cn/{ACCOUNT}/{name}"
     parameters = {"Name": name, "Config": config, "Mode": "report", "DebugLog": "true", "Verify": verify}
+    parameters["WhenClusterGone"] = when_gone
     resources = sam.resolve(template, parameters, KNOWN | {"Queue": url, "SweepQueue": f"{url}-sweep"})
     assert len(json.dumps(variables(resources), separators=(",", ":"))) <= 4096
 
@@ -237,6 +241,9 @@ def test_only_result_tags_can_be_written() -> None:
         ("Addon", "enforce_addons", "enforce_nodes_roles"),
         ("ec2:DescribeRouteTables", "tuned", EVERYTHING),
         ("MOUNTLINK_VERIFY", "tuned", EVERYTHING),
+        ("MOUNTLINK_WHEN_CLUSTER_GONE", "tuned", EVERYTHING),
+        ("DeleteCluster", "tuned", EVERYTHING),
+        ("DeleteSecurityGroup", "tuned", EVERYTHING),
         ("iam:PassRole", "enforce_addons_roles", "enforce_addons"),
     ],
 )

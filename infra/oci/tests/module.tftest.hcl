@@ -232,6 +232,47 @@ run "verify" {
   }
 }
 
+run "nothing_is_released_by_default" {
+  command = plan
+
+  assert {
+    condition     = length(oci_events_rule.life) == 0 && !contains(keys(oci_functions_function.this.config), "MOUNTLINK_WHEN_CLUSTER_GONE")
+    error_message = "By default there must be neither the rules nor the variable."
+  }
+}
+
+run "when_cluster_gone_in_the_configuration" {
+  command = plan
+
+  variables {
+    config                  = { when_cluster_gone = "release" }
+    network_compartment_ids = ["ocid1.compartment.oc1..network"]
+  }
+
+  assert {
+    condition     = length(oci_events_rule.life) == 2 && oci_events_rule.life[1].compartment_id == "ocid1.compartment.oc1..network"
+    error_message = "Each compartment that may have clusters or groups must have a rule."
+  }
+
+  assert {
+    condition     = strcontains(join(" ", oci_identity_policy.compartment[1].statements), "inspect cluster-node-pools") && !strcontains(join(" ", oci_identity_policy.compartment[1].statements), "route-tables")
+    error_message = "A release needs to read node pools, and nothing further."
+  }
+}
+
+run "when_cluster_gone" {
+  command = plan
+
+  variables {
+    when_cluster_gone = "release"
+  }
+
+  assert {
+    condition     = oci_functions_function.this.config.MOUNTLINK_WHEN_CLUSTER_GONE == "release" && strcontains(oci_events_rule.life[0].condition, "clustersapi.deletecluster.end")
+    error_message = "when_cluster_gone must set its variable and deploy its rule."
+  }
+}
+
 run "bad_variables" {
   command = plan
 

@@ -14,11 +14,11 @@ use super::args::{Common, Extent, Format};
 use super::output::{Output, plain, progress_bar, show_progress};
 use super::session::{Inputs, Session};
 use super::{Exit, Result};
-use crate::core::join;
 use crate::core::kinds::Cloud;
 use crate::core::outcome::Outcome;
 use crate::diagnosis::audit::Code;
 use crate::engine::Provider;
+use crate::inspect::clusters;
 use crate::inspect::fleet::{self, Audit, Progress};
 
 /// Each account and region has rate limits of its own.
@@ -59,11 +59,9 @@ pub async fn run(common: &Common, output: &Output, extent: &Extent, check: bool)
     // A cluster may be missing from just the rows that could not be checked.
     if let Some(name) = &extent.cluster {
         rows.retain(|row| row.report.concerns(name) || row.has(Code::Unverified));
-        if rows.is_empty() && errors.is_empty() && !names.is_empty() && !names.contains(name) {
-            bail!(
-                "no cluster is called {name}; there are: {}",
-                join(names, ", ")
-            );
+        if rows.is_empty() && errors.is_empty() && !names.contains(name) {
+            let hint = clusters::hint(name, names.iter().map(String::as_str));
+            bail!("no cluster is called {name}{hint}");
         }
     }
     rows.sort_by_cached_key(Row::rank);

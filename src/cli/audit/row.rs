@@ -6,9 +6,9 @@ use serde_json::json;
 use crate::cli::args::Common;
 use crate::core::kinds::Cloud;
 use crate::core::outcome::Outcome;
+use crate::core::shell_words;
 use crate::diagnosis::audit::{Code, Finding, Report};
 use crate::diagnosis::finding::Verdict;
-use crate::terraform::fixes;
 
 pub struct Row {
     pub cloud: Cloud,
@@ -56,7 +56,7 @@ impl Row {
 
     pub fn command(&self, finding: &Finding) -> String {
         let words = finding.next.iter().chain(&self.flags).map(String::as_str);
-        fixes::shell_words(&Vec::from_iter(["mountlink"].into_iter().chain(words)))
+        shell_words(&Vec::from_iter(["mountlink"].into_iter().chain(words)))
     }
 
     /// A finding's message, which ends in its command.

@@ -70,7 +70,7 @@ fn colour(code: Code) -> Style {
     if code <= Code::Refused { RED } else { YELLOW }
 }
 
-/// Each row is one line. Names and lists that do not fit are cut short, and ids and findings never are.
+/// Each row is one line. Names and lists that do not fit are cut short, and ids, places and findings never are.
 fn table(rows: &[Row], shows_place: bool, width: u16) -> Table {
     let mut table = Table::new();
     table
@@ -100,7 +100,7 @@ fn table(rows: &[Row], shows_place: bool, width: u16) -> Table {
     let last = table.column_count() - 1;
     for (index, column) in table.column_iter_mut().enumerate() {
         column.set_padding((0, if index == last { 0 } else { 2 }));
-        if index == 0 || index == last {
+        if index == 0 || index == last || (shows_place && index == 1) {
             column.set_constraint(ColumnConstraint::ContentWidth);
         }
     }

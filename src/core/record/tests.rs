@@ -8,12 +8,20 @@ fn records(id: &'static str, callers: usize) -> impl Strategy<Value = Record> {
     let labels =
         |pattern: &'static str, sizes| btree_set(pattern.prop_map(ClusterLabel::from), sizes);
     let names = move |most| labels("[a-z][a-z0-9._-]{0,9}", 0..=most);
-    let entry =
-        (0..3usize, labels("[a-z]{1,9}", 1..=3), names(2)).prop_map(|(n, owners, left)| Entry {
-            hold: Hold::ALL[n],
-            left: &left - &owners,
+    let parts = (0..3usize, labels("[a-z]{1,9}", 1..=3), names(2), 0..4usize);
+    let entry = parts.prop_map(|(n, owners, left, gone)| {
+        let (hold, left) = (Hold::ALL[n], &left - &owners);
+        let leavers = left
+            .iter()
+            .chain(owners.iter().filter(|_| hold.is_let_go()));
+        let gone = leavers.take(gone).cloned().collect();
+        Entry {
+            hold,
             owners,
-        });
+            left,
+            gone,
+        }
+    });
     (
         btree_map(id.prop_map(GroupId::from), entry, 0..5),
         names(callers),
@@ -102,6 +110,7 @@ fn a_holder_is_recorded_under_its_present_name_alone() {
         hold: Hold::Held,
         owners: ["old/1".into(), "b/2".into()].into(),
         left: ["older/1".into(), "c/3".into()].into(),
+        gone: [].into(),
     };
     entry.hold_for(&"new/1".into());
     assert_eq!(
@@ -122,6 +131,7 @@ fn format_1_is_written_as_documented() {
         hold: Hold::Held,
         owners: ["a".into(), "c".into()].into(),
         left: ["b".into()].into(),
+        gone: [].into(),
     };
     let record = Record {
         groups: [("sg-0123456789abcdef0".into(), entry)].into(),

@@ -12,12 +12,13 @@ use crate::sandbox::message::{Answer, from_token, page, refuse};
 use crate::sandbox::rule::Rule;
 use crate::sandbox::{Request, Sandbox};
 
-pub const OPERATIONS: [&str; 5] = [
+pub const OPERATIONS: [&str; 6] = [
     "DescribeNetworkInterfaces",
     "DescribeSecurityGroups",
     "DescribeInstances",
     "ModifyNetworkInterfaceAttribute",
     "CreateTags",
+    "DeleteTags",
 ];
 const FSX_TAG: &str = "AmazonFSx.FileSystemId";
 /// How the description of a mount target's interface begins.
@@ -142,6 +143,20 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str) -> Answe
                 || no_interface(id),
                 |interface| add_tags(&mut interface.tags, (1..).map_while(tag).collect(), true),
             )
+        }
+        // A tag that is given with a value goes only if it has that value.
+        "DeleteTags" => {
+            let id = request.get("ResourceId.1").unwrap_or_default();
+            let Some(interface) = sandbox.interface_mut(id) else {
+                return no_interface(id);
+            };
+            let part = |n: usize, name| request.get(&format!("Tag.{n}.{name}"));
+            for (key, value) in (1..).map_while(|n| Some((part(n, "Key")?, part(n, "Value")))) {
+                let is_meant =
+                    |it: &String, has: &String| it == key && value.is_none_or(|it| it == has);
+                interface.tags.retain(|it, has| !is_meant(it, has));
+            }
+            Ok(json!({}))
         }
         _ => unknown(operation),
     }

@@ -79,9 +79,12 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str, ids: &[S
                 account.region,
                 cluster()?.oidc_id.as_deref().unwrap_or(name)
             );
-            Ok(
-                json!({"cluster": {"name": name, "version": "1.33", "resourcesVpcConfig": {"vpcId": cluster()?.vpc}, "identity": {"oidc": {"issuer": issuer}}}}),
-            )
+            let found = cluster()?;
+            Ok(json!({"cluster": {
+                "name": name, "version": "1.33", "status": found.state.as_deref().unwrap_or("ACTIVE").to_uppercase(),
+                "createdAt": found.created.map(|it| it.as_second()),
+                "resourcesVpcConfig": {"vpcId": found.vpc}, "identity": {"oidc": {"issuer": issuer}},
+            }}))
         }
         "ListFargateProfiles" => {
             Ok(json!({"fargateProfileNames": Vec::from_iter(cluster()?.fargate_profiles.keys())}))

@@ -246,6 +246,7 @@ impl<'a> Layout<'a> {
             .keys()
             .map(|(vpc, _)| *vpc)
             .chain(listed)
+            .chain(self.account.clusters.values().map(|it| it.vpc.as_str()))
             .collect()
     }
 

@@ -248,6 +248,9 @@ pub struct Node {
 pub struct Cluster {
     #[serde(default = "vpc")]
     pub vpc: String,
+    /// EKS's own word, if it is not ACTIVE.
+    pub state: Option<String>,
+    pub created: Option<jiff::Timestamp>,
     /// The last part of its OIDC issuer.
     pub oidc_id: Option<String>,
     #[serde(default)]

@@ -36,6 +36,7 @@ pub fn clusters(evidence: &Evidence, config: &Config) -> Value {
             .filter_map(|it| it.role.clone().zip(it.target.clone()));
         let written = json!({
             "vpc": found.vpc.as_deref().or(subnet.map(|it| &*it.network)),
+            "state": found.is_deleting.then_some("DELETING"),
             "oidc_id": found.issuer.as_ref().and_then(|it| it.rsplit('/').next()),
             "pod_identity_roles": sorted(roles.iter().filter_map(|it| it.role.as_ref())),
             "pod_identity_targets": Value::from_iter(targets),

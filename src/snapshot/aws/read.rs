@@ -210,7 +210,7 @@ impl Reader<'_> {
                 .into_iter()
                 .flatten(),
         );
-        // Where the list is denied, a cluster may still be asked for by a name that a tag gives.
+        // A cluster that the list lacks may still be asked for, by a name that a tag gives.
         let of_storage = self
             .evidence
             .storage
@@ -218,12 +218,9 @@ impl Reader<'_> {
             .filter_map(|it| self.evidence.known.tags(it).ok());
         let tagged = of_storage.chain(self.evidence.instances.values().map(|it| &it.tags));
         let listed = names.clone();
-        if unread.denied().contains(eks::LIST_CLUSTERS) {
-            let cloud = Cloud::Aws;
-            let claims =
-                tagged.flat_map(|tags| owner::claims(tags, cloud, &aws.run.config.owner_tags));
-            names.extend(claims.map(|claim| claim.name).filter(|it| is_id(it)));
-        }
+        let claims =
+            tagged.flat_map(|tags| owner::claims(tags, Cloud::Aws, &aws.run.config.owner_tags));
+        names.extend(claims.map(|claim| claim.name).filter(|it| is_id(it)));
         for name in names {
             let cluster = match unread.check(eks::cluster(aws, name.clone()).await, Some(&name)) {
                 Some(Some(cluster)) => cluster,

@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 use super::interface;
 use super::read::{Described, Evidence};
 use crate::aws::fsx::INTERFACE_TAG;
+use crate::core::advice::TERRAFORM_TOKEN;
 use crate::core::inventory::Inventory;
 use crate::core::join;
 use crate::core::kinds::Holder;
@@ -158,6 +159,13 @@ fn add_settings(world: &mut Value, storage: &Storage, reply: &Value) {
     ]
     .concat();
     let mut api = excerpt(reply, &names);
+    if let Some(token) = storage
+        .creation_token
+        .as_ref()
+        .filter(|it| it.starts_with(TERRAFORM_TOKEN))
+    {
+        api["CreationToken"] = json!(token);
+    }
     world["lifecycle_policies"] = take(&mut api, "LifecyclePolicies");
     // Its settings are all that is left of the root volume.
     let root = take(&mut api, "Volumes");

@@ -52,10 +52,12 @@ impl Reader<'_> {
             ),
         };
         progress(Progress::Found(resources.len()));
-        let mut replies = Vec::new();
+        let (mut replies, own) = (Vec::new(), file_systems.clone());
         for (resource, listed) in resources {
-            let calls = Calls::of(resource.service)?;
-            let reading = self.oci.get(&calls.get, &resource.id).await;
+            let reading = self
+                .oci
+                .get(&Calls::of(resource.service)?.get, &resource.id)
+                .await;
             let reply: Value = match listed {
                 None => reading?,
                 Some(listed) => self
@@ -63,13 +65,22 @@ impl Reader<'_> {
                     .check(reading, Some(&resource.id))
                     .unwrap_or(listed),
             };
-            let holder = self.holder(&reply).await;
-            self.put(Tenancy::collection_of(calls.kind), &resource.id, holder);
-            if let Some(export_set) = reply["exportSetId"].as_str() {
-                file_systems.extend(self.exports(&resource.id, export_set).await);
-            }
+            file_systems.extend(self.put_holder(&resource, &reply).await?);
             replies.push(reply);
             progress(Progress::ReadOne);
+        }
+        // A file system may be served through a mount target in another compartment.
+        for id in own {
+            let reading = storage::mount_targets_of(self.oci, &id).await;
+            for resource in self.unread.check(reading, Some(&id)).unwrap_or_default() {
+                let calls = Calls::of(resource.service)?;
+                if !self.has(Tenancy::collection_of(calls.kind), &resource.id)
+                    && let Some(reply) = self.get(&calls.get, &resource.id).await
+                {
+                    file_systems.extend(self.put_holder(&resource, &reply).await?);
+                    replies.push(reply);
+                }
+            }
         }
         for id in file_systems {
             let written = match self.get(&GET_FILE_SYSTEM, &id).await {
@@ -79,6 +90,20 @@ impl Reader<'_> {
             self.put("file_systems", &id, written);
         }
         Ok(replies)
+    }
+
+    /// Gives the OCIDs of the file systems that it exports.
+    async fn put_holder(
+        &mut self,
+        resource: &ResourceRef,
+        reply: &Value,
+    ) -> Result<Vec<String>, CloudError> {
+        let (kind, holder) = (Calls::of(resource.service)?.kind, self.holder(reply).await);
+        self.put(Tenancy::collection_of(kind), &resource.id, holder);
+        Ok(match reply["exportSetId"].as_str() {
+            Some(export_set) => self.exports(&resource.id, export_set).await,
+            None => Vec::new(),
+        })
     }
 
     /// All that holds groups, each with what its list says of it; and the OCIDs of all file systems.

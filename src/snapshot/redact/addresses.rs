@@ -44,6 +44,9 @@ fn number(address: IpAddr) -> u128 {
 impl Addresses {
     pub fn for_all(seen: &BTreeSet<IpNet>) -> Result<Self, NoRoom> {
         let (kept, mut moved) = (ranges(&KEPT), BTreeMap::new());
+        // A range that is partly private stays, and so must all that is in it.
+        let mut straddling = Vec::from_iter(seen.iter().filter(|it| it.prefix_len() > 4));
+        straddling.retain(|range| kept.iter().any(|it| range.contains(it)));
         for room in ranges(&UNUSED) {
             let is_public = |range: &IpNet| {
                 range.addr().is_ipv6() == room.addr().is_ipv6()
@@ -51,6 +54,7 @@ impl Addresses {
                     && !kept
                         .iter()
                         .any(|it| it.contains(range) || range.contains(it))
+                    && !straddling.iter().any(|it| it.contains(range))
             };
             // In this order, a range comes just after any that holds it.
             let public = BTreeSet::from_iter(seen.iter().map(IpNet::trunc).filter(is_public));

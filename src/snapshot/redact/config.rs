@@ -11,7 +11,7 @@ use crate::core::ids::Tags;
 use crate::core::kinds::Cloud;
 use crate::core::node::Membership;
 use crate::core::owner::{self, is_state_id};
-use crate::core::policy::{Config, Term, WhenRemoved};
+use crate::core::policy::{Config, Term, WhenClusterGone, WhenRemoved};
 use crate::core::record::Record;
 use crate::snapshot::tidy;
 
@@ -34,10 +34,10 @@ impl Redactor<'_> {
             let names = Vec::from_iter(others.iter().chain([name]).map(String::as_str));
             let of_nodes = node_groups.iter().filter_map(|group| {
                 let terms = Some(config.node_terms(name, group)).filter(|it| !it.is_empty())?;
-                Some(json!({"name": glob(group), "associated_security_groups": self.terms(terms)}))
+                Some(json!({"name": glob(group), "associated_security_groups": self.terms(terms, name)}))
             });
             let mut entry = tidy(json!({
-                "storage_groups": self.terms(config.all_storage_terms(&names)), "node_groups": Value::from_iter(of_nodes),
+                "storage_groups": self.terms(config.all_storage_terms(&names), others.last().unwrap_or(name)), "node_groups": Value::from_iter(of_nodes),
             }));
             (entry != json!({})).then(|| {
                 entry["name"] = glob(name).into();
@@ -47,6 +47,7 @@ impl Redactor<'_> {
         let compartments = |all: &[String]| Value::from_iter(all.iter().map(|it| self.text(it)));
         tidy(json!({
             "when_removed": (config.when_removed == WhenRemoved::Reattach).then_some("reattach"),
+            "when_cluster_gone": (config.when_cluster_gone == WhenClusterGone::Release).then_some("release"),
             "verify": config.verify, "infer_owner_from": config.infer_owner_from, "ignore_kinds": config.ignore_kinds,
             "owner_tags": Value::from_iter(config.owner_tags.iter().map(|key| self.key(key))),
             "oci_compartments": compartments(&[&config.oci_compartments[..], &config.oci_network_compartments].concat()),
@@ -55,9 +56,21 @@ impl Redactor<'_> {
         }))
     }
 
-    fn terms(&self, terms: Vec<&Term>) -> Value {
+    /// Where `{cluster}` is only a part of a word, the whole word has a stand-in of its own.
+    fn terms(&self, terms: Vec<&Term>, cluster: &str) -> Value {
         let text = |it: &Option<String>| it.as_ref().map(|it| self.text(it));
         let term = |term: &Term| {
+            let filled = term.for_cluster(cluster);
+            let is_joined = |it: &String| {
+                let (before, after) = it.split_once("{cluster}").unwrap_or_default();
+                before.ends_with(char::is_alphanumeric) || after.starts_with(char::is_alphanumeric)
+            };
+            let mut texts = term
+                .name
+                .iter()
+                .chain(term.tags.keys())
+                .chain(term.tags.values());
+            let term = if texts.any(is_joined) { &filled } else { term };
             let mut written = tidy(json!({
                 "id": text(&term.id), "name": text(&term.name), "tags": self.tags("", &json!(term.tags)),
                 "cluster_security_group": term.cluster_security_group,

@@ -19,6 +19,11 @@ const PLAIN_ATTRIBUTES: [&str; 4] = [
     "encryptintransit",
     "crossaccount",
 ];
+/// The options of NFS, Lustre and the mount helper, none of which takes a secret.
+const OPTION_NAMES: &str = "accesspoint acdirmax acdirmin acregmax acregmin actimeo addr async az bg crossaccount fg flock \
+    hard iam intr localflock lock lookupcache mountport mountproto mounttargetip nconnect nfsvers noac noatime nodiratime \
+    nolock noresvport nosharecache notls port proto region relatime resvport retrans ro rsize rw sec soft sync tcp timeo \
+    tls udp vers wsize xprtsec _netdev";
 /// The values of mount options that name nothing.
 const OPTION_VALUES: [&str; 10] = [
     "tcp", "tcp6", "udp", "rdma", "sys", "krb5", "krb5i", "krb5p", "tls", "none",
@@ -72,16 +77,21 @@ impl Redactor<'_> {
         self.words.text_keeping(key, &phrases, |_| false)
     }
 
+    /// What is not known to be an option may be a piece of a password.
     fn option(&self, option: &str) -> String {
-        let Some((key, value)) = option.split_once('=') else {
-            return option.to_owned();
-        };
-        // A size, a time or a version.
-        let is_number = value.len() <= 8 && value.parse::<f64>().is_ok() && !key.contains("pass");
-        if is_number || OPTION_VALUES.contains(&value) {
-            return option.to_owned();
+        let is_known = |name: &str| OPTION_NAMES.split_whitespace().any(|it| it == name.trim());
+        match option.split_once('=') {
+            None if is_known(option) => option.to_owned(),
+            Some((name, value)) if is_known(name) => {
+                // A size, a time or a version.
+                let is_number = value.len() <= 8 && value.parse::<f64>().is_ok();
+                if is_number || OPTION_VALUES.contains(&value) {
+                    return option.to_owned();
+                }
+                format!("{name}={}", self.text(value))
+            }
+            _ => self.text(option),
         }
-        format!("{key}={}", self.text(value))
     }
 
     /// An ordinary word is replaced only if it is also in some name.

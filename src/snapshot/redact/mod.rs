@@ -41,17 +41,24 @@ impl Redacted {
 
 pub fn redact(mut world: Value, config: &Config) -> Result<Redacted, NoRoom> {
     remove_addons(&mut world);
-    let mut places = Vec::new();
-    visit(&world, "", &mut |key, text| {
-        let is_place = ["region", "zone", "zone_id"].contains(&key);
-        places.extend(is_place.then(|| text.to_owned()));
-    });
-    let mut words = Words::new(places);
+    let mut words = Words::new(places(&world));
     // The first pass only finds the words and the addresses.
     Redactor::of(&words, &world).world(&world, config);
     words.choose()?;
     let world = Redactor::of(&words, &world).world(&world, config);
     Ok(Redacted { world, words })
+}
+
+/// The names of the region and its zones, as the cloud gives them. A label may be called `zone` too.
+fn places(world: &Value) -> Vec<String> {
+    let subnets = world["aws"]["subnets"]
+        .as_object()
+        .into_iter()
+        .flat_map(Map::values);
+    let zones = subnets.flat_map(|subnet| [&subnet["zone"], &subnet["zone_id"]]);
+    let all = zones.chain([&world["aws"]["region"], &world["oci"]["region"]]);
+    let names = all.filter_map(Value::as_str).filter(|it| !it.is_empty());
+    names.map(str::to_owned).collect()
 }
 
 /// Their values are the one thing that cannot be replaced and still mean the same.
@@ -66,16 +73,16 @@ fn remove_addons(world: &mut Value) {
     }
 }
 
-/// Calls `look` with each text and the key that it is under, and with each key under an empty one.
-fn visit(value: &Value, key: &str, look: &mut impl FnMut(&str, &str)) {
+/// Calls `look` with each text and each key, apart from those of tags. `key` is what the value is under.
+fn visit(value: &Value, key: &str, look: &mut impl FnMut(&str)) {
     match value {
-        Value::String(text) => look(key, text),
+        Value::String(text) => look(text),
         Value::Array(items) => items.iter().for_each(|item| visit(item, key, look)),
         // A tag may have any key.
         Value::Object(_) if key.ends_with("tags") || key == "access_points" => {}
         Value::Object(members) => {
             for (key, member) in members {
-                look("", key);
+                look(key);
                 visit(member, key, look);
             }
         }
@@ -118,7 +125,7 @@ struct Redactor<'a> {
 impl<'a> Redactor<'a> {
     fn of(words: &'a Words, world: &Value) -> Self {
         let mut ocids = BTreeMap::new();
-        visit(world, "", &mut |_, text| {
+        visit(world, "", &mut |text| {
             let is_recorded = ["ocid1.cluster.", "ocid1.networksecuritygroup."]
                 .iter()
                 .any(|it| text.starts_with(it));

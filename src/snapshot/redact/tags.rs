@@ -3,21 +3,25 @@
 use serde_json::Value;
 
 use super::{Redactor, each_member, each_text};
+use crate::core::advice::STACK_TAG;
 use crate::core::ids::short_id;
+use crate::core::kinds::{Cloud, Kind, Service};
 use crate::core::node::NODE_GROUP_TAG;
-use crate::core::record::{HASH_BYTES, PREFIX};
+use crate::core::record::{GONE, HASH_BYTES, PREFIX};
+use crate::core::selector::STORAGE_KINDS;
 use crate::core::topology::FLOATING_TAG;
 use crate::core::{join, short_hash};
 
 /// The parts of keys that mountlink reads, beside those that name a cluster. In lower case.
-const KEY_PHRASES: [&str; 13] = [
+const KEY_PHRASES: [&str; 14] = [
     "mountlink:result:owners",
     "mountlink:result:groups",
     "mountlink:result:record",
     "mountlink:result:caller:",
     PREFIX,
     "mountlink:storage-for",
-    "mountlink:storage-kinds",
+    STORAGE_KINDS,
+    STACK_TAG,
     "mountlink:ignore",
     NODE_GROUP_TAG,
     "csivolumename",
@@ -26,7 +30,8 @@ const KEY_PHRASES: [&str; 13] = [
     "state_id",
 ];
 /// The words of a record on AWS.
-const RECORD_PHRASES: [&str; 6] = [
+const RECORD_PHRASES: [&str; 7] = [
+    GONE,
     "held",
     "pending",
     "released",
@@ -60,10 +65,19 @@ impl Redactor<'_> {
             "mountlink:result:owners" if self.is_oci => {
                 join(value.split(' ').map(|it| self.label(it)), " ")
             }
-            "mountlink:storage-kinds" => value.to_owned(),
+            STORAGE_KINDS => {
+                let services =
+                    Service::storage_of(Cloud::Aws).chain(Service::storage_of(Cloud::Oci));
+                let kinds =
+                    Vec::from_iter(services.flat_map(|it| it.row().kinds).map(Kind::to_string));
+                keeping(&Vec::from_iter(kinds.iter().map(String::as_str)))
+            }
             "mountlink:ignore" => keeping(&["true", "false", "no", "off", "0"]),
             key if key.starts_with(PREFIX) => keeping(&RECORD_PHRASES),
-            key if key.contains("/cluster") => keeping(&["owned", "shared", "true"]),
+            // In these the value is no name.
+            key if key.contains("/cluster/") || key.ends_with("csi.aws.com/cluster") => {
+                keeping(&["owned", "shared", "true"])
+            }
             _ => self.text(value),
         }
     }

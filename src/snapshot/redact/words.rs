@@ -17,7 +17,7 @@ use crate::core::owner;
 /// How ids, names and paths start, and the fixed parts of DNS names and handles.
 const PHRASES: &str = "fs- fc- fsmt- fsap- fsvol- svm- dra- sg- eni- i- subnet- vpc- rtb- acl- pcx- tgw- tgw-attach- \
     tgw-rtb- pl- nat- igw- eigw- vgw- vpce- pvc- fss- fargate- file-system/ access-point/ role/ key/ plugins/ aws:// \
-    oci:// amazonaws.com amazonaws.com.cn on.aws {cluster} default";
+    oci:// amazonaws.com amazonaws.com.cn on.aws {cluster} default terraform-";
 
 pub struct Words {
     /// In lower case, the longest first.
@@ -219,7 +219,10 @@ fn head_of_id(text: &str) -> Option<usize> {
         .into_iter()
         .find(|(start, _)| text.starts_with(start))?
         .1;
-    let (end, _) = text.match_indices(separator).nth(3)?;
+    // A wildcard may end an ARN before its region.
+    let cut_short = || text.ends_with('*').then(|| text.len() - 1);
+    let fourth = text.match_indices(separator).nth(3).map(|(end, _)| end);
+    let end = fourth.or_else(cut_short)?;
     let is_plain = |c: char| {
         c.is_ascii_lowercase() || c.is_ascii_digit() || c == separator || "-*".contains(c)
     };
@@ -228,7 +231,10 @@ fn head_of_id(text: &str) -> Option<usize> {
 
 /// It is as long as the word, if there is room, and is digits or hex digits if the word is.
 fn stand_in(word: &str, number: usize) -> String {
-    let start = if word.chars().all(|c| c.is_ascii_digit()) {
+    // A name that the cloud's rules do not allow stays such a name.
+    let start = if !word.is_ascii() {
+        'é'
+    } else if word.chars().all(|c| c.is_ascii_digit()) {
         '0'
     } else if word.chars().all(|c| c.is_ascii_hexdigit()) {
         'a'
@@ -272,7 +278,7 @@ mod tests {
                 "ip-52-1-2-3.corp [2600::1]:/ 52.1.0.0/16 ::/0",
                 "ip-240-0-2-3.x001 [3fff::]:/ 240.0.0.0/16 ::/0",
             ),
-            ("Zürich 東京 🦀 defaults", "x00001 x3 x4 x0000002"),
+            ("Zürich 東京 🦀 defaults", "é00001 é3 é4 x0000002"),
         ];
         for (text, wanted) in cases {
             assert_eq!(redacted(text), wanted);

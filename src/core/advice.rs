@@ -1,0 +1,94 @@
+//! The warnings that only the command line gives, for a person who is about to decide.
+
+use super::edit::Decision;
+use super::ids::{Groups, Tags};
+use super::inventory::{Known, attempt};
+use super::join;
+use super::kinds::Cloud;
+use super::observation::Observation;
+use super::outcome::{Code, Warning};
+use super::owner::Owner;
+use super::topology::Region;
+
+/// CloudFormation puts this on all that it makes and can tag, and nobody else can.
+pub const STACK_TAG: &str = "aws:cloudformation:stack-name";
+/// How a creation token starts that the AWS provider made up.
+pub const TERRAFORM_TOKEN: &str = "terraform-";
+
+pub fn warnings(observation: &Observation, decision: &Decision) -> Known<Vec<Warning>> {
+    let mut warnings = Vec::from_iter(managed_elsewhere(observation, decision));
+    for owner in &observation.owners.found {
+        let Some(groups) = decision.released_by.get(&owner.label()) else {
+            continue;
+        };
+        if is_running(observation, owner)? {
+            warnings.push(Code::ReleasedButRunning.warn(format!(
+                "{0} is running, and {1} was released for it: `mountlink apply --resume {2}` attaches it again; if {0} should stay out, remove what names it as an owner ({3})",
+                owner.name(),
+                observation.names_of(groups),
+                observation.storage.id,
+                owner.evidence
+            )));
+        }
+    }
+    Ok(warnings)
+}
+
+/// A read that fails counts as no. On OCI only a live cluster can be an owner.
+fn is_running(observation: &Observation, owner: &Owner) -> Known<bool> {
+    let inventory = observation.inventory;
+    if observation.storage.kind.cloud() == Cloud::Oci
+        || attempt(inventory.all_clusters(&Region))?.is_ok_and(|all| all.contains(&owner.cluster))
+    {
+        return Ok(true);
+    }
+    let nodes = attempt(inventory.nodes(&Region))?;
+    let mut names = nodes.into_iter().flatten().flat_map(|node| &node.clusters);
+    Ok(names.any(|name| name == owner.name()))
+}
+
+/// Only where the tool reads the list of groups back, and so would undo the change.
+fn managed_elsewhere(observation: &Observation, decision: &Decision) -> Option<Warning> {
+    let storage = observation.storage;
+    let argument = storage.kind.row().reverting_argument?;
+    let edits = decision.edits.iter();
+    let added: Groups = edits
+        .flat_map(|edit| &edit.groups - &edit.endpoint.groups)
+        .collect();
+    if added.is_empty() {
+        return None;
+    }
+    let (ids, noun) = (join(&added, ", "), storage.kind.row().endpoint_noun);
+    let message = if let Some(stack) = observation.tags.get(STACK_TAG) {
+        format!(
+            "the CloudFormation stack {stack} made it, and sets the groups anew when it updates or replaces a {noun}: add {ids} to the SecurityGroups of each"
+        )
+    } else {
+        let sign = sign_of_terraform(storage.creation_token.as_deref(), observation.tags)?;
+        let tags = if storage.kind.cloud() == Cloud::Oci {
+            r#", freeform_tags["mountlink:result:owners"], freeform_tags["mountlink:result:record"]"#
+        } else {
+            ""
+        };
+        format!(
+            "Terraform seems to manage it ({sign}), and its next apply may take {ids} off again: give each {noun} the line `lifecycle {{ ignore_changes = [{argument}{tags}] }}`"
+        )
+    };
+    Some(Code::ManagedElsewhere.warn(message))
+}
+
+/// No cloud says who manages a resource. The tags are those that teams commonly add.
+fn sign_of_terraform(token: Option<&str>, tags: &Tags) -> Option<String> {
+    if let Some(token) = token.filter(|token| token.starts_with(TERRAFORM_TOKEN)) {
+        return Some(format!("its creation token is {token}"));
+    }
+    let is_tool = |word: &str| ["terraform", "opentofu", "tofu", "terragrunt"].contains(&word);
+    let (key, value) = tags.iter().find(|(key, value)| {
+        let key = key.rsplit(['.', '/', ':']).next().unwrap_or_default();
+        let key = key.to_ascii_lowercase().replace(['-', '_', ' '], "");
+        let value = value.trim().to_ascii_lowercase();
+        let says_who = ["managedby", "createdby", "provisionedby", "provisioner"].contains(&&*key);
+        (is_tool(&key) && !["false", "no"].contains(&&*value)) || (says_who && is_tool(&value))
+    })?;
+    Some(format!("it has the tag {key}={value}"))
+}

@@ -1,0 +1,363 @@
+//! A dedicated storage group for one cluster: the least rules for the groups that its nodes carry.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::mount::{Flow, Mount, Side, Volume};
+use crate::core::cluster::Cluster;
+use crate::core::ids::{GroupId, Groups, NetworkId, SubnetId};
+use crate::core::inventory::{Inventory, Known};
+use crate::core::join;
+use crate::core::kinds::{Cloud, Kind};
+use crate::core::owner::{self, EKS_OWN_TAG, names_in};
+use crate::core::policy::Config;
+use crate::core::ports::Ports;
+use crate::core::resources::{Group, Network};
+use crate::core::rule::{Direction, Peer, Rule};
+use crate::core::selector::{self, STORAGE_FOR};
+use crate::core::topology::{Pool, Region};
+
+pub struct Wish<'a> {
+    pub cluster: &'a Cluster,
+    pub kind: Kind,
+    pub volume: Volume,
+    /// The storage's network. By default it is the nodes'.
+    pub network: Option<NetworkId>,
+    pub config: &'a Config,
+    /// Where groups are sought, on OCI.
+    pub compartments: BTreeSet<String>,
+}
+
+#[derive(Debug)]
+pub struct Suggestion {
+    pub network: NetworkId,
+    /// What the group's tag calls the cluster.
+    pub designation: String,
+    pub rules: BTreeSet<Opening>,
+    /// What a person should know before applying it.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Party {
+    NewGroup,
+    Existing(Peer),
+}
+
+/// One rule, on `holder`, about traffic with `peer`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Opening {
+    pub holder: Party,
+    pub direction: Direction,
+    pub peer: Party,
+    pub ports: Ports,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum NoSuggestion {
+    #[error("{0} has no running node or node pool, so it is not known whom the group should admit")]
+    NoClients(String),
+    #[error("the nodes of {0} are in several networks ({1}): give the storage's with --network")]
+    SeveralNetworks(String, String),
+}
+
+/// Nodes or pods that are alike.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    network: NetworkId,
+    subnet: Option<SubnetId>,
+    groups: Groups,
+}
+
+struct Suggester<'a> {
+    inventory: &'a Inventory,
+    wish: &'a Wish<'a>,
+    notes: Vec<String>,
+}
+
+pub fn suggest(inventory: &Inventory, wish: &Wish) -> Known<Result<Suggestion, NoSuggestion>> {
+    let mut suggester = Suggester {
+        inventory,
+        wish,
+        notes: Vec::new(),
+    };
+    let (places, name) = (suggester.places()?, wish.cluster.name().to_owned());
+    let networks = BTreeSet::from_iter(places.iter().map(|it| &it.network));
+    let network = match (&wish.network, networks.first()) {
+        (_, None) => return Ok(Err(NoSuggestion::NoClients(name))),
+        (Some(network), _) => network.clone(),
+        (None, Some(&only)) if networks.len() == 1 => only.clone(),
+        (None, _) => {
+            return Ok(Err(NoSuggestion::SeveralNetworks(
+                name,
+                join(networks, ", "),
+            )));
+        }
+    };
+    let mut rules = BTreeSet::new();
+    for (peer, admitted) in suggester.peers(&places, &network)? {
+        rules.extend(suggester.openings(&peer, &admitted, &network)?);
+    }
+    suggester.note_what_is_there(&network)?;
+    let designation = suggester.designation(&network)?;
+    let (mut notes, mut said) = (suggester.notes, BTreeSet::new());
+    notes.retain(|note| said.insert(note.clone()));
+    Ok(Ok(Suggestion {
+        network,
+        designation,
+        rules,
+        notes,
+    }))
+}
+
+impl<'a> Suggester<'a> {
+    fn is_on_oci(&self) -> bool {
+        self.wish.kind.cloud() == Cloud::Oci
+    }
+
+    fn network(&self, id: &NetworkId) -> Network {
+        Network {
+            id: id.clone(),
+            compartments: self.wish.compartments.clone(),
+        }
+    }
+
+    fn group(&self, place: &Place, id: &GroupId) -> Known<Option<&'a Group>> {
+        if self.is_on_oci() {
+            return self.inventory.group(id).map(Some);
+        }
+        let all = self.inventory.groups(&self.network(&place.network))?;
+        Ok(all.iter().find(|group| group.id == *id))
+    }
+
+    fn places(&self) -> Known<BTreeSet<Place>> {
+        let (cluster, mut places) = (self.wish.cluster, BTreeSet::new());
+        let mut pools: Vec<&Pool> = Vec::new();
+        match cluster {
+            Cluster::Oke(_) => pools.extend(self.inventory.node_pools(cluster)?),
+            Cluster::Named(name) => {
+                let nodes = self.inventory.nodes(&Region)?.iter();
+                let own = nodes.filter(|node| node.clusters.contains(name));
+                places.extend(own.map(|node| Place {
+                    network: node.network.clone(),
+                    subnet: Some(node.subnet.clone()),
+                    groups: node.groups.clone(),
+                }));
+            }
+        }
+        if self.wish.kind.row().mounting.serves_serverless {
+            pools.extend(self.inventory.serverless_pools(cluster)?);
+        }
+        for pool in pools {
+            for id in &pool.subnets {
+                let network = self.inventory.subnet(id)?.network.clone();
+                let groups = match &pool.groups {
+                    Some(groups) => groups.clone(),
+                    None => self.made_by_eks(&network)?,
+                };
+                places.insert(Place {
+                    network,
+                    subnet: Some(id.clone()),
+                    groups,
+                });
+            }
+        }
+        Ok(places)
+    }
+
+    fn made_by_eks(&self, network: &NetworkId) -> Known<Groups> {
+        let name = Some(self.wish.cluster.name());
+        let all = self.inventory.groups(&self.network(network))?.iter();
+        let own = all.filter(|group| group.tags.get(EKS_OWN_TAG).map(String::as_str) == name);
+        Ok(own.map(|group| group.id.clone()).collect())
+    }
+
+    /// Who else is known to carry a group. `default` stands for whatever was launched with no group of its own.
+    fn strangers(&self, place: &Place, id: &GroupId) -> Known<BTreeSet<String>> {
+        let mut names = BTreeSet::new();
+        if let Some(group) = self.group(place, id)? {
+            let claims = owner::claims(&group.tags, self.wish.kind.cloud(), &[]);
+            names.extend(claims.into_iter().map(|claim| claim.name));
+            if group.name == "default" && !self.is_on_oci() {
+                names.insert("whatever has the VPC's default group".to_owned());
+            }
+        }
+        if self.is_on_oci() {
+            for other in self.inventory.clusters(&self.network(&place.network))? {
+                let mut pools = self.inventory.node_pools(other)?.iter();
+                if pools.any(|pool| pool.groups.iter().flatten().any(|it| it == id)) {
+                    names.insert(other.unique_name().to_owned());
+                }
+            }
+        } else {
+            let nodes = self.inventory.nodes(&Region)?.iter();
+            let carriers = nodes.filter(|node| node.groups.contains(id));
+            names.extend(carriers.flat_map(|node| node.clusters.clone()));
+        }
+        let own = self.wish.cluster.names();
+        names.retain(|name| !own.contains(&name.as_str()));
+        Ok(names)
+    }
+
+    /// As few peers as cover every place, each with the places that it admits.
+    fn peers(
+        &mut self,
+        places: &BTreeSet<Place>,
+        network: &NetworkId,
+    ) -> Known<BTreeMap<Peer, Vec<Place>>> {
+        let (mut left, by_range): (Vec<Place>, Vec<Place>) = places
+            .iter()
+            .cloned()
+            .partition(|it| it.network == *network && !it.groups.is_empty());
+        let mut peers = BTreeMap::<Peer, Vec<Place>>::new();
+        while !left.is_empty() {
+            let mut ranked = Vec::new();
+            for place in &left {
+                for id in &place.groups {
+                    let uncovered = left.iter().filter(|it| !it.groups.contains(id)).count();
+                    let strangers = self.strangers(place, id)?;
+                    let is_untagged = self.group(place, id)?.is_none_or(|group| {
+                        owner::claims(&group.tags, self.wish.kind.cloud(), &[]).is_empty()
+                    });
+                    ranked.push((
+                        strangers.len(),
+                        uncovered,
+                        is_untagged,
+                        id.clone(),
+                        strangers,
+                    ));
+                }
+            }
+            let Some((.., id, strangers)) = ranked.into_iter().min() else {
+                break;
+            };
+            if !strangers.is_empty() {
+                self.notes.push(format!(
+                    "Some nodes have no group that is theirs alone, so the rules for {id} also admit {}. To prevent that, give the nodes a group of their own, and run this again.",
+                    join(strangers, ", ")
+                ));
+            }
+            let admitted = left.extract_if(.., |it| it.groups.contains(&id)).collect();
+            peers.insert(Peer::Group(id), admitted);
+        }
+        for place in by_range {
+            let Some(subnet) = &place.subnet else {
+                continue;
+            };
+            for range in &self.inventory.subnet(subnet)?.ranges {
+                let admitted = peers.entry(Peer::Range(*range)).or_default();
+                admitted.push(place.clone());
+            }
+            self.notes.push(
+                "Nodes that are in another network, or in no group, are admitted by their subnets, with all else that is in those.".to_owned(),
+            );
+        }
+        Ok(peers)
+    }
+
+    fn flows(&self) -> Vec<Flow> {
+        let mut flows = Mount::of(self.wish.kind, &self.wish.volume).flows();
+        let advised = self.wish.kind.row().mounting.advised_port;
+        let first = flows.first().cloned();
+        flows.extend(
+            advised
+                .zip(first)
+                .map(|((ports, _), flow)| Flow { ports, ..flow }),
+        );
+        flows
+    }
+
+    fn openings(
+        &mut self,
+        peer: &Peer,
+        admitted: &[Place],
+        network: &NetworkId,
+    ) -> Known<Vec<Opening>> {
+        let (mut openings, nodes) = (Vec::new(), Party::Existing(peer.clone()));
+        for Flow { opener, ports, .. } in self.flows() {
+            let direction = match opener {
+                Side::Nodes => Direction::Ingress,
+                Side::Storage => Direction::Egress,
+            };
+            let mut open = |holder: &Party, direction, peer: &Party| {
+                openings.push(Opening {
+                    holder: holder.clone(),
+                    direction,
+                    peer: peer.clone(),
+                    ports,
+                });
+            };
+            open(&Party::NewGroup, direction, &nodes);
+            // Such servers also call each other.
+            if self.wish.kind.row().calls_back {
+                open(&Party::NewGroup, direction, &Party::NewGroup);
+            }
+            let back = direction.reverse();
+            for place in admitted {
+                if self.is_open_to_all(place, back, ports)? {
+                    continue;
+                }
+                match peer {
+                    Peer::Group(id) if self.strangers(place, id)?.is_empty() => {
+                        open(&nodes, back, &Party::NewGroup);
+                    }
+                    _ => self.notes.push(format!(
+                        "The nodes' own rules must let the storage in {network} be reached too, and no group here is theirs alone to hold such rules. `mountlink explain` says if any is missing."
+                    )),
+                }
+            }
+        }
+        Ok(openings)
+    }
+
+    /// Whether the nodes' rules pass these ports wherever the storage will be.
+    fn is_open_to_all(&self, place: &Place, direction: Direction, ports: Ports) -> Known<bool> {
+        let mut rules: Vec<&Rule> = Vec::new();
+        for id in &place.groups {
+            if self.is_on_oci() {
+                rules.extend(self.inventory.group_rules(id)?);
+            } else if let Some(group) = self.group(place, id)? {
+                rules.extend(group.rules.iter().flatten());
+            }
+        }
+        for subnet in place.subnet.iter().filter(|_| self.is_on_oci()) {
+            for list in &self.inventory.subnet(subnet)?.security_lists {
+                rules.extend(self.inventory.security_list(list)?);
+            }
+        }
+        Ok(rules.iter().any(|rule| {
+            let opens = |port| rule.opens(direction, ports.protocol, port);
+            let is_for_all =
+                matches!(rule.peer, Peer::Range(it) if it.prefix_len() == 0 && it.addr().is_ipv4());
+            is_for_all && !rule.stateless && opens(ports.first) && opens(ports.last)
+        }))
+    }
+
+    fn note_what_is_there(&mut self, network: &NetworkId) -> Known<()> {
+        let (names, kind) = (self.wish.cluster.names(), self.wish.kind);
+        if !self.wish.config.storage_terms(&names, kind).is_empty() {
+            self.notes.push("The configuration's storage_groups choose this cluster's groups, so the tag is not enough: have a selector match this group.".to_owned());
+        }
+        for group in self.inventory.groups(&self.network(network))? {
+            let listed = group.tags.get(STORAGE_FOR).map_or("", String::as_str);
+            if names_in(listed).any(|it| names.contains(&it)) && selector::is_for(group, kind) {
+                self.notes.push(format!(
+                    "{} ({}) is designated for this storage already, and mountlink would attach both.",
+                    group.name, group.id
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// An OKE cluster's name does not serve if it is several words, or another cluster has it too.
+    fn designation(&self, network: &NetworkId) -> Known<String> {
+        let (cluster, name) = (self.wish.cluster, self.wish.cluster.name());
+        let mut is_clear = names_in(name).eq([name]);
+        if self.is_on_oci() {
+            let mut others = self.inventory.clusters(&self.network(network))?.iter();
+            is_clear &= !others.any(|other| other != cluster && other.name() == name);
+        }
+        let unique = cluster.state_id().unwrap_or(cluster.unique_name());
+        Ok(if is_clear { name } else { unique }.to_owned())
+    }
+}

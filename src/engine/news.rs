@@ -1,0 +1,112 @@
+//! Finds the storage that an event in a cluster's life concerns, going by the records.
+
+use super::gather::gather;
+use super::paging::Tokens;
+use super::provider::{Listing, Provider};
+use super::sweep::{self, survey};
+use super::work::Cursor;
+use crate::core::error::{CloudError, if_found};
+use crate::core::ids::ResourceRef;
+use crate::core::inventory::Inventory;
+use crate::core::kinds::Category;
+use crate::core::life::{Ending, News};
+use crate::core::outcome::{Problem, Reason};
+use crate::core::policy::WhenClusterGone;
+use crate::core::request::{Intent, Scope};
+
+/// What was found, and why there may be more.
+#[derive(Default)]
+pub struct Concerned {
+    pub resources: Vec<ResourceRef>,
+    pub problems: Vec<Problem>,
+}
+
+/// A list that fails does not hide what the others have.
+pub async fn concerned(provider: &impl Provider, news: &News) -> Concerned {
+    let mut concerned = Concerned::default();
+    if let News::Ending(Ending::GroupInUse(group)) = news
+        && let Some(holders) = provider.holders_of(group).await
+    {
+        match holders {
+            Ok(resources) => concerned.resources = resources,
+            Err(error) => concerned.problems.push(error.into()),
+        }
+        return concerned;
+    }
+    // These terms read every record, whatever the tags say. Nothing is planned on them.
+    let run = provider.run().doing(Intent::Release(Scope::default()));
+    let reader = provider.with(run.writing(false));
+    let mut lists = sweep::lists(&reader);
+    lists.retain(|from| from.service.row().category == Category::Storage);
+    for from in lists {
+        let problem = concerned.walk(&reader, from, news).await.err();
+        concerned
+            .problems
+            .extend(problem.filter(|it| it.reason != Reason::NotInRegion));
+    }
+    concerned
+}
+
+impl Concerned {
+    async fn walk(
+        &mut self,
+        provider: &impl Provider,
+        mut from: Cursor,
+        news: &News,
+    ) -> Result<(), Problem> {
+        let mut tokens = Tokens::default();
+        loop {
+            let listed = provider.list(&from).await;
+            let listing: Listing = listed.map_err(|error| sweep::list_problem(&from, error))?;
+            let next = listing.next.clone();
+            for (resource, known) in survey(provider, listing).await {
+                match if_found(is_concerned(provider, &resource, known, news).await) {
+                    Ok(Some(true)) => self.resources.push(resource),
+                    Ok(_) => {}
+                    Err(error) => self.problems.push(error.into()),
+                }
+            }
+            let Some(token) = next else { return Ok(()) };
+            tokens.check(&token)?;
+            from.token = Some(token);
+        }
+    }
+}
+
+async fn is_concerned(
+    provider: &impl Provider,
+    resource: &ResourceRef,
+    mut known: Inventory,
+    news: &News,
+) -> Result<bool, CloudError> {
+    let looking = gather(provider, &mut known, |known| {
+        known.storage(resource)?;
+        let mut endpoints = known.endpoints(resource)?.found.iter();
+        Ok(endpoints.any(|endpoint| news.concerns(endpoint)))
+    });
+    Ok(looking.await?)
+}
+
+/// What to work on the storage with, unless this run has no use for such news.
+pub fn intent(provider: &impl Provider, news: &News) -> Option<Intent> {
+    let run = provider.run();
+    let releases = run.config.when_cluster_gone == WhenClusterGone::Release;
+    match news {
+        _ if *run.intent != Intent::Attach => None,
+        News::Created(_) => releases.then_some(Intent::Attach),
+        News::Ending(ending) => Some(Intent::Teardown(ending.clone())),
+    }
+}
+
+/// The outcome of news that gives no storage anything to do.
+pub fn dismissal(news: &News) -> Problem {
+    match news {
+        News::Created(_) => Reason::IrrelevantEvent
+            .because("a cluster was created, and no automatic release ends with that"),
+        News::Ending(Ending::Deleted(name, _)) => Reason::IrrelevantEvent
+            .because(format!("{name} is being deleted, and that releases nothing here")),
+        News::Ending(Ending::GroupInUse(group)) => Reason::FailedCall.because(format!(
+            "{group} could not be deleted, and that releases nothing here: `mountlink explain {group}` shows what uses it"
+        )),
+    }
+}
