@@ -240,7 +240,7 @@ impl<'a> Planner<'a> {
                 next.record.callers.insert(label.clone());
                 refusals.extend(self.adopt(index, next).err());
             }
-            let next = self.with_groups(self.decision.edits[index].clone(), &groups, &label);
+            let next = with_groups(self.decision.edits[index].clone(), &groups, &label);
             refusals.extend(self.adopt(index, next).err());
         }
         let others = refusals.len().saturating_sub(1);
@@ -280,12 +280,12 @@ impl<'a> Planner<'a> {
         let entries = self.entries(group);
         let bar = entries.iter().filter_map(|(_, it)| it.bar_to(label)).max();
         let Some(bar) = bar.filter(|_| *self.request.intent != Intent::Resume) else {
-            return Ok(false);
+            return Ok(self.is_overtaken_by_release(group));
         };
-        if bar == Bar::WhileGone && Life::of(self.observation, label)?.is_back() {
-            return Ok(false);
-        }
         let name = self.observation.name_of(group);
+        if bar == Bar::WhileGone && Life::of(self.observation, label)?.is_back() {
+            return Ok(self.is_overtaken_by_release(group));
+        }
         let resume = format!(
             "`mountlink apply --resume {}` attaches it again",
             self.observation.storage.id
@@ -313,6 +313,20 @@ impl<'a> Planner<'a> {
             self.decision.warn(Code::ReleaseUnfinished.warn(message));
         }
         Ok(true)
+    }
+
+    /// Whether an automatic release took off what this run attached. A run attaches a group only once, so it is the next one's.
+    fn is_overtaken_by_release(&mut self, group: &GroupId) -> bool {
+        let moved = &self.request.history.moved;
+        let is_overtaken = self.entries(group).iter().any(|(endpoint, entry)| {
+            entry.is_automatic() && moved.contains(&(endpoint.at.id.clone(), group.clone()))
+        });
+        if is_overtaken {
+            let name = self.observation.name_of(group);
+            let message = format!("{name} was released by another run while this one attached it");
+            self.decision.problems.push(Reason::Busy.because(message));
+        }
+        is_overtaken
     }
 
     /// Whether somebody removed this group after mountlink attached it. Notes the problem if so.
@@ -448,26 +462,31 @@ impl<'a> Planner<'a> {
             .for_each(|warning| self.decision.warn(warning));
         Ok(())
     }
+}
 
-    /// The edit with these groups held for an owner. A group that somebody else attached, before or
-    /// after a release of ours, stays theirs, with no entry.
-    fn with_groups(&self, mut edit: Edit, groups: &Groups, label: &ClusterLabel) -> Edit {
-        for group in groups {
-            let was_released = edit.record.hold(group) == Some(Hold::Released);
-            if was_released && edit.endpoint.groups.contains(group) {
-                edit.record.groups.remove(group);
-            }
-            if edit.groups.insert(group.clone()) || edit.record.groups.contains_key(group) {
-                let entry = edit.record.groups.entry(group.clone());
-                let entry = entry.or_insert_with(|| Entry::new(Hold::Held));
-                if *self.request.intent != Intent::Resume {
-                    entry.reopen();
-                }
-                entry.hold_for(label);
+/// The edit with these groups held for an owner. A group that somebody else attached, before or
+/// after a release of ours, stays theirs, with no entry.
+fn with_groups(mut edit: Edit, groups: &Groups, label: &ClusterLabel) -> Edit {
+    for group in groups {
+        let was_released = edit.record.hold(group) == Some(Hold::Released);
+        if was_released && edit.endpoint.groups.contains(group) {
+            edit.record.groups.remove(group);
+        }
+        if edit.groups.insert(group.clone()) || edit.record.groups.contains_key(group) {
+            let entry = edit.record.groups.entry(group.clone());
+            let entry = entry.or_insert_with(|| Entry::new(Hold::Held));
+            entry.reopen();
+            entry.hold_for(label);
+            // The run that began to release it may be detaching it just now, which must not pass for somebody's removal.
+            let before = edit.endpoint.record.groups.get(group);
+            let was_going =
+                before.is_some_and(|it| it.is_automatic() && it.hold == Hold::Releasing);
+            if was_going && edit.endpoint.groups.contains(group) {
+                entry.hold = Hold::Pending;
             }
         }
-        edit
     }
+    edit
 }
 
 #[cfg(test)]

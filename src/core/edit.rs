@@ -58,6 +58,12 @@ impl Edit {
         self.changes_groups() || self.record != self.endpoint.record || !self.spare.is_empty()
     }
 
+    /// Whether its record has a group that only a later read can confirm.
+    fn leaves_pending(&self) -> bool {
+        let mut entries = self.record.groups.iter();
+        entries.any(|(id, it)| it.hold == Hold::Pending && self.groups.contains(id))
+    }
+
     /// The record to store before the list is replaced: each group that comes or goes is in between.
     fn intent(&self) -> Record {
         let mut intent = self.record.clone();
@@ -126,8 +132,11 @@ impl Edit {
         };
         let old = &self.endpoint.record;
         if !self.changes_groups() {
-            let step =
+            let mut step =
                 tag(old, &self.record, self.effect(recorded)).only_if(has(&self.groups, old));
+            if self.leaves_pending() {
+                step = step.until(has(&self.groups, &self.record));
+            }
             return Lane {
                 change: Vec::from_iter(self.removal_of_spare_tags()),
                 confirm: Vec::from_iter((self.record != *old).then_some(step)),
@@ -271,7 +280,10 @@ impl Decision {
         Plan {
             lanes,
             summary,
-            has_sequel: false,
+            has_sequel: self
+                .edits
+                .iter()
+                .any(|it| it.writes() && it.leaves_pending()),
             contested: self.contested,
             interrupted: self.interrupted,
             problems: self.problems,

@@ -17,8 +17,8 @@ const EVERYONE: [(Hold, &str); 2] = [
     (Hold::Releasing, "all:pending"),
     (Hold::Released, "all:done"),
 ];
-/// Among those who released a group, this starts the name of a cluster for which mountlink did so itself.
-pub const GONE: &str = "gone:";
+/// How the keys end of those who released a group: people, and mountlink for clusters that were gone.
+const LEAVERS: [&str; 2] = [":left", ":gone"];
 /// How many bytes of its own OCID's hash a record on OCI starts with.
 pub const HASH_BYTES: usize = 4;
 
@@ -105,24 +105,23 @@ impl Entry {
 
     pub fn bar_to(&self, cluster: &ClusterLabel) -> Option<Bar> {
         let is_by_person = self.hold.is_let_go() && !self.is_automatic();
-        if self.gone.iter().any(|it| it.is_same_cluster(cluster)) {
-            Some(Bar::WhileGone)
-        } else if self.was_left_by(cluster) || (is_by_person && self.is_owned_by(cluster)) {
+        let was_gone = self.gone.iter().any(|it| it.is_same_cluster(cluster));
+        let is_own = self.was_left_by(cluster) || (is_by_person && self.is_owned_by(cluster));
+        if is_own && !was_gone {
             Some(Bar::Own)
+        } else if is_by_person {
+            Some(Bar::Others)
         } else {
-            let is_rebuilt = self.gone.iter().any(|it| it.has_name_of(cluster));
-            (is_by_person && !is_rebuilt).then_some(Bar::Others)
+            was_gone.then_some(Bar::WhileGone)
         }
     }
 
-    /// Takes back a release for all, apart from its effect on those for whom it was made.
+    /// Takes back an automatic release for all, apart from its effect on the clusters that were gone.
     pub fn reopen(&mut self) {
-        if self.hold.is_let_go() {
-            let is_automatic = self.is_automatic();
-            let owners = std::mem::take(&mut self.owners).into_iter();
-            // Any other owner of an automatic release came just as it was made.
-            let leavers = owners.filter(|owner| !is_automatic || self.gone.contains(owner));
-            self.left.extend(leavers);
+        if self.is_automatic() {
+            // Any other owner came just as the release was made.
+            self.left
+                .extend(&std::mem::take(&mut self.owners) & &self.gone);
             self.hold = Hold::Held;
         }
     }
@@ -141,44 +140,31 @@ impl Entry {
         self.owners.insert(cluster.clone());
     }
 
-    /// Reads the values of a group's key and of its `:left` key.
+    /// Reads the values of a group's key, of its `:left` key and of its `:gone` key.
     ///
-    /// A run that races a release may overwrite the first, but it never writes the second. So
-    /// where the two disagree, the second is right.
-    fn from_interface(value: &str, left: &str) -> Option<Self> {
+    /// A run that races a release may overwrite the first key, but only a person's command writes
+    /// the second. So where they disagree, the second is right, and then the third.
+    fn from_interface(value: &str, left: &str, gone: &str) -> Option<Self> {
         let mut words = value.split_whitespace();
         let word = words.next()?;
         let hold = Hold::ALL.into_iter().find(|hold| hold.word() == word)?;
         let mut owners: Labels = words.map(Into::into).collect();
-        let mut left: Labels = left.split_whitespace().map(Into::into).collect();
+        let ((by_person, mut left), (automatic, mut gone)) = (leavers(left)?, leavers(gone)?);
+        gone = &gone - &left;
+        if by_person.is_some() {
+            gone = &gone - &owners;
+        }
 
-        let mut released = None;
-        for (hold, word) in EVERYONE {
-            if left.remove(&word.into()) {
-                released = Some(hold);
-            }
+        let all = &left | &gone;
+        let have_all_left = !all.is_empty() && owners.is_subset(&all);
+        let unmarked = (hold.is_let_go() || have_all_left).then_some(Hold::Releasing);
+        let released = by_person.or(automatic).or(unmarked);
+        if released.is_none() {
+            owners = &owners - &all;
         }
-        let marks = left.extract_if(.., |name| name.starts_with(GONE));
-        let gone: Labels = marks.map(|mark| mark[GONE.len()..].into()).collect();
-        if left.iter().chain(&gone).any(|name| name.contains(':')) {
-            return None;
-        }
-        left.extend(gone.iter().cloned());
-        let have_all_left = !left.is_empty() && owners.is_subset(&left);
-        if let Some(hold) =
-            released.or((hold.is_let_go() || have_all_left).then_some(Hold::Releasing))
-        {
-            left.retain(|name| !(gone.contains(name) && owners.contains(name)));
-            return Some(Self {
-                hold,
-                owners,
-                left,
-                gone,
-            });
-        }
-        owners.retain(|owner| !left.contains(owner));
+        left.extend(&gone - &owners);
         Some(Self {
-            hold,
+            hold: released.unwrap_or(hold),
             owners,
             left,
             gone,
@@ -209,6 +195,19 @@ impl Entry {
             },
         ))
     }
+}
+
+/// Reads a `:left` or a `:gone` value: how far a release for all has come, and the clusters.
+fn leavers(value: &str) -> Option<(Option<Hold>, Labels)> {
+    let mut names: Labels = value.split_whitespace().map(Into::into).collect();
+    let mut released = None;
+    for (hold, word) in EVERYONE {
+        if names.remove(&word.into()) {
+            released = Some(hold);
+        }
+    }
+    let is_readable = !names.iter().any(|name| name.contains(':'));
+    is_readable.then_some((released, names))
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -269,8 +268,9 @@ impl Record {
                     record.unreadable.insert(key.clone());
                 }
             } else if fact.starts_with("sg-") && !fact.contains(':') {
-                let left = tags.get(&format!("{key}:left")).map_or("", String::as_str);
-                if let Some(entry) = Entry::from_interface(value, left) {
+                let [left, gone] =
+                    LEAVERS.map(|end| tags.get(&format!("{key}{end}")).map_or("", String::as_str));
+                if let Some(entry) = Entry::from_interface(value, left, gone) {
                     record.groups.insert(fact.into(), entry);
                 } else {
                     record.unreadable.insert(key.clone());
@@ -286,15 +286,20 @@ impl Record {
             let words =
                 std::iter::once(entry.hold.word()).chain(entry.owners.iter().map(|label| &**label));
             tags.insert(format!("{PREFIX}{group}"), join(words, " "));
-            let everyone = EVERYONE
-                .into_iter()
-                .filter(|(hold, _)| *hold == entry.hold)
-                .map(|(_, word)| word.to_owned());
-            let by_people = entry.left.difference(&entry.gone).map(ToString::to_string);
-            let gone = entry.gone.iter().map(|label| format!("{GONE}{label}"));
-            let left = join(everyone.chain(by_people).chain(gone), " ");
-            if !left.is_empty() {
-                tags.insert(format!("{PREFIX}{group}:left"), left);
+            let is_automatic = entry.is_automatic();
+            let lists = [
+                (!is_automatic, &(&entry.left - &entry.gone)),
+                (is_automatic, &entry.gone),
+            ];
+            for (end, (says_all, names)) in LEAVERS.into_iter().zip(lists) {
+                let everyone = EVERYONE
+                    .into_iter()
+                    .filter(|(hold, _)| says_all && *hold == entry.hold)
+                    .map(|(_, word)| word);
+                let value = join(everyone.chain(names.iter().map(|label| &**label)), " ");
+                if !value.is_empty() {
+                    tags.insert(format!("{PREFIX}{group}{end}"), value);
+                }
             }
         }
         for cluster in &self.callers {
@@ -406,7 +411,8 @@ impl Record {
             match fact.strip_prefix("caller:") {
                 Some(cluster) => !self.callers.contains(&cluster.into()),
                 None => {
-                    let group = fact.strip_suffix(":left").unwrap_or(fact);
+                    let group = LEAVERS.iter().find_map(|end| fact.strip_suffix(end));
+                    let group = group.unwrap_or(fact);
                     let is_ours = group.starts_with("sg-") && !group.contains(':');
                     let group = group.into();
                     let is_forgotten = endpoint.record.groups.contains_key(&group)

@@ -54,7 +54,9 @@ pub struct Opening {
 
 #[derive(Debug, thiserror::Error)]
 pub enum NoSuggestion {
-    #[error("{0} has no running node or node pool, so it is not known whom the group should admit")]
+    #[error(
+        "{0} has no running node or node pool, so it is not known whom the group should admit; on EKS, give its VPC with --network to admit the group that EKS made for it"
+    )]
     NoClients(String),
     #[error("the nodes of {0} are in several networks ({1}): give the storage's with --network")]
     SeveralNetworks(String, String),
@@ -129,7 +131,7 @@ impl<'a> Suggester<'a> {
         Ok(all.iter().find(|group| group.id == *id))
     }
 
-    fn places(&self) -> Known<BTreeSet<Place>> {
+    fn places(&mut self) -> Known<BTreeSet<Place>> {
         let (cluster, mut places) = (self.wish.cluster, BTreeSet::new());
         let mut pools: Vec<&Pool> = Vec::new();
         match cluster {
@@ -160,6 +162,15 @@ impl<'a> Suggester<'a> {
                     groups,
                 });
             }
+        }
+        if let Some(network) = self.wish.network.as_ref().filter(|_| places.is_empty()) {
+            let groups = self.made_by_eks(network)?;
+            self.notes.push("It has no running node, so this admits the group that its managed nodes get by default.".to_owned());
+            places.extend((!groups.is_empty()).then(|| Place {
+                network: network.clone(),
+                subnet: None,
+                groups,
+            }));
         }
         Ok(places)
     }

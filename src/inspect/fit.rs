@@ -128,9 +128,12 @@ impl Doctor<'_> {
             let diagnosing = gather(provider, &mut known, |known| diagnose(known, &question));
             Box::pin(diagnosing).await.ok();
         }
-        // Only storage in another VPC than its clients needs these.
-        if account.cloud == Cloud::Aws {
-            for need in [Need::Peerings(Region), Need::TransitGateways(Region)] {
+        // A diagnosis needs these only for clients in another subnet or VPC than the storage.
+        let mut endpoints = storage.iter().flat_map(|it| &it.endpoints);
+        let network = endpoints.find_map(|it| it.at.network.clone());
+        if let Some(vpc) = network.filter(|_| account.cloud == Cloud::Aws) {
+            let of_vpc = [Need::Acls, Need::RouteTables].map(|need| need(vpc.clone()));
+            for need in of_vpc.into_iter().chain([Need::Peerings(Region), Need::TransitGateways(Region)]) {
                 if let Err(error) = provider.observe(&need, &known).await {
                     known.add_failure(need, error);
                 }

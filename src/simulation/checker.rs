@@ -363,12 +363,6 @@ impl Checker {
                     )
                 });
             }
-            // So may a run that takes back an automatic release, just as a person makes it theirs.
-            let was_automatic = |it: &Picture| it.has_automatic_release(&place);
-            if was_automatic(self.picture(basis)) && !was_automatic(self.now()) && is != was {
-                self.excuse("a person's releases lost to a blind write");
-                self.ledger.end(&place, next, |note| note == Note::Released);
-            }
             // Any run may finish the repair that this one declares.
             let is_contested = self
                 .ledger
@@ -579,6 +573,13 @@ impl Checker {
                 (true, Some(Recorded::Pending)) => Breach::LeftPending,
                 (true, Some(Recorded::Released)) if came_late => {
                     self.excuse("released groups left attached by a late list");
+                    continue;
+                }
+                // Nobody finishes an automatic release once its cluster is back.
+                (true, Some(Recorded::Released))
+                    if now.has_automatic_release(&place)
+                        && self.lifeline.now() == Phase::Rebuilt =>
+                {
                     continue;
                 }
                 (true, Some(Recorded::Released)) if is_ours => Breach::ReleasedButAttached,

@@ -84,7 +84,7 @@ pub fn clusters_in_world(setup: Setup, phase: Phase) -> Value {
                 Phase::Draining => json!({"dev": {}, "prod": {"state": "DELETING"}}),
                 Phase::Gone => json!({"dev": {}}),
             },
-            "nodes": if phase == Phase::Draining { json!({"i-9": node}) } else { json!({}) },
+            "nodes": if phase == Phase::Gone { json!({}) } else { json!({"i-9": node}) },
         });
     }
     let state = match phase {

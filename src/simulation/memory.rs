@@ -75,7 +75,7 @@ impl Memory {
                 },
             ),
             Need::RemainingNodes(key) => {
-                Fact::RemainingNodes(key.clone(), usize::from(phase_of(key) == Phase::Draining))
+                Fact::RemainingNodes(key.clone(), usize::from(phase_of(key) != Phase::Gone))
             }
             Need::Storage(_) | Need::Tags(_) | Need::Endpoints(_) | Need::Endpoint(_) => {
                 return self.describe(stage, call, need);

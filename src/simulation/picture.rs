@@ -44,9 +44,8 @@ impl Holding {
                     .tags
                     .get(&format!("{RESULT}{group}"))?
                     .split_once(' ')?;
-                let left = self.left(group);
-                let names = || left.split(' ').map(|name| name.trim_start_matches("gone:"));
-                let has_left = |owner| names().any(|name| name == owner);
+                let left = format!("{} {}", self.left(group), self.gone(group));
+                let has_left = |owner| left.split(' ').any(|name| name == owner);
                 if left.contains("all:") || owners.split(' ').all(has_left) {
                     "r"
                 } else {
@@ -65,11 +64,20 @@ impl Holding {
     /// Whether the record says that mountlink released the group for a cluster that was gone.
     pub fn has_automatic_release(&self, group: &str) -> bool {
         let Some(record) = self.tags.get("mountlink:result:record") else {
-            return self.left(group).contains("gone:");
+            let left = self.left(group);
+            return self.gone(group).contains("prod")
+                && !left.contains("all:")
+                && !left.contains("prod");
         };
         let mut words = record.split(' ');
         let word = words.find(|word| word.starts_with(&group[group.len() - 12..]));
-        word.is_some_and(|word| word.split(':').count() == 5)
+        let parts = Vec::from_iter(word.unwrap_or_default().split(':'));
+        matches!(parts[..], [_, hold, owners, _, gone] if hold == "h" || owners == gone)
+    }
+
+    fn gone(&self, group: &str) -> &str {
+        let value = self.tags.get(&format!("{RESULT}{group}:gone"));
+        value.map_or("", String::as_str)
     }
 
     /// On AWS, who has released the group.

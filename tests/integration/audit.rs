@@ -415,3 +415,24 @@ fn the_manual_shows_the_real_output() {
         ran.stdout
     );
 }
+
+#[test]
+fn storage_that_has_failed_keeps_its_owners_and_its_opt_out() {
+    let mut world = two_clusters();
+    world["aws"]["file_systems"]["fs-1"]["state"] = json!("error");
+    let lines = audit(&world, &["--cluster", "prod", "--check"])
+        .exits(3)
+        .json();
+    assert_eq!(codes(&lines[0]), ["unreachable"]);
+    assert_eq!(lines[0]["owners"][0]["cluster"], "prod");
+
+    world["aws"]["file_systems"]["fs-1"]["tags"]["mountlink:ignore"] = json!("true");
+    audit(&world, &["--check"]).exits(0);
+}
+
+#[test]
+fn a_cluster_that_is_asked_for_in_an_empty_region_is_an_error() {
+    audit(&json!({"aws": {}}), &["--cluster", "prod", "--check"])
+        .exits(2)
+        .says(&["no cluster is called prod; there is none at all"]);
+}

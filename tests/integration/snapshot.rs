@@ -299,3 +299,101 @@ fn a_blessed_snapshot_fails_when_the_configuration_stops_the_mount() {
         .exits(0)
         .says(&["now expects reachable: no (security_group) for fs-0001"]);
 }
+
+fn text_of(world: &Value, arguments: &[&str]) -> String {
+    snapshot(world, arguments).to_string()
+}
+
+#[test]
+fn no_label_option_or_kind_lets_a_word_through_the_redaction() {
+    for zone in ["acme-payments", ""] {
+        let mut world = scenario_world("pod-efs-zone");
+        for object in world["kubernetes"].as_array_mut().unwrap() {
+            match object["kind"].as_str().unwrap() {
+                "Node" => object["metadata"]["labels"]["zone"] = json!(zone),
+                "PersistentVolume" => {
+                    object["spec"]["mountOptions"] =
+                        json!(["secret=12345678", "password=ab,hunter2", "timeo=600"]);
+                }
+                _ => {}
+            }
+        }
+        world["aws"]["groups"]["sg-0f5a"]["tags"]["mountlink:storage-kinds"] = json!("efs acme");
+        let text = text_of(&world, &["pod/web-0", "-n", "shop", "--redact"]);
+        for word in ["acme", "12345678", "hunter2"] {
+            assert!(!text.contains(word), "{word} is in {text}");
+        }
+        assert!(text.contains("timeo=600") && text.contains("\"efs "));
+    }
+}
+
+#[test]
+fn odd_names_ranges_and_policies_have_the_same_findings_when_redacted() {
+    let findings = |world: &Value| {
+        let lines = run_on(world, &["audit", "--output", "json"], "").json();
+        let of = |list: &str, key: &str| {
+            Vec::from_iter(
+                lines[0][list]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|it| it[key].clone()),
+            )
+        };
+        (of("findings", "code"), of("clusters", "reachable"))
+    };
+    let world = |owner: &str, address: &str, rule: &str| {
+        json!({"config": {"clusters": [{"name": "*", "storage_groups": [{"name": "{cluster}nfs"}]}]}, "aws": {
+            "groups": {"sg-1": {"name": "nodes"}, "sg-2": {"name": format!("{owner}nfs"), "ingress": [rule]}},
+            "nodes": {"i-1": {"tags": {"alpha.eksctl.io/cluster-name": owner}, "interface": {"groups": ["sg-1"], "address": format!("{address}.21")}}},
+            "file_systems": {"fs-1": {
+                "kind": "efs", "tags": {"mountlink:cluster": owner},
+                "policy": {"Statement": {"Action": "*", "Effect": "Allow", "Principal": {"AWS": "*"}, "Resource": "arn:aws:elasticfilesystem:*"}},
+                "endpoints": {"fsmt-1": {"groups": ["sg-2"], "address": format!("{address}.10")}},
+            }},
+        }})
+    };
+    assert_eq!(
+        findings(&world("prod", "10.0.1", "tcp 2049 sg-1")),
+        (vec![], vec![json!("yes")])
+    );
+    for source in [
+        world("shared-services", "10.0.1", "tcp 2049 sg-1"),
+        world("prodé", "10.0.1", "tcp 2049 sg-1"),
+        world("prod", "11.0.1", "tcp 2049 10.0.0.0/7"),
+    ] {
+        assert_eq!(
+            findings(&snapshot(&source, &["--redact"])),
+            findings(&source),
+            "{source}"
+        );
+    }
+}
+
+#[test]
+fn a_denied_read_of_a_cluster_that_eks_does_not_list_is_kept() {
+    let mut world = scenario_world("explain-transit-gateway-table-repaired");
+    world["faults"] = json!({"deny": ["eks:DescribeCluster"]});
+    assert_eq!(answers(&world, &["audit"]).0, 1);
+    assert_eq!(
+        answers(&snapshot(&world, &[]), &["audit"]),
+        answers(&world, &["audit"])
+    );
+}
+
+#[test]
+fn a_file_system_keeps_its_mount_target_in_another_compartment() {
+    let (subnet, target, data) = (
+        "ocid1.subnet.oc1.iad.a",
+        "ocid1.mounttarget.oc1.iad.a",
+        "ocid1.filesystem.oc1.iad.a",
+    );
+    let world = json!({"oci": {
+        "subnets": {subnet: {}}, "file_systems": {data: {"name": "data"}},
+        "mount_targets": {target: {"name": "shared", "subnet": subnet, "compartment": "ocid1.compartment.oc1..store"}},
+        "exports": {"ocid1.export.oc1.iad.a": {"name": "data", "mount_target": target, "file_system": data}},
+    }});
+    let imported = |world: &Value| run_on(world, &["import"], "").exits(0).stdout;
+    assert!(imported(&world).contains(target));
+    assert_eq!(imported(&snapshot(&world, &[])), imported(&world));
+}

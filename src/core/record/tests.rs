@@ -83,7 +83,7 @@ fn an_unknown_letter_position_or_hash_on_oci_is_unreadable() {
 #[test]
 fn a_release_outlives_a_racing_write_to_the_groups_key() {
     let read = |value, left| {
-        Entry::from_interface(value, left).map(|entry| (entry.hold, join(entry.owners, " ")))
+        Entry::from_interface(value, left, "").map(|entry| (entry.hold, join(entry.owners, " ")))
     };
     assert_eq!(
         read("held dev prod", "all:done"),
@@ -102,6 +102,26 @@ fn a_release_outlives_a_racing_write_to_the_groups_key() {
         Some((Hold::Held, "dev".into()))
     );
     assert_eq!(read("held", ""), Some((Hold::Held, String::new())));
+}
+
+#[test]
+fn a_persons_release_outlives_a_racing_automatic_one() {
+    let bar = |value, left, gone| {
+        let entry = Entry::from_interface(value, left, gone).unwrap();
+        entry.bar_to(&"prod".into())
+    };
+    assert_eq!(
+        bar("released prod", "", "all:done prod"),
+        Some(Bar::WhileGone)
+    );
+    assert_eq!(bar("held dev", "", "prod"), Some(Bar::WhileGone));
+    assert_eq!(
+        bar("released prod", "all:pending", "all:done prod"),
+        Some(Bar::Own)
+    );
+    assert_eq!(bar("held dev", "prod", "prod"), Some(Bar::Own));
+    assert_eq!(bar("held dev", "all:done", "prod"), Some(Bar::Others));
+    assert_eq!(Entry::from_interface("held prod", "", "later:word"), None);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::core::advice::STACK_TAG;
 use crate::core::ids::short_id;
 use crate::core::kinds::{Cloud, Kind, Service};
 use crate::core::node::NODE_GROUP_TAG;
-use crate::core::record::{GONE, HASH_BYTES, PREFIX};
+use crate::core::record::{HASH_BYTES, PREFIX};
 use crate::core::selector::STORAGE_KINDS;
 use crate::core::topology::FLOATING_TAG;
 use crate::core::{join, short_hash};
@@ -30,8 +30,7 @@ const KEY_PHRASES: [&str; 14] = [
     "state_id",
 ];
 /// The words of a record on AWS.
-const RECORD_PHRASES: [&str; 7] = [
-    GONE,
+const RECORD_PHRASES: [&str; 6] = [
     "held",
     "pending",
     "released",
@@ -53,7 +52,8 @@ impl Redactor<'_> {
         }
         let is_ours = key.starts_with(PREFIX);
         let is_fixed = |word: &str| {
-            is_ours && (word == "left" || word.len() == 1) || self.is_oci && word == "cluster"
+            is_ours && (["left", "gone"].contains(&word) || word.len() == 1)
+                || self.is_oci && word == "cluster"
         };
         self.words.text_keeping(&key, &KEY_PHRASES, is_fixed)
     }

@@ -5,6 +5,7 @@ pub mod events;
 pub mod fleet;
 pub mod function;
 pub mod lambda;
+pub mod lives;
 pub mod sandbox;
 pub mod worlds;
 
