@@ -103,8 +103,21 @@ impl Provider for Aws {
         }
     }
 
-    async fn holders_of(&self, group: &GroupId) -> Option<Result<Vec<ResourceRef>, CloudError>> {
-        Some(self.find_holders(group).await)
+    /// Every teardown in the account fails to delete some groups at first, and each such event costs this one call.
+    async fn holders_of(&self, group: &GroupId) -> Result<Option<Vec<ResourceRef>>, CloudError> {
+        let mut interfaces = ec2::interfaces(self, vec![ec2::filter("group-id", [group])]).await?;
+        interfaces.retain(|it| {
+            it.instance.is_none() && Record::from_interface(&it.tags).hold(group).is_some()
+        });
+        // AWS does not document the descriptions. If one names no storage, the lists have to tell.
+        let ids: Option<BTreeSet<&str>> =
+            interfaces.iter().map(ec2::Interface::storage_id).collect();
+        let Some(ids) = ids else { return Ok(None) };
+        let mut holders = Vec::new();
+        for id in ids {
+            holders.extend(if_found(self.find_storage(None, id).await)?);
+        }
+        Ok(Some(holders))
     }
 
     async fn observe(&self, need: &Need, known: &Inventory) -> Result<Inventory, CloudError> {
@@ -329,18 +342,6 @@ impl Aws {
             .await?
             .into_facts()
             .collect())
-    }
-
-    /// Every teardown in the account fails to delete some groups at first, and each such event costs this one call.
-    async fn find_holders(&self, group: &GroupId) -> Result<Vec<ResourceRef>, CloudError> {
-        let mut interfaces = ec2::interfaces(self, vec![ec2::filter("group-id", [group])]).await?;
-        interfaces.retain(|it| Record::from_interface(&it.tags).hold(group).is_some());
-        let ids = BTreeSet::from_iter(interfaces.iter().filter_map(ec2::Interface::storage_id));
-        let mut holders = Vec::new();
-        for id in ids {
-            holders.extend(if_found(self.find_storage(None, id).await)?);
-        }
-        Ok(holders)
     }
 
     /// The storage that has an id, or that it belongs to. One service that fails does not hide what another has.

@@ -25,7 +25,7 @@ pub struct Concerned {
 pub async fn concerned(provider: &impl Provider, news: &News) -> Concerned {
     let mut concerned = Concerned::default();
     if let News::Ending(Ending::GroupInUse(group)) = news
-        && let Some(holders) = provider.holders_of(group).await
+        && let Some(holders) = provider.holders_of(group).await.transpose()
     {
         match holders {
             Ok(resources) => concerned.resources = resources,

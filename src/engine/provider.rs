@@ -55,9 +55,9 @@ pub trait Provider: Sized {
     /// The resources that an alias stands for.
     async fn resolve(&self, alias: &Alias) -> Result<Listing, CloudError>;
 
-    /// The storage whose record has a group, on a cloud that can tell without listing all storage.
-    async fn holders_of(&self, _group: &GroupId) -> Option<Result<Vec<ResourceRef>, CloudError>> {
-        None
+    /// The storage whose record has a group, where the cloud can tell without listing all storage.
+    async fn holders_of(&self, _group: &GroupId) -> Result<Option<Vec<ResourceRef>>, CloudError> {
+        Ok(None)
     }
 
     /// Answers a need, and any others that the same call answers. `known` has what was read before.

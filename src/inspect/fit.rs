@@ -133,7 +133,10 @@ impl Doctor<'_> {
         let network = endpoints.find_map(|it| it.at.network.clone());
         if let Some(vpc) = network.filter(|_| account.cloud == Cloud::Aws) {
             let of_vpc = [Need::Acls, Need::RouteTables].map(|need| need(vpc.clone()));
-            for need in of_vpc.into_iter().chain([Need::Peerings(Region), Need::TransitGateways(Region)]) {
+            for need in of_vpc
+                .into_iter()
+                .chain([Need::Peerings(Region), Need::TransitGateways(Region)])
+            {
                 if let Err(error) = provider.observe(&need, &known).await {
                     known.add_failure(need, error);
                 }

@@ -139,20 +139,15 @@ impl Checker {
         *self.excused.entry(what).or_default() += 1;
     }
 
-    pub fn new_actor(&mut self, is_release: bool) -> usize {
+    /// `since` is the oldest time that a read of its may show.
+    pub fn new_actor(&mut self, is_release: bool, is_automatic: bool, since: Timestamp) -> usize {
         self.actors.push(Actor {
             is_release,
+            is_automatic,
+            first_phase: self.lifeline.at(since),
             ..Actor::default()
         });
         self.actors.len() - 1
-    }
-
-    /// `since` is the oldest time that a read of its may show.
-    pub fn new_teardown(&mut self, since: Timestamp) -> usize {
-        let actor = self.new_actor(true);
-        self.actors[actor].is_automatic = true;
-        self.actors[actor].first_phase = self.lifeline.at(since);
-        actor
     }
 
     pub fn troubled(&mut self, actor: usize) {
@@ -313,6 +308,9 @@ impl Checker {
         {
             if self.may_be_given_back(place, after) {
                 self.excuse("groups given back");
+            } else if self.actors[actor].is_troubled && self.actors[actor].first_phase < Phase::Gone
+            {
+                self.excuse("groups given back on an old read of the cluster");
             } else {
                 self.breach(Breach::ReleasedGroupPutBack, place);
             }
@@ -362,6 +360,16 @@ impl Checker {
                         Note::Released | Note::ReleasedWhileGone | Note::Contested
                     )
                 });
+            }
+            let was_detached = self.picture(basis).has(&place) && !after.has(&place);
+            if was_detached
+                && is == Some(Recorded::Held)
+                && is != was
+                && self.lifeline.now() >= Phase::Gone
+            {
+                self.excuse("groups recorded blind just as a teardown detached them");
+                self.ledger
+                    .begin(&place, Note::Overwritten { by: actor }, next);
             }
             // Any run may finish the repair that this one declares.
             let is_contested = self
@@ -583,6 +591,10 @@ impl Checker {
                     continue;
                 }
                 (true, Some(Recorded::Released)) if is_ours => Breach::ReleasedButAttached,
+                (true, None) if came_late && self.lifeline.now() == Phase::Rebuilt => {
+                    self.excuse("released groups left attached by a late list");
+                    continue;
+                }
                 (true, None) if is_ours => Breach::RecordLost,
                 // One that is held and missing was judged when the last event called it contested.
                 (false, None | Some(Recorded::Pending)) if self.is_due(&place) => {

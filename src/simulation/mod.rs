@@ -166,6 +166,27 @@ fn the_rarest_races_end_within_the_stated_limits() {
     }
 }
 
+/// The same for a teardown, where each takes thousands of seeds.
+#[test]
+fn the_rarest_races_of_a_teardown_end_within_the_stated_limits() {
+    for (seed, limit) in [
+        (
+            2137,
+            "groups recorded blind just as a teardown detached them",
+        ),
+        (5337, "released groups left attached by a late list"),
+        (5596, "groups given back on an old read of the cluster"),
+    ] {
+        let totals = hold_to_promises([seed], |seed, telling| {
+            in_memory(seed, with_teardown(telling))
+        });
+        assert!(
+            totals.contains_key(limit),
+            "seed {seed} no longer has: {limit}"
+        );
+    }
+}
+
 #[cfg(feature = "cli")]
 #[test]
 fn the_promises_hold_on_the_wire() {

@@ -242,16 +242,13 @@ impl<W: Way> Cast<'_, W> {
 
     /// One process's work on one message, until it ends or is cut off.
     async fn invoke(&self, role: &Role, message: Value, queue: &MemoryQueue) {
-        let actor = match role {
-            Role::News(Rumour::Deleted(_) | Rumour::GroupInUse(_)) => {
-                let since = self.run.clock.now() - Duration::from_secs(1);
-                self.stage().checker.new_teardown(since)
-            }
-            _ => self
-                .stage()
-                .checker
-                .new_actor(matches!(role, Role::Release(_))),
-        };
+        let is_automatic = matches!(role, Role::News(Rumour::Deleted(_) | Rumour::GroupInUse(_)));
+        let is_release = is_automatic || matches!(role, Role::Release(_));
+        let since = self.run.clock.now() - Duration::from_secs(1);
+        let actor = self
+            .stage()
+            .checker
+            .new_actor(is_release, is_automatic, since);
         let provider = self.way.provider(
             Line {
                 stage: self.stage.clone(),

@@ -73,7 +73,9 @@ class Trail:
             if any(group["GroupId"] == form["GroupId"] for it in interfaces for group in it["Groups"]):
                 self.refusals += 1
                 group = {"groupId": form["GroupId"]}
-                self.publish("ec2", "DeleteSecurityGroup", errorCode="Client.DependencyViolation", requestParameters=group)
+                self.publish(
+                    "ec2", "DeleteSecurityGroup", errorCode="Client.DependencyViolation", requestParameters=group
+                )
                 return Response(400, {"content-type": "text/xml"}, IN_USE)
         response = harness.send(self.url, request)
         if request.method == "DELETE" and (name := re.fullmatch("/clusters/([^/?]+)", request.target)):
