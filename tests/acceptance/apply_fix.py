@@ -74,12 +74,12 @@ def create(situation: Situation, kind: str, name: str, body: Any) -> None:
     elif direction := re.fullmatch(r"aws_vpc_security_group_(ingress|egress)_rule", kind):
         peer = body.get("referenced_security_group_id") or body.get("cidr_ipv4") or body["cidr_ipv6"]
         traffic = "all" if body["ip_protocol"] == "-1" else "{ip_protocol} {from_port}-{to_port}".format(**body)
-        aws["groups"][group(body["security_group_id"])][direction[1]].append(f"{traffic} {peer}")
+        aws["groups"][group(body["security_group_id"])][direction[1]].append(f"{traffic} {group(peer)}")
     elif kind == "oci_core_network_security_group_security_rule":
         protocol = {"6": "tcp", "17": "udp"}[body["protocol"]]
         [options] = body[f"{protocol}_options"]
         [ports] = options.get("destination_port_range") or options["source_port_range"]
-        rule = f"{protocol} {ports['min']}-{ports['max']} {body.get('source') or body['destination']}"
+        rule = f"{protocol} {ports['min']}-{ports['max']} {group(body.get('source') or body['destination'])}"
         rule += " stateless" * body["stateless"] + " replies" * ("source_port_range" in options)
         oci["groups"][group(body["network_security_group_id"])][body["direction"].lower()].append(rule)
     elif kind == "aws_network_acl_rule":

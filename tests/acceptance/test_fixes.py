@@ -76,6 +76,10 @@ def test_every_fix_in_hcl_is_formatted_and_valid(tmp_path: Path) -> None:
         {check["fix"] for scenario in SCENARIOS for check in failing(scenario) if is_hcl(check["fix"] or "")}
     )
     assert len(fixes) > 20
+    assert_valid_hcl(fixes, tmp_path)
+
+
+def assert_valid_hcl(fixes: list[str], tmp_path: Path) -> None:
     for number, fix in enumerate(fixes):
         (tmp_path / f"fix{number}").mkdir()
         (tmp_path / f"fix{number}" / "main.tf").write_text(fix)
