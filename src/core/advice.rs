@@ -5,15 +5,16 @@ use super::ids::{Groups, Tags};
 use super::inventory::{Known, attempt};
 use super::join;
 use super::kinds::Cloud;
+use super::life::Life;
 use super::observation::Observation;
 use super::outcome::{Code, Warning};
-use super::owner::Owner;
-use super::topology::Region;
 
 /// CloudFormation puts this on all that it makes and can tag, and nobody else can.
 pub const STACK_TAG: &str = "aws:cloudformation:stack-name";
 /// How a creation token starts that the AWS provider made up.
 pub const TERRAFORM_TOKEN: &str = "terraform-";
+
+const TOOLS: [&str; 4] = ["terraform", "opentofu", "tofu", "terragrunt"];
 
 pub fn warnings(observation: &Observation, decision: &Decision) -> Known<Vec<Warning>> {
     let mut warnings = Vec::from_iter(managed_elsewhere(observation, decision));
@@ -21,7 +22,7 @@ pub fn warnings(observation: &Observation, decision: &Decision) -> Known<Vec<War
         let Some(groups) = decision.released_by.get(&owner.label()) else {
             continue;
         };
-        if is_running(observation, owner)? {
+        if attempt(Life::of(observation, &owner.label()))?.is_ok_and(|life| life.is_running()) {
             warnings.push(Code::ReleasedButRunning.warn(format!(
                 "{0} is running, and {1} was released for it: `mountlink apply --resume {2}` attaches it again; if {0} should stay out, remove what names it as an owner ({3})",
                 owner.name(),
@@ -32,19 +33,6 @@ pub fn warnings(observation: &Observation, decision: &Decision) -> Known<Vec<War
         }
     }
     Ok(warnings)
-}
-
-/// A read that fails counts as no. On OCI only a live cluster can be an owner.
-fn is_running(observation: &Observation, owner: &Owner) -> Known<bool> {
-    let inventory = observation.inventory;
-    if observation.storage.kind.cloud() == Cloud::Oci
-        || attempt(inventory.all_clusters(&Region))?.is_ok_and(|all| all.contains(&owner.cluster))
-    {
-        return Ok(true);
-    }
-    let nodes = attempt(inventory.nodes(&Region))?;
-    let mut names = nodes.into_iter().flatten().flat_map(|node| &node.clusters);
-    Ok(names.any(|name| name == owner.name()))
 }
 
 /// Only where the tool reads the list of groups back, and so would undo the change.
@@ -82,13 +70,16 @@ fn sign_of_terraform(token: Option<&str>, tags: &Tags) -> Option<String> {
     if let Some(token) = token.filter(|token| token.starts_with(TERRAFORM_TOKEN)) {
         return Some(format!("its creation token is {token}"));
     }
-    let is_tool = |word: &str| ["terraform", "opentofu", "tofu", "terragrunt"].contains(&word);
+    let letters = |text: &str| {
+        text.to_lowercase()
+            .replace(|c: char| !c.is_alphanumeric(), "")
+    };
     let (key, value) = tags.iter().find(|(key, value)| {
-        let key = key.rsplit(['.', '/', ':']).next().unwrap_or_default();
-        let key = key.to_ascii_lowercase().replace(['-', '_', ' '], "");
-        let value = value.trim().to_ascii_lowercase();
-        let says_who = ["managedby", "createdby", "provisionedby", "provisioner"].contains(&&*key);
-        (is_tool(&key) && !["false", "no"].contains(&&*value)) || (says_who && is_tool(&value))
+        let (key, value) = (letters(key), letters(value));
+        let says_who = ["managedby", "createdby", "provisionedby", "provisioner"];
+        let is_yes = ["true", "yes", "on", "1"].contains(&&*value);
+        (TOOLS.iter().any(|tool| key.ends_with(tool)) && is_yes)
+            || (says_who.iter().any(|end| key.ends_with(end)) && TOOLS.contains(&&*value))
     })?;
     Some(format!("it has the tag {key}={value}"))
 }

@@ -101,7 +101,7 @@ pub fn decide(observation: &Observation, request: &Request) -> Known<Decision> {
         .decide()
     };
     let first = from(observation.endpoints.iter().map(Edit::keeping).collect())?;
-    let decision = match room::make(observation, &first) {
+    let decision = match room::make(observation, &first)? {
         Some(edits) if !request.history.may_not_untag => from(edits)?,
         Some(_) => without_room(first),
         None => first,
@@ -283,7 +283,7 @@ impl<'a> Planner<'a> {
             return Ok(self.is_overtaken_by_release(group));
         };
         let name = self.observation.name_of(group);
-        if bar == Bar::WhileGone && Life::of(self.observation, label)?.is_back() {
+        if bar == Bar::WhileGone && Life::of(self.observation, label)?.is_running() {
             return Ok(self.is_overtaken_by_release(group));
         }
         let resume = format!(

@@ -58,10 +58,12 @@ impl Edit {
         self.changes_groups() || self.record != self.endpoint.record || !self.spare.is_empty()
     }
 
-    /// Whether its record has a group that only a later read can confirm.
+    /// Whether it takes back a release that had begun, so that only a later read can confirm the group.
     fn leaves_pending(&self) -> bool {
-        let mut entries = self.record.groups.iter();
-        entries.any(|(id, it)| it.hold == Hold::Pending && self.groups.contains(id))
+        self.record.groups.iter().any(|(id, entry)| {
+            let was_going = self.endpoint.record.hold(id) == Some(Hold::Releasing);
+            was_going && entry.hold == Hold::Pending
+        })
     }
 
     /// The record to store before the list is replaced: each group that comes or goes is in between.

@@ -125,8 +125,8 @@ impl Life {
         })
     }
 
-    /// Whether a cluster that was once gone has been created again.
-    pub fn is_back(&self) -> bool {
+    /// Whether it is neither gone nor going.
+    pub fn is_running(&self) -> bool {
         matches!(self, Self::Alive(_) | Self::OnlyNodes(_))
     }
 

@@ -1,18 +1,18 @@
 //! The release planner: removes groups that mountlink attached, going by the record.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::edit::{Decision, Edit, Words};
 use super::ids::{ClusterLabel, GroupId};
 use super::inventory::Known;
-use super::join;
 use super::kinds::Cloud;
 use super::observation::Observation;
 use super::outcome::{Code, Problem, Reason};
 use super::plan::{Plan, Wording};
 use super::record::{Entry, Hold, Record};
 use super::request::{History, Scope};
-use super::resources::{Endpoint, State};
+use super::resources::State;
+use super::{join, room};
 
 /// What goes, and for whom.
 pub struct Leaving {
@@ -22,6 +22,8 @@ pub struct Leaving {
     pub is_for_all: bool,
     /// Whether mountlink decided it, because the clusters are gone.
     pub is_automatic: bool,
+    /// Live owners that are meant to have a group, and that no run has recorded as its holders yet.
+    pub successors: BTreeMap<GroupId, BTreeSet<ClusterLabel>>,
 }
 
 /// A person's release.
@@ -31,6 +33,7 @@ pub fn plan(observation: &Observation, scope: &Scope, history: &History) -> Know
         group: scope.group.clone(),
         is_for_all: scope.cluster.is_none(),
         is_automatic: false,
+        successors: BTreeMap::new(),
     };
     Ok(plan_for(observation, leaving, history))
 }
@@ -108,7 +111,13 @@ impl Planner<'_> {
         let mut decision = Decision::default();
         decision.problems.extend(observation.wait_for_unseen());
         for endpoint in &observation.endpoints {
-            let edit = self.release(endpoint);
+            let mut edit = self.release(Edit::keeping(endpoint));
+            let is_full = self
+                .check(&edit)
+                .is_err_and(|it| it.reason == Reason::TagLimit);
+            if is_full && !self.history.may_not_untag {
+                edit = self.release(room::make_for_release(observation, endpoint));
+            }
             match self.check(&edit) {
                 Ok(()) => decision.edits.push(edit),
                 Err(refusal) => {
@@ -161,8 +170,7 @@ impl Planner<'_> {
         }
     }
 
-    fn release(&self, endpoint: &Endpoint) -> Edit {
-        let mut edit = Edit::keeping(endpoint);
+    fn release(&self, mut edit: Edit) -> Edit {
         for (group, entry) in &mut edit.record.groups {
             let is_covered = self.covers(group, entry);
             if !self.leaving.is_automatic && self.covers_group(group) {
@@ -171,6 +179,14 @@ impl Planner<'_> {
             // What is released already is no longer ours, even if somebody has attached it since.
             if entry.hold == Hold::Released || !is_covered {
                 continue;
+            }
+            let successors = self.leaving.successors.get(group).into_iter().flatten();
+            let successors = Vec::from_iter(successors.filter(|it| entry.bar_to(it).is_none()));
+            match entry.hold {
+                _ if successors.is_empty() => {}
+                // The run that serves them takes the release back.
+                Hold::Releasing | Hold::Released => continue,
+                Hold::Pending | Hold::Held => entry.owners.extend(successors.into_iter().cloned()),
             }
             let leavers = &entry.owners & &self.leaving.clusters;
             let staying = &entry.owners - &leavers;
@@ -188,7 +204,7 @@ impl Planner<'_> {
                 let first_seen = self
                     .history
                     .first_seen
-                    .get(&(endpoint.at.id.clone(), group.clone()));
+                    .get(&(edit.endpoint.at.id.clone(), group.clone()));
                 let may_yet_come = !was_attached
                     && [Some(&entry.hold), first_seen].contains(&Some(&Hold::Pending));
                 entry.hold = if may_yet_come {

@@ -6,6 +6,9 @@ use std::collections::BTreeSet;
 
 use super::edit::{Decision, Edit};
 use super::ids::{ClusterLabel, GroupId};
+use super::inventory::{Known, attempt};
+use super::kinds::Cloud;
+use super::life::Life;
 use super::observation::Observation;
 use super::outcome::Reason;
 use super::record::{Entry, Hold, Record};
@@ -14,44 +17,74 @@ use super::resources::Endpoint;
 /// With so many dead facts, a record that is written anyway is cleared of them. The tags are not ours alone.
 const CROWDED: usize = 5;
 
-/// The edits to plan again from, if `first` needs room and some can be made.
-pub fn make(observation: &Observation, first: &Decision) -> Option<Vec<Edit>> {
+/// The edits to plan an attachment again from, if `first` needs room and some can be made.
+pub fn make(observation: &Observation, first: &Decision) -> Known<Option<Vec<Edit>>> {
     let is_full = first
         .problems
         .iter()
         .any(|it| it.reason == Reason::TagLimit);
-    let start = |planned: &Edit| {
+    let mut edits = Vec::new();
+    for planned in &first.edits {
         let endpoint = &planned.endpoint;
-        let tidy = tidied(observation, first, endpoint);
+        let mut tidy = tidied(observation, first, endpoint);
         let dead = facts(&endpoint.record) - facts(&tidy);
         let is_crowded = dead >= CROWDED || !planned.record.could_all_go(endpoint);
-        if is_full || (planned.writes() && is_crowded) {
-            Edit::forgetting(endpoint, tidy)
-        } else {
-            Edit::keeping(endpoint)
+        if !(is_full || planned.writes() && is_crowded) {
+            edits.push(Edit::keeping(endpoint));
+            continue;
         }
-    };
-    let edits = Vec::from_iter(first.edits.iter().map(start));
-    edits.iter().any(Edit::writes).then_some(edits)
+        // No later event will name a creator again, so one goes only if it is known to be gone.
+        for caller in &endpoint.record.callers - &tidy.callers {
+            if attempt(Life::of(observation, &caller))? != Ok(Life::Gone) {
+                tidy.callers.insert(caller);
+            }
+        }
+        edits.push(Edit::forgetting(endpoint, tidy));
+    }
+    Ok(edits.iter().any(Edit::writes).then_some(edits))
+}
+
+/// The edit to plan a release again from, if it did not fit.
+pub fn make_for_release(observation: &Observation, endpoint: &Endpoint) -> Edit {
+    let mut record = endpoint.record.clone();
+    // A release does not know the owners, and so not whom a release on OCI still keeps out.
+    let is_sure =
+        |entry: &Entry| observation.storage.kind.cloud() == Cloud::Aws || entry.is_automatic();
+    record
+        .groups
+        .retain(|id, entry| !(is_deleted(observation, endpoint, id, entry) && is_sure(entry)));
+    Edit::forgetting(endpoint, record)
 }
 
 fn facts(record: &Record) -> usize {
     let entries = record.groups.values();
-    let of_groups: usize = entries.map(|entry| 1 + entry.left.len()).sum();
+    let of_groups: usize = entries
+        .map(|it| it.owners.len().max(1) + it.left.len())
+        .sum();
     of_groups + record.callers.len()
+}
+
+/// A pending group may be so new that the list of groups lacks it.
+fn is_deleted(observation: &Observation, endpoint: &Endpoint, id: &GroupId, entry: &Entry) -> bool {
+    entry.hold != Hold::Pending && !endpoint.groups.contains(id) && observation.group(id).is_none()
 }
 
 fn tidied(observation: &Observation, first: &Decision, endpoint: &Endpoint) -> Record {
     let owners = Vec::from_iter(observation.owners.found.iter().map(|it| it.label()));
     let is_owner = |label: &ClusterLabel| owners.iter().any(|it| it.is_same_cluster(label));
+    let has_owners_name = |label: &ClusterLabel| owners.iter().any(|it| it.has_name_of(label));
+    let knows_all_owners = observation.owners.problems.is_empty();
     let is_dead = |id: &GroupId, entry: &Entry| {
-        // A pending group may be so new that the list of groups lacks it.
-        let is_deleted = entry.hold != Hold::Pending && observation.group(id).is_none();
+        let concerns_an_owner = entry.owners.iter().chain(&entry.left).any(is_owner);
+        // On OCI a group that no list shows may be in a compartment that this run does not read.
+        let may_be_unseen = observation.storage.kind.cloud() == Cloud::Oci && concerns_an_owner;
         // An automatic release is kept only so that an owner's tag does not undo it.
         let is_spent = entry.hold == Hold::Released
             && entry.is_automatic()
-            && !entry.owners.iter().chain(&entry.left).any(is_owner);
-        !endpoint.groups.contains(id) && (is_deleted || is_spent)
+            && !endpoint.groups.contains(id)
+            && !concerns_an_owner
+            && !entry.left.difference(&entry.gone).any(has_owners_name);
+        (is_deleted(observation, endpoint, id, entry) && !may_be_unseen) || is_spent
     };
 
     let (mut record, mut departed) = (endpoint.record.clone(), BTreeSet::new());
@@ -61,22 +94,20 @@ fn tidied(observation: &Observation, first: &Decision, endpoint: &Endpoint) -> R
             departed.extend(entry.owners.iter().chain(&entry.left).cloned());
             return false;
         }
-        // Those who left a group to others are kept only so that their tags do not make them holders again.
-        if !entry.hold.is_let_go() || entry.is_automatic() {
+        if !entry.hold.is_let_go() && knows_all_owners {
+            // Those who left a group to others are kept only so that their tags do not make them holders again.
             entry.left.retain(is_owner);
-            let Entry { owners, left, .. } = &*entry;
-            entry.gone = &entry.gone & &(owners | left);
+            entry.gone.retain(is_owner);
+            // The group stays for a present owner, whoever held it before.
+            if first.wanted.contains(id) {
+                entry.owners.retain(is_owner);
+            }
         }
         true
     });
-    let entries = first
-        .edits
-        .iter()
-        .flat_map(|edit| edit.record.groups.values());
-    let held = entries.filter(|entry| !entry.hold.is_let_go());
-    let holders = BTreeSet::from_iter(held.flat_map(|entry| &entry.owners));
-    record.callers.retain(|caller| {
-        !departed.contains(caller) || holders.contains(caller) || first.served.contains(caller)
-    });
+    let is_served = |caller: &ClusterLabel| first.served.contains(caller);
+    record
+        .callers
+        .retain(|it| !departed.contains(it) || is_served(it));
     record
 }

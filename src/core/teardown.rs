@@ -1,8 +1,8 @@
 //! The planner for `when_cluster_gone`: releases groups for the clusters that a live read shows to be gone.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::ids::ClusterLabel;
+use super::ids::{ClusterLabel, GroupId};
 use super::inventory::Known;
 use super::life::{Ending, Life};
 use super::observation::Observation;
@@ -11,7 +11,8 @@ use super::plan::Plan;
 use super::policy::WhenClusterGone;
 use super::release::{self, Leaving};
 use super::request::Request;
-use super::{attachments, join};
+use super::selector::{self, Choice};
+use super::{attachments, join, ownership};
 
 pub fn plan(observation: &Observation, ending: &Ending, request: &Request) -> Known<Plan> {
     let records = observation.endpoints.iter().map(|it| &it.record);
@@ -35,6 +36,7 @@ pub fn plan(observation: &Observation, ending: &Ending, request: &Request) -> Kn
         problems.retain(|problem| problem.reason != Reason::NotReady);
     }
     let leaving = Leaving {
+        successors: successors(observation, request, &gone)?,
         clusters: gone,
         group: match ending {
             Ending::GroupInUse(group) => Some(group.clone()),
@@ -53,6 +55,32 @@ pub fn plan(observation: &Observation, ending: &Ending, request: &Request) -> Kn
     plan.problems.extend(problems);
     plan.warnings.extend(warnings);
     Ok(plan)
+}
+
+/// A cluster that takes over from another may have become an owner since the last run.
+fn successors(
+    observation: &Observation,
+    request: &Request,
+    gone: &BTreeSet<ClusterLabel>,
+) -> Known<BTreeMap<GroupId, BTreeSet<ClusterLabel>>> {
+    let mut successors = BTreeMap::<_, BTreeSet<_>>::new();
+    if gone.is_empty() {
+        return Ok(successors);
+    }
+    for owner in ownership::owners(observation, request)?.found {
+        let label = owner.label();
+        let chosen = selector::choose(observation, &owner, request.config).unwrap_or_default();
+        for Choice { group, .. } in chosen {
+            let records = observation.endpoints.iter().map(|it| &it.record);
+            let mut entries = records.filter_map(|record| record.groups.get(&group));
+            let would_lose_it =
+                entries.any(|it| !it.owners.is_disjoint(gone) && !it.is_owned_by(&label));
+            if would_lose_it && Life::of(observation, &label)?.is_running() {
+                successors.entry(group).or_default().insert(label.clone());
+            }
+        }
+    }
+    Ok(successors)
 }
 
 /// Only a cluster's deletion waits. A group's is tried again by whoever wants it, and each try is an event.

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::mount::{Flow, Mount, Side, Volume};
 use crate::core::cluster::Cluster;
-use crate::core::ids::{GroupId, Groups, NetworkId, SubnetId};
+use crate::core::ids::{GroupId, Groups, NetworkId, SubnetId, is_id};
 use crate::core::inventory::{Inventory, Known};
-use crate::core::join;
 use crate::core::kinds::{Cloud, Kind};
 use crate::core::owner::{self, EKS_OWN_TAG, names_in};
 use crate::core::policy::Config;
@@ -15,6 +14,7 @@ use crate::core::resources::{Group, Network};
 use crate::core::rule::{Direction, Peer, Rule};
 use crate::core::selector::{self, STORAGE_FOR};
 use crate::core::topology::{Pool, Region};
+use crate::core::{join, steers_terminal};
 
 pub struct Wish<'a> {
     pub cluster: &'a Cluster,
@@ -60,6 +60,8 @@ pub enum NoSuggestion {
     NoClients(String),
     #[error("the nodes of {0} are in several networks ({1}): give the storage's with --network")]
     SeveralNetworks(String, String),
+    #[error("{0:?} cannot be the name of a cluster: correct the tag of its nodes")]
+    BadName(String),
 }
 
 /// Nodes or pods that are alike.
@@ -68,6 +70,14 @@ struct Place {
     network: NetworkId,
     subnet: Option<SubnetId>,
     groups: Groups,
+}
+
+/// What shows that a group is the nodes' own, with the best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Tie {
+    Tag,
+    Name,
+    None,
 }
 
 struct Suggester<'a> {
@@ -83,6 +93,9 @@ pub fn suggest(inventory: &Inventory, wish: &Wish) -> Known<Result<Suggestion, N
         notes: Vec::new(),
     };
     let (places, name) = (suggester.places()?, wish.cluster.name().to_owned());
+    if !is_id(wish.cluster.unique_name()) {
+        return Ok(Err(NoSuggestion::BadName(name)));
+    }
     let networks = BTreeSet::from_iter(places.iter().map(|it| &it.network));
     let network = match (&wish.network, networks.first()) {
         (_, None) => return Ok(Err(NoSuggestion::NoClients(name))),
@@ -182,6 +195,17 @@ impl<'a> Suggester<'a> {
         Ok(own.map(|group| group.id.clone()).collect())
     }
 
+    fn tie_of(&self, group: &Group) -> Tie {
+        let words = [self.wish.cluster.name(), "node", "worker"];
+        if !owner::claims(&group.tags, self.wish.kind.cloud(), &[]).is_empty() {
+            Tie::Tag
+        } else if words.iter().any(|word| group.name.contains(word)) {
+            Tie::Name
+        } else {
+            Tie::None
+        }
+    }
+
     /// Who else is known to carry a group. `default` stands for whatever was launched with no group of its own.
     fn strangers(&self, place: &Place, id: &GroupId) -> Known<BTreeSet<String>> {
         let mut names = BTreeSet::new();
@@ -194,7 +218,8 @@ impl<'a> Suggester<'a> {
         }
         if self.is_on_oci() {
             for other in self.inventory.clusters(&self.network(&place.network))? {
-                let mut pools = self.inventory.node_pools(other)?.iter();
+                let managed = self.inventory.node_pools(other)?.iter();
+                let mut pools = managed.chain(self.inventory.serverless_pools(other)?);
                 if pools.any(|pool| pool.groups.iter().flatten().any(|it| it == id)) {
                     names.insert(other.unique_name().to_owned());
                 }
@@ -226,21 +251,20 @@ impl<'a> Suggester<'a> {
                 for id in &place.groups {
                     let uncovered = left.iter().filter(|it| !it.groups.contains(id)).count();
                     let strangers = self.strangers(place, id)?;
-                    let is_untagged = self.group(place, id)?.is_none_or(|group| {
-                        owner::claims(&group.tags, self.wish.kind.cloud(), &[]).is_empty()
-                    });
-                    ranked.push((
-                        strangers.len(),
-                        uncovered,
-                        is_untagged,
-                        id.clone(),
-                        strangers,
-                    ));
+                    let tie = self
+                        .group(place, id)?
+                        .map_or(Tie::None, |it| self.tie_of(it));
+                    ranked.push((strangers.len(), uncovered, tie, id.clone(), strangers));
                 }
             }
-            let Some((.., id, strangers)) = ranked.into_iter().min() else {
+            let Some((.., tie, id, strangers)) = ranked.into_iter().min() else {
                 break;
             };
+            if strangers.is_empty() && tie != Tie::Tag {
+                self.notes.push(format!(
+                    "No tag ties {id} to this cluster, and all that has that group is admitted: `mountlink explain {id}` lists it."
+                ));
+            }
             if !strangers.is_empty() {
                 self.notes.push(format!(
                     "Some nodes have no group that is theirs alone, so the rules for {id} also admit {}. To prevent that, give the nodes a group of their own, and run this again.",
@@ -321,7 +345,7 @@ impl<'a> Suggester<'a> {
     }
 
     /// Whether the nodes' rules pass these ports wherever the storage will be.
-    fn is_open_to_all(&self, place: &Place, direction: Direction, ports: Ports) -> Known<bool> {
+    fn is_open_to_all(&mut self, place: &Place, direction: Direction, ports: Ports) -> Known<bool> {
         let mut rules: Vec<&Rule> = Vec::new();
         for id in &place.groups {
             if self.is_on_oci() {
@@ -334,6 +358,9 @@ impl<'a> Suggester<'a> {
             for list in &self.inventory.subnet(subnet)?.security_lists {
                 rules.extend(self.inventory.security_list(list)?);
             }
+        }
+        if rules.iter().any(|rule| rule.stateless) {
+            self.notes.push("The nodes have stateless rules, which outrank these. `mountlink explain` prints any rule that their replies need.".to_owned());
         }
         Ok(rules.iter().any(|rule| {
             let opens = |port| rule.opens(direction, ports.protocol, port);
@@ -348,7 +375,12 @@ impl<'a> Suggester<'a> {
         if !self.wish.config.storage_terms(&names, kind).is_empty() {
             self.notes.push("The configuration's storage_groups choose this cluster's groups, so the tag is not enough: have a selector match this group.".to_owned());
         }
-        for group in self.inventory.groups(&self.network(network))? {
+        let groups = self.inventory.groups(&self.network(network))?;
+        if groups.is_empty() && self.wish.network.is_some() {
+            self.notes
+                .push(format!("No group can be seen in {network}: check that id."));
+        }
+        for group in groups {
             let listed = group.tags.get(STORAGE_FOR).map_or("", String::as_str);
             if names_in(listed).any(|it| names.contains(&it)) && selector::is_for(group, kind) {
                 self.notes.push(format!(
@@ -360,15 +392,20 @@ impl<'a> Suggester<'a> {
         Ok(())
     }
 
-    /// An OKE cluster's name does not serve if it is several words, or another cluster has it too.
+    /// An OKE cluster's name does not serve if it is no plain word, or another cluster has it too.
     fn designation(&self, network: &NetworkId) -> Known<String> {
-        let (cluster, name) = (self.wish.cluster, self.wish.cluster.name());
-        let mut is_clear = names_in(name).eq([name]);
+        let cluster = self.wish.cluster;
+        let mut others = Vec::new();
         if self.is_on_oci() {
-            let mut others = self.inventory.clusters(&self.network(network))?.iter();
-            is_clear &= !others.any(|other| other != cluster && other.name() == name);
+            others.extend(self.inventory.clusters(&self.network(network))?);
+            others.retain(|other| *other != cluster);
         }
-        let unique = cluster.state_id().unwrap_or(cluster.unique_name());
-        Ok(if is_clear { name } else { unique }.to_owned())
+        let is_clear = |name: &&str| {
+            names_in(name).eq([*name])
+                && !name.contains(|c| c == '\\' || steers_terminal(c))
+                && !others.iter().any(|other| other.names().contains(name))
+        };
+        let clear = cluster.names().into_iter().find(is_clear);
+        Ok(clear.unwrap_or(cluster.unique_name()).to_owned())
     }
 }

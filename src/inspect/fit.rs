@@ -7,7 +7,7 @@ use super::{clusters, stored};
 use crate::core::cluster::Cluster;
 use crate::core::error::CloudError;
 use crate::core::inventory::{Inventory, Need};
-use crate::core::kinds::{Cloud, Service};
+use crate::core::kinds::{Cloud, Kind, Service};
 use crate::core::owner::{self, names_in};
 use crate::core::policy::{Config, Selector};
 use crate::core::resources::{Group, is_ignored};
@@ -31,6 +31,8 @@ struct Account<'a> {
     groups: Vec<Group>,
     /// Each name that an owner tag gives, with the storage that has the tag.
     claimed: BTreeMap<String, Vec<String>>,
+    /// Each such name with each kind of its storage.
+    owned: BTreeSet<(String, Kind)>,
 }
 
 impl Doctor<'_> {
@@ -49,10 +51,11 @@ impl Doctor<'_> {
         };
         let (storage, problems) = stored::all(provider).await;
         let (cloud, config) = (provider.outcome(None).cloud, &*provider.run().config);
-        let mut claimed = BTreeMap::<_, Vec<_>>::new();
+        let (mut claimed, mut owned) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
         for it in storage.iter().filter(|it| !is_ignored(&it.tags)) {
             for claim in owner::claims(&it.tags, cloud, &config.owner_tags) {
                 let place = format!("{} on {}", claim.evidence, it.storage.id);
+                owned.insert((claim.name.clone(), it.storage.kind));
                 claimed.entry(claim.name).or_default().push(place);
             }
         }
@@ -62,6 +65,7 @@ impl Doctor<'_> {
             clusters,
             groups,
             claimed,
+            owned,
         };
         let names = Vec::from_iter(account.clusters.iter().flat_map(Cluster::names));
         self.check_globs(config, &names);
@@ -188,7 +192,11 @@ impl Account<'_> {
                     {
                         continue;
                     }
-                    let has_storage = names.iter().any(|it| self.claimed.contains_key(*it));
+                    let has_storage = self.owned.iter().any(|(owner, kind)| {
+                        let terms = self.config.storage_terms(&names, *kind);
+                        names.contains(&owner.as_str())
+                            && terms.iter().any(|it| std::ptr::eq(*it, term))
+                    });
                     complaints.push((
                         if has_storage {
                             Verdict::Failed
@@ -243,6 +251,10 @@ impl Account<'_> {
             for name in listed(STORAGE_FOR).filter(|it| !self.is_cluster(it)) {
                 let rest = format!("cluster here{}", self.hint(name));
                 complain(Verdict::Warning, STORAGE_FOR, name, rest);
+            }
+            if group.tags.contains_key(STORAGE_KINDS) && listed(STORAGE_KINDS).next().is_none() {
+                let rest = "kind of storage, so none gets the group".to_owned();
+                complain(Verdict::Failed, STORAGE_KINDS, "an empty value", rest);
             }
             for name in listed(STORAGE_KINDS).filter(|it| !kinds.contains(&it.to_lowercase())) {
                 let hint = clusters::hint(name, kinds.iter().map(String::as_str));

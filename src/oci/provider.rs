@@ -141,7 +141,7 @@ impl Provider for Oci {
                 let (cluster, _) = found.ok_or_else(unsupported)?;
                 Fact::RemainingNodes(
                     key.clone(),
-                    topology::remaining_pools(self, &cluster).await?,
+                    topology::remaining_pools(self, &cluster, &key.compartments).await?,
                 )
             }
             Need::AllClusters(region) => Fact::AllClusters(

@@ -1,5 +1,6 @@
 //! The calls about what lies around storage: node pools, routes, peerings, addresses and export options.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -72,10 +73,18 @@ pub async fn virtual_node_pools(oci: &Oci, cluster: &OkeCluster) -> Result<Vec<P
     pools(oci, &LIST_VIRTUAL_NODE_POOLS, cluster).await
 }
 
-/// A pool that is being deleted still has nodes.
-pub async fn remaining_pools(oci: &Oci, cluster: &OkeCluster) -> Result<usize, CloudError> {
-    let mut pools = listed_pools(oci, &LIST_NODE_POOLS, cluster).await?;
-    pools.extend(listed_pools(oci, &LIST_VIRTUAL_NODE_POOLS, cluster).await?);
+/// A pool that is being deleted still has nodes, and may be in another compartment than its cluster.
+pub async fn remaining_pools(
+    oci: &Oci,
+    cluster: &OkeCluster,
+    compartments: &BTreeSet<String>,
+) -> Result<usize, CloudError> {
+    let mut pools = Vec::new();
+    for compartment in compartments {
+        for list in [&LIST_NODE_POOLS, &LIST_VIRTUAL_NODE_POOLS] {
+            pools.extend(listed_pools(oci, list, compartment, cluster).await?);
+        }
+    }
     pools.retain(|pool| pool.lifecycle_state != "DELETED");
     Ok(pools.len())
 }
@@ -83,17 +92,15 @@ pub async fn remaining_pools(oci: &Oci, cluster: &OkeCluster) -> Result<usize, C
 async fn listed_pools(
     oci: &Oci,
     list: &Call,
+    compartment: &str,
     cluster: &OkeCluster,
 ) -> Result<Vec<WirePool>, CloudError> {
-    let query = [
-        ("compartmentId", cluster.compartment.as_str()),
-        ("clusterId", &cluster.id),
-    ];
+    let query = [("compartmentId", compartment), ("clusterId", &cluster.id)];
     oci.read_all(list, "", &query).await
 }
 
 async fn pools(oci: &Oci, list: &Call, cluster: &OkeCluster) -> Result<Vec<Pool>, CloudError> {
-    let mut listed = listed_pools(oci, list, cluster).await?;
+    let mut listed = listed_pools(oci, list, &cluster.compartment, cluster).await?;
     listed.retain(|pool| !is_final(&pool.lifecycle_state));
     let pool = |found: WirePool| {
         let place = found.node_config_details;

@@ -247,10 +247,9 @@ impl Checker {
         }
     }
 
-    /// Whether some live cluster that a person has not shut out is meant to have a group that mountlink released.
-    fn may_be_given_back(&self, place: &Place, picture: &Picture) -> bool {
+    fn is_shared_with_dev(&self, place: &Place, picture: &Picture) -> bool {
         let has_dev = picture.storage_tags()["mountlink:cluster"].contains("dev");
-        self.lifeline.now() == Phase::Rebuilt || (has_dev && place.1 == self.setup.group("shared"))
+        has_dev && place.1 == self.setup.group("shared")
     }
 
     fn judge_removal(&mut self, actor: usize, place: &Place, basis: Moment, after: &Picture) {
@@ -306,7 +305,7 @@ impl Checker {
             .ledger
             .held_at(place, basis, |note| note == Note::ReleasedWhileGone)
         {
-            if self.may_be_given_back(place, after) {
+            if self.lifeline.now() == Phase::Rebuilt || self.is_shared_with_dev(place, after) {
                 self.excuse("groups given back");
             } else if self.actors[actor].is_troubled && self.actors[actor].first_phase < Phase::Gone
             {
@@ -591,6 +590,14 @@ impl Checker {
                     continue;
                 }
                 (true, Some(Recorded::Released)) if is_ours => Breach::ReleasedButAttached,
+                // It is for the late owner to release, and each of that owner's runs warns of it.
+                (true, Some(Recorded::Released))
+                    if self.lifeline.now() >= Phase::Gone
+                        && self.is_shared_with_dev(&place, &now) =>
+                {
+                    self.excuse("releases left unfinished as another owner came");
+                    continue;
+                }
                 (true, None) if came_late && self.lifeline.now() == Phase::Rebuilt => {
                     self.excuse("released groups left attached by a late list");
                     continue;

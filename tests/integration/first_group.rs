@@ -234,3 +234,31 @@ fn doctor_tries_the_reads_of_explain() {
     let lines = run_on(&world, &["doctor", "--output", "json"], "").json();
     assert_eq!(verdicts(&lines).last().unwrap(), "warning");
 }
+
+#[test]
+fn a_group_that_no_tag_ties_to_the_cluster_is_named_as_such() {
+    let mut world = account();
+    world["aws"]["groups"]["sg-a"] = json!({"name": "corp-ssh"});
+    world["aws"]["groups"]["sg-b"] = json!({"name": "nodes"});
+    world["aws"]["nodes"] = json!({"i-1": node("prod", &["sg-a", "sg-b"])});
+    let ran = suggest(&world, &["prod"]).says(&["No tag ties sg-b"]);
+    assert_eq!(values(&ran, "referenced_security_group_id"), ["sg-b"]);
+
+    world["aws"]["nodes"]["i-1"]["tags"] = json!({"kubernetes.io/cluster/dev prod": "owned"});
+    suggest(&world, &["dev prod"])
+        .exits(2)
+        .says(&["cannot be the name of a cluster"]);
+}
+
+#[test]
+fn doctor_minds_the_kinds_of_a_selector_and_of_a_group() {
+    let mut world = account();
+    doctor(
+        &world,
+        "clusters: [{name: prod, storage_groups: [{name: nope, kinds: [fsx_lustre]}]}]",
+    )
+    .exits(0)
+    .says(&["warning  selectors"]);
+    world["aws"]["groups"]["sg-web"]["tags"] = json!({"mountlink:storage-kinds": " "});
+    doctor(&world, "{}").exits(1).says(&["an empty value"]);
+}

@@ -1,8 +1,9 @@
 //! A record stays small while clusters come and go.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::lives::{RELEASING, Site};
+use crate::support::worlds::FAST;
 use crate::support::{verdicts, warnings};
 
 const CLUSTERS: usize = 200;
@@ -117,4 +118,69 @@ fn a_role_that_may_not_delete_tags_attaches_for_as_long_as_there_is_room() {
     let lines = site.run(&["apply", "--yes"], "").json();
     assert_eq!(verdicts(&lines), ["refused:tag_limit"]);
     assert!(warnings(&lines[0]).contains(&"record_not_cleared"));
+}
+
+#[test]
+fn holders_that_nobody_released_make_way_for_the_present_one() {
+    for site in Site::on_both_clouds(FAST) {
+        for serial in 1..32 {
+            let life = site.create(&name(serial), serial, 1);
+            site.set_owners(&life.name);
+            assert_eq!(site.apply(), ["changed"], "{:?}", site.record());
+            site.delete(&life);
+        }
+    }
+}
+
+#[test]
+fn a_creator_that_still_runs_is_not_forgotten() {
+    let site = Site::new(false, RELEASING);
+    filled(&site);
+    let old = site.create("old-1", 9, 9);
+    site.delete_group(&old);
+    site.serve("prod", 1);
+    assert!(site.record().contains(&"caller:old-1=true".to_owned()));
+}
+
+#[test]
+fn on_oci_a_release_for_a_present_owner_is_kept_although_its_group_cannot_be_seen() {
+    let site = Site::new(true, RELEASING);
+    let prod = site.serve("prod", 1);
+    site.release("prod");
+    let move_group = |compartment: &str| {
+        let group = json!({"compartment": format!("ocid1.compartment.oc1..{compartment}")});
+        site.sandbox
+            .patch(json!({"oci": {"groups": {&prod.group: group}}}));
+    };
+    move_group("unread");
+    for serial in 2..12 {
+        let life = site.create(&name(serial), serial, serial);
+        site.set_owners(&format!("prod {}", life.name));
+        assert_eq!(site.apply(), ["changed"]);
+        site.release(&life.name);
+        site.delete(&life);
+        site.delete_group(&life);
+    }
+    move_group("sandbox");
+    site.apply();
+    assert!(!site.has_group_of(&prod));
+}
+
+#[test]
+fn a_release_makes_the_room_that_it_needs() {
+    let site = Site::new(false, RELEASING);
+    let (a, b) = (site.create("a", 1, 1), site.create("b", 2, 1));
+    site.designate(&a.group, "a b");
+    site.set_owners("a b");
+    let mut tags = Value::from_iter((0..46).map(|n| (format!("theirs-{n}"), "")));
+    tags["mountlink:result:sg-dead"] = json!("released old");
+    tags["mountlink:result:sg-dead:left"] = json!("all:done");
+    site.sandbox.patch(
+        json!({"aws": {"file_systems": {"fs-1": {"endpoints": {"fsmt-1": {"tags": tags}}}}}}),
+    );
+    site.apply();
+    site.release("a");
+    site.delete(&b);
+    assert_eq!(site.deliver(&site.deleted(&b)), ["changed"]);
+    assert!(!site.has_group_of(&b));
 }

@@ -207,7 +207,7 @@ fn a_release_is_only_counted_while_its_cluster_is_away() {
         warnings(&site.run(&["plan"], "").json()[0]),
         ["released_but_running"]
     );
-    site.delete(&prod);
+    site.begin_deletion(&prod);
     assert_eq!(warnings(&site.run(&["plan"], "").json()[0]), [""; 0]);
 }
 
@@ -275,5 +275,55 @@ fn a_release_for_a_name_that_no_record_has_lists_those_that_there_are() {
                 .exits(0)
                 .says(&["No record names the cluster stagign; the nearest name is staging"]);
         }
+    }
+}
+
+#[test]
+fn a_group_stays_for_a_successor_that_no_run_has_recorded_yet() {
+    for site in Site::on_both_clouds(RELEASING) {
+        let blue = site.serve("blue", 1);
+        site.delete(&blue);
+        // On OKE the successor may even have the same name.
+        let green = site.create(if site.is_oci { "blue" } else { "green" }, 2, 1);
+        site.designate(&green.group, "blue green");
+        site.set_owners("blue green");
+        assert_eq!(site.deliver(&site.deleted(&blue)), ["changed"]);
+        assert!(site.has_group_of(&green));
+
+        site.delete(&green);
+        site.deliver(&site.deleted(&green));
+        assert!(!site.has_group_of(&green));
+    }
+}
+
+#[test]
+fn a_node_pool_counts_in_any_compartment_that_is_read() {
+    let site = Site::new(
+        true,
+        "{when_cluster_gone: release, oci_compartments: [ocid1.compartment.oc1..workers]}",
+    );
+    let prod = site.serve("prod", 1);
+    site.begin_deletion(&prod);
+    let pool = json!({"compartment": "ocid1.compartment.oc1..workers"});
+    site.sandbox
+        .patch(json!({"oci": {"node_pools": {"ocid1.nodepool.oc1.iad.p1": pool}}}));
+    assert_eq!(site.deliver(&site.deleted(&prod)), ["waiting:not_ready"]);
+}
+
+#[test]
+fn a_persons_release_of_a_shared_group_outlasts_the_automatic_release_of_its_last_holder() {
+    for site in Site::on_both_clouds(RELEASING) {
+        let (prod, dev) = (site.create("prod", 1, 1), site.create("dev", 2, 1));
+        site.designate(&prod.group, "prod dev");
+        site.set_owners("prod dev");
+        site.apply();
+        site.release("prod");
+        site.delete(&prod);
+        site.delete(&dev);
+        assert_eq!(site.deliver(&site.deleted(&dev)), ["changed"]);
+
+        let again = site.create("prod", 3, 1);
+        assert_eq!(site.apply(), ["skipped:released"]);
+        assert!(!site.has_group_of(&again));
     }
 }
