@@ -65,21 +65,26 @@ fn managed_elsewhere(observation: &Observation, decision: &Decision) -> Option<W
     Some(Code::ManagedElsewhere.warn(message))
 }
 
-/// No cloud says who manages a resource. The tags are those that teams commonly add.
+/// No cloud says who manages a resource, so these are only signs.
 fn sign_of_terraform(token: Option<&str>, tags: &Tags) -> Option<String> {
     if let Some(token) = token.filter(|token| token.starts_with(TERRAFORM_TOKEN)) {
         return Some(format!("its creation token is {token}"));
     }
+    let (key, value) = tags
+        .iter()
+        .find(|(key, value)| names_terraform(key, value))?;
+    Some(format!("it has the tag {key}={value}"))
+}
+
+/// Whether a tag is one of those that teams commonly add to what Terraform manages.
+pub fn names_terraform(key: &str, value: &str) -> bool {
     let letters = |text: &str| {
         text.to_lowercase()
             .replace(|c: char| !c.is_alphanumeric(), "")
     };
-    let (key, value) = tags.iter().find(|(key, value)| {
-        let (key, value) = (letters(key), letters(value));
-        let says_who = ["managedby", "createdby", "provisionedby", "provisioner"];
-        let is_yes = ["true", "yes", "on", "1"].contains(&&*value);
-        (TOOLS.iter().any(|tool| key.ends_with(tool)) && is_yes)
-            || (says_who.iter().any(|end| key.ends_with(end)) && TOOLS.contains(&&*value))
-    })?;
-    Some(format!("it has the tag {key}={value}"))
+    let (key, value) = (letters(key), letters(value));
+    let says_who = ["managedby", "createdby", "provisionedby", "provisioner"];
+    let is_yes = ["true", "yes", "on", "1"].contains(&&*value);
+    (TOOLS.iter().any(|tool| key.ends_with(tool)) && is_yes)
+        || (says_who.iter().any(|end| key.ends_with(end)) && TOOLS.contains(&&*value))
 }

@@ -360,15 +360,19 @@ impl Checker {
                     )
                 });
             }
-            let was_detached = self.picture(basis).has(&place) && !after.has(&place);
+            let was_there =
+                self.picture(basis).has(&place) || self.actors[actor].accepted.contains(&place);
+            let is_by_rival = self
+                .ledger
+                .held_at(&place, next, |note| note == Note::RemovedByRival);
+            let was_detached = was_there && !after.has(&place) && !is_by_rival;
             if was_detached
                 && is == Some(Recorded::Held)
                 && is != was
                 && self.lifeline.now() >= Phase::Gone
             {
-                self.excuse("groups recorded blind just as a teardown detached them");
-                self.ledger
-                    .begin(&place, Note::Overwritten { by: actor }, next);
+                self.excuse("groups recorded just as a teardown detached them");
+                self.ledger.begin(&place, Note::RecordedLate, next);
             }
             // Any run may finish the repair that this one declares.
             let is_contested = self
@@ -410,6 +414,7 @@ impl Checker {
                     Note::RemovedByRival
                         | Note::Overwritten { .. }
                         | Note::Contested
+                        | Note::RecordedLate
                         | Note::ReleasedWhileGone
                 )
             });
@@ -445,7 +450,10 @@ impl Checker {
         for place in self.called_contested(&outcome.message) {
             let shown = self.actors[actor].last_read[&place.0].shown;
             if !self.ledger.held_at(&place, shown, |note| {
-                matches!(note, Note::RemovedByRival | Note::Overwritten { .. })
+                matches!(
+                    note,
+                    Note::RemovedByRival | Note::Overwritten { .. } | Note::RecordedLate
+                )
             }) {
                 self.breach(Breach::FalseContested, place);
             }
@@ -589,7 +597,6 @@ impl Checker {
                 {
                     continue;
                 }
-                (true, Some(Recorded::Released)) if is_ours => Breach::ReleasedButAttached,
                 // It is for the late owner to release, and each of that owner's runs warns of it.
                 (true, Some(Recorded::Released))
                     if self.lifeline.now() >= Phase::Gone
@@ -598,6 +605,7 @@ impl Checker {
                     self.excuse("releases left unfinished as another owner came");
                     continue;
                 }
+                (true, Some(Recorded::Released)) if is_ours => Breach::ReleasedButAttached,
                 (true, None) if came_late && self.lifeline.now() == Phase::Rebuilt => {
                     self.excuse("released groups left attached by a late list");
                     continue;

@@ -25,6 +25,8 @@ pub enum Note {
     Released,
     /// The same, for as long as its cluster is gone. It also ends when the group is back.
     ReleasedWhileGone,
+    /// A run confirmed the group, not knowing that a teardown had detached it. It excuses `contested`, until the group is back.
+    RecordedLate,
     /// The record says `held`, and the rival took the group off. It lasts until a blind write undoes either.
     Contested,
 }

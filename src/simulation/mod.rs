@@ -170,10 +170,7 @@ fn the_rarest_races_end_within_the_stated_limits() {
 #[test]
 fn the_rarest_races_of_a_teardown_end_within_the_stated_limits() {
     for (seed, limit) in [
-        (
-            2137,
-            "groups recorded blind just as a teardown detached them",
-        ),
+        (81_511, "groups recorded just as a teardown detached them"),
         (5337, "released groups left attached by a late list"),
         (5596, "groups given back on an old read of the cluster"),
     ] {

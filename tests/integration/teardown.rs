@@ -323,7 +323,7 @@ fn a_persons_release_of_a_shared_group_outlasts_the_automatic_release_of_its_las
         assert_eq!(site.deliver(&site.deleted(&dev)), ["changed"]);
 
         let again = site.create("prod", 3, 1);
-        assert_eq!(site.apply(), ["skipped:released"]);
+        site.run(&["apply", "--yes"], "").says(&["was released"]);
         assert!(!site.has_group_of(&again));
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Redactor, each_member, each_text};
-use crate::core::advice::STACK_TAG;
+use crate::core::advice::{STACK_TAG, names_terraform};
 use crate::core::ids::short_id;
 use crate::core::kinds::{Cloud, Kind, Service};
 use crate::core::node::NODE_GROUP_TAG;
@@ -85,6 +85,9 @@ impl Redactor<'_> {
     /// `holder` is the id of what has them.
     pub(super) fn tags(&self, holder: &str, tags: &Value) -> Value {
         each_member(tags, &|key, value| {
+            if value.as_str().is_some_and(|it| names_terraform(key, it)) {
+                return (format!("{}-tofu", self.key(key)), "1".into());
+            }
             (
                 self.key(key),
                 each_text(value, &|it| self.value(holder, key, it)),
