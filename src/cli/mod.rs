@@ -83,6 +83,10 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
     if common.output == Format::Csv && !matches!(command, Command::Audit { .. }) {
         anyhow::bail!("only `audit` prints CSV: pass --output text or --output json");
     }
+    let file = common.world.as_ref().and_then(|path| path.metadata().ok());
+    if file.is_some_and(|it| it.is_file() && it.len() == 0) {
+        output.note("warning: the world file is empty, as a snapshot that failed leaves it");
+    }
     match command {
         Command::Audit { extent, check } => audit::run(&common, output, &extent, check).await,
         Command::Replay { paths, bless } => replay::run(&common, output, &paths, bless).await,

@@ -3,19 +3,20 @@
 //! It only adds. A group that is released or contested on one endpoint is held back on all of them,
 //! so that a new mount target does not reopen what somebody closed.
 
+mod held_back;
+
 use super::edit::{Decision, Edit, Words};
-use super::ids::{Attachment, ClusterLabel, GroupId, Groups};
+use super::ids::{ClusterLabel, GroupId, Groups};
 use super::inventory::Known;
 use super::kinds::{Category, Cloud};
-use super::life::Life;
 use super::observation::Observation;
 use super::outcome::{Code, Problem, Reason};
 use super::owner::{CLUSTER_TAG, Owner};
 use super::ownership::sign_of_driver;
 use super::plan::{Plan, Wording};
-use super::record::{Bar, Entry, Hold};
-use super::request::{Intent, Request};
-use super::resources::{Endpoint, State, is_ignored};
+use super::record::{Entry, Hold};
+use super::request::Request;
+use super::resources::{State, is_ignored};
 use super::selector::Choice;
 use super::{advice, join, ports, room, selector, stale};
 
@@ -265,105 +266,6 @@ impl<'a> Planner<'a> {
         let before = &self.observation.endpoints[index].record;
         let after = &self.decision.edits[index].record;
         before.callers.contains(caller) && !after.callers.contains(caller)
-    }
-
-    /// What each endpoint's record says of a group.
-    fn entries(&self, group: &GroupId) -> Vec<(&'a Endpoint, &'a Entry)> {
-        let endpoints = self.observation.endpoints.iter();
-        endpoints
-            .filter_map(|endpoint| Some((endpoint, endpoint.record.groups.get(group)?)))
-            .collect()
-    }
-
-    /// Whether a release keeps this group from this owner. Notes the problem if so.
-    fn is_released(&mut self, group: &GroupId, label: &ClusterLabel) -> Known<bool> {
-        let entries = self.entries(group);
-        let bar = entries.iter().filter_map(|(_, it)| it.bar_to(label)).max();
-        let Some(bar) = bar.filter(|_| *self.request.intent != Intent::Resume) else {
-            return Ok(self.is_overtaken_by_release(group));
-        };
-        let name = self.observation.name_of(group);
-        if bar == Bar::WhileGone && Life::of(self.observation, label)?.is_running() {
-            return Ok(self.is_overtaken_by_release(group));
-        }
-        let resume = format!(
-            "`mountlink apply --resume {}` attaches it again",
-            self.observation.storage.id
-        );
-        if bar == Bar::Own {
-            let own = self.decision.released_by.entry(label.clone()).or_default();
-            own.insert(group.clone());
-        }
-        self.decision.problems.push(match bar {
-            Bar::WhileGone => Reason::Released.because(format!(
-                "{name} was released because {label} is gone, and comes back when a cluster of that name is created"
-            )),
-            Bar::Own => Reason::Released.because(format!("{name} was released: {resume}")),
-            // A cluster that came after the release did not ask for it, and would otherwise wait in silence.
-            Bar::Others => Reason::Contested.because(format!(
-                "{name} was released before {label} came to need it: {resume}"
-            )),
-        });
-        let is_unfinished = |edit: &Edit| {
-            edit.record.hold(group) == Some(Hold::Releasing) && edit.groups.contains(group)
-        };
-        if self.decision.edits.iter().any(is_unfinished) {
-            let message =
-                format!("{name} is released but still attached: run `mountlink release` again");
-            self.decision.warn(Code::ReleaseUnfinished.warn(message));
-        }
-        Ok(true)
-    }
-
-    /// Whether an automatic release took off what this run attached. A run attaches a group only once, so it is the next one's.
-    fn is_overtaken_by_release(&mut self, group: &GroupId) -> bool {
-        let moved = &self.request.history.moved;
-        let is_overtaken = self.entries(group).iter().any(|(endpoint, entry)| {
-            entry.is_automatic() && moved.contains(&(endpoint.at.id.clone(), group.clone()))
-        });
-        if is_overtaken {
-            let name = self.observation.name_of(group);
-            let message = format!("{name} was released by another run while this one attached it");
-            self.decision.problems.push(Reason::Busy.because(message));
-        }
-        is_overtaken
-    }
-
-    /// Whether somebody removed this group after mountlink attached it. Notes the problem if so.
-    fn is_contested(&mut self, group: &GroupId) -> bool {
-        let (storage, history) = (self.observation.storage, self.request.history);
-        let mut removed: Vec<Attachment> = Vec::new();
-        for endpoint in self
-            .observation
-            .endpoints
-            .iter()
-            .filter(|endpoint| !endpoint.groups.contains(group))
-        {
-            let attachment = (endpoint.at.id.clone(), group.clone());
-            let was_held = endpoint.record.hold(group) == Some(Hold::Held)
-                && !history.overwritten.contains(&attachment);
-            // Even a run that overrules attaches a group only once.
-            if history.moved.contains(&attachment) || (was_held && !self.request.overrules()) {
-                removed.push(attachment);
-            }
-        }
-        if removed.is_empty() {
-            return false;
-        }
-        let remedy = match storage.kind.row().reverting_argument {
-            Some(argument) => {
-                format!("if Terraform did, add {group} to {argument} or put that in ignore_changes")
-            }
-            None => "stop whatever did".to_owned(),
-        };
-        self.decision.problems.push(Reason::Contested.because(format!(
-            "somebody removed {} from {}: {remedy}, then run `mountlink apply --resume {id}`; if it should stay off, run `mountlink release {id} --group {group}`",
-            self.observation.name_of(group),
-            join(removed.iter().map(|(endpoint, _)| endpoint), ", "),
-            id = storage.id
-        )));
-        self.decision.contested.extend(removed);
-        true
     }
 
     /// Replaces an edit, unless the new one passes a limit.

@@ -12,7 +12,7 @@ use super::policy::WhenClusterGone;
 use super::release::{self, Leaving};
 use super::request::Request;
 use super::selector::{self, Choice};
-use super::{attachments, join, ownership};
+use super::{attachments, join, ownership, shell_words};
 
 pub fn plan(observation: &Observation, ending: &Ending, request: &Request) -> Known<Plan> {
     let records = observation.endpoints.iter().map(|it| &it.record);
@@ -101,15 +101,25 @@ fn objection(
             Reason::NotReady.because(format!("{label} {state}, so it keeps its groups for now"))
         }
         _ => Reason::ClusterAlive.because(format!(
-            "{label} {state}; it keeps its groups, unless you run `mountlink release {} --cluster {label}`",
-            observation.storage.id
+            "{label} {state}; it keeps its groups, unless you run `{}`",
+            release_command(observation, label)
         )),
     }
 }
 
 fn warning(observation: &Observation, label: &ClusterLabel) -> Warning {
     Code::StaleAttachment.warn(format!(
-        "{label} is gone, and mountlink still holds a group for it: run `mountlink release {} --cluster {label}`, or set when_cluster_gone to release",
-        observation.storage.id
+        "{label} is gone, and mountlink still holds a group for it: run `{}`, or set when_cluster_gone to release",
+        release_command(observation, label)
     ))
+}
+
+fn release_command(observation: &Observation, label: &ClusterLabel) -> String {
+    shell_words(&[
+        "mountlink",
+        "release",
+        &observation.storage.id,
+        "--cluster",
+        label,
+    ])
 }

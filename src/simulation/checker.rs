@@ -6,6 +6,8 @@
 //! sent in the very instant in which that read was answered. Each excuse is a line of the ledger,
 //! which names its endpoint and group, and ends. On OCI nothing is excused.
 
+mod teardown;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
@@ -224,32 +226,6 @@ impl Checker {
         if write.is_answered {
             actor.accepted.extend(meant);
         }
-    }
-
-    /// Only `prod` ever goes, so a release is right only if that was gone at some time in the run.
-    fn judge_teardown(&mut self, actor: usize, endpoint: &str, basis: Moment, after: &Picture) {
-        let (first, last) = (self.actors[actor].first_phase, self.lifeline.now());
-        // On OKE the first `prod` stays deleted.
-        let was_gone = last >= Phase::Gone && (first <= Phase::Gone || !self.setup.is_aws());
-        for group in ["prodnfs", "shared", "devnfs"] {
-            let (place, known) = (
-                (endpoint.to_owned(), self.setup.group(group)),
-                self.picture(basis),
-            );
-            let is_removed = known.has(&place) && self.now().has(&place) && !after.has(&place);
-            let is_marked =
-                after.has_automatic_release(&place) && !self.now().has_automatic_release(&place);
-            if (is_removed || is_marked) && (!was_gone || group == "devnfs") {
-                self.breach(Breach::LiveClusterReleased, place);
-            } else if is_removed {
-                self.excuse("automatic removals");
-            }
-        }
-    }
-
-    fn is_shared_with_dev(&self, place: &Place, picture: &Picture) -> bool {
-        let has_dev = picture.storage_tags()["mountlink:cluster"].contains("dev");
-        has_dev && place.1 == self.setup.group("shared")
     }
 
     fn judge_removal(&mut self, actor: usize, place: &Place, basis: Moment, after: &Picture) {
@@ -534,40 +510,6 @@ impl Checker {
                 .count()
                 <= MOST_GROUPS
             && !now.endpoints.iter().any(holds_back)
-    }
-
-    /// Judges what is left of the group that only `prod` has.
-    fn judge_end_of_life(&mut self, now: &Picture) {
-        let (group, phase) = (self.setup.group("prodnfs"), self.lifeline.now());
-        let places = Vec::from_iter(now.endpoints.keys().map(|id| (id.clone(), group.clone())));
-        let is_automatic = |place: &Place| now.has_automatic_release(place);
-        let has_room = |place: &Place| {
-            let groups = &now.endpoints[&place.0].groups;
-            groups.union(&self.setup.chosen(now)).count() <= MOST_GROUPS
-        };
-        let is_held_back = places.iter().any(|place| match now.recorded(place) {
-            Some(Recorded::Released) => !is_automatic(place),
-            Some(Recorded::Held) => !now.has(place),
-            _ => false,
-        });
-        let breaches = Vec::from_iter(places.iter().filter_map(|place| {
-            let is_held = now.has(place) && now.recorded(place) == Some(Recorded::Held);
-            // AWS allows no empty list.
-            let could_go = now.endpoints[&place.0]
-                .groups
-                .iter()
-                .any(|id| now.recorded(&(place.0.clone(), id.clone())).is_none());
-            match phase {
-                Phase::Gone if is_held && could_go => Some((Breach::GoneClusterKept, place)),
-                Phase::Rebuilt if is_automatic(place) && has_room(place) && !is_held_back => {
-                    Some((Breach::AccessNotGivenBack, place))
-                }
-                _ => None,
-            }
-        }));
-        for (breach, place) in breaches {
-            self.breach(breach, place);
-        }
     }
 
     /// Judges the state that is left once all is calm.

@@ -397,3 +397,9 @@ fn a_file_system_keeps_its_mount_target_in_another_compartment() {
     assert!(imported(&world).contains(target));
     assert_eq!(imported(&snapshot(&world, &[])), imported(&world));
 }
+
+#[test]
+fn the_empty_file_of_a_failed_snapshot_is_named_as_such() {
+    let files = Files::new();
+    run(&["audit", "--world", &files.add("world.yaml", "")]).says(&["the world file is empty"]);
+}
