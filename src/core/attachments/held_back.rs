@@ -60,7 +60,8 @@ impl<'a> Planner<'a> {
         Ok(true)
     }
 
-    /// Whether an automatic release took off what this run attached. A run attaches a group only once, so it is the next one's.
+    /// Whether an automatic release took off what this run attached. A run attaches a group only once,
+    /// so this must not be a reason for which a function tries again.
     fn is_overtaken_by_release(&mut self, group: &GroupId) -> bool {
         let moved = &self.request.history.moved;
         let is_overtaken = self.entries(group).iter().any(|(endpoint, entry)| {
@@ -68,8 +69,12 @@ impl<'a> Planner<'a> {
         });
         if is_overtaken {
             let name = self.observation.name_of(group);
-            let message = format!("{name} was released by another run while this one attached it");
-            self.decision.problems.push(Reason::Busy.because(message));
+            let message = format!(
+                "{name} was released by another run while this one attached it; the next run decides anew"
+            );
+            self.decision
+                .problems
+                .push(Reason::Released.because(message));
         }
         is_overtaken
     }
