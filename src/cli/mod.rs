@@ -84,7 +84,9 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
         anyhow::bail!("only `audit` prints CSV: pass --output text or --output json");
     }
     let file = common.world.as_ref().and_then(|path| path.metadata().ok());
-    if file.is_some_and(|it| it.is_file() && it.len() == 0) {
+    // A sandbox may well start empty, and be filled through its calls.
+    let is_empty = file.is_some_and(|it| it.is_file() && it.len() == 0);
+    if is_empty && !matches!(command, Command::Sandbox { .. }) {
         output.note("warning: the world file is empty, as a snapshot that failed leaves it");
     }
     match command {
