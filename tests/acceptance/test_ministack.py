@@ -60,7 +60,8 @@ def deploy(ministack: str, template: str, **parameters: str) -> dict[str, str]:
 
 @pytest.fixture(scope="module")
 def stack(ministack: str, template: str) -> dict[str, str]:
-    return deploy(ministack, template, Name="mountlink", EnableNodeGroups="true", EnableAddons="true")
+    switches = {"EnableNodeGroups": "true", "EnableAddons": "true", "WhenClusterGone": "release"}
+    return deploy(ministack, template, Name="mountlink", **switches)
 
 
 # The rules
