@@ -620,6 +620,12 @@ Resources:
         detail:
           eventName: [DeleteSecurityGroup]
           errorCode: [Client.DependencyViolation, DependencyViolation]
+          userIdentity:
+            sessionContext:
+              sessionIssuer:
+                arn:
+                  - anything-but: {Fn::GetAtt: [Role, Arn]}
+                  - exists: false
       Targets:
         - {Id: queue, Arn: {Fn::GetAtt: [Queue, Arn]}}
 

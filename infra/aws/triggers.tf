@@ -48,7 +48,11 @@ locals {
       groups-in-use = jsonencode({
         source      = ["aws.ec2"]
         detail-type = ["AWS API Call via CloudTrail"]
-        detail      = { eventName = ["DeleteSecurityGroup"], errorCode = ["Client.DependencyViolation", "DependencyViolation"] }
+        detail = {
+          eventName    = ["DeleteSecurityGroup"]
+          errorCode    = ["Client.DependencyViolation", "DependencyViolation"]
+          userIdentity = local.any_caller_but_the_function
+        }
       })
     },
   )
