@@ -8,8 +8,10 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 
+use super::clusters;
 use super::stored::{self, READ_AT_ONCE};
 use crate::aws::{Aws, Calls, endpoints};
+use crate::core::cluster::Cluster;
 use crate::core::error::{CloudError, Fault};
 use crate::core::ids::ResourceRef;
 use crate::core::inventory::{Fact, Inventory, Need};
@@ -140,8 +142,8 @@ pub struct Audit {
     pub reports: Vec<Report>,
     /// Why some storage may be missing from the reports.
     pub problems: Vec<Problem>,
-    /// All the names of the clusters that were seen.
-    pub cluster_names: BTreeSet<String>,
+    /// All the names of the clusters that there are, unless those could not be read.
+    pub cluster_names: Option<BTreeSet<String>>,
 }
 
 pub async fn audit(provider: &impl InBulk, progress: &impl Fn(Progress)) -> Audit {
@@ -153,6 +155,7 @@ pub async fn audit(provider: &impl InBulk, progress: &impl Fn(Progress)) -> Audi
     };
     all.retain(|listed| is_of_interest(listed, &run.config.ignore_kinds));
     if all.is_empty() {
+        audit.cluster_names = cluster_names(provider, &mut Inventory::default()).await;
         return audit;
     }
     read_ahead(provider, &mut all, needs_of_diagnosis, progress).await;
@@ -193,11 +196,19 @@ pub async fn audit(provider: &impl InBulk, progress: &impl Fn(Progress)) -> Audi
         surroundings = known.shared_part();
     }
 
-    let listed = surroundings.all_clusters(&Region).into_iter().flatten();
-    let names = listed
-        .flat_map(|cluster| cluster.names())
-        .map(str::to_owned);
-    let of_nodes = roster.iter().flat_map(|roster| roster.clusters().cloned());
-    audit.cluster_names = names.chain(of_nodes).collect();
+    audit.cluster_names = cluster_names(provider, &mut surroundings).await;
     audit
+}
+
+async fn cluster_names(
+    provider: &impl Provider,
+    known: &mut Inventory,
+) -> Option<BTreeSet<String>> {
+    let all = clusters::all(provider, known).await.ok()?;
+    Some(
+        all.iter()
+            .flat_map(Cluster::names)
+            .map(str::to_owned)
+            .collect(),
+    )
 }

@@ -436,3 +436,13 @@ fn a_cluster_that_is_asked_for_in_an_empty_region_is_an_error() {
         .exits(2)
         .says(&["no cluster is called prod; there is none at all"]);
 }
+
+#[test]
+fn a_cluster_with_no_storage_in_its_region_is_no_error() {
+    let mut world = two_clusters();
+    world["aws"]["file_systems"] = json!({});
+    audit(&world, &["--cluster", "prod", "--check"]).exits(0);
+    audit(&world, &["--cluster", "prdo"])
+        .exits(2)
+        .says(&["the nearest name is prod"]);
+}

@@ -32,7 +32,7 @@ pub async fn run(common: &Common, output: &Output, extent: &Extent, check: bool)
     let results: Vec<_> = auditing.buffered(PLACES_AT_ONCE).collect().await;
     bar.finish_and_clear();
 
-    let (mut rows, mut errors, mut names) = (Vec::new(), Vec::new(), BTreeSet::new());
+    let (mut rows, mut errors, mut names) = (Vec::new(), Vec::new(), Some(BTreeSet::new()));
     for (place, result) in places.iter().zip(results) {
         let (origin, audit) = match result {
             Ok(found) => found,
@@ -45,7 +45,9 @@ pub async fn run(common: &Common, output: &Output, extent: &Extent, check: bool)
         let causes = BTreeSet::from_iter(audit.problems.iter().map(|it| &it.message));
         let left_out = |cause| format!("some storage in {} is left out: {cause}", name_of(place));
         errors.extend(causes.into_iter().map(left_out));
-        names.extend(audit.cluster_names);
+        names = names
+            .zip(audit.cluster_names)
+            .map(|(all, more)| &all | &more);
         rows.extend(
             audit
                 .reports
@@ -59,7 +61,10 @@ pub async fn run(common: &Common, output: &Output, extent: &Extent, check: bool)
     // A cluster may be missing from just the rows that could not be checked.
     if let Some(name) = &extent.cluster {
         rows.retain(|row| row.report.concerns(name) || row.has(Code::Unverified));
-        if rows.is_empty() && errors.is_empty() && !names.contains(name) {
+        if rows.is_empty()
+            && errors.is_empty()
+            && let Some(names) = names.filter(|all| !all.contains(name))
+        {
             let hint = clusters::hint(name, names.iter().map(String::as_str));
             bail!("no cluster is called {name}{hint}");
         }
