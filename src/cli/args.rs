@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
-use super::{reference, suggest};
+use super::reference;
 use crate::core::ids::{GroupId, NetworkId, is_id};
 use crate::core::kinds::{Cloud, Kind};
 use crate::diagnosis::mount::Options;
@@ -159,7 +159,7 @@ pub enum Syntax {
 }
 
 fn storage_kind() -> impl TypedValueParser<Value = Kind> {
-    PossibleValuesParser::new(suggest::kinds().map(|kind| kind.to_string()))
+    PossibleValuesParser::new(Kind::all_storage().map(|kind| kind.to_string()))
         .try_map(|name| serde_json::from_value(name.into()))
 }
 

@@ -13,7 +13,7 @@ use crate::core::cluster::Cluster;
 use crate::core::error::CloudError;
 use crate::core::inventory::Inventory;
 use crate::core::join;
-use crate::core::kinds::{Category, Cloud, Kind, Service};
+use crate::core::kinds::{Cloud, Kind};
 use crate::diagnosis::mount::Volume;
 use crate::diagnosis::suggestion::{Wish, suggest};
 use crate::engine::Provider;
@@ -21,21 +21,15 @@ use crate::engine::gather::gather;
 use crate::inspect::clusters;
 use crate::terraform::suggestion::{as_commands, as_hcl};
 
-/// Every kind of storage, with each cloud's commonest first.
-pub fn kinds() -> impl Iterator<Item = Kind> {
-    let services = [Cloud::Aws, Cloud::Oci]
-        .into_iter()
-        .flat_map(Service::all_of);
-    let of_storage = services.filter(|it| it.row().category == Category::Storage);
-    of_storage.flat_map(|it| it.row().kinds.iter().copied())
-}
-
 pub async fn run(common: &Common, output: &Output, wanted: &Wanted) -> Result {
     let session = Session::open(common, &[], &[]).await?;
     let by_id = wanted.cluster.starts_with("ocid1.").then_some(Cloud::Oci);
     let cloud = wanted.kind.map(Kind::cloud).or(by_id);
     let cloud = cloud.unwrap_or_else(|| session.default_cloud());
-    let Some(kind) = wanted.kind.or(kinds().find(|it| it.cloud() == cloud)) else {
+    let Some(kind) = wanted
+        .kind
+        .or(Kind::all_storage().find(|it| it.cloud() == cloud))
+    else {
         bail!("mountlink knows no storage on Google Cloud");
     };
     session.require_scope(cloud)?;

@@ -239,6 +239,14 @@ const OCI_KIND: KindRow = KindRow {
 };
 
 impl Kind {
+    /// Every kind of storage, with each cloud's commonest first.
+    pub fn all_storage() -> impl Iterator<Item = Self> {
+        let services = [Cloud::Aws, Cloud::Oci]
+            .into_iter()
+            .flat_map(Service::storage_of);
+        services.flat_map(|it| it.row().kinds.iter().copied())
+    }
+
     pub fn row(self) -> &'static KindRow {
         match self {
             Self::Efs => &NFS_KIND,

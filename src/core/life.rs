@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::count;
 use super::ids::{ClusterLabel, GroupId};
-use super::inventory::{Inventory, Known};
+use super::inventory::Known;
 use super::kinds::Cloud;
 use super::observation::Observation;
 use super::record::{Entry, Hold, Record};
@@ -104,21 +104,14 @@ impl Life {
             label: label.clone(),
             compartments: network.flat_map(|it| it.compartments.clone()).collect(),
         };
-        Self::read(
-            observation.inventory,
-            &key,
-            observation.storage.kind.cloud(),
-        )
-    }
-
-    fn read(inventory: &Inventory, key: &Recorded, cloud: Cloud) -> Known<Self> {
-        let is_listed = match inventory.existence(key)? {
+        let (inventory, cloud) = (observation.inventory, observation.storage.kind.cloud());
+        let is_listed = match inventory.existence(&key)? {
             Existence::Exists(created) => return Ok(Self::Alive(*created)),
             Existence::Unlisted if cloud == Cloud::Oci => return Ok(Self::Unseen),
             Existence::Unlisted => false,
             Existence::Deleted => true,
         };
-        Ok(match (*inventory.remaining_nodes(key)?, is_listed) {
+        Ok(match (*inventory.remaining_nodes(&key)?, is_listed) {
             (0, _) => Self::Gone,
             (nodes, true) => Self::Draining(nodes),
             (nodes, false) => Self::OnlyNodes(nodes),

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::doctor::{Doctor, Verdict};
-use super::{clusters, stored};
+use super::{clusters, fleet, stored};
 use crate::core::cluster::Cluster;
 use crate::core::error::CloudError;
 use crate::core::inventory::{Inventory, Need};
-use crate::core::kinds::{Cloud, Kind, Service};
+use crate::core::kinds::{Cloud, Kind};
 use crate::core::owner::{self, names_in};
 use crate::core::policy::{Config, Selector};
 use crate::core::resources::{Group, is_ignored};
@@ -141,9 +141,7 @@ impl Doctor<'_> {
                 .into_iter()
                 .chain([Need::Peerings(Region), Need::TransitGateways(Region)])
             {
-                if let Err(error) = provider.observe(&need, &known).await {
-                    known.add_failure(need, error);
-                }
+                fleet::ask(provider, &mut known, need).await;
             }
         }
         let verdict = if account.config.verify {
@@ -235,12 +233,8 @@ impl Account<'_> {
     }
 
     fn group_tags(&self) -> Complaints {
-        let services = Service::storage_of(self.cloud);
-        let kinds = Vec::from_iter(
-            services
-                .flat_map(|it| it.row().kinds)
-                .map(ToString::to_string),
-        );
+        let kinds = Kind::all_storage().filter(|it| it.cloud() == self.cloud);
+        let kinds = Vec::from_iter(kinds.map(|it| it.to_string()));
         let mut complaints = Vec::new();
         for group in &self.groups {
             let listed = |key| names_in(group.tags.get(key).map_or("", String::as_str));

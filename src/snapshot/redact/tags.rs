@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Redactor, each_member, each_text};
 use crate::core::advice::{STACK_TAG, names_terraform};
 use crate::core::ids::short_id;
-use crate::core::kinds::{Cloud, Kind, Service};
+use crate::core::kinds::Kind;
 use crate::core::node::NODE_GROUP_TAG;
 use crate::core::record::{HASH_BYTES, PREFIX};
 use crate::core::selector::STORAGE_KINDS;
@@ -66,10 +66,7 @@ impl Redactor<'_> {
                 join(value.split(' ').map(|it| self.label(it)), " ")
             }
             STORAGE_KINDS => {
-                let services =
-                    Service::storage_of(Cloud::Aws).chain(Service::storage_of(Cloud::Oci));
-                let kinds =
-                    Vec::from_iter(services.flat_map(|it| it.row().kinds).map(Kind::to_string));
+                let kinds = Vec::from_iter(Kind::all_storage().map(|it| it.to_string()));
                 keeping(&Vec::from_iter(kinds.iter().map(String::as_str)))
             }
             "mountlink:ignore" => keeping(&["true", "false", "no", "off", "0"]),
