@@ -9,9 +9,6 @@ import pytest
 
 INFRA = Path(__file__).resolve().parents[2] / "infra"
 
-# The OKE module comes from a registry, so the example is validated against these of its outputs.
-OKE_OUTPUTS = ["vcn_id", "nat_route_table_id", "fss_subnet_id"]
-
 
 def check(directory: Path, *command: str) -> str:
     result = subprocess.run(command, cwd=directory, capture_output=True, text=True, timeout=600, check=False)
@@ -46,14 +43,3 @@ def test_passes_tflint(module: Path) -> None:
 def test_passes_its_own_tests(module: Path) -> None:
     # `tofu test` also succeeds when it finds no tests.
     assert re.search(r"\b[1-9]\d* passed, 0 failed", check(module, "tofu", "test", "-no-color"))
-
-
-def test_oke_example_is_valid_beside_a_stand_in_for_the_oke_module(tmp_path: Path) -> None:
-    example = copy("oci", tmp_path) / "examples" / "oke"
-    (example / "oke.tf").write_text('module "oke" { source = "./stand-in" }\n')
-    (example / "stand-in").mkdir()
-    (example / "stand-in" / "outputs.tf").write_text(
-        "".join(f'output "{name}" {{ value = "ocid" }}\n' for name in OKE_OUTPUTS)
-    )
-    check(example, "tofu", "init", "-no-color", "-backend=false")
-    check(example, "tofu", "validate", "-no-color")

@@ -38,5 +38,5 @@ module "mountlink" {
   compartment_id = var.compartment_id
   subnet_ids     = [oci_core_subnet.mountlink.id]
   image          = var.image
-  mode           = "report"
+  mode           = var.mode
 }

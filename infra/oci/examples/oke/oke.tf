@@ -1,5 +1,5 @@
 # The cluster. The two fss entries are all that mountlink needs: they make a subnet and a
-# network security group, both named fss-<state_id>.
+# network security group, both named fss-<state_id>. The module makes neither by default.
 module "oke" {
   source = "oracle-terraform-modules/oke/oci"
   # Releases before 5.1.5 do not open the NFS ports in that group.
@@ -18,6 +18,11 @@ module "oke" {
   create_bastion     = false
   create_operator    = false
   vcn_cidrs          = ["10.0.0.0/16"]
+
+  # With no bastion or operator host, this is how kubectl gets in from outside the VCN.
+  control_plane_is_public           = length(var.kubectl_cidrs) > 0
+  assign_public_ip_to_control_plane = length(var.kubectl_cidrs) > 0
+  control_plane_allowed_cidrs       = var.kubectl_cidrs
 
   subnets = {
     cp      = { cidr = "10.0.0.0/29" }

@@ -27,3 +27,23 @@ variable "image" {
   description = "The mountlink-fn image in this region's container registry."
   type        = string
 }
+
+variable "mode" {
+  description = "report only logs what mountlink would attach. The pod starts once this is enforce."
+  type        = string
+  default     = "report"
+  nullable    = false
+}
+
+variable "kubectl_cidrs" {
+  description = "Address ranges that may reach the Kubernetes API from the internet. With none, its endpoint is private. Choose before the first apply: a change to or from none replaces the endpoint's subnet."
+  type        = list(string)
+  default     = []
+  nullable    = false
+}
+
+variable "availability_domain" {
+  description = "Name of the availability domain for the volumes. The default is the region's first."
+  type        = string
+  default     = null
+}
