@@ -1,6 +1,7 @@
 //! The command `sandbox`.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
 
 use anyhow::Context;
 
@@ -35,6 +36,10 @@ pub async fn run(common: &Common, output: &Output, port: Option<u16>) -> Result 
         &profile,
         ThrowawayKey::profile(&key_file, world.oci.region()),
     )?;
+    // Oracle's command line warns about files that others can read.
+    for file in [&key_file, &profile] {
+        std::fs::set_permissions(file, PermissionsExt::from_mode(0o600))?;
+    }
 
     let (region, compartment) = (world.aws.region.clone(), world.oci.compartment().to_owned());
     let server = Server::start(Sandbox::new(world, Clock::Real), port.unwrap_or(0))
@@ -52,6 +57,9 @@ pub async fn run(common: &Common, output: &Output, port: Option<u16>) -> Result 
         ("AWS_SECRET_ACCESS_KEY", "sandbox"),
         ("AWS_EC2_METADATA_DISABLED", "true"),
         ("OCI_CONFIG_FILE", &profile),
+        // An instance or Cloud Shell sets these two, to values that would pass the key by.
+        ("OCI_CLI_AUTH", "api_key"),
+        ("OCI_CLI_PROFILE", "DEFAULT"),
         ("CLIENT_HOST_OVERRIDES", &overrides),
         ("MOUNTLINK_OCI_ENDPOINT", url),
         ("MOUNTLINK_OCI_COMPARTMENT", &compartment),

@@ -267,6 +267,7 @@ impl Session {
             let mut oci = match &self.server {
                 Some(server) => self.oci_on(server)?,
                 None => Oci::discover(profile.as_deref(), region.as_deref(), self.run.clone())
+                    .await
                     .map_err(Error::msg)?,
             };
             oci.compartment = self.compartment();

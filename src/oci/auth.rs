@@ -1,4 +1,4 @@
-//! Who mountlink is on OCI: a resource principal, or a profile of the OCI configuration file.
+//! Who mountlink is on OCI: a resource principal, an instance principal, or a profile of the OCI configuration file.
 //!
 //! Nothing here derives `Debug`, so that no key or token can reach a log.
 
@@ -7,11 +7,18 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use aws_lc_rs::rsa::KeyPair;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use reqwest::Url;
+use serde_json::Value;
 
+use super::instance_principal::InstancePrincipal;
+use super::profile::{Profile, in_home};
+use super::sign::Signer;
 use super::{key, region};
+use crate::core::error::Fault;
+use crate::support::http::SetupError;
 use crate::support::input::{self, variable};
 
-const MAX_FILE: u64 = 1 << 20;
+pub const MAX_FILE: u64 = 1 << 20;
 
 /// No message quotes a key, a token or the path of either: people paste the secret itself there.
 #[derive(Debug, thiserror::Error)]
@@ -31,7 +38,9 @@ pub enum AuthError {
         "{0:?} is not an OCI region such as us-ashburn-1 or iad: set one in the profile or in OCI_CLI_REGION, or pass --region"
     )]
     BadRegion(String),
-    #[error("no OCI credentials: cannot read {path}: {source}")]
+    #[error(
+        "no OCI credentials: cannot read {path}: {source}; on an OCI instance, set OCI_CLI_AUTH=instance_principal"
+    )]
     NoConfiguration {
         path: PathBuf,
         source: std::io::Error,
@@ -52,6 +61,28 @@ pub enum AuthError {
     BadHeader,
     #[error("the tenancy {0} is in no realm that mountlink knows")]
     UnknownRealm(String),
+    #[error(
+        "cannot read {url}: {cause}; the OCI_CLI_AUTH that is set works only on an OCI instance or in Cloud Shell"
+    )]
+    NoMetadata { url: String, cause: String },
+    #[error("the instance's certificate {0}")]
+    BadCertificate(&'static str),
+    #[error("{0}; check this machine's clock")]
+    CertificateRefused(String),
+    #[error("{0}")]
+    NoTokenNow(String),
+    #[error(transparent)]
+    Setup(#[from] SetupError),
+}
+
+impl AuthError {
+    /// What it means for a call that could not be signed.
+    pub fn fault(&self) -> Fault {
+        match self {
+            Self::NoMetadata { .. } | Self::NoTokenNow(_) => Fault::CredentialsChanging,
+            _ => Fault::Denied,
+        }
+    }
 }
 
 /// Text that is given directly, or that is in a file which may be replaced at any time.
@@ -94,55 +125,90 @@ enum KeyId {
     Token(Secret),
 }
 
-pub struct Identity {
-    pub region: String,
-    pub tenancy: String,
-    key_id: KeyId,
-    key: Secret,
+/// A key that somebody else made, and keeps in a file or a variable.
+struct GivenKey {
+    id: KeyId,
+    pem: Secret,
     pass_phrase: Option<Secret>,
     /// The last PEM that was read, and its key.
     parsed: Mutex<Option<(String, Arc<KeyPair>)>>,
 }
 
+impl GivenKey {
+    fn signer(&self) -> Result<Signer, AuthError> {
+        let key_id = match &self.id {
+            KeyId::ApiKey(id) => id.clone(),
+            KeyId::Token(token) => format!("ST${}", token.read()?),
+        };
+        let pem = self.pem.read()?;
+        let mut parsed = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, key)) = parsed.as_ref().filter(|(known, _)| *known == pem) {
+            return Ok(Signer::new(key_id, key.clone()));
+        }
+        let pass_phrase = self.pass_phrase.as_ref().map(Secret::read).transpose()?;
+        let key = Arc::new(key::parse(&pem, pass_phrase.as_deref()).map_err(AuthError::BadKey)?);
+        *parsed = Some((pem, key.clone()));
+        Ok(Signer::new(key_id, key))
+    }
+}
+
+enum Credentials {
+    Given(GivenKey),
+    Instance {
+        principal: InstancePrincipal,
+        /// In Cloud Shell, the token with which Oracle's instance acts for the user.
+        delegation: Option<Secret>,
+    },
+}
+
+impl Credentials {
+    fn given(id: KeyId, pem: Secret, pass_phrase: Option<Secret>) -> Self {
+        Self::Given(GivenKey {
+            id,
+            pem,
+            pass_phrase,
+            parsed: Mutex::default(),
+        })
+    }
+}
+
+pub struct Identity {
+    pub region: String,
+    pub tenancy: String,
+    credentials: Credentials,
+}
+
 impl Identity {
     pub fn api_key(region: &str, tenancy: &str, key_id: String, key: Secret) -> Self {
-        let (region, tenancy) = (region.to_owned(), tenancy.to_owned());
         Self {
-            region,
-            tenancy,
-            key_id: KeyId::ApiKey(key_id),
-            key,
-            pass_phrase: None,
-            parsed: Mutex::default(),
+            region: region.to_owned(),
+            tenancy: tenancy.to_owned(),
+            credentials: Credentials::given(KeyId::ApiKey(key_id), key, None),
         }
     }
 
-    /// The resource principal if the environment has one and no profile is asked for, else the configuration file.
-    pub fn discover(profile: Option<&str>, region: Option<&str>) -> Result<Self, AuthError> {
-        let mut identity =
-            match variable("OCI_RESOURCE_PRINCIPAL_VERSION").filter(|_| profile.is_none()) {
-                Some(version) if version == "2.2" => Self::resource_principal()?,
-                Some(version) => return Err(AuthError::UnsupportedVersion(version)),
-                None => {
-                    let name = profile
-                        .map(str::to_owned)
-                        .or_else(|| variable("OCI_CLI_PROFILE"));
-                    Self::profile(name.as_deref().unwrap_or("DEFAULT"))?
-                }
-            };
+    /// A `profile` that is asked for outranks the principals that the environment offers.
+    /// In Cloud Shell it only chooses among the shell's profiles, of which each region has one.
+    pub async fn discover(
+        profile: Option<&str>,
+        region: Option<&str>,
+        endpoint: Option<&Url>,
+    ) -> Result<Self, AuthError> {
+        let auth = variable("OCI_CLI_AUTH").map(|it| it.trim().to_ascii_lowercase());
+        let version = variable("OCI_RESOURCE_PRINCIPAL_VERSION");
+        let mut identity = match (auth.as_deref(), profile, version) {
+            (Some("instance_obo_user"), ..) => {
+                Self::delegate(&Profile::read(profile)?, endpoint).await?
+            }
+            (_, None, Some(version)) if version == "2.2" => Self::resource_principal()?,
+            (_, None, Some(version)) => return Err(AuthError::UnsupportedVersion(version)),
+            (Some("instance_principal"), None, None) => Self::instance(None, endpoint).await?,
+            _ => Self::profile(&Profile::read(profile)?)?,
+        };
         let asked = region
             .map(str::to_owned)
             .or_else(|| variable("OCI_CLI_REGION"));
-        identity.region = region::name(asked.as_ref().unwrap_or(&identity.region));
-        // The region becomes part of a host name, to which signed requests go.
-        if !identity.region.contains('-')
-            || !identity
-                .region
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || c == '-')
-        {
-            return Err(AuthError::BadRegion(identity.region));
-        }
+        identity.region = region::checked(asked.as_ref().unwrap_or(&identity.region))?;
         Ok(identity)
     }
 
@@ -151,147 +217,109 @@ impl Identity {
         let secret =
             |part| Secret::from_variable(&name(part)).ok_or_else(|| AuthError::Unset(name(part)));
         let token = secret("RPST")?;
-        Ok(Self {
-            region: variable(&name("REGION")).ok_or_else(|| AuthError::Unset(name("REGION")))?,
-            tenancy: tenancy_of(&token.read()?).ok_or(AuthError::NoTenancy)?,
-            key_id: KeyId::Token(token),
-            key: secret("PRIVATE_PEM")?,
-            pass_phrase: secret("PRIVATE_PEM_PASSPHRASE").ok(),
-            parsed: Mutex::default(),
-        })
-    }
-
-    fn profile(name: &str) -> Result<Self, AuthError> {
-        let given = variable("OCI_CONFIG_FILE").or_else(|| variable("OCI_CLI_CONFIG_FILE"));
-        let path = || in_home(given.as_deref().unwrap_or("~/.oci/config"));
-        let text =
-            input::read_file(&path(), MAX_FILE).map_err(|source| AuthError::NoConfiguration {
-                path: path(),
-                source,
-            })?;
-        let literal = ini::ParseOption {
-            enabled_quote: false,
-            enabled_escape: false,
-            ..ini::ParseOption::default()
+        let region = variable(&name("REGION")).ok_or_else(|| AuthError::Unset(name("REGION")))?;
+        let Some(Value::String(tenancy)) = claim(&token.read()?, "res_tenant") else {
+            return Err(AuthError::NoTenancy);
         };
-        let file = ini::Ini::load_from_str_opt(&text, literal).map_err(|error| {
-            AuthError::BadConfiguration {
-                path: path(),
-                line: error.line,
-            }
-        })?;
-        let section = file
-            .section(Some(name))
-            .ok_or_else(|| AuthError::NoProfile {
-                path: path(),
-                profile: name.to_owned(),
-            })?;
-
-        let optional = |key: &str| {
-            section
-                .get(key)
-                .or_else(|| file.get_from(Some("DEFAULT"), key))
-        };
-        let required = |key| {
-            optional(key).ok_or_else(|| AuthError::NoSetting {
-                path: path(),
-                profile: name.to_owned(),
-                key,
-            })
-        };
-        let in_file = |setting: &str, path| Secret::File {
-            setting: setting.to_owned(),
-            path: in_home(path),
-        };
-        let tenancy = required("tenancy")?;
-        // A profile with a user of its own does not inherit the default profile's session.
-        let inherited = optional("security_token_file").filter(|_| !section.contains_key("user"));
-        Ok(Self {
-            region: optional("region").unwrap_or_default().to_owned(),
-            tenancy: tenancy.to_owned(),
-            key_id: match section.get("security_token_file").or(inherited) {
-                Some(token) => KeyId::Token(in_file("security_token_file", token)),
-                None => KeyId::ApiKey(format!(
-                    "{tenancy}/{}/{}",
-                    required("user")?,
-                    required("fingerprint")?
-                )),
-            },
-            key: in_file("key_file", required("key_file")?),
-            pass_phrase: optional("pass_phrase").map(|text| Secret::Value(text.to_owned())),
-            parsed: Mutex::default(),
-        })
-    }
-
-    /// The key and its id as they are now. The files are read at every call, so a rotation is never missed.
-    pub fn current(&self) -> Result<(String, Arc<KeyPair>), AuthError> {
-        let key_id = match &self.key_id {
-            KeyId::ApiKey(id) => id.clone(),
-            KeyId::Token(token) => format!("ST${}", token.read()?),
-        };
-        let pem = self.key.read()?;
-        let mut parsed = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, key)) = parsed.as_ref().filter(|(known, _)| *known == pem) {
-            return Ok((key_id, key.clone()));
-        }
-        let pass_phrase = self.pass_phrase.as_ref().map(Secret::read).transpose()?;
-        let key = Arc::new(key::parse(&pem, pass_phrase.as_deref()).map_err(AuthError::BadKey)?);
-        *parsed = Some((pem, key.clone()));
-        Ok((key_id, key))
-    }
-
-    /// The domain of the tenancy's realm, which is the third field of its OCID.
-    pub fn domain(&self) -> Result<String, AuthError> {
-        let realm = self
-            .tenancy
-            .split('.')
-            .nth(2)
-            .and_then(|realm| realm.strip_prefix("oc")?.parse::<u8>().ok());
-        Ok(match realm {
-            Some(1) => "oraclecloud.com".to_owned(),
-            Some(2 | 3) => "oraclegovcloud.com".to_owned(),
-            Some(4) => "oraclegovcloud.uk".to_owned(),
-            Some(19) => "oraclecloud.eu".to_owned(),
-            Some(n @ (8..=10 | 14 | 15 | 20 | 21 | 23 | 24 | 26 | 29 | 35 | 42 | 51 | 52)) => {
-                format!("oraclecloud{n}.com")
-            }
-            _ => return Err(AuthError::UnknownRealm(self.tenancy.clone())),
-        })
-    }
-}
-
-fn tenancy_of(token: &str) -> Option<String> {
-    let claims = BASE64_URL_SAFE_NO_PAD
-        .decode(token.split('.').nth(1)?.trim_end_matches('='))
-        .ok()?;
-    Some(
-        serde_json::from_slice::<serde_json::Value>(&claims).ok()?["res_tenant"]
-            .as_str()?
-            .to_owned(),
-    )
-}
-
-fn in_home(path: &str) -> PathBuf {
-    path.strip_prefix("~/")
-        .zip(std::env::home_dir())
-        .map_or_else(|| path.into(), |(rest, home)| home.join(rest))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_tenancy_gives_the_realm() {
-        let domain = |tenancy| {
-            Identity::api_key("r", tenancy, String::new(), Secret::Value(String::new())).domain()
-        };
-        assert_eq!(domain("ocid1.tenancy.oc1..a").unwrap(), "oraclecloud.com");
-        assert_eq!(domain("ocid1.tenancy.oc19..a").unwrap(), "oraclecloud.eu");
-        assert_eq!(
-            domain("ocid1.tenancy.oc20..a").unwrap(),
-            "oraclecloud20.com"
+        let (pem, pass_phrase) = (
+            secret("PRIVATE_PEM")?,
+            secret("PRIVATE_PEM_PASSPHRASE").ok(),
         );
-        assert!(domain("ocid1.tenancy.oc99..a").is_err());
+        Ok(Self {
+            region,
+            tenancy,
+            credentials: Credentials::given(KeyId::Token(token), pem, pass_phrase),
+        })
     }
+
+    async fn instance(
+        delegation: Option<Secret>,
+        endpoint: Option<&Url>,
+    ) -> Result<Self, AuthError> {
+        let principal = InstancePrincipal::discover(endpoint).await?;
+        Ok(Self {
+            region: principal.region.clone(),
+            tenancy: principal.tenancy.clone(),
+            credentials: Credentials::Instance {
+                principal,
+                delegation,
+            },
+        })
+    }
+
+    /// Cloud Shell's instance belongs to Oracle, so the user's tenancy and region come from the profile.
+    async fn delegate(profile: &Profile, endpoint: Option<&Url>) -> Result<Self, AuthError> {
+        const VARIABLE: &str = "OCI_CLI_DELEGATION_TOKEN_FILE";
+        let token = match variable(VARIABLE) {
+            Some(path) => Secret::File {
+                setting: VARIABLE.to_owned(),
+                path: in_home(&path),
+            },
+            // A profile with a key of its own is one that the user has added.
+            None if profile.own("key_file").is_some()
+                && profile.own("delegation_token_file").is_none() =>
+            {
+                return Self::profile(profile);
+            }
+            None => profile.secret_file("delegation_token_file")?,
+        };
+        let tenancy = profile.required("tenancy")?.to_owned();
+        let instance = Self::instance(Some(token), endpoint).await?;
+        Ok(Self {
+            region: profile
+                .optional("region")
+                .map_or(instance.region, str::to_owned),
+            tenancy,
+            credentials: instance.credentials,
+        })
+    }
+
+    fn profile(profile: &Profile) -> Result<Self, AuthError> {
+        const SESSION: &str = "security_token_file";
+        let tenancy = profile.required("tenancy")?;
+        // A profile with a user of its own does not inherit the default profile's session.
+        let session = match profile.own("user") {
+            Some(_) => profile.own(SESSION),
+            None => profile.optional(SESSION),
+        };
+        let key_id = match session {
+            Some(_) => KeyId::Token(profile.secret_file(SESSION)?),
+            None => KeyId::ApiKey(format!(
+                "{tenancy}/{}/{}",
+                profile.required("user")?,
+                profile.required("fingerprint")?
+            )),
+        };
+        let pass_phrase = profile
+            .optional("pass_phrase")
+            .map(|text| Secret::Value(text.to_owned()));
+        Ok(Self {
+            region: profile.optional("region").unwrap_or_default().to_owned(),
+            tenancy: tenancy.to_owned(),
+            credentials: Credentials::given(key_id, profile.secret_file("key_file")?, pass_phrase),
+        })
+    }
+
+    /// What signs a call now. The files are read at every call, so a rotation is never missed.
+    pub async fn signer(&self) -> Result<Signer, AuthError> {
+        match &self.credentials {
+            Credentials::Given(key) => key.signer(),
+            Credentials::Instance {
+                principal,
+                delegation,
+            } => Ok(Signer {
+                delegation: delegation.as_ref().map(Secret::read).transpose()?,
+                // Boxed, so that the exchange does not enlarge the future of every call.
+                ..Box::pin(principal.signer()).await?
+            }),
+        }
+    }
+}
+
+/// One member of a token's payload. The token is ours, so its signature is not checked.
+pub fn claim(token: &str, name: &str) -> Option<Value> {
+    let payload = token.split('.').nth(1)?.trim_end_matches('=');
+    let claims: Value =
+        serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(payload).ok()?).ok()?;
+    claims.get(name).cloned()
 }

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::header::HeaderValue;
 use reqwest::{Method, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::auth::{AuthError, Identity};
 use super::error::classify;
-use super::sign;
+use super::region;
+use super::sign::Signer;
 use crate::core::error::{CloudError, Fault};
 use crate::core::join;
 use crate::engine::Run;
@@ -97,12 +99,14 @@ impl Oci {
         })
     }
 
-    pub fn discover(profile: Option<&str>, region: Option<&str>, run: Run) -> Result<Self, Error> {
-        Ok(Self::new(
-            Identity::discover(profile, region)?,
-            http::endpoint("MOUNTLINK_OCI_ENDPOINT")?,
-            run,
-        )?)
+    pub async fn discover(
+        profile: Option<&str>,
+        region: Option<&str>,
+        run: Run,
+    ) -> Result<Self, Error> {
+        let endpoint = http::endpoint("MOUNTLINK_OCI_ENDPOINT")?;
+        let identity = Identity::discover(profile, region, endpoint.as_ref()).await?;
+        Ok(Self::new(identity, endpoint, run)?)
     }
 
     pub async fn get<T: DeserializeOwned>(&self, call: &Call, id: &str) -> Result<T, CloudError> {
@@ -180,9 +184,7 @@ impl Oci {
         let origin = match &self.endpoint {
             Some(endpoint) => endpoint.as_str().trim_end_matches('/').to_owned(),
             None => {
-                let domain = self
-                    .identity
-                    .domain()
+                let domain = region::domain(&self.identity.tenancy)
                     .map_err(|cause| Fault::Rejected.saying(cause.to_string()))?;
                 format!("https://{service}.{}{infix}.{domain}", self.identity.region)
             }
@@ -210,39 +212,12 @@ impl Oci {
         update: Option<(&str, &[u8])>,
     ) -> Result<Reply, CloudError> {
         let unsigned = |cause: AuthError| {
-            Fault::Denied.saying(format!("{} cannot be signed: {cause}", call.name))
+            cause
+                .fault()
+                .saying(format!("{} cannot be signed: {cause}", call.name))
         };
-        let (key_id, key) = self.identity.current().map_err(unsigned)?;
-        let method = if update.is_some() {
-            Method::PUT
-        } else {
-            Method::GET
-        };
-        let date = httpdate::fmt_http_date(std::time::SystemTime::now());
-        let signed = sign::headers(
-            &key_id,
-            &key,
-            &method,
-            url,
-            &date,
-            update.map(|(_, body)| body),
-        );
-
-        let mut request = self
-            .client
-            .request(method, url.clone())
-            .header("accept-encoding", "identity");
-        for (name, value) in
-            signed.ok_or_else(|| unsigned(AuthError::BadKey("it failed to sign")))?
-        {
-            request = request.header(name, value);
-        }
-        if let Some((etag, body)) = update {
-            request = request.header("if-match", etag).body(body.to_vec());
-        }
-        let request = request
-            .build()
-            .map_err(|_| unsigned(AuthError::BadHeader))?;
+        let signer = self.identity.signer().await.map_err(unsigned)?;
+        let request = signed_request(&signer, url, update).map_err(unsigned)?;
         let reply = self.exchange(call, request).await?;
         let request_id = reply.header("opc-request-id").unwrap_or("none");
         tracing::debug!(
@@ -252,10 +227,10 @@ impl Oci {
             "answered"
         );
 
-        let has_rotated = |(id_now, key_now)| id_now != key_id || !Arc::ptr_eq(&key_now, &key);
+        let has_rotated = |now: Signer| now.differs_from(&signer);
         match reply.status {
             status if status.is_success() => Ok(reply),
-            StatusCode::UNAUTHORIZED if self.identity.current().is_ok_and(has_rotated) => {
+            StatusCode::UNAUTHORIZED if self.identity.signer().await.is_ok_and(has_rotated) => {
                 Err(Fault::CredentialsChanging.saying(classify(call, &reply).message))
             }
             _ => Err(classify(call, &reply)),
@@ -269,4 +244,22 @@ impl Oci {
         }
         Reply::to(call.name, &self.client, request).await
     }
+}
+
+fn signed_request(
+    signer: &Signer,
+    url: &Url,
+    update: Option<(&str, &[u8])>,
+) -> Result<reqwest::Request, AuthError> {
+    let method = update.map_or(Method::GET, |_| Method::PUT);
+    let mut request = signer.request(method, url, update.map(|(_, body)| body))?;
+    let headers = request.headers_mut();
+    headers.insert("accept-encoding", HeaderValue::from_static("identity"));
+    if let Some((etag, _)) = update {
+        headers.insert(
+            "if-match",
+            etag.try_into().map_err(|_| AuthError::BadHeader)?,
+        );
+    }
+    Ok(request)
 }

@@ -30,7 +30,7 @@ pub async fn serve() -> Result<(), Error> {
     let path = address
         .strip_prefix("unix:")
         .ok_or("FN_LISTENER is not unix:PATH: this program runs on OCI Functions")?;
-    let mut oci = Oci::discover(None, None, run)?;
+    let mut oci = Oci::discover(None, None, run).await?;
     oci.compartment = variable("MOUNTLINK_OCI_COMPARTMENT");
     let listener =
         listen(Path::new(path)).map_err(|error| format!("cannot listen on {path}: {error}"))?;

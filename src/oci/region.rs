@@ -1,5 +1,8 @@
-//! The three-letter codes that Oracle's own tools take in place of a region's name.
+//! Regions and realms: the two parts of a service's host name that differ between users.
 
+use super::auth::AuthError;
+
+/// The three-letter codes that Oracle's own tools take in place of a region's name.
 const CODES: &str = "
     aga=us-saltlake-2 ahu=me-abudhabi-3 ams=eu-amsterdam-1 arn=eu-stockholm-1 auh=me-abudhabi-1
     avf=eu-crissier-1 avz=eu-dcc-zurich-1 beg=eu-jovanovac-1 bgy=eu-dcc-milan-1
@@ -22,7 +25,7 @@ const CODES: &str = "
 ";
 
 /// The region's name, whether `text` is its name or its code.
-pub fn name(text: &str) -> String {
+fn name(text: &str) -> String {
     let text = text.trim().to_ascii_lowercase();
     let mut pairs = CODES
         .split_whitespace()
@@ -30,4 +33,48 @@ pub fn name(text: &str) -> String {
     pairs
         .find(|(code, _)| *code == text)
         .map_or(text.clone(), |(_, name)| name.to_owned())
+}
+
+/// The region's name, if it is fit to become part of a host name, to which signed requests go.
+pub fn checked(text: &str) -> Result<String, AuthError> {
+    let name = name(text);
+    if name.contains('-') && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+        Ok(name)
+    } else {
+        Err(AuthError::BadRegion(name))
+    }
+}
+
+/// The domain of a tenancy's realm, which is the third field of its OCID.
+pub fn domain(tenancy: &str) -> Result<String, AuthError> {
+    let realm = tenancy
+        .split('.')
+        .nth(2)
+        .and_then(|realm| realm.strip_prefix("oc")?.parse::<u8>().ok());
+    Ok(match realm {
+        Some(1) => "oraclecloud.com".to_owned(),
+        Some(2 | 3) => "oraclegovcloud.com".to_owned(),
+        Some(4) => "oraclegovcloud.uk".to_owned(),
+        Some(19) => "oraclecloud.eu".to_owned(),
+        Some(n @ (8..=10 | 14 | 15 | 20 | 21 | 23 | 24 | 26 | 29 | 35 | 42 | 51 | 52)) => {
+            format!("oraclecloud{n}.com")
+        }
+        _ => return Err(AuthError::UnknownRealm(tenancy.to_owned())),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tenancy_gives_the_realm() {
+        assert_eq!(domain("ocid1.tenancy.oc1..a").unwrap(), "oraclecloud.com");
+        assert_eq!(domain("ocid1.tenancy.oc19..a").unwrap(), "oraclecloud.eu");
+        assert_eq!(
+            domain("ocid1.tenancy.oc20..a").unwrap(),
+            "oraclecloud20.com"
+        );
+        assert!(domain("ocid1.tenancy.oc99..a").is_err());
+    }
 }

@@ -45,18 +45,26 @@ pub fn is_loopback(url: &Url) -> bool {
 
 /// A client that follows no redirect, since requests carry credentials, and uses no proxy for loopback.
 pub fn client(endpoint: Option<&Url>) -> Result<reqwest::Client, SetupError> {
-    let mut builder =
-        reqwest::Client::builder().user_agent(concat!("mountlink/", env!("CARGO_PKG_VERSION")));
+    let mut builder = client_builder();
     if endpoint.is_some_and(is_loopback) {
         builder = builder.no_proxy();
     }
     if endpoint.is_some_and(|url| url.scheme() == "http") {
         builder = builder.tls_certs_only([]);
     }
-    builder
+    builder.build().map_err(SetupError::Client)
+}
+
+/// A client for a machine's own metadata service, which speaks plain HTTP and whose keys no proxy may see.
+pub fn direct_client() -> Result<reqwest::Client, SetupError> {
+    let builder = client_builder().no_proxy().tls_certs_only([]);
+    builder.build().map_err(SetupError::Client)
+}
+
+fn client_builder() -> reqwest::ClientBuilder {
+    reqwest::Client::builder()
+        .user_agent(concat!("mountlink/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
-        .build()
-        .map_err(SetupError::Client)
 }
 
 pub struct Reply {

@@ -78,6 +78,6 @@ export AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=/dev/null
 # It must still parse as a URL, or the Rust SDK ignores it and takes the real endpoint.
 export AWS_ENDPOINT_URL=unset://127.0.0.1
 # Naming an empty file ends the search for credentials, which for Google would go on to a metadata server.
-unset "${!OCI_RESOURCE_PRINCIPAL_@}"
+unset OCI_CLI_AUTH "${!OCI_RESOURCE_PRINCIPAL_@}"
 export OCI_CONFIG_FILE=/dev/null GOOGLE_APPLICATION_CREDENTIALS=/dev/null
 export AWS_EC2_METADATA_DISABLED=true CHECKPOINT_DISABLE=1 SAM_CLI_TELEMETRY=0
