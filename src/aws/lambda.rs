@@ -10,9 +10,9 @@ use lambda_runtime::{Diagnostic, LambdaEvent, service_fn};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Aws;
 use super::metrics::Metrics;
 use super::queue::{QueueUrls, Queues};
+use super::{Aws, https};
 use crate::core::caller::{Caller, Identity};
 use crate::core::ids::ResourceRef;
 use crate::core::outcome::{Outcome, Status};
@@ -43,7 +43,8 @@ pub async fn serve() -> Result<(), Error> {
     {
         return Err(format!("{name} is not set: this program runs on AWS Lambda; `mountlink replay` runs events locally").into());
     }
-    let mut aws = Aws::new(aws_config::load_from_env().await, run);
+    let settings = aws_config::from_env().http_client(https::client());
+    let mut aws = Aws::new(settings.load().await, run);
     aws.sweep_rule = variable("MOUNTLINK_SWEEP_RULE");
     let urls = QueueUrls::from_environment();
     lambda_runtime::run(service_fn(|invocation| invoke(&aws, &urls, invocation))).await

@@ -13,6 +13,7 @@ pub mod endpoints;
 mod error;
 pub mod event;
 pub mod fsx;
+mod https;
 pub mod lambda;
 mod metrics;
 mod provider;

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import socket
+import ssl
 import subprocess
 import tempfile
 import threading
@@ -62,6 +63,15 @@ def outcomes(variables: Mapping[str, str], *arguments: str | Path, exit_status: 
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
+def documents(file: Path) -> Iterator[Any]:
+    """Each event of a file that holds JSON values, or lists of them, one after the other."""
+    text = file.read_text(encoding="utf-8").strip()
+    while text:
+        document, end = json.JSONDecoder().raw_decode(text)
+        yield from document if isinstance(document, list) else [document]
+        text = text[end:].lstrip()
+
+
 def client(service: Any, url: str) -> Any:
     return boto3.client(
         service, endpoint_url=url, region_name=REGION, aws_access_key_id="testing", aws_secret_access_key="testing"
@@ -92,6 +102,13 @@ def running(
                 os.killpg(process.pid, signal.SIGKILL)
 
 
+def seeing(folder: Path, at: str, command: Sequence[str | Path]) -> list[str]:
+    """A command that finds `folder` at another path, in a mount namespace of its own."""
+    as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
+    script = 'mount --bind "$0" "$1" && shift && exec "$@"'
+    return ["unshare", *as_root, "--mount", "sh", "-c", script, str(folder), at, *map(str, command)]
+
+
 # HTTP
 
 
@@ -118,7 +135,7 @@ def send(url: str, request: Request) -> Response:
 
 
 @contextmanager
-def serving(answer: Callable[[Request], Response]) -> Iterator[str]:
+def serving(answer: Callable[[Request], Response], tls: ssl.SSLContext | None = None) -> Iterator[str]:
     """An HTTP server's URL. Header names reach `answer` in lower case."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -144,9 +161,11 @@ def serving(answer: Callable[[Request], Response]) -> Iterator[str]:
                 super().handle()
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
 
@@ -233,10 +252,10 @@ class Sandbox:
 
 
 @contextmanager
-def sandbox(world: Mapping[str, Any]) -> Iterator[Sandbox]:
+def sandbox(world: Mapping[str, Any] | Path) -> Iterator[Sandbox]:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "world.yaml"
-        file.write_text(json.dumps(world))
+        file.write_text(world.read_text() if isinstance(world, Path) else json.dumps(world))
         command = [str(binary("mountlink")), "sandbox", "--world", str(file), "--output", "json"]
         with running(command, {"TMPDIR": folder}, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             assert process.stdout

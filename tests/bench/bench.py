@@ -14,6 +14,7 @@ import right
 import right_peer
 import sweep
 from measure import NotDoneError, Row, note, table
+from runtime_api import NoReplyError
 
 
 def positive(text: str) -> int:
@@ -53,7 +54,7 @@ def main() -> int:
     for name in options.only:
         try:
             rows += parts[name]()
-        except NotDoneError as error:
+        except (NotDoneError, NoReplyError) as error:
             failures.append(f"{name}: not done: {error}")
     if rows:
         print(table(rows), flush=True)

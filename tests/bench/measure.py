@@ -1,7 +1,6 @@
-"""What the benchmark's parts share: a process's CPU time and memory, and the rows of the table."""
+"""What the benchmark's parts share: running a command to its end, and the rows of the table."""
 
 import json
-import re
 import resource
 import sys
 import tempfile
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import harness
+from usage import peak_mib
 
 
 class NotDoneError(Exception):
@@ -27,25 +27,10 @@ def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def cpu_ms(pid: int) -> float:
-    """The scheduler's count in nanoseconds, as in /proc/PID/task/*/schedstat, but with the threads that have ended.
-
-    The kernel brings it up to date when a thread stops running, so read it while the process waits.
-    """
-    clock = ~pid << 3 | 2  # what clock_getcpuclockid(3) returns, which Python does not offer
-    return time.clock_gettime_ns(clock) / 1e6
-
-
 def cpu_of_children() -> float:
     """It counts only those that have ended, and so not the sandbox."""
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
-
-
-def peak_mib(pid: int) -> float:
-    """Zero once the process has ended. ru_maxrss would not do: it starts at the size of the parent."""
-    found = re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text())
-    return int(found[1]) / 1024 if found else 0
 
 
 @dataclass(frozen=True)

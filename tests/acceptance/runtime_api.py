@@ -14,9 +14,13 @@ from typing import Any
 
 import harness
 from harness import Request, Response
-from measure import NotDoneError, cpu_ms, peak_mib
+from usage import cpu_ms, peak_mib
 
 TIMEOUT_SECONDS = 60
+
+
+class NoReplyError(Exception):
+    """The function ended, took too long or reported an error."""
 
 
 @dataclass(frozen=True)
@@ -70,8 +74,16 @@ class Function:
             except queue.Empty:
                 continue
         if isinstance(reply, str):
-            raise NotDoneError(f"{self.process.args!r}: {reply}\n{self.log()[-4000:]}")
+            raise NoReplyError(f"{self.process.args!r}: {reply}\n{self.log()[-4000:]}")
         return reply
+
+    def deliver(self, sandbox: harness.Sandbox, events: Sequence[Any]) -> None:
+        """Plays SQS's part: delivers each event once, and then whatever the function sends itself."""
+        bodies = [json.dumps(event) for event in events]
+        while bodies:
+            message = {"eventSource": "aws:sqs", "messageId": "1", "receiptHandle": "1", "body": bodies.pop(0)}
+            self.invoke({"Records": [message]})
+            bodies += [it["MessageBody"] for it in sandbox.control("POST", "queue") if "MessageBody" in it]
 
     def log(self) -> str:
         return self._log.read_text()
