@@ -1,4 +1,4 @@
-# On a tag such as v1.2.3, builds everything for both architectures and drafts a release with the files.
+# On a tag such as v1.2.3, builds everything for both architectures, attests where it was built, and drafts a release.
 name: Release
 
 on:
@@ -7,6 +7,9 @@ on:
 
 permissions:
   contents: read
+
+env:
+  RUSTUP_TOOLCHAIN: "1.95.0"
 
 jobs:
   version:
@@ -21,7 +24,7 @@ jobs:
             exit 1
           fi
 
-  binaries:
+  lambda:
     needs: version
     strategy:
       matrix:
@@ -30,22 +33,51 @@ jobs:
           - { arch: arm64, runner: ubuntu-24.04-arm }
     runs-on: ${{ matrix.runner }}
     # Linked against the runner's own glibc, the function would need symbols that Lambda lacks.
-    container: rust:1.95-bookworm
-    env:
-      ARCH: ${{ matrix.arch }}
+    container: rust:1.95.0-bookworm
     steps:
       - uses: actions/checkout@v5
       - run: apt-get update && apt-get install --yes --no-install-recommends zip
       - name: Build the Lambda zip
         run: scripts/package-lambda
-      - name: Build the command line
-        run: |
-          cargo build --release --locked --bin mountlink
-          target/release/mountlink replay
-          tar -czf "dist/mountlink-linux-$ARCH.tar.gz" LICENSE -C target/release mountlink
       - uses: actions/upload-artifact@v5
         with:
-          name: binaries-${{ matrix.arch }}
+          name: lambda-${{ matrix.arch }}
+          path: dist/
+          if-no-files-found: error
+
+  command-line:
+    needs: version
+    strategy:
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel]
+    runs-on: ${{ matrix.runner }}
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - name: Install Zig, which links for an old glibc
+        if: runner.os == 'Linux'
+        run: |
+          python3 -m venv "$RUNNER_TEMP/zig"
+          "$RUNNER_TEMP/zig/bin/pip" install --requirement .github/zig-requirements.txt
+          echo "$RUNNER_TEMP/zig/bin" >>"$GITHUB_PATH"
+      - run: scripts/package-cli
+      - uses: actions/upload-artifact@v5
+        with:
+          name: command-line-${{ matrix.runner }}
+          path: dist/
+          if-no-files-found: error
+
+  sboms:
+    needs: version
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: cargo install --locked cargo-cyclonedx@0.5.10
+      - run: scripts/write-sboms
+      - uses: actions/upload-artifact@v5
+        with:
+          name: sboms
           path: dist/
           if-no-files-found: error
 
@@ -81,20 +113,30 @@ jobs:
           if-no-files-found: error
 
   release:
-    needs: [binaries, images]
+    needs: [lambda, command-line, sboms, images]
     runs-on: ubuntu-24.04
     permissions:
+      attestations: write
       contents: write
+      id-token: write
     steps:
       - uses: actions/download-artifact@v6
         with:
           path: dist
           merge-multiple: true
+      - name: Attest that this workflow built the files from this commit
+        id: provenance
+        uses: actions/attest-build-provenance@v3
+        with:
+          subject-path: dist/mountlink*
       - name: Draft the release
         working-directory: dist
         env:
           GH_REPO: ${{ github.repository }}
           GH_TOKEN: ${{ github.token }}
+          PROVENANCE: ${{ steps.provenance.outputs.bundle-path }}
         run: |
-          sha256sum mountlink-* >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes mountlink-* SHA256SUMS
+          sha256sum mountlink* >SHA256SUMS
+          cp "$PROVENANCE" provenance.sigstore.json
+          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes \
+            mountlink* SHA256SUMS provenance.sigstore.json

@@ -1,4 +1,4 @@
-"""The Lambda packaging script, on small C programs, and the files that build a release. Needs tools.sh."""
+"""The packaging scripts, on small C programs, and the files that build a release. Needs tools.sh."""
 
 import json
 import os
@@ -53,10 +53,10 @@ def refusal(binary: Path) -> str:
 
 @pytest.fixture
 def checkout(tmp_path: Path) -> Path:
-    """A repository that holds only the script, so that its default paths can be written to."""
+    """A repository that holds only the scripts, so that their default paths can be written to."""
     scripts = tmp_path / "a checkout" / "scripts"
-    scripts.mkdir(parents=True)
-    shutil.copy(SCRIPT, scripts)
+    shutil.copytree(SCRIPT.parent, scripts)
+    shutil.copy(ROOT / "LICENSE", scripts.parent)
     return scripts.parent
 
 
@@ -127,18 +127,76 @@ def test_builds_with_cargo_and_writes_to_dist(tmp_path: Path, checkout: Path, va
     cargo = tmp_path / "cargo"
     cargo.write_text(
         f'#!/bin/sh\necho "$PWD: $*" >"{tmp_path}/call"\n'
-        f'install -D "{tmp_path}/program" "$CARGO_TARGET_DIR/function/mountlink-lambda"\n'
+        f'install -D "{tmp_path}/program" "$CARGO_TARGET_DIR/release/mountlink-lambda"\n'
     )
     cargo.chmod(0o755)
 
     path = f"{tmp_path}{os.pathsep}{os.environ['PATH']}"
     printed = check(checkout / "scripts" / SCRIPT.name, cwd=tmp_path, PATH=path, CARGO_TARGET_DIR=variable)
 
-    arguments = "build --profile function --locked --no-default-features --features aws --bin mountlink-lambda"
+    arguments = "build --release --config infra/aws/function-profile.toml --locked --no-default-features"
+    arguments += " --features aws --bin mountlink-lambda"
     assert (tmp_path / "call").read_text() == f"{checkout}: {arguments}\n"
-    assert (tmp_path / target / "function" / "mountlink-lambda").exists()
+    assert (tmp_path / target / "release" / "mountlink-lambda").exists()
     assert printed == f"{checkout}/dist/mountlink-lambda-{ARCH}.zip\n"
     assert zipfile.is_zipfile(printed.strip())
+
+
+def test_sam_build_compiles_the_function_as_the_script_does(tmp_path: Path, checkout: Path) -> None:
+    """An empty program stands in for the function, with the package's own profiles and settings for cargo-lambda."""
+    manifest = (ROOT / "Cargo.toml").read_text()
+    tables = re.findall(r"^\[(?:package\.metadata|profile)\..*?(?=^\[|\Z)", manifest, re.MULTILINE | re.DOTALL)
+    package = (
+        '[package]\nname = "mountlink-lambda"\nedition = "2024"\n[features]\ndefault = ["cli"]\ncli = []\naws = []\n'
+    )
+    (checkout / "Cargo.toml").write_text(package + "".join(tables))
+    (checkout / "src").mkdir()
+    (checkout / "src/main.rs").write_text("fn main() {}")
+    (checkout / "infra/aws").mkdir(parents=True)
+    for file in ("build.rs", "infra/aws/function-profile.toml", "infra/aws/function-layout.ld"):
+        shutil.copy(ROOT / file, checkout / file)
+    check("cargo", "generate-lockfile", "--offline", cwd=checkout)
+    wrapper = tmp_path / "rustc"
+    wrapper.write_text('#!/bin/sh\ncase "$*" in *main.rs*) echo "$*" >"$0.call" ;; esac\nexec "$@"\n')
+    wrapper.chmod(0o755)
+
+    def settings(*command: str | Path) -> set[str]:
+        target = tmp_path / f"target-{len(command)}"
+        check(*command, cwd=checkout, RUSTC_WRAPPER=str(wrapper), CARGO_TARGET_DIR=str(target))
+        call = wrapper.with_suffix(".call").read_text()
+        return set(re.findall(r"(?:-C|--cfg) (?!metadata|extra-filename)(link-arg=.*\.ld|\S+)", call))
+
+    of_script = settings(checkout / "scripts" / SCRIPT.name)
+    assert any(setting.endswith("function-layout.ld") for setting in of_script)
+    assert {"lto=fat", "panic=abort", 'feature="aws"'} <= of_script
+    # The command that SAM runs, but without Zig, which only links.
+    assert (
+        settings("cargo", "lambda", "build", "--release", "--bin", "mountlink-lambda", "--compiler", "cargo")
+        == of_script
+    )
+
+
+@pytest.mark.parametrize(("version", "is_packed"), [("GLIBC_2.28", True), ("GLIBC_2.29", False)])
+def test_command_line_is_packed_only_if_it_runs_on_glibc_2_28(
+    tmp_path: Path, checkout: Path, version: str, is_packed: bool
+) -> None:
+    """The stand-in for the command line has no start files, which would need this machine's glibc."""
+    program_that_needs(version, tmp_path)
+    start = "int novelty(void); void _exit(int); void _start(void) { _exit(novelty()); }"
+    binary = program(tmp_path, "-nostartfiles", "-L.", "-lnew", f"-Wl,-rpath,{tmp_path}", source=start)
+    cargo = tmp_path / "cargo"
+    cargo.write_text(f'#!/bin/sh\ninstall -D "{binary}" "target/${{5%.2.28}}/release/mountlink"\n')
+    cargo.chmod(0o755)
+
+    result = run(
+        checkout / "scripts/package-cli", PATH=f"{tmp_path}{os.pathsep}{os.environ['PATH']}", CARGO_TARGET_DIR=""
+    )
+    archive = checkout / f"dist/mountlink-linux-{ARCH}.tar.gz"
+    assert (result.returncode == 0, archive.exists()) == (is_packed, is_packed), result.stderr
+    if is_packed:
+        assert check("tar", "-tzf", archive).split() == ["LICENSE", "mountlink"]
+    else:
+        assert f"{version} novelty" in result.stderr
 
 
 @pytest.mark.parametrize("script", ["scripts/package-lambda", "tests/acceptance/tools.sh"])
@@ -165,4 +223,5 @@ def test_recipe_builds_a_binary_that_the_package_has(recipe: str) -> None:
 @pytest.mark.parametrize("recipe", [".github/workflows/release.yml", "infra/oci/Dockerfile", "infra/gcp/Dockerfile"])
 def test_recipe_uses_the_package_s_rust_version(recipe: str) -> None:
     package = tomllib.loads((ROOT / "Cargo.toml").read_text())["package"]
-    assert re.findall(r"\brust:([\d.]+)", (ROOT / recipe).read_text()) == [package["rust-version"]]
+    named = re.findall(r'(?:\brust:|RUSTUP_TOOLCHAIN: ")(\d+\.\d+)', (ROOT / recipe).read_text())
+    assert set(named) == {package["rust-version"]}
