@@ -16,7 +16,15 @@ Parameters:
     Default: ""
     # Lambda allows 4 KB for all the variables together.
     MaxLength: 3500
-    Description: mountlink's configuration, as YAML or JSON. Optional.
+    Description: mountlink's configuration, as YAML or JSON. Optional. For a longer one, use ConfigKey.
+  ConfigBucket:
+    Type: String
+    Default: ""
+    Description: The S3 bucket that has ConfigKey, in the stack's region.
+  ConfigKey:
+    Type: String
+    Default: ""
+    Description: The key of a zip that holds the configuration as mountlink.yaml, in place of Config. Use a new key for each version.
   EnableNodeGroups:
     Type: String
     Default: "false"
@@ -71,6 +79,35 @@ Parameters:
     Default: warn
     AllowedValues: [warn, release]
     Description: release detaches a cluster's groups once it and its nodes are deleted, and deploys the rules for that. warn leaves the choice to Config.
+  VpcIds:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(vpc-[0-9a-f]+)?$
+    ConstraintDescription: must be VPC ids, separated by commas
+    Description: Serve only these VPCs, and deny the role the network interfaces of any other. Empty means all.
+  OnlyStorageInterfaces:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Deny the role any change to a network interface that is not storage's or, with EnableNodeGroups, a node's.
+  PermissionsBoundaryArn:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:iam::([0-9]{12}|aws):policy/\S+)?$
+    ConstraintDescription: must be the ARN of an IAM policy, or empty
+    Description: The permissions boundary of the function's role. Optional.
+  KmsKeyArn:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/\S+)?$
+    ConstraintDescription: must be the ARN of a KMS key, not of an alias, or empty
+    Description: Encrypts the queues, the log, the function's variables and the stack's own alarm topic. Optional.
+  AlarmTopicArn:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:sns:[a-z0-9-]+:[0-9]{12}:[A-Za-z0-9_-]+)?$
+    ConstraintDescription: must be the ARN of a standard SNS topic, or empty
+    Description: An existing topic for the alarms to notify, in place of one that the stack makes. Optional.
   Architecture:
     Type: String
     Default: x86_64
@@ -82,6 +119,19 @@ Parameters:
     AllowedPattern: ^[a-z][a-z0-9-]{0,31}$
     ConstraintDescription: must be up to 32 lower-case letters, digits and hyphens, starting with a letter
     Description: Names the function, and starts the names of its queues, rules and alarms.
+
+Rules:
+  OneConfiguration:
+    Assertions:
+      - Assert: {Fn::Or: [{Fn::Equals: [{Ref: Config}, ""]}, {Fn::Equals: [{Ref: ConfigKey}, ""]}]}
+        AssertDescription: Give Config or ConfigKey, not both.
+  BucketComesWithKey:
+    Assertions:
+      - Assert:
+          Fn::Or:
+            - Fn::And: [{Fn::Equals: [{Ref: ConfigBucket}, ""]}, {Fn::Equals: [{Ref: ConfigKey}, ""]}]
+            - Fn::And: [{Fn::Not: [{Fn::Equals: [{Ref: ConfigBucket}, ""]}]}, {Fn::Not: [{Fn::Equals: [{Ref: ConfigKey}, ""]}]}]
+        AssertDescription: Give ConfigBucket and ConfigKey together.
 
 Conditions:
   Enforces: {Fn::Equals: [{Ref: Mode}, enforce]}
@@ -97,6 +147,15 @@ Conditions:
   Verifies: {Fn::Equals: [{Ref: Verify}, "true"]}
   Releases: {Fn::Equals: [{Ref: WhenClusterGone}, release]}
   HasAlarmEmail: {Fn::Not: [{Fn::Equals: [{Ref: AlarmEmail}, ""]}]}
+  MakesAlarmTopic: {Fn::Equals: [{Ref: AlarmTopicArn}, ""]}
+  HasConfigLayer:
+    Fn::And:
+      - Fn::Not: [{Fn::Equals: [{Ref: ConfigBucket}, ""]}]
+      - Fn::Not: [{Fn::Equals: [{Ref: ConfigKey}, ""]}]
+  HasBoundary: {Fn::Not: [{Fn::Equals: [{Ref: PermissionsBoundaryArn}, ""]}]}
+  HasKmsKey: {Fn::Not: [{Fn::Equals: [{Ref: KmsKeyArn}, ""]}]}
+  LimitsVpcs: {Fn::Not: [{Fn::Equals: [{Fn::Join: ["", {Ref: VpcIds}]}, ""]}]}
+  LimitsInterfaces: {Fn::Equals: [{Ref: OnlyStorageInterfaces}, "true"]}
 
 Resources:
   Function:
@@ -114,6 +173,8 @@ Resources:
       MemorySize: 256
       Timeout: 60
       Role: {Fn::GetAtt: [Role, Arn]}
+      Layers: {Fn::If: [HasConfigLayer, [{Ref: ConfigLayer}], {Ref: AWS::NoValue}]}
+      KmsKeyArn: {Fn::If: [HasKmsKey, {Ref: KmsKeyArn}, {Ref: AWS::NoValue}]}
       LoggingConfig:
         LogFormat: Text
         LogGroup: {Ref: LogGroup}
@@ -122,6 +183,8 @@ Resources:
           # Empty counts as unset. "enforce" would override `mode: report` in Config.
           MOUNTLINK_MODE: {Fn::If: [Enforces, "", report]}
           MOUNTLINK_CONFIG: {Ref: Config}
+          MOUNTLINK_CONFIG_FILE: {Fn::If: [HasConfigLayer, /opt/mountlink.yaml, {Ref: AWS::NoValue}]}
+          MOUNTLINK_ONLY_NETWORKS: {Fn::If: [LimitsVpcs, {Fn::Join: [",", {Ref: VpcIds}]}, {Ref: AWS::NoValue}]}
           MOUNTLINK_QUEUE_URL: {Ref: Queue}
           MOUNTLINK_SWEEP_QUEUE_URL: {Ref: SweepQueue}
           MOUNTLINK_SWEEP_RULE: {Fn::Sub: "${Name}-sweep"}
@@ -129,15 +192,25 @@ Resources:
           MOUNTLINK_WHEN_CLUSTER_GONE: {Fn::If: [Releases, release, {Ref: AWS::NoValue}]}
           MOUNTLINK_LOG: {Fn::If: [LogsDebug, debug, {Ref: AWS::NoValue}]}
 
+  # Lambda unpacks a layer into /opt.
+  ConfigLayer:
+    Type: AWS::Lambda::LayerVersion
+    Condition: HasConfigLayer
+    Properties:
+      LayerName: {Fn::Sub: "${Name}-config"}
+      Content: {S3Bucket: {Ref: ConfigBucket}, S3Key: {Ref: ConfigKey}}
+
   LogGroup:
     Type: AWS::Logs::LogGroup
     Properties:
       LogGroupName: {Fn::Sub: "/aws/lambda/${Name}"}
       RetentionInDays: {Ref: LogRetentionDays}
+      KmsKeyId: {Fn::If: [HasKmsKey, {Ref: KmsKeyArn}, {Ref: AWS::NoValue}]}
 
   Role:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: {Fn::If: [HasBoundary, {Ref: PermissionsBoundaryArn}, {Ref: AWS::NoValue}]}
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -167,6 +240,18 @@ Resources:
                 Resource:
                   - Fn::GetAtt: [Queue, Arn]
                   - Fn::GetAtt: [SweepQueue, Arn]
+              - Fn::If:
+                - HasKmsKey
+                - Sid: UseKey
+                  Effect: Allow
+                  Action:
+                    - kms:Decrypt
+                    - kms:GenerateDataKey
+                  Resource:
+                    - Ref: KmsKeyArn
+                  Condition:
+                    StringLike: {"kms:ViaService": ["lambda.*", "sqs.*"]}
+                - Ref: AWS::NoValue
         - PolicyName: read
           PolicyDocument:
             Version: "2012-10-17"
@@ -375,12 +460,56 @@ Resources:
                   Condition:
                     StringEquals: {"iam:PassedToService": eks.amazonaws.com}
           - Ref: AWS::NoValue
+        - Fn::If:
+          - LimitsVpcs
+          - PolicyName: only-these-vpcs
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                # A shared VPC belongs to another account. ec2:DeleteTags has no key for the VPC, so it would always be denied.
+                - Sid: DenyOtherVpcs
+                  Effect: Deny
+                  Action:
+                    - ec2:CreateTags
+                    - ec2:ModifyNetworkInterfaceAttribute
+                  Resource:
+                    - Fn::Sub: arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:network-interface/*
+                  Condition:
+                    ArnNotLike:
+                      ec2:Vpc:
+                        Fn::Split:
+                          - ","
+                          - Fn::Sub:
+                              - arn:*:ec2:*:*:vpc/${Ids}
+                              - Ids: {Fn::Join: [",arn:*:ec2:*:*:vpc/", {Ref: VpcIds}]}
+          - Ref: AWS::NoValue
+        - Fn::If:
+          - LimitsInterfaces
+          - PolicyName: only-storage-interfaces
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                # FSx and the VPC CNI tag their interfaces, with keys that this role cannot write. A mount target's
+                # interface has no tag, but it is changed through EFS or S3 Files, which may call EC2 in the role's name.
+                - Sid: DenyOtherInterfaces
+                  Effect: Deny
+                  Action:
+                    - ec2:ModifyNetworkInterfaceAttribute
+                  Resource:
+                    - Fn::Sub: arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:network-interface/*
+                  Condition:
+                    BoolIfExists: {"aws:ViaAWSService": "false"}
+                    "Null":
+                      aws:ResourceTag/AmazonFSx.FileSystemId: "true"
+                      aws:ResourceTag/node.k8s.amazonaws.com/instance_id: {Fn::If: [ServesNodeGroups, "true", {Ref: AWS::NoValue}]}
+          - Ref: AWS::NoValue
 
   Queue:
     Type: AWS::SQS::Queue
     Properties:
       QueueName: {Ref: Name}
-      SqsManagedSseEnabled: true
+      SqsManagedSseEnabled: {Fn::If: [HasKmsKey, {Ref: AWS::NoValue}, true]}
+      KmsMasterKeyId: {Fn::If: [HasKmsKey, {Ref: KmsKeyArn}, {Ref: AWS::NoValue}]}
       # Six times the function's timeout, as Lambda advises.
       VisibilityTimeout: 360
       MessageRetentionPeriod: 345600
@@ -394,7 +523,8 @@ Resources:
     Type: AWS::SQS::Queue
     Properties:
       QueueName: {Fn::Sub: "${Name}-sweep"}
-      SqsManagedSseEnabled: true
+      SqsManagedSseEnabled: {Fn::If: [HasKmsKey, {Ref: AWS::NoValue}, true]}
+      KmsMasterKeyId: {Fn::If: [HasKmsKey, {Ref: KmsKeyArn}, {Ref: AWS::NoValue}]}
       VisibilityTimeout: 360
       MessageRetentionPeriod: 345600
       RedrivePolicy:
@@ -405,7 +535,8 @@ Resources:
     Type: AWS::SQS::Queue
     Properties:
       QueueName: {Fn::Sub: "${Name}-dead-letters"}
-      SqsManagedSseEnabled: true
+      SqsManagedSseEnabled: {Fn::If: [HasKmsKey, {Ref: AWS::NoValue}, true]}
+      KmsMasterKeyId: {Fn::If: [HasKmsKey, {Ref: KmsKeyArn}, {Ref: AWS::NoValue}]}
       MessageRetentionPeriod: 1209600
 
   # It names the rules by prefix so that it can exist before they first fire.
@@ -654,14 +785,16 @@ Resources:
 
   AlarmTopic:
     Type: AWS::SNS::Topic
+    Condition: MakesAlarmTopic
     Properties:
       TopicName: {Fn::Sub: "${Name}-alarms"}
+      KmsMasterKeyId: {Fn::If: [HasKmsKey, {Ref: KmsKeyArn}, {Ref: AWS::NoValue}]}
 
   AlarmSubscription:
     Type: AWS::SNS::Subscription
     Condition: HasAlarmEmail
     Properties:
-      TopicArn: {Ref: AlarmTopic}
+      TopicArn: {Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}
       Protocol: email
       Endpoint: {Ref: AlarmEmail}
 
@@ -681,7 +814,7 @@ Resources:
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Threshold: 1
       TreatMissingData: notBreaching
-      AlarmActions: [{Ref: AlarmTopic}]
+      AlarmActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
 
   PortsClosedAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -699,7 +832,7 @@ Resources:
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Threshold: 1
       TreatMissingData: notBreaching
-      AlarmActions: [{Ref: AlarmTopic}]
+      AlarmActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
 
   UnreachableAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -717,7 +850,7 @@ Resources:
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Threshold: 1
       TreatMissingData: notBreaching
-      AlarmActions: [{Ref: AlarmTopic}]
+      AlarmActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
 
   DriverWithoutOwnerAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -735,7 +868,7 @@ Resources:
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Threshold: 1
       TreatMissingData: notBreaching
-      AlarmActions: [{Ref: AlarmTopic}]
+      AlarmActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
 
   DeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -753,7 +886,7 @@ Resources:
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Threshold: 1
       TreatMissingData: ignore
-      AlarmActions: [{Ref: AlarmTopic}]
+      AlarmActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
 
   # Its window spans several sweeps, so a finding that lasts sends one message.
   SweepFindingsAlarm:
@@ -772,7 +905,7 @@ Resources:
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Threshold: 1
       TreatMissingData: notBreaching
-      AlarmActions: [{Ref: AlarmTopic}]
+      AlarmActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
 
   SweepStoppedAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -791,7 +924,7 @@ Resources:
       ComparisonOperator: LessThanThreshold
       Threshold: 1
       TreatMissingData: breaching
-      AlarmActions: [{Ref: AlarmTopic}]
+      AlarmActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
 
 Outputs:
   FunctionName:
@@ -807,4 +940,4 @@ Outputs:
   LogGroupName:
     Value: {Ref: LogGroup}
   AlarmTopicArn:
-    Value: {Ref: AlarmTopic}
+    Value: {Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}

@@ -1,4 +1,6 @@
 locals {
+  alarm_topic_arn = var.alarm_topic_arn == null ? aws_sns_topic.alarms[0].arn : var.alarm_topic_arn
+
   alarm_defaults = {
     namespace  = "mountlink"
     dimensions = { Function = aws_lambda_function.this.function_name }
@@ -55,13 +57,23 @@ locals {
 }
 
 resource "aws_sns_topic" "alarms" {
-  name = "${var.name}-alarms"
+  count = var.alarm_topic_arn == null ? 1 : 0
+
+  name              = "${var.name}-alarms"
+  kms_master_key_id = var.kms_key_arn
+  tags              = var.tags
+}
+
+# An upgrade keeps the topic, and so its confirmed subscriptions.
+moved {
+  from = aws_sns_topic.alarms
+  to   = aws_sns_topic.alarms[0]
 }
 
 resource "aws_sns_topic_subscription" "email" {
   count = var.alarm_email == "" ? 0 : 1
 
-  topic_arn = aws_sns_topic.alarms.arn
+  topic_arn = local.alarm_topic_arn
   protocol  = "email"
   endpoint  = var.alarm_email
 }
@@ -81,7 +93,8 @@ resource "aws_cloudwatch_metric_alarm" "this" {
   comparison_operator = each.value.comparison
   threshold           = 1
   treat_missing_data  = each.value.missing
-  alarm_actions       = [aws_sns_topic.alarms.arn]
+  alarm_actions       = [local.alarm_topic_arn]
+  tags                = var.tags
 
   depends_on = [aws_cloudwatch_event_target.queue, aws_lambda_event_source_mapping.sweep]
 }

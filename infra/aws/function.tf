@@ -18,12 +18,29 @@ locals {
     var.debug_log ? { MOUNTLINK_LOG = "debug" } : {},
     local.verifies ? { MOUNTLINK_VERIFY = "true" } : {},
     local.releases ? { MOUNTLINK_WHEN_CLUSTER_GONE = "release" } : {},
+    var.config_package != null ? { MOUNTLINK_CONFIG_FILE = "/opt/mountlink.yaml" } : {},
+    length(var.vpc_ids) > 0 ? { MOUNTLINK_ONLY_NETWORKS = join(",", var.vpc_ids) } : {},
   )
 }
 
 resource "aws_cloudwatch_log_group" "function" {
   name              = "/aws/lambda/${var.name}"
   retention_in_days = var.log_retention_days
+  kms_key_id        = var.kms_key_arn
+  tags              = var.tags
+}
+
+# Lambda unpacks a layer into /opt.
+resource "aws_lambda_layer_version" "config" {
+  count = var.config_package == null ? 0 : 1
+
+  layer_name       = "${var.name}-config"
+  filename         = var.config_package
+  source_code_hash = filebase64sha256(var.config_package)
+
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "aws_lambda_function" "this" {
@@ -36,6 +53,9 @@ resource "aws_lambda_function" "this" {
   memory_size      = 256
   timeout          = 60
   role             = aws_iam_role.function.arn
+  layers           = aws_lambda_layer_version.config[*].arn
+  kms_key_arn      = var.kms_key_arn
+  tags             = var.tags
 
   logging_config {
     log_format = "Text"
@@ -61,6 +81,7 @@ resource "aws_lambda_event_source_mapping" "queue" {
   event_source_arn        = aws_sqs_queue.events.arn
   batch_size              = 10
   function_response_types = ["ReportBatchItemFailures"]
+  tags                    = var.tags
 
   # The lowest allowed, since the function shares EC2's rate limits with the clusters' controllers.
   scaling_config {
@@ -74,6 +95,7 @@ resource "aws_lambda_event_source_mapping" "sweep" {
   # One task may need the whole of an invocation's time.
   batch_size              = 1
   function_response_types = ["ReportBatchItemFailures"]
+  tags                    = var.tags
 
   # The lowest allowed. Each invocation keeps the sweep's pace by itself.
   scaling_config {

@@ -33,18 +33,28 @@ locals {
   enforces = local.mode == "enforce"
 
   policy_is_granted = {
-    read-to-verify   = local.verifies
-    run              = true
-    read             = true
-    write-storage    = local.enforces
-    write-nodes      = local.enforces && var.enable_node_groups
-    read-addons      = var.enable_addons
-    write-addons     = local.enforces && var.enable_addons
-    pass-addon-roles = local.enforces && var.enable_addons && length(var.addon_role_arns) > 0
+    read-to-verify          = local.verifies
+    run                     = true
+    read                    = true
+    write-storage           = local.enforces
+    write-nodes             = local.enforces && var.enable_node_groups
+    read-addons             = var.enable_addons
+    write-addons            = local.enforces && var.enable_addons
+    pass-addon-roles        = local.enforces && var.enable_addons && length(var.addon_role_arns) > 0
+    only-these-vpcs         = length(var.vpc_ids) > 0
+    only-storage-interfaces = var.only_storage_interfaces
   }
 
+  # It is part of a policy that always exists, so the key may be made in the same apply.
+  use_key = var.kms_key_arn == null ? [] : [{
+    Sid       = "UseKey"
+    Action    = ["kms:Decrypt", "kms:GenerateDataKey"]
+    Resource  = [var.kms_key_arn]
+    Condition = { StringLike = { "kms:ViaService" = ["lambda.*", "sqs.*"] } }
+  }]
+
   statements = {
-    run = [
+    run = concat([
       {
         Sid      = "Log"
         Action   = ["logs:CreateLogStream", "logs:PutLogEvents"]
@@ -61,7 +71,7 @@ locals {
         ]
         Resource = [aws_sqs_queue.events.arn, aws_sqs_queue.sweep.arn]
       },
-    ]
+    ], local.use_key)
 
     read = [
       {
@@ -216,12 +226,43 @@ locals {
         Condition = { StringEquals = { "iam:PassedToService" = "eks.amazonaws.com" } }
       },
     ]
+
+    only-these-vpcs = [
+      # A shared VPC belongs to another account. ec2:DeleteTags has no key for the VPC, so it would always be denied.
+      {
+        Sid       = "DenyOtherVpcs"
+        Effect    = "Deny"
+        Action    = ["ec2:CreateTags", "ec2:ModifyNetworkInterfaceAttribute"]
+        Resource  = [local.every.interface]
+        Condition = { ArnNotLike = { "ec2:Vpc" = [for id in var.vpc_ids : "arn:*:ec2:*:*:vpc/${id}"] } }
+      },
+    ]
+
+    only-storage-interfaces = [
+      # FSx and the VPC CNI tag their interfaces, with keys that this role cannot write. A mount target's
+      # interface has no tag, but it is changed through EFS or S3 Files, which may call EC2 in the role's name.
+      {
+        Sid      = "DenyOtherInterfaces"
+        Effect   = "Deny"
+        Action   = ["ec2:ModifyNetworkInterfaceAttribute"]
+        Resource = [local.every.interface]
+        Condition = {
+          BoolIfExists = { "aws:ViaAWSService" = "false" }
+          Null = merge(
+            { "aws:ResourceTag/AmazonFSx.FileSystemId" = "true" },
+            var.enable_node_groups ? { "aws:ResourceTag/node.k8s.amazonaws.com/instance_id" = "true" } : {},
+          )
+        }
+      },
+    ]
   }
 }
 
 resource "aws_iam_role" "function" {
   # Role names are global, and each region has its own deployment.
-  name = "${var.name}-${local.region}"
+  name                 = "${var.name}-${local.region}"
+  permissions_boundary = var.permissions_boundary_arn
+  tags                 = var.tags
 
   assume_role_policy = jsonencode({
     Version = "2012-10-17"

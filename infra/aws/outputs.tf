@@ -30,5 +30,5 @@ output "log_group_name" {
 
 output "alarm_topic_arn" {
   description = "The topic that every alarm notifies."
-  value       = aws_sns_topic.alarms.arn
+  value       = local.alarm_topic_arn
 }

@@ -27,8 +27,21 @@ Parameters:
     Default: SELF
     AllowedValues: [SELF, DELEGATED_ADMIN]
     Description: SELF in the management account, DELEGATED_ADMIN in a delegated administrator's.
+  ExcludedAccounts:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^([0-9]{12})?$
+    ConstraintDescription: must be account ids, separated by commas
+    Description: Accounts in those units that get no stack.
+  ReportAccounts:
+    Type: String
+    Default: ""
+    AllowedPattern: ^([0-9]{12}(,[0-9]{12}){0,49})?$
+    ConstraintDescription: must be up to 50 account ids, separated by commas and no spaces
+    Description: Accounts that run in report mode, whatever Mode says.
 
-  # The rest are the parameters of template.yaml, and go to every account.
+  # The rest are the parameters of template.yaml, and go to every account. ConfigKey is in the buckets of the code.
+  # In the ARN of the boundary, the key or the topic, * stands for the region or the account of each stack.
   Mode:
     Type: String
     Default: enforce
@@ -39,7 +52,11 @@ Parameters:
     Default: ""
     # Lambda allows 4 KB for all the variables together.
     MaxLength: 3500
-    Description: mountlink's configuration, as YAML or JSON. Optional.
+    Description: mountlink's configuration, as YAML or JSON. Optional. For a longer one, use ConfigKey.
+  ConfigKey:
+    Type: String
+    Default: ""
+    Description: The key of a zip that holds the configuration as mountlink.yaml, in place of Config. Use a new key for each version.
   EnableNodeGroups:
     Type: String
     Default: "false"
@@ -94,6 +111,35 @@ Parameters:
     Default: warn
     AllowedValues: [warn, release]
     Description: release detaches a cluster's groups once it and its nodes are deleted, and deploys the rules for that. warn leaves the choice to Config.
+  VpcIds:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: ^(vpc-[0-9a-f]+)?$
+    ConstraintDescription: must be VPC ids, separated by commas
+    Description: Serve only these VPCs, and deny the role the network interfaces of any other. Empty means all.
+  OnlyStorageInterfaces:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Deny the role any change to a network interface that is not storage's or, with EnableNodeGroups, a node's.
+  PermissionsBoundaryArn:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:iam::([0-9]{12}|\*|aws):policy/\S+)?$
+    ConstraintDescription: must be the ARN of an IAM policy, or empty
+    Description: The permissions boundary of the function's role. Optional.
+  KmsKeyArn:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:kms:([a-z0-9-]+|\*):[0-9]{12}:key/\S+)?$
+    ConstraintDescription: must be the ARN of a KMS key, not of an alias, or empty
+    Description: Encrypts the queues, the log, the function's variables and the stack's own alarm topic. Optional.
+  AlarmTopicArn:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:sns:([a-z0-9-]+|\*):([0-9]{12}|\*):[A-Za-z0-9_-]+)?$
+    ConstraintDescription: must be the ARN of a standard SNS topic, or empty
+    Description: An existing topic for the alarms to notify, in place of one that the stack makes. Optional.
   Architecture:
     Type: String
     Default: x86_64
@@ -105,6 +151,15 @@ Parameters:
     AllowedPattern: ^[a-z][a-z0-9-]{0,31}$
     ConstraintDescription: must be up to 32 lower-case letters, digits and hyphens, starting with a letter
     Description: Names the function, and starts the names of its queues, rules and alarms.
+
+Rules:
+  OneConfiguration:
+    Assertions:
+      - Assert: {Fn::Or: [{Fn::Equals: [{Ref: Config}, ""]}, {Fn::Equals: [{Ref: ConfigKey}, ""]}]}
+        AssertDescription: Give Config or ConfigKey, not both.
+
+Conditions:
+  ExcludesAccounts: {Fn::Not: [{Fn::Equals: [{Fn::Join: ["", {Ref: ExcludedAccounts}]}, ""]}]}
 
 Resources:
   StackSet:
@@ -127,12 +182,16 @@ Resources:
       StackInstancesGroup:
         - DeploymentTargets:
             OrganizationalUnitIds: {Ref: OrganizationalUnitIds}
+            AccountFilterType: {Fn::If: [ExcludesAccounts, DIFFERENCE, {Ref: AWS::NoValue}]}
+            Accounts: {Fn::If: [ExcludesAccounts, {Ref: ExcludedAccounts}, {Ref: AWS::NoValue}]}
           Regions: {Ref: Regions}
       Parameters:
         - {ParameterKey: CodeBucketPrefix, ParameterValue: {Ref: CodeBucketPrefix}}
         - {ParameterKey: CodeKey, ParameterValue: {Ref: CodeKey}}
+        - {ParameterKey: ReportAccounts, ParameterValue: {Ref: ReportAccounts}}
         - {ParameterKey: Mode, ParameterValue: {Ref: Mode}}
         - {ParameterKey: Config, ParameterValue: {Ref: Config}}
+        - {ParameterKey: ConfigKey, ParameterValue: {Ref: ConfigKey}}
         - {ParameterKey: EnableNodeGroups, ParameterValue: {Ref: EnableNodeGroups}}
         - {ParameterKey: EnableAddons, ParameterValue: {Ref: EnableAddons}}
         - {ParameterKey: AddonRoleArns, ParameterValue: {Fn::Join: [",", {Ref: AddonRoleArns}]}}
@@ -143,6 +202,11 @@ Resources:
         - {ParameterKey: DebugLog, ParameterValue: {Ref: DebugLog}}
         - {ParameterKey: Verify, ParameterValue: {Ref: Verify}}
         - {ParameterKey: WhenClusterGone, ParameterValue: {Ref: WhenClusterGone}}
+        - {ParameterKey: VpcIds, ParameterValue: {Fn::Join: [",", {Ref: VpcIds}]}}
+        - {ParameterKey: OnlyStorageInterfaces, ParameterValue: {Ref: OnlyStorageInterfaces}}
+        - {ParameterKey: PermissionsBoundaryArn, ParameterValue: {Ref: PermissionsBoundaryArn}}
+        - {ParameterKey: KmsKeyArn, ParameterValue: {Ref: KmsKeyArn}}
+        - {ParameterKey: AlarmTopicArn, ParameterValue: {Ref: AlarmTopicArn}}
         - {ParameterKey: Architecture, ParameterValue: {Ref: Architecture}}
         - {ParameterKey: Name, ParameterValue: {Ref: Name}}
 

@@ -57,6 +57,9 @@ locals {
     },
   )
 
+  # The provider refuses even false beside a KMS key.
+  sqs_manages_key = var.kms_key_arn == null ? true : null
+
   rules = toset(concat(
     ["efs", "s3files", "fsx", "sweep"],
     var.enable_node_groups ? ["node-groups", "nodes"] : [],
@@ -71,6 +74,7 @@ resource "aws_cloudwatch_event_rule" "this" {
   name                = "${var.name}-${each.key}"
   event_pattern       = each.key == "sweep" ? null : local.patterns[each.key]
   schedule_expression = each.key == "sweep" ? var.sweep_schedule : null
+  tags                = var.tags
 
   depends_on = [aws_sqs_queue_policy.events, aws_sqs_queue_policy.sweep]
 }
@@ -85,7 +89,9 @@ resource "aws_cloudwatch_event_target" "queue" {
 
 resource "aws_sqs_queue" "events" {
   name                    = var.name
-  sqs_managed_sse_enabled = true
+  sqs_managed_sse_enabled = local.sqs_manages_key
+  kms_master_key_id       = var.kms_key_arn
+  tags                    = var.tags
   # Six times the function's timeout, as Lambda advises.
   visibility_timeout_seconds = 360
   message_retention_seconds  = 345600
@@ -100,7 +106,9 @@ resource "aws_sqs_queue" "events" {
 # Sweeps have a queue and workers of their own, so that no event waits behind one.
 resource "aws_sqs_queue" "sweep" {
   name                       = "${var.name}-sweep"
-  sqs_managed_sse_enabled    = true
+  sqs_managed_sse_enabled    = local.sqs_manages_key
+  kms_master_key_id          = var.kms_key_arn
+  tags                       = var.tags
   visibility_timeout_seconds = aws_sqs_queue.events.visibility_timeout_seconds
   message_retention_seconds  = aws_sqs_queue.events.message_retention_seconds
   redrive_policy             = aws_sqs_queue.events.redrive_policy
@@ -108,7 +116,9 @@ resource "aws_sqs_queue" "sweep" {
 
 resource "aws_sqs_queue" "dead_letters" {
   name                      = "${var.name}-dead-letters"
-  sqs_managed_sse_enabled   = true
+  sqs_managed_sse_enabled   = local.sqs_manages_key
+  kms_master_key_id         = var.kms_key_arn
+  tags                      = var.tags
   message_retention_seconds = 1209600
 }
 

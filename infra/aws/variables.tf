@@ -39,7 +39,18 @@ variable "config" {
 
   validation {
     condition     = length(jsonencode(var.config)) <= 3500
-    error_message = "The configuration is over 3,500 characters as JSON, and Lambda allows 4 KB for all variables. Use globs, or tag groups with mountlink:storage-for."
+    error_message = "The configuration is over 3,500 characters as JSON, and Lambda allows 4 KB for all variables. Give it as config_package instead."
+  }
+}
+
+variable "config_package" {
+  description = "Path of a zip that holds the configuration as mountlink.yaml, in place of config. It is deployed as a layer."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.config_package == null || var.config == null
+    error_message = "Give config or config_package, not both."
   }
 }
 
@@ -135,6 +146,65 @@ variable "debug_log" {
   description = "Also log each cloud call, its request id, retries and decisions."
   type        = bool
   default     = false
+  nullable    = false
+}
+
+variable "vpc_ids" {
+  description = "Serve only these VPCs, and deny the role the network interfaces of any other. Empty means all."
+  type        = list(string)
+  default     = []
+  nullable    = false
+
+  validation {
+    condition     = alltrue([for id in var.vpc_ids : can(regex("^vpc-[0-9a-f]+$", id))])
+    error_message = "Each entry is the id of a VPC."
+  }
+}
+
+variable "only_storage_interfaces" {
+  description = "Deny the role any change to a network interface that is not storage's or, with enable_node_groups, a node's."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "permissions_boundary_arn" {
+  description = "The permissions boundary of the function's role. Optional."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.permissions_boundary_arn == null || can(regex("^arn:[a-z-]+:iam::([0-9]{12}|aws):policy/\\S+$", var.permissions_boundary_arn))
+    error_message = "Give the ARN of an IAM policy."
+  }
+}
+
+variable "kms_key_arn" {
+  description = "Encrypts the queues, the log, the function's variables and the module's own alarm topic. Optional."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.kms_key_arn == null || can(regex("^arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/\\S+$", var.kms_key_arn))
+    error_message = "Give the ARN of a KMS key, not of an alias."
+  }
+}
+
+variable "alarm_topic_arn" {
+  description = "An existing topic for the alarms to notify, in place of one that the module makes. It must be known at plan time."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.alarm_topic_arn == null || can(regex("^arn:[a-z-]+:sns:[a-z0-9-]+:[0-9]{12}:[A-Za-z0-9_-]+$", var.alarm_topic_arn))
+    error_message = "Give the ARN of a standard SNS topic."
+  }
+}
+
+variable "tags" {
+  description = "Tags for every resource that takes them."
+  type        = map(string)
+  default     = {}
   nullable    = false
 }
 

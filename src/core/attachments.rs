@@ -127,6 +127,17 @@ pub fn opt_out(observation: &Observation, request: &Request) -> Option<Problem> 
     if is_ignored(observation.tags) {
         return Some(Reason::Ignored.because("it is tagged mountlink:ignore"));
     }
+    let served = &request.config.only_networks;
+    if let Some(network) = &observation.network
+        && !served.is_empty()
+        && !served.contains(&network.id)
+    {
+        let message = format!(
+            "it is in {}, which MOUNTLINK_ONLY_NETWORKS does not list",
+            network.id
+        );
+        return Some(Reason::Ignored.because(message));
+    }
     let is_listed = request.config.ignore_kinds.contains(&kind);
     is_listed.then(|| Reason::Ignored.because(format!("ignore_kinds lists {kind}")))
 }

@@ -7,7 +7,7 @@ use std::num::{NonZeroU8, NonZeroU32};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use super::ids::Tags;
+use super::ids::{NetworkId, Tags};
 use super::kinds::Kind;
 use super::{join, settings};
 
@@ -35,6 +35,9 @@ pub struct Config {
     /// Further OCI compartments to find clusters and groups in, which only the deployment gives.
     #[serde(skip)]
     pub oci_network_compartments: Vec<String>,
+    /// The only VPCs or VCNs to serve, which only the deployment gives. Empty means all.
+    #[serde(skip)]
+    pub only_networks: Vec<NetworkId>,
     /// The AWS account's quota of security groups per network interface.
     #[serde(deserialize_with = "group_quota")]
     pub max_groups: NonZeroU8,
@@ -68,6 +71,7 @@ impl Default for Config {
             infer_owner_from: Vec::new(),
             oci_compartments: Vec::new(),
             oci_network_compartments: Vec::new(),
+            only_networks: Vec::new(),
             max_groups: const { NonZeroU8::new(5).unwrap() },
             ignore_kinds: Vec::new(),
             sweep_calls_per_second: const { NonZeroU32::new(10).unwrap() },

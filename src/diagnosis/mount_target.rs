@@ -22,7 +22,7 @@ pub fn readiness(check: Check, what: &str, status: &str) -> Option<Finding> {
     Some(match status.to_ascii_lowercase().as_str() {
         "" | "available" | "active" | "created" => return None,
         "creating" | "pending" => check.no(format!(
-            "{what} is {status}: wait until it is ready, and a further 90 seconds if it is mounted by name"
+            "{what} is {status}: wait until it is ready, and for EFS a further 90 seconds if it is mounted by name"
         )),
         "deleting" | "deleted" | "failed" | "error" | "inactive" | "misconfigured_unavailable" => {
             check.no(format!("{what} is in the state {status}"))

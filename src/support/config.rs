@@ -78,6 +78,8 @@ pub fn load(file: Option<&Path>) -> Result<Config, ConfigError> {
     }
     let compartments = variable("MOUNTLINK_OCI_NETWORK_COMPARTMENTS").unwrap_or_default();
     config.oci_network_compartments = names_in(&compartments).map(str::to_owned).collect();
+    let networks = variable("MOUNTLINK_ONLY_NETWORKS").unwrap_or_default();
+    config.only_networks = names_in(&networks).map(Into::into).collect();
     Ok(config)
 }
 

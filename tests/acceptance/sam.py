@@ -1,5 +1,6 @@
 """template.yaml as CloudFormation sees it: after the SAM transform, and with its parameters applied."""
 
+import functools
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -47,6 +48,14 @@ def resolve(template: Template, parameters: Mapping[str, Any], known: Mapping[st
                 return values[f"{resource}.{attribute}"]
             case "Fn::Sub", str(text):
                 return re.sub(r"\$\{(.+?)\}", lambda found: values[found[1]], text)
+            case "Fn::Sub", [text, own]:
+                return re.sub(r"\$\{(.+?)\}", lambda found: (values | own)[found[1]], text)
+            case "Fn::Split", [separator, text]:
+                return text.split(separator)
+            case "Fn::Select", [index, items]:
+                return items[index]
+            case "Fn::Or", operands:
+                return any(operands)
             case "Fn::Join", [separator, parts]:
                 return separator.join(parts)
             case "Fn::If", [condition, then, otherwise]:
@@ -77,8 +86,14 @@ def resolve(template: Template, parameters: Mapping[str, Any], known: Mapping[st
             if value is not _NO_VALUE
         }
 
+    @functools.cache
     def holds(condition: str) -> bool:
         return bool(evaluate(template["Conditions"][condition]))
+
+    for rule in template.get("Rules", {}).values():
+        for assertion in rule["Assertions"]:
+            if not evaluate(assertion["Assert"]):
+                raise ValueError(assertion["AssertDescription"])
 
     return {
         name: evaluate(resource)

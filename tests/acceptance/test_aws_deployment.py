@@ -33,7 +33,12 @@ KNOWN = {
     "DeadLetterQueue.Arn": f"arn:{PARTITION}:sqs:{REGION}:{ACCOUNT}:{NAME}-dead-letters",
     "DeadLetterQueue.QueueName": f"{NAME}-dead-letters",
     "AlarmTopic": f"arn:{PARTITION}:sns:{REGION}:{ACCOUNT}:{NAME}-alarms",
+    "ConfigLayer": f"arn:{PARTITION}:lambda:{REGION}:{ACCOUNT}:layer:{NAME}-config:1",
 }
+KEY = f"arn:{PARTITION}:kms:{REGION}:444455556666:key/mrk-1234"
+BOUNDARY = f"arn:{PARTITION}:iam::{ACCOUNT}:policy/teams/boundary"
+TOPIC = f"arn:{PARTITION}:sns:{REGION}:{ACCOUNT}:paging"
+TAGS = {"team": "platform"}
 ADDON_ROLES = [f"arn:{PARTITION}:iam::{ACCOUNT}:role/efs-csi", f"arn:{PARTITION}:iam::*:role/csi-*"]
 
 # The module's variables; `deployed` turns them into the template's parameters.
@@ -49,6 +54,20 @@ CASES: dict[str, dict[str, Any]] = {
         "debug_log": True,
         "verify": True,
         "when_cluster_gone": "release",
+    },
+    "reviewed": {
+        "vpc_ids": ["vpc-0a", "vpc-0b"],
+        "only_storage_interfaces": True,
+        "permissions_boundary_arn": BOUNDARY,
+        "kms_key_arn": KEY,
+        "config_package": "main.tf.json",
+        "tags": TAGS,
+    },
+    "paged": {
+        "alarm_topic_arn": TOPIC,
+        "alarm_email": "platform@example.com",
+        "only_storage_interfaces": True,
+        "enable_node_groups": True,
     },
 } | {
     mode + "_nodes" * nodes + "_addons" * addons + "_roles" * roles: {
@@ -72,6 +91,11 @@ def check(directory: Path, *command: str | Path) -> str:
 def deployed(case: str) -> dict[str, Any]:
     parameters = {"Name": NAME}
     for variable, value in CASES[case].items():
+        if variable == "tags":  # CloudFormation takes them from the stack.
+            continue
+        if variable == "config_package":
+            parameters |= {"ConfigBucket": "bucket", "ConfigKey": value}
+            continue
         if isinstance(value, bool | dict):
             value = json.dumps(value, separators=(",", ":"))
         elif isinstance(value, list):
@@ -124,13 +148,91 @@ def test_member_template_is_the_transformed_template_but_for_its_code(member: di
 
 def test_stackset_takes_and_passes_on_every_parameter(member: dict[str, Any]) -> None:
     stackset = sam.load(STACKSET)
-    assert sam.load()["Parameters"].items() <= stackset["Parameters"].items()
+    assert member["Parameters"].items() <= stackset["Parameters"].items()
+    assert sam.load()["Parameters"].keys() - member["Parameters"].keys() == {"ConfigBucket"}
 
     given = {name: f"{name}-1,{name}-2" for name in stackset["Parameters"]}
-    passed = sam.resolve(stackset, given, {})["StackSet"]["Properties"]["Parameters"]
-    assert {each["ParameterKey"]: each["ParameterValue"] for each in passed} == {
-        name: given[name] for name in member["Parameters"]
-    }
+    for empty in ("Config", "ConfigKey"):
+        passed = sam.resolve(stackset, given | {empty: ""}, {})["StackSet"]["Properties"]["Parameters"]
+        assert {each["ParameterKey"]: each["ParameterValue"] for each in passed} == {
+            name: "" if name == empty else given[name] for name in member["Parameters"]
+        }
+
+
+@pytest.mark.parametrize(
+    ("excluded", "more"),
+    [("", {}), ("111122223333,444455556666", {"AccountFilterType": "DIFFERENCE"})],
+)
+def test_stackset_leaves_out_accounts(excluded: str, more: dict[str, Any]) -> None:
+    stackset = sam.load(STACKSET)
+    given = {name: "x" for name, declared in stackset["Parameters"].items() if "Default" not in declared}
+    resources = sam.resolve(stackset, given | {"ExcludedAccounts": excluded}, {})
+    [group] = resources["StackSet"]["Properties"]["StackInstancesGroup"]
+    accounts = {"Accounts": excluded.split(",")} if excluded else {}
+    assert group["DeploymentTargets"] == {"OrganizationalUnitIds": ["x"]} | more | accounts
+
+
+CODE = {"CodeBucketPrefix": "code", "CodeKey": "v1.zip"}
+
+
+@pytest.mark.parametrize(("others", "is_listed"), [(0, False), (0, True), (11, True), (49, True), (50, False)])
+def test_listed_accounts_run_in_report_mode(member: dict[str, Any], others: int, is_listed: bool) -> None:
+    accounts = ",".join([f"{number:012}" for number in range(others)] + [ACCOUNT] * is_listed)
+    pattern = member["Parameters"]["ReportAccounts"]["AllowedPattern"]
+    assert re.fullmatch(pattern, accounts)
+    assert not re.fullmatch(pattern, ",".join([ACCOUNT] * 51))
+
+    in_mode = sam.resolve(member, CODE | {"Mode": "report" if is_listed else "enforce"}, KNOWN)
+    assert sam.resolve(member, CODE | {"ReportAccounts": accounts}, KNOWN) == in_mode
+
+
+def test_each_stack_of_a_set_names_its_own_region_and_account(member: dict[str, Any]) -> None:
+    whole = {"PermissionsBoundaryArn": BOUNDARY, "KmsKeyArn": KEY, "AlarmTopicArn": TOPIC, "ConfigKey": "c.zip"}
+    starred = {name: arn.replace(REGION, "*").replace(ACCOUNT, "*") for name, arn in whole.items()}
+    for name, arn in starred.items():
+        assert re.fullmatch(member["Parameters"][name].get("AllowedPattern", ".*"), arn)
+
+    expected = sam.resolve(sam.load(), whole | {"ConfigBucket": f"code-{REGION}"}, KNOWN)
+    for parameters in (whole, starred):
+        resources = sam.resolve(member, CODE | parameters, KNOWN)
+        assert resources | {"Function": None} == expected | {"Function": None}
+        assert resources["Function"]["Properties"]["KmsKeyArn"] == KEY
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"Config": "{}", "ConfigBucket": "bucket", "ConfigKey": "key"}, "not both"),
+        ({"ConfigKey": "key"}, "together"),
+        ({"ConfigBucket": "bucket"}, "together"),
+    ],
+)
+def test_configuration_that_would_go_unread_is_refused(parameters: dict[str, str], message: str) -> None:
+    with pytest.raises(ValueError, match=message):
+        sam.resolve(sam.load(), parameters, KNOWN)
+
+
+def test_key_encrypts_everything_that_holds_data() -> None:
+    resources = deployed("reviewed")
+    encrypted = {name for name, resource in resources.items() if KEY in resource["Properties"].values()}
+    assert encrypted == {"Function", "LogGroup", "Queue", "SweepQueue", "DeadLetterQueue", "AlarmTopic"}
+    assert "SqsManagedSseEnabled" not in json.dumps(resources)
+    assert resources["Role"]["Properties"]["PermissionsBoundary"] == BOUNDARY
+
+
+def test_existing_topic_takes_the_place_of_the_stacks_own() -> None:
+    resources = deployed("paged")
+    assert of_type(resources, "SNS::Topic") == []
+    assert {arn for alarm in of_type(resources, "CloudWatch::Alarm") for arn in alarm["AlarmActions"]} == {TOPIC}
+
+
+def test_role_has_room_for_every_switch_and_forty_vpcs() -> None:
+    """IAM allows a role 10,240 characters of inline policies, not counting white space."""
+    parameters = dict.fromkeys(["EnableNodeGroups", "EnableAddons", "Verify", "OnlyStorageInterfaces"], "true")
+    parameters |= {"VpcIds": ",".join(f"vpc-{number:017}" for number in range(40)), "KmsKeyArn": KEY}
+    role = sam.resolve(sam.load(), parameters | {"AddonRoleArns": ",".join(ADDON_ROLES)}, KNOWN)["Role"]
+    documents = [policy["PolicyDocument"] for policy in role["Properties"]["Policies"]]
+    assert len(json.dumps(documents, separators=(",", ":"))) <= 10_240
 
 
 @pytest.mark.parametrize(("case", "variable"), [("defaults", ""), ("enforce", ""), ("report", "report")])
@@ -147,7 +249,7 @@ def test_debug_log_is_off_unless_asked_for(case: str, variable: str | None) -> N
     ("verify", "when_gone", "escaped"), [("false", "warn", 200), ("true", "warn", 190), ("true", "release", 150)]
 )
 def test_longest_parameters_fit_in_lambdas_variables(verify: str, when_gone: str, escaped: int) -> None:
-    """Lambda measures them as JSON. docs/deploy-aws.md promises room for so many escaped characters."""
+    """Lambda measures them as JSON. docs/deploy-aws.md promises room for at least 150 escaped characters."""
     template, name = sam.load(), "n" * 32
     config = ('"' * escaped).ljust(template["Parameters"]["Config"]["MaxLength"], "x")
     url = f"https://sqs.cn-northwest-1.amazonaws.com.cn/{ACCOUNT}/{name}"
@@ -245,6 +347,11 @@ def test_only_result_tags_can_be_written() -> None:
         ("DeleteCluster", "tuned", EVERYTHING),
         ("DeleteSecurityGroup", "tuned", EVERYTHING),
         ("iam:PassRole", "enforce_addons_roles", "enforce_addons"),
+        ("kms:", "reviewed", EVERYTHING),
+        ("Deny", "reviewed", EVERYTHING),
+        ("MOUNTLINK_ONLY_NETWORKS", "reviewed", EVERYTHING),
+        ("MOUNTLINK_CONFIG_FILE", "reviewed", EVERYTHING),
+        ("node.k8s.amazonaws.com", "paged", "reviewed"),
     ],
 )
 def test_rules_and_permissions_come_with_their_switch(needle: str, case: str, without: str) -> None:
@@ -336,6 +443,7 @@ def planned(module: Path, tmp_path_factory: pytest.TempPathFactory) -> dict[str,
         ("resource", "aws_sqs_queue.sweep", {"arn": KNOWN["SweepQueue.Arn"], "url": KNOWN["SweepQueue"]}),
         ("resource", "aws_sqs_queue.dead_letters", {"arn": KNOWN["DeadLetterQueue.Arn"]}),
         ("resource", "aws_sns_topic.alarms", {"arn": KNOWN["AlarmTopic"]}),
+        ("resource", "aws_lambda_layer_version.config", {"arn": KNOWN["ConfigLayer"]}),
     ]
     (root / "cases.tftest.hcl").write_text(
         'mock_provider "aws" {}\nrun "cases" { command = plan }\n'
@@ -363,9 +471,13 @@ def as_cloudformation(changes: list[Any]) -> dict[str, list[Any]]:
         names = {name: re.sub("(?<=.)(?=[A-Z])", "_", name).lower() for name in properties} | renamed
         return {name: resource[argument] for name, argument in names.items()}
 
+    def if_set(resource: Any, *properties: str, **renamed: str) -> dict[str, Any]:
+        return {name: value for name, value in same(resource, *properties, **renamed).items() if value}
+
     resources = {
         "Serverless::Function": [
             same(it, "FunctionName", "Handler", "Runtime", "Architectures", "MemorySize", "Timeout", "Role")
+            | if_set(it, "Layers", "KmsKeyArn")
             | {
                 "CodeUri": ".",
                 "LoggingConfig": same(it["logging_config"][0], "LogFormat", "LogGroup"),
@@ -378,9 +490,17 @@ def as_cloudformation(changes: list[Any]) -> dict[str, list[Any]]:
             | {"ScalingConfig": same(it["scaling_config"][0], "MaximumConcurrency")}
             for it in every("lambda_event_source_mapping")
         ],
-        "Logs::LogGroup": [same(it, "RetentionInDays", LogGroupName="name") for it in every("cloudwatch_log_group")],
+        "Lambda::LayerVersion": [
+            same(it, "LayerName") | {"Content": {"S3Bucket": "bucket", "S3Key": it["filename"]}}
+            for it in every("lambda_layer_version")
+        ],
+        "Logs::LogGroup": [
+            same(it, "RetentionInDays", LogGroupName="name") | if_set(it, "KmsKeyId")
+            for it in every("cloudwatch_log_group")
+        ],
         "IAM::Role": [
-            {
+            if_set(it, "PermissionsBoundary")
+            | {
                 "AssumeRolePolicyDocument": json.loads(it["assume_role_policy"]),
                 "Policies": [
                     {"PolicyName": policy["name"], "PolicyDocument": json.loads(policy["policy"])}
@@ -391,7 +511,8 @@ def as_cloudformation(changes: list[Any]) -> dict[str, list[Any]]:
             for it in every("iam_role")
         ],
         "SQS::Queue": [
-            same(it, "SqsManagedSseEnabled", QueueName="name", MessageRetentionPeriod="message_retention_seconds")
+            same(it, QueueName="name", MessageRetentionPeriod="message_retention_seconds")
+            | if_set(it, "SqsManagedSseEnabled", "KmsMasterKeyId")
             | (
                 same(it, VisibilityTimeout="visibility_timeout_seconds")
                 | {"RedrivePolicy": json.loads(it["redrive_policy"])}
@@ -417,7 +538,7 @@ def as_cloudformation(changes: list[Any]) -> dict[str, list[Any]]:
             }
             for it in every("cloudwatch_event_rule")
         ],
-        "SNS::Topic": [same(it, TopicName="name") for it in every("sns_topic")],
+        "SNS::Topic": [same(it, TopicName="name") | if_set(it, "KmsMasterKeyId") for it in every("sns_topic")],
         "SNS::Subscription": [same(it, "TopicArn", "Protocol", "Endpoint") for it in every("sns_topic_subscription")],
         "CloudWatch::Alarm": [
             same(it, "AlarmName", "AlarmDescription", "AlarmActions", "Namespace", "MetricName", "Statistic", "Period")
@@ -443,3 +564,10 @@ def test_module_deploys_what_the_template_does(case: str, planned: dict[str, lis
     template = deployed(case)
     kinds = {resource["Type"].removeprefix("AWS::") for resource in template.values()}
     assert unordered(as_cloudformation(planned[case])) == unordered({kind: of_type(template, kind) for kind in kinds})
+
+
+def test_module_tags_everything_that_takes_tags(planned: dict[str, list[Any]]) -> None:
+    resources = [change["change"]["after"] for change in planned["reviewed"]]
+    tags = [resource["tags"] for resource in resources if "tags" in resource]
+    assert len(tags) > 15
+    assert tags == [TAGS] * len(tags)

@@ -1,15 +1,13 @@
 """The check `policy` against iam-simulate, on generated policies. Needs tools.sh."""
 
 import json
-import os
 import random
-import subprocess
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import harness
+import iam
 
 POLICIES = 400
 ACCOUNT = "111122223333"
@@ -101,23 +99,9 @@ def simulations(case: Case, action: str) -> list[dict[str, Any]]:
 
 def simulate(batches: list[list[dict[str, Any]]]) -> list[str]:
     """For each batch: `yes` if all its simulations are allowed, `no` if none is, and else `unknown`."""
-    result = subprocess.run(
-        ["node", Path(__file__).with_name("iam_simulate.cjs")],
-        input=json.dumps([simulation for batch in batches for simulation in batch]),
-        env=harness.environment({"NODE_PATH": os.environ["MOUNTLINK_NODE_MODULES"]}),
-        capture_output=True,
-        text=True,
-        timeout=900,
-        check=False,
-    )
-    assert result.returncode == 0, result.stderr
-    decisions, verdicts = iter(json.loads(result.stdout)), []
+    decisions, verdicts = iter(iam.decide([simulation for batch in batches for simulation in batch])), []
     for batch in batches:
-        own = [next(decisions) for _ in batch]
-        for decision in own:
-            assert decision["result"] in ("Allowed", "ImplicitlyDenied", "ExplicitlyDenied"), (decision, batch[0])
-            assert decision["ignored"] == [], batch[0]
-        allowed = [decision["result"] == "Allowed" for decision in own]
+        allowed = [next(decisions) for _ in batch]
         verdicts.append("yes" if all(allowed) else "unknown" if any(allowed) else "no")
     return verdicts
 

@@ -4,6 +4,7 @@ What ministack lacks:
 
 - Its EFS mount targets have no network interfaces, so the function's EFS and EC2 calls go to moto.
 - PutEvents refuses `aws.*` sources. So the rules are tried with TestEventPattern, and an event is put on the queue.
+- It stores layers, but unpacks none for a custom runtime. So the test does that, with the layer that the function has.
 - Its IAM checks wrongly deny a policy that is scoped by ARN, so they are off.
 - Its EKS has no DescribeAddonConfiguration, DescribeAddonVersions or DescribeUpdate, and DescribeAddon does not
   show what TagResource wrote. So `contested` and the search for a version that takes the values are not checked here.
@@ -12,11 +13,13 @@ What ministack lacks:
 import copy
 import io
 import json
+import shlex
 import uuid
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import harness
 import pytest
@@ -33,14 +36,20 @@ def ministack(moto: str) -> Iterator[str]:
         yield url
 
 
-@pytest.fixture(scope="module")
-def template(ministack: str) -> str:
-    package = io.BytesIO()
-    with zipfile.ZipFile(package, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.write(harness.binary("mountlink-lambda"), "bootstrap")
+def upload(ministack: str, key: str, name: str, content: bytes) -> None:
+    """Puts a zip of one executable file in the bucket `code`."""
+    package, entry = io.BytesIO(), zipfile.ZipInfo(name)
+    entry.external_attr = 0o755 << 16
+    with zipfile.ZipFile(package, "w") as archive:
+        archive.writestr(entry, content, zipfile.ZIP_DEFLATED, compresslevel=1)
     s3 = client("s3", ministack)
     s3.create_bucket(Bucket="code")
-    s3.put_object(Bucket="code", Key="function.zip", Body=package.getvalue())
+    s3.put_object(Bucket="code", Key=key, Body=package.getvalue())
+
+
+@pytest.fixture(scope="module")
+def template(ministack: str) -> str:
+    upload(ministack, "function.zip", "bootstrap", harness.binary("mountlink-lambda").read_bytes())
     return json.dumps(sam.transform("s3://code/function.zip"))
 
 
@@ -67,20 +76,11 @@ def stack(ministack: str, template: str) -> dict[str, str]:
 # The rules
 
 
-def documents(file: Path) -> Iterator[Any]:
-    """Each event of a file that holds JSON values, or lists of them, one after the other."""
-    text = file.read_text(encoding="utf-8").strip()
-    while text:
-        document, end = json.JSONDecoder().raw_decode(text)
-        yield from document if isinstance(document, list) else [document]
-        text = text[end:].lstrip()
-
-
 def is_aws(event: Any) -> bool:
     return "detail-type" in event
 
 
-SCENARIOS = {file.parent.name: list(documents(file)) for file in sorted(EVENTS.glob("*/events.json"))}
+SCENARIOS = {file.parent.name: list(harness.documents(file)) for file in sorted(EVENTS.glob("*/events.json"))}
 AWS_EVENTS = {
     f"{name}-{number}": event
     for name, events in SCENARIOS.items()
@@ -212,6 +212,42 @@ def test_report_mode_wins_wherever_it_is_set(
 
     assert deliver(ministack, stack, file_system.event(account(stack)))["status"] == "planned"
     assert network.interface(interface) == ({network.base}, {})
+
+
+def test_configuration_of_100_kb_reaches_the_function_whole(ministack: str, network: Network, tmp_path: Path) -> None:
+    """Its first line and its last entry each change the outcome."""
+    others = "".join(f"  - {{name: team-{n}, storage_groups: [{{name: team-{n}-nfs}}]}}\n" for n in range(2000))
+    group = network.group("last", {})
+    last = f"  - {{name: {CLUSTER}, storage_groups: [{{id: {group}}}]}}\n"
+    config = f"mode: report\nclusters:\n{others}{last}".encode()
+    assert len(config) >= 100 * 1024
+    upload(ministack, "config.zip", "mountlink.yaml", config)
+
+    start = harness.seeing(tmp_path, "/opt", [harness.binary("mountlink-lambda")])
+    bootstrap = f"#!/bin/sh\nexec {shlex.join(start)}\n"
+    upload(ministack, "with-opt.zip", "bootstrap", bootstrap.encode())
+    template = json.dumps(sam.transform("s3://code/with-opt.zip"))
+    stack = deploy(ministack, template, Name="layered", ConfigBucket="code", ConfigKey="config.zip")
+
+    functions = client("lambda", ministack)
+    [layer] = functions.get_function_configuration(FunctionName="layered")["Layers"]
+    location = urlsplit(functions.get_layer_version_by_arn(Arn=layer["Arn"])["Content"]["Location"])
+    download = harness.send(ministack, Request("GET", f"{location.path}?{location.query}", {}, b""))
+    zipfile.ZipFile(io.BytesIO(download.body)).extractall(tmp_path)
+    assert (tmp_path / "mountlink.yaml").read_bytes() == config
+
+    outcome = deliver(ministack, stack, network.file_system().event(account(stack)))
+    assert outcome["status"] == "planned"
+    assert [set(change["after"]) for change in outcome["changes"]] == [{network.base, group}]
+
+
+def test_stack_that_is_limited_to_a_vpc_leaves_others_alone(
+    ministack: str, template: str, network: Network, moto: str
+) -> None:
+    stack = deploy(ministack, template, Name="limited", VpcIds=f"vpc-0abc,{network.vpc}", OnlyStorageInterfaces="true")
+    assert deliver(ministack, stack, network.file_system().event(account(stack)))["status"] == "changed"
+    outside = deliver(ministack, stack, Network(moto).file_system().event(account(stack)))
+    assert (outside["status"], outside["reason"]) == ("skipped", "ignored")
 
 
 # The add-on

@@ -81,6 +81,11 @@ run "bad_input_is_refused" {
     sweep_alarm_hours = 1.5
     alarm_email       = "a@example.com, b@example.com"
     name              = "Mount link"
+
+    vpc_ids                  = ["*"]
+    permissions_boundary_arn = "boundary"
+    kms_key_arn              = "arn:aws:kms:eu-west-1:111122223333:alias/mountlink"
+    alarm_topic_arn          = "arn:aws:sns:eu-west-1:111122223333:paging.fifo"
   }
 
   expect_failures = [
@@ -91,6 +96,10 @@ run "bad_input_is_refused" {
     var.sweep_alarm_hours,
     var.alarm_email,
     var.name,
+    var.vpc_ids,
+    var.permissions_boundary_arn,
+    var.kms_key_arn,
+    var.alarm_topic_arn,
   ]
 }
 
@@ -112,4 +121,15 @@ run "configuration_too_long_for_lambda_is_refused" {
   }
 
   expect_failures = [var.config]
+}
+
+run "two_configurations_are_refused" {
+  command = plan
+
+  variables {
+    config         = { mode = "report" }
+    config_package = "versions.tf"
+  }
+
+  expect_failures = [var.config_package]
 }

@@ -342,6 +342,17 @@ fn a_tag_or_the_configuration_opts_storage_out() {
 }
 
 #[test]
+fn storage_outside_the_deployments_networks_is_left_alone() {
+    let serving = |networks: &[&str]| {
+        let mut example = Example::on_aws(&[("default", "")]);
+        example.config.only_networks = networks.iter().map(|id| (*id).into()).collect();
+        example.plan()
+    };
+    assert_eq!(serving(&["net-2"]).refusal(), [Reason::Ignored]);
+    assert!(serving(&["net-2", "net-1"]).writes());
+}
+
+#[test]
 fn storage_with_no_owner_is_skipped_but_a_drivers_is_a_finding() {
     let mut example = Example {
         tags: tags(&[]),

@@ -1,0 +1,2 @@
+verify: true
+infer_owner_from: [access_points]

@@ -1,0 +1,236 @@
+"""The role and the command line's policies, judged by iam-simulate on the real programs' calls. Needs tools.sh."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import authorization
+import harness
+import iam
+import pytest
+import runtime_api
+import sam
+from authorization import ACCOUNT, CNI_TAG, MODIFY, Question, about_interface, arn
+
+POLICIES = harness.ROOT / "infra/aws/policies"
+SCHEDULE = {"detail-type": "Scheduled Event", "source": "aws.events", "detail": {}}
+KNOWN = {"AWS::Partition": "aws", "AWS::Region": harness.REGION, "AWS::AccountId": ACCOUNT, "LogGroup": "log"} | {
+    "Queue.Arn": arn("sqs", "mountlink"),
+    "SweepQueue.Arn": arn("sqs", "mountlink-sweep"),
+}
+
+
+@dataclass(frozen=True)
+class Scenario:
+    folder: Path
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """The scenarios about mounts run with `verify`, and the others show that its reads are not made without it."""
+        file = self.folder / "config.yaml"
+        more = {"sweep_calls_per_second": 10_000, "verify": self.folder.name.startswith(("explain-", "pod-"))}
+        return more | (sam.load(file) if file.exists() else {})
+
+    def switches(self) -> tuple[tuple[str, str], ...]:
+        """The parameters that its configuration needs, and no more."""
+        config = json.dumps(self.config)
+        needs = {"EnableNodeGroups": "node_groups", "EnableAddons": "addons", "Verify": '"verify": true'}
+        return tuple((name, json.dumps(text in config)) for name, text in needs.items())
+
+    @contextmanager
+    def recorded(self) -> Iterator[tuple[harness.Sandbox, dict[str, str], set[Question]]]:
+        """Its sandbox, the variables that lead there through the recorder, and what IAM is asked."""
+        with harness.sandbox(self.folder / "world.yaml") as sandbox:
+            # The programs wait in real time, so nothing may take any.
+            account = sandbox.control("GET", "world")["aws"]
+            at_once = {
+                name: {"addons": {addon: {"update_takes": 0} for addon in cluster["addons"]}}
+                for name, cluster in account["clusters"].items()
+            }
+            sandbox.control("POST", "patch", {"aws": {"clusters": at_once}})
+            sandbox.control("POST", "advance?seconds=3600")
+            with authorization.recording(sandbox) as (url, questions):
+                yield sandbox, {"AWS_ENDPOINT_URL": url, "MOUNTLINK_CONFIG": json.dumps(self.config)}, questions
+
+
+# A repaired twin makes the calls of its original.
+SCENARIOS = [
+    Scenario(world.parent)
+    for world in sorted(harness.ROOT.glob("events/*/world.yaml"))
+    if re.search("^aws:", world.read_text(), re.MULTILINE) and not world.parent.name.endswith("-repaired")
+]
+RARE_CALLS = Scenario(Path(__file__).with_name("rare-calls"))
+SCENARIOS.append(RARE_CALLS)
+
+
+def denied(questions: Iterable[Question], policies: list[Any]) -> list[Question]:
+    asked = list(questions)
+    answers = iam.decide([question.simulation(policies) for question in asked])
+    return [question for question, is_allowed in zip(asked, answers, strict=True) if not is_allowed]
+
+
+def vpcs_of(questions: Iterable[Question]) -> list[str]:
+    return sorted({str(value).split("/")[1] for it in questions for key, value in it.context if key == "ec2:Vpc"})
+
+
+def actions(questions: Iterable[Question]) -> set[str]:
+    return {question.action for question in questions}
+
+
+def named_in_source(*folders: str) -> set[str]:
+    source = "".join(file.read_text() for folder in folders for file in (harness.ROOT / "src" / folder).rglob("*.rs"))
+    return set(re.findall(r'"((?:ec2|eks|elasticfilesystem|fsx|s3files|sqs|cloudtrail):[A-Z][A-Za-z]+)"', source))
+
+
+RESULT_KEY = ("aws:TagKeys", ("mountlink:result:sg-1",))
+FSX_TAG = "AmazonFSx.FileSystemId"
+DATABASE = about_interface(MODIFY, "eni-0db", "vpc-1", {})
+NODE = about_interface(MODIFY, "eni-0c1", "vpc-1", {CNI_TAG: "i-01"})
+IN_ANOTHER_VPC = [
+    about_interface(MODIFY, "eni-0f5", "vpc-10", {FSX_TAG: "fs-01"}),
+    about_interface(MODIFY, "eni-0e5", "vpc-10", {}).with_context("aws:ViaAWSService", "true"),
+    about_interface("ec2:CreateTags", "eni-0e5", "vpc-10", {}).with_context(*RESULT_KEY),
+]
+DISGUISES = [
+    about_interface("ec2:CreateTags", "eni-0db", "vpc-1", {}).with_context("aws:TagKeys", (RESULT_KEY[1][0], key))
+    for key in (FSX_TAG, CNI_TAG)
+]
+
+
+# The function
+
+
+def role(**parameters: str) -> list[Any]:
+    template = sam.load()
+    template["Resources"] = {"Role": template["Resources"]["Role"]}
+    resolved = sam.resolve(template, {"AddonRoleArns": "arn:aws:iam::*:role/*csi*"} | parameters, KNOWN)
+    return [policy["PolicyDocument"] for policy in resolved["Role"]["Properties"]["Policies"]]
+
+
+def run_function(scenario: Scenario) -> set[Question]:
+    """The scenario's events, a sweep, and whatever the function then sends itself."""
+    with scenario.recorded() as (sandbox, variables, questions):
+        queue = f"{sandbox.url}/{ACCOUNT}/mountlink"
+        variables |= {"MOUNTLINK_QUEUE_URL": queue, "MOUNTLINK_SWEEP_QUEUE_URL": f"{queue}-sweep"}
+        with runtime_api.started([harness.binary("mountlink-lambda")], variables, ACCOUNT) as function:
+            function.deliver(sandbox, [*harness.documents(scenario.folder / "events.json"), SCHEDULE])
+    return questions
+
+
+@pytest.fixture(scope="module")
+def function_calls() -> dict[tuple[tuple[str, str], ...], set[Question]]:
+    """What IAM is asked, by the switches of the deployment."""
+    found: dict[tuple[tuple[str, str], ...], set[Question]] = {}
+    with ThreadPoolExecutor(4) as pool:
+        for scenario, questions in zip(SCENARIOS, pool.map(run_function, SCENARIOS), strict=True):
+            found.setdefault(scenario.switches(), set()).update(questions)
+    return found
+
+
+def test_scenarios_make_the_functions_calls(function_calls: dict[Any, set[Question]]) -> None:
+    questions = set().union(*function_calls.values())
+    print(f"{len(SCENARIOS)} scenarios, {len(questions)} different questions, {len(actions(questions))} actions")
+    assert named_in_source("aws") - actions(questions) == set()
+
+
+@pytest.mark.parametrize("is_narrowed", [False, True], ids=["default", "narrowed"])
+def test_role_allows_every_call(function_calls: dict[Any, set[Question]], is_narrowed: bool) -> None:
+    for switches, questions in function_calls.items():
+        narrowing = {"VpcIds": ",".join(vpcs_of(questions)), "OnlyStorageInterfaces": "true"} if is_narrowed else {}
+        assert denied(questions, role(**dict(switches), **narrowing)) == [], switches
+
+
+def test_narrowed_role_denies_a_database_a_node_and_another_vpc() -> None:
+    questions = [DATABASE, NODE, *IN_ANOTHER_VPC]
+    assert denied(questions, role()) == []
+    assert denied(questions, role(VpcIds="vpc-1,vpc-2")) == IN_ANOTHER_VPC
+    assert denied(questions, role(OnlyStorageInterfaces="true")) == [DATABASE, NODE]
+    everything = role(VpcIds="vpc-2,vpc-1", OnlyStorageInterfaces="true", EnableNodeGroups="true")
+    assert denied(questions + DISGUISES, everything) == [DATABASE, *IN_ANOTHER_VPC, *DISGUISES]
+
+
+def test_role_uses_the_key_only_through_sqs_and_lambda() -> None:
+    key = arn("kms", "key/1234")
+    through = [
+        Question("kms:Decrypt", key).with_context("kms:ViaService", f"{service}.{harness.REGION}.amazonaws.com")
+        for service in ("sqs", "lambda", "s3")
+    ]
+    policies = role(KmsKeyArn=key)
+    key_policy = {"Effect": "Allow", "Principal": {"AWS": f"arn:aws:iam::{ACCOUNT}:root"}, "Action": "kms:*"}
+    trusting = {"resourcePolicy": {"Version": "2012-10-17", "Statement": [key_policy | {"Resource": "*"}]}}
+    assert iam.decide([it.simulation(policies) | trusting for it in through]) == [True, True, False]
+
+
+# The command line
+
+
+def policy(name: str, vpcs: Iterable[str] = ()) -> Any:
+    """A shipped policy, with the VPCs filled in as its user would."""
+    text = (POLICIES / f"{name}.json").read_text()
+    pattern = '"arn:*:ec2:*:*:vpc/YOUR-VPC-ID"'
+    return json.loads(text.replace(pattern, ",".join(pattern.replace("YOUR-VPC-ID", vpc) for vpc in vpcs)))
+
+
+def run_commands(scenario: Scenario) -> tuple[set[Question], set[Question]]:
+    """What the commands that read ask, and what those that write do."""
+    events = scenario.folder / "events.json"
+    with scenario.recorded() as (sandbox, variables, questions):
+        storage = list(sandbox.control("GET", "world")["aws"]["file_systems"])[:1]
+        reading: list[list[Any]] = [["plan", "--event", events], ["explain", *storage]]
+        # These make the same calls for any world, but for the kinds of storage in it.
+        is_thorough = scenario == RARE_CALLS or scenario.folder.name.startswith(("audit-", "fsx-", "teardown-"))
+        if is_thorough:
+            reading += [["audit"], ["snapshot"], ["import"], ["explain", "sg-0f5a"], ["suggest", "--cluster", "prod"]]
+        for command in reading:
+            harness.mountlink(variables, *command)
+        read = set(questions)
+        writing: list[list[Any]] = [["apply", "--event", events]]
+        writing += [["apply"], ["release", "--cluster", "prod"]] * is_thorough
+        for command in writing:
+            assert harness.mountlink(variables, *command, "--yes").returncode != 2, command
+        if is_thorough:
+            harness.mountlink(variables, "doctor")
+    return read, questions - read
+
+
+@pytest.fixture(scope="module")
+def command_calls() -> tuple[set[Question], set[Question]]:
+    with ThreadPoolExecutor(4) as pool:
+        reads, writes = zip(*pool.map(run_commands, SCENARIOS), strict=True)
+    return set().union(*reads), set().union(*writes)
+
+
+def test_read_only_policy_allows_every_read_and_no_write(command_calls: tuple[set[Question], set[Question]]) -> None:
+    reads, writes = command_calls
+    changes = {it for it in writes if not re.search(":(Describe|Get|List|Search)", it.action)}
+    assert named_in_source("aws", "inspect", "snapshot") - actions(reads | writes) <= {
+        "sqs:SendMessage",
+        "sqs:ChangeMessageVisibility",
+    }
+    assert set(denied(reads | writes, [policy("read-only")])) == changes
+
+
+@pytest.mark.parametrize("is_narrowed", [False, True], ids=["every VPC", "narrowed"])
+def test_apply_policy_allows_every_call(command_calls: tuple[set[Question], set[Question]], is_narrowed: bool) -> None:
+    """But for passing an add-on's role, which only its user can name."""
+    _, writes = command_calls
+    narrowing = [policy("only-these-vpcs", vpcs_of(writes))] * is_narrowed
+    assert actions(denied(writes, [policy("read-only"), policy("apply"), *narrowing])) <= {"iam:PassRole"}
+
+
+def test_apply_policy_denies_a_database_and_when_narrowed_another_vpc() -> None:
+    questions, policies = [DATABASE, NODE, *DISGUISES, *IN_ANOTHER_VPC], [policy("read-only"), policy("apply")]
+    assert denied(questions, policies) == [DATABASE, *DISGUISES]
+    narrowed = [*policies, policy("only-these-vpcs", ["vpc-1"])]
+    assert denied(questions, narrowed) == [DATABASE, *DISGUISES, *IN_ANOTHER_VPC]
+
+
+def test_policies_allow_exactly_the_calls_that_the_source_names() -> None:
+    statements = policy("read-only")["Statement"] + policy("apply")["Statement"]
+    named = named_in_source("aws", "inspect", "snapshot")
+    assert {action for it in statements for action in it["Action"]} == {it for it in named if it[:4] != "sqs:"}
