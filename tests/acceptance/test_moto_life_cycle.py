@@ -19,7 +19,8 @@ from urllib.parse import parse_qsl
 import harness
 import pytest
 import sam
-from harness import REGION, ROOT, Request, Response, client
+from harness import REGION, Request, Response, client
+from manual import code_blocks
 from ministack.services.eventbridge import _matches_pattern as matches_pattern  # type: ignore[import-untyped]
 from storage import KINDS_BUT_EFS, tag_list
 
@@ -163,8 +164,8 @@ class Account:
 
     def take_first_steps(self) -> None:
         """Runs the commands of the manual. boto3 stands in for the one of the AWS command line."""
-        [script] = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/first-steps.md").read_text(), re.DOTALL)[:1]
-        commands = script.replace("fs-0a1b", self.file_system).splitlines()
+        steps = code_blocks("first-steps-aws.md", "Make it mount")
+        commands = "".join(steps).replace("fs-0a1b", self.file_system).splitlines()
         assert len(commands) == 5
         for command in commands:
             if tag := re.match(r"aws efs tag-resource --resource-id (\S+) --tags Key=(\S+),Value=(\S+)", command):

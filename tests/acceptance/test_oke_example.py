@@ -6,8 +6,6 @@ the example is consistent and fits the real OCI provider, and not that the real 
 
 import json
 import re
-import shutil
-import subprocess
 from collections.abc import Iterator
 from ipaddress import IPv4Network
 from itertools import combinations
@@ -18,6 +16,7 @@ import harness
 import kube_cluster
 import pytest
 import yaml
+from manual import code_blocks
 from test_oci_gcp_modules import check, copy
 
 DOCS = harness.ROOT / "docs"
@@ -212,11 +211,6 @@ def test_an_api_server_accepts_the_manifests_and_they_refer_to_each_other(
 # The pages
 
 
-def code_blocks(page: str, heading: str) -> list[str]:
-    section = (DOCS / page).read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    return re.findall(r"(?ms)^```\w*\n(.*?)^```$", section)
-
-
 def needed_by_calls() -> Iterator[tuple[str, str]]:
     """The verb and resource type in the `permission` of each call to OCI."""
     for folder in ("oci", "inspect"):
@@ -243,19 +237,3 @@ def test_the_policies_for_people_cover_every_call_and_the_first_cannot_write() -
     function = (harness.ROOT / "infra" / "oci" / "identity.tf").read_text()
     for verb, kind, condition in writes:
         assert f'access = "{verb} {kind}", where = "{condition}"' in function
-
-
-def test_the_rehearsal_works_as_written(tmp_path: Path) -> None:
-    start, steps = code_blocks("first-steps-oke.md", "Rehearse with no account")
-    [scenario] = re.findall(r"^mountlink sandbox --world (\S+)$", start)
-    assert shutil.which("curl"), "the rehearsal needs curl"
-    with harness.sandbox(yaml.safe_load((harness.ROOT / scenario / "world.yaml").read_text())) as sandbox:
-        variables = harness.environment(sandbox.variables)
-        variables["PATH"] = f"{harness.binary('mountlink').parent}:{variables['PATH']}"
-        # Of the steps, only the first `explain` may fail.
-        script = "trap 'echo \"failed: $BASH_COMMAND\"' ERR\n" + steps
-        result = subprocess.run(
-            ["bash", "-c", script], env=variables, cwd=tmp_path, input="", capture_output=True, text=True, timeout=120
-        )
-    assert re.findall(r"(?m)^failed: (\w+ \w+)", result.stdout) == ["mountlink explain"], result.stdout + result.stderr
-    assert re.findall(r"can the nodes reach it\? (\w+)", result.stdout) == ["no", "yes"]
