@@ -173,7 +173,7 @@ Resources:
       MemorySize: 256
       Timeout: 60
       Role: {Fn::GetAtt: [Role, Arn]}
-      Layers: {Fn::If: [HasConfigLayer, [{Ref: ConfigLayer}], {Ref: AWS::NoValue}]}
+      Layers: [{Fn::If: [HasConfigLayer, {Ref: ConfigLayer}, {Ref: AWS::NoValue}]}]
       KmsKeyArn: {Fn::If: [HasKmsKey, {Ref: KmsKeyArn}, {Ref: AWS::NoValue}]}
       LoggingConfig:
         LogFormat: Text
@@ -246,11 +246,14 @@ Resources:
                   Effect: Allow
                   Action:
                     - kms:Decrypt
-                    - kms:GenerateDataKey
+                    - kms:DescribeKey
+                    - kms:Encrypt
+                    - kms:GenerateDataKey*
+                    - kms:ReEncrypt*
                   Resource:
                     - Ref: KmsKeyArn
                   Condition:
-                    StringLike: {"kms:ViaService": ["lambda.*", "sqs.*"]}
+                    StringLike: {"kms:ViaService": ["lambda.*", "logs.*", "sqs.*"]}
                 - Ref: AWS::NoValue
         - PolicyName: read
           PolicyDocument:

@@ -48,9 +48,9 @@ locals {
   # It is part of a policy that always exists, so the key may be made in the same apply.
   use_key = var.kms_key_arn == null ? [] : [{
     Sid       = "UseKey"
-    Action    = ["kms:Decrypt", "kms:GenerateDataKey"]
+    Action    = ["kms:Decrypt", "kms:DescribeKey", "kms:Encrypt", "kms:GenerateDataKey*", "kms:ReEncrypt*"]
     Resource  = [var.kms_key_arn]
-    Condition = { StringLike = { "kms:ViaService" = ["lambda.*", "sqs.*"] } }
+    Condition = { StringLike = { "kms:ViaService" = ["lambda.*", "logs.*", "sqs.*"] } }
   }]
 
   statements = {

@@ -154,16 +154,16 @@ def test_narrowed_role_denies_a_database_a_node_and_another_vpc() -> None:
     assert denied(questions + DISGUISES, everything) == [DATABASE, *IN_ANOTHER_VPC, *DISGUISES]
 
 
-def test_role_uses_the_key_only_through_sqs_and_lambda() -> None:
+def test_role_uses_the_key_only_through_its_queues_log_and_variables() -> None:
     key = arn("kms", "key/1234")
     through = [
         Question("kms:Decrypt", key).with_context("kms:ViaService", f"{service}.{harness.REGION}.amazonaws.com")
-        for service in ("sqs", "lambda", "s3")
+        for service in ("sqs", "logs", "lambda", "s3")
     ]
     policies = role(KmsKeyArn=key)
     key_policy = {"Effect": "Allow", "Principal": {"AWS": f"arn:aws:iam::{ACCOUNT}:root"}, "Action": "kms:*"}
     trusting = {"resourcePolicy": {"Version": "2012-10-17", "Statement": [key_policy | {"Resource": "*"}]}}
-    assert iam.decide([it.simulation(policies) | trusting for it in through]) == [True, True, False]
+    assert iam.decide([it.simulation(policies) | trusting for it in through]) == [True, True, True, False]
 
 
 # The command line
