@@ -174,7 +174,7 @@ async fn check_one_cluster(session: &Session, run: &Run, jobs: &Jobs) -> Result<
 
 fn confirm(output: &Output, changes: usize) -> Result<bool> {
     output.note(&format!(
-        "Change {}? Only `yes` goes ahead.",
+        "Change {}? [y/N]",
         count(changes, "resource")
     ));
     let mut answer = String::new();

@@ -262,7 +262,7 @@ impl<'a> Suggester<'a> {
             };
             if strangers.is_empty() && tie != Tie::Tag {
                 self.notes.push(format!(
-                    "No tag ties {id} to this cluster, and all that has that group is admitted: `mountlink explain {id}` lists it."
+                    "No tag ties {id} to this cluster, and everything in that group gets access: `mountlink explain {id}` lists what is in it."
                 ));
             }
             if !strangers.is_empty() {
