@@ -14,6 +14,7 @@ use futures_util::{FutureExt, TryFutureExt};
 use jiff::Timestamp;
 
 use super::error::classify;
+pub use super::user_agent::OwnUserAgent;
 pub use super::whole_reply::WholeReply;
 use crate::core::error::CloudError;
 use crate::core::ids::NetworkId;
@@ -49,8 +50,9 @@ macro_rules! sdk_client {
     ($name:ident, $sdk:ident) => {
         pub fn $name(aws: &crate::aws::Aws) -> $sdk::Client {
             aws.client(|sdk| {
-                let config =
-                    $sdk::config::Builder::from(sdk).interceptor(crate::aws::client::WholeReply);
+                let config = $sdk::config::Builder::from(sdk)
+                    .interceptor(crate::aws::client::OwnUserAgent)
+                    .interceptor(crate::aws::client::WholeReply);
                 $sdk::Client::from_conf(config.build())
             })
         }

@@ -23,6 +23,7 @@ pub mod s3files;
 mod storage;
 pub mod topology;
 mod transit;
+mod user_agent;
 mod whole_reply;
 
 pub use client::Aws;

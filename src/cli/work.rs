@@ -173,10 +173,7 @@ async fn check_one_cluster(session: &Session, run: &Run, jobs: &Jobs) -> Result<
 }
 
 fn confirm(output: &Output, changes: usize) -> Result<bool> {
-    output.note(&format!(
-        "Change {}? [y/N]",
-        count(changes, "resource")
-    ));
+    output.note(&format!("Change {}? [y/N]", count(changes, "resource")));
     let mut answer = String::new();
     if std::io::stdin().read_line(&mut answer)? == 0 {
         bail!("there is nobody to ask, so nothing was changed: pass --yes");

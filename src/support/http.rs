@@ -63,7 +63,7 @@ pub fn direct_client() -> Result<reqwest::Client, SetupError> {
 
 fn client_builder() -> reqwest::ClientBuilder {
     reqwest::Client::builder()
-        .user_agent(concat!("mountlink/", env!("CARGO_PKG_VERSION")))
+        .user_agent(super::USER_AGENT)
         .redirect(reqwest::redirect::Policy::none())
 }
 

@@ -13,6 +13,8 @@ pub mod trace;
 
 use crate::core::error::Fault;
 
+pub const USER_AGENT: &str = concat!("mountlink/", env!("CARGO_PKG_VERSION"));
+
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
 /// The innermost cause of an error, which is the one that says what went wrong on the network.

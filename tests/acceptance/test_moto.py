@@ -117,3 +117,8 @@ def test_nodes_get_their_node_groups_associated_groups(cli: Cli, network: Networ
 
     assert cli("release", "--yes", node) == [("changed", None)]
     assert network.interface(interface) == ({network.nodes}, released(clients))
+
+
+def test_every_call_names_mountlink_for_cloudtrail(cli: Cli, network: Network) -> None:
+    assert cli("apply", "--yes", network.file_system().id) == [("changed", None)]
+    assert {request.headers["user-agent"].split("/")[0] for request in cli.requests} == {"mountlink"}
