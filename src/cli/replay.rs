@@ -51,6 +51,7 @@ pub async fn run(common: &Common, output: &Output, paths: &[PathBuf], bless: boo
                 for doubt in expected::write(&file, &outcomes, &session).await? {
                     output.note(&plain(format!("note: {doubt}")));
                 }
+                output.aside(&plain(format!("Wrote {}.", file.display())));
                 true
             }
             Some(file) if file.exists() => {

@@ -48,7 +48,9 @@ fn a_scenario_that_differs_fails_until_it_is_blessed() {
     run(&["replay", &files.path("")])
         .exits(1)
         .says(&["differs", "group_limit"]);
-    run(&["replay", "--bless", &files.path("")]).exits(0);
+    run(&["replay", "--bless", &files.path("")])
+        .exits(0)
+        .says(&["Wrote", "expected.json"]);
     run(&["replay", &files.path("")]).exits(0);
 }
 
