@@ -21,14 +21,29 @@ const CHECK: Check = Check::MountTarget;
 pub fn readiness(check: Check, what: &str, status: &str) -> Option<Finding> {
     Some(match status.to_ascii_lowercase().as_str() {
         "" | "available" | "active" | "created" => return None,
-        "creating" | "pending" => check.no(format!(
-            "{what} is {status}: wait until it is ready, and for EFS a further 90 seconds if it is mounted by name"
-        )),
+        _ if is_being_created(status) => {
+            check.no(format!("{what} is {status}: wait until it is ready"))
+        }
         "deleting" | "deleted" | "failed" | "error" | "inactive" | "misconfigured_unavailable" => {
             check.no(format!("{what} is in the state {status}"))
         }
-        _ => check.unknown(format!("{what} is {status}, and may not answer while that lasts")),
+        _ => check.unknown(format!(
+            "{what} is {status}, and may not answer while that lasts"
+        )),
     })
+}
+
+fn is_being_created(status: &str) -> bool {
+    matches!(status.to_ascii_lowercase().as_str(), "creating" | "pending")
+}
+
+/// A name that resolves by zone reaches a new mount target only some time after that is ready.
+fn readiness_of_server(scene: &Scene, server: &Server) -> Option<Finding> {
+    let mut finding = readiness(CHECK, &server.endpoint, &server.status)?;
+    if is_being_created(&server.status) && scene.mounting.naming == Naming::ByZone {
+        finding.message += ", and a further 90 seconds if it is mounted by name";
+    }
+    Some(finding)
 }
 
 /// What stops every client, so that no way is worth following.
@@ -207,7 +222,7 @@ pub fn choose<'a>(
     let mut findings = Vec::from_iter(readiness(CHECK, &storage.id, &storage.serving.status));
     findings.extend(
         used.iter()
-            .filter_map(|server| readiness(CHECK, &server.endpoint, &server.status)),
+            .filter_map(|server| readiness_of_server(scene, server)),
     );
     if scene.mounting.naming == Naming::ByZone {
         findings.push(CHECK.yes(

@@ -49,6 +49,18 @@ fn a_state_says_whether_it_answers() {
 }
 
 #[test]
+fn only_a_name_that_resolves_by_zone_adds_to_the_wait_for_a_new_endpoint() {
+    for (kind, is_delayed) in [(Kind::Efs, true), (Kind::FsxWindows, false)] {
+        let site =
+            Site::new(kind, "10.0.2.7").with(|it| it.endpoints[0].status = "creating".to_owned());
+        site.gives("mount_target:no", "wait until it is ready");
+        let diagnosis = site.diagnose();
+        let message = &diagnosis.cause().unwrap().finding.message;
+        assert_eq!(message.contains("90 seconds"), is_delayed, "{message}");
+    }
+}
+
+#[test]
 fn a_version_of_nfs_that_is_not_served_is_the_only_finding() {
     let site = efs().rules("sg-storage", &[]).options("vers=3,hard");
     site.gives("mount_target:no", "it serves NFS 4");
