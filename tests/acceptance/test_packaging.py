@@ -176,6 +176,13 @@ def test_sam_build_compiles_the_function_as_the_script_does(tmp_path: Path, chec
     )
 
 
+def test_cargo_profile_named_function_has_the_settings_of_the_package() -> None:
+    """Users' own scripts may call `cargo build --profile function`."""
+    named = tomllib.loads((ROOT / "Cargo.toml").read_text())["profile"]["function"]
+    packaged = tomllib.loads((ROOT / "infra/aws/function-profile.toml").read_text())["profile"]["release"]
+    assert named == {"inherits": "release", **packaged}
+
+
 @pytest.mark.parametrize(("version", "is_packed"), [("GLIBC_2.28", True), ("GLIBC_2.29", False)])
 def test_command_line_is_packed_only_if_it_runs_on_glibc_2_28(
     tmp_path: Path, checkout: Path, version: str, is_packed: bool
