@@ -1,0 +1,1 @@
+//! What a snapshot must not hold, with and without `--redact`.
