@@ -245,7 +245,14 @@ fn group(found: &SecurityGroup) -> Group {
         .ip_permissions_egress()
         .iter()
         .flat_map(|permission| rules(Direction::Egress, permission));
+    let permissions = found.ip_permissions().iter();
+    let pairs = permissions
+        .chain(found.ip_permissions_egress())
+        .flat_map(IpPermission::user_id_group_pairs);
     Group {
+        peer_accounts: pairs
+            .filter_map(|pair| Some((pair.group_id()?.into(), pair.user_id.clone()?)))
+            .collect(),
         id: found.group_id().unwrap_or_default().into(),
         name: found.group_name.clone().unwrap_or_default(),
         tags: tags(found.tags()),

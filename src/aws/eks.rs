@@ -24,16 +24,6 @@ pub struct EksCluster {
     pub created: Option<Timestamp>,
 }
 
-impl EksCluster {
-    pub fn existence(&self) -> Existence {
-        if self.is_deleting {
-            Existence::Deleted
-        } else {
-            Existence::Exists(self.created)
-        }
-    }
-}
-
 pub async fn page_of_names(aws: &Aws, token: Option<String>) -> Result<Page<String>, CloudError> {
     let call = || {
         client(aws)
@@ -73,6 +63,22 @@ pub async fn cluster(aws: &Aws, name: String) -> Result<Option<EksCluster>, Clou
                 .and_then(|time| Timestamp::from_second(time.secs()).ok()),
         }
     }))
+}
+
+/// People tag storage with a name in another letter case than the cluster's, and it works.
+pub async fn existence(aws: &Aws, name: &str) -> Result<Existence, CloudError> {
+    let mut found = cluster(aws, name.to_owned()).await?;
+    if found.is_none() {
+        let mut names = names(aws).await?.into_iter();
+        if let Some(spelling) = names.find(|other| other.eq_ignore_ascii_case(name)) {
+            found = cluster(aws, spelling).await?;
+        }
+    }
+    Ok(match found {
+        None => Existence::Unlisted,
+        Some(cluster) if cluster.is_deleting => Existence::Deleted,
+        Some(cluster) => Existence::Exists(cluster.created),
+    })
 }
 
 pub async fn clusters(aws: &Aws) -> Result<Vec<EksCluster>, CloudError> {

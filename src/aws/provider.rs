@@ -13,11 +13,10 @@ use super::{
     transit,
 };
 use crate::core::cluster::Cluster;
-use crate::core::error::{CloudError, Fault, if_found};
+use crate::core::error::{CloudError, Fault, exactly_one, if_found};
 use crate::core::ids::{GroupId, JobId, ResourceRef};
 use crate::core::inventory::{Fact, Inventory, Need};
 use crate::core::kinds::{Category, Cloud, Service};
-use crate::core::life::Existence;
 use crate::core::node::{Membership, NODE_GROUP_TAG};
 use crate::core::outcome::Outcome;
 use crate::core::plan::Operation;
@@ -165,12 +164,18 @@ impl Provider for Aws {
                         .collect(),
                 )
             }
+            Need::Group(id) => {
+                let found = ec2::groups(self, "group-id", id).await?;
+                Fact::Group(id.clone(), exactly_one(id, found)?)
+            }
+            Need::AddressSpace(id) => {
+                Fact::AddressSpace(id.clone(), topology::address_space(self, id).await?)
+            }
+            Need::Occupants(place) => {
+                Fact::Occupants(place.clone(), topology::occupants(self, place).await?)
+            }
             Need::Existence(key) => {
-                let found = eks::cluster(self, key.label.to_string()).await?;
-                Fact::Existence(
-                    key.clone(),
-                    found.map_or(Existence::Unlisted, |it| it.existence()),
-                )
+                Fact::Existence(key.clone(), eks::existence(self, &key.label).await?)
             }
             Need::RemainingNodes(key) => Fact::RemainingNodes(
                 key.clone(),
@@ -235,8 +240,8 @@ impl Provider for Aws {
                 Fact::PrefixList(id.clone(), topology::prefix_list(self, id).await?)
             }
             Need::Resolver(id) => Fact::Resolver(id.clone(), topology::resolver(self, id).await?),
-            Need::Group(_)
-            | Need::NodePools(_)
+            Need::NodePools(_)
+            | Need::TenancyClusters(_)
             | Need::Peering(_)
             | Need::GroupRules(_)
             | Need::SecurityList(_)

@@ -14,8 +14,8 @@ use crate::core::kinds::Cloud;
 use crate::core::owner;
 use crate::core::rule::{ALL_PORTS, Direction, Protocol};
 use crate::core::topology::{
-    Acl, AclEntry, Destination, Hop, Node, Peering, PodInterface, Resolver, Route, RouteTable,
-    Sought,
+    Acl, AclEntry, AddressSpace, Destination, Hop, Node, Occupant, Peering, Place, PodInterface,
+    Resolver, Route, RouteTable, Sought,
 };
 use crate::engine::paging::{self, Page};
 
@@ -37,8 +37,54 @@ pub async fn remaining_nodes(aws: &Aws, cluster: &str) -> Result<usize, CloudErr
     let keys = owner::naming_keys(&aws.run.config.owner_tags);
     let states = ["pending", "running", "stopping", "stopped"];
     let nodes = in_states(aws, &states, filter("tag-key", keys)).await?;
-    let is_its = |node: &&Node| node.clusters.iter().any(|name| name == cluster);
+    let is_named = |name: &String| name.eq_ignore_ascii_case(cluster);
+    let is_its = |node: &&Node| node.clusters.iter().any(is_named);
     Ok(nodes.iter().filter(is_its).count())
+}
+
+pub async fn occupants(aws: &Aws, place: &Place) -> Result<Vec<Occupant>, CloudError> {
+    let wanted = match place {
+        Place::Group(id) => filter("group-id", [id]),
+        Place::Network(network) => filter("vpc-id", [&network.id]),
+    };
+    let mut interfaces = ec2::interfaces(aws, vec![wanted]).await?;
+    let is_storage =
+        |found: &ec2::Interface| found.instance.is_none() && found.storage_id().is_some();
+    interfaces.retain(|found| !found.is_detached && !is_storage(found));
+    let occupant = |found: ec2::Interface| Occupant {
+        clusters: owner::clusters_of_node(&found.tags, Cloud::Aws, &aws.run.config.owner_tags),
+        id: found.instance.unwrap_or(found.id.into()),
+        ranges: found.ranges,
+    };
+    Ok(interfaces.into_iter().map(occupant).collect())
+}
+
+pub async fn address_space(aws: &Aws, network: &NetworkId) -> Result<AddressSpace, CloudError> {
+    let vpc = vpc(aws, network).await?;
+    let is_live = |state: Option<&types::VpcCidrBlockState>| {
+        let state = state.and_then(|state| state.state());
+        state.is_none_or(|state| state.as_str() == "associated")
+    };
+    let v4 = vpc.cidr_block_association_set().iter();
+    let v4 = v4.filter(|block| is_live(block.cidr_block_state()));
+    let v6 = vpc.ipv6_cidr_block_association_set().iter();
+    let v6 = v6.filter(|block| is_live(block.ipv6_cidr_block_state()));
+    let blocks = v4
+        .map(|block| block.cidr_block())
+        .chain(v6.map(|block| block.ipv6_cidr_block()))
+        .chain([vpc.cidr_block()]);
+    Ok(AddressSpace {
+        ranges: IpNet::aggregate(&blocks.filter_map(|block| block?.parse().ok()).collect()),
+        account: vpc.owner_id,
+    })
+}
+
+async fn vpc(aws: &Aws, network: &NetworkId) -> Result<types::Vpc, CloudError> {
+    let request = client(aws).describe_vpcs().vpc_ids(&**network);
+    let reply = aws
+        .read("ec2:DescribeVpcs", || request.clone().send())
+        .await?;
+    exactly_one(network, reply.vpcs.unwrap_or_default())
 }
 
 pub async fn instances(aws: &Aws, ids: &BTreeSet<NodeId>) -> Result<Vec<Node>, CloudError> {
@@ -100,12 +146,8 @@ pub async fn pod_interfaces(aws: &Aws, sought: &Sought) -> Result<Vec<PodInterfa
 }
 
 fn as_node(aws: &Aws, instance: ec2::Instance) -> Node {
-    let claims = owner::claims(&instance.tags, Cloud::Aws, &aws.run.config.owner_tags);
-    let mut clusters = Vec::from_iter(claims.into_iter().map(|claim| claim.name));
-    clusters.sort();
-    clusters.dedup();
     Node {
-        clusters,
+        clusters: owner::clusters_of_node(&instance.tags, Cloud::Aws, &aws.run.config.owner_tags),
         ..instance.client
     }
 }
@@ -312,11 +354,7 @@ pub async fn resolver(aws: &Aws, network: &NetworkId) -> Result<Resolver, CloudE
 }
 
 async fn own_dns_servers(aws: &Aws, network: &NetworkId) -> Result<Vec<String>, CloudError> {
-    let request = client(aws).describe_vpcs().vpc_ids(&**network);
-    let reply = aws
-        .read("ec2:DescribeVpcs", || request.clone().send())
-        .await?;
-    let vpc = exactly_one(network, reply.vpcs())?;
+    let vpc = vpc(aws, network).await?;
     // "default" stands for no options at all.
     let Some(options) = vpc.dhcp_options_id().filter(|id| *id != "default") else {
         return Ok(Vec::new());

@@ -25,7 +25,7 @@ Examples:
 
 An ID is an id, an ARN or an OCID; CLUSTER/ADDON for an EKS add-on; or projects/P/locations/L/clusters/C. For storage it may also be a volume handle, a volume's name, a DNS name, a mount source or an address.
 
-Exit status: 0 fine; 1 something is waiting, refused or failed; 2 bad usage or input; 3 `--check` found changes or findings; 130 stopped by a signal."
+Exit status: 0 fine; 1 something is waiting, refused or failed; 2 bad usage or input; 3 `--check` found a change, a finding or a doubt; 130 stopped by a signal."
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -231,7 +231,7 @@ Examples:
   mountlink explain 10.0.1.10:/data --node i-0a2b
   mountlink explain sg-0c2d")]
     Explain {
-        /// pod/NAME, pvc/NAME or pv/NAME; or storage, a group, a node or an add-on
+        /// pod/NAME, pvc/NAME or pv/NAME; or storage, a group, an instance or a configured add-on
         #[arg(required_unless_present = "file")]
         id: Option<String>,
         #[command(flatten)]
@@ -241,6 +241,9 @@ Examples:
         /// Read saved objects, or text that names storage, in place of a cluster; `-` is standard input
         #[arg(long, short, value_name = "FILE", conflicts_with_all = ["context", "kubeconfig"])]
         file: Option<PathBuf>,
+        /// Exit with 3 if the verdict is `unknown`, so that only `yes` passes
+        #[arg(long)]
+        check: bool,
     },
     /// Print a storage group for a cluster, with the least rules for its nodes; change nothing
     #[command(after_help = "\
@@ -261,7 +264,7 @@ Examples:
     Audit {
         #[command(flatten)]
         extent: Extent,
-        /// Exit with 3 if there is any finding
+        /// Exit with 3 unless all storage is fine, ignored, or accepted by its tag mountlink:accept
         #[arg(long)]
         check: bool,
     },

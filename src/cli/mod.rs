@@ -37,7 +37,7 @@ use crate::support::{runtime, trace};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Fine,
-    /// `--check` found something to change, or a finding.
+    /// `--check` found something to change, a finding or a doubt.
     CheckFailed,
     /// Something is waiting, refused or failed.
     Trouble,
@@ -82,12 +82,6 @@ pub fn main() -> ExitCode {
 async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
     if common.output == Format::Csv && !matches!(command, Command::Audit { .. }) {
         anyhow::bail!("only `audit` prints CSV: pass --output text or --output json");
-    }
-    let file = common.world.as_ref().and_then(|path| path.metadata().ok());
-    // A sandbox may well start empty, and be filled through its calls.
-    let is_empty = file.is_some_and(|it| it.is_file() && it.len() == 0);
-    if is_empty && !matches!(command, Command::Sandbox { .. }) {
-        output.note("warning: the world file is empty, as a snapshot that failed leaves it");
     }
     match command {
         Command::Audit { extent, check } => audit::run(&common, output, &extent, check).await,
@@ -135,6 +129,7 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
             mounter,
             kubernetes,
             file,
+            check,
         } => {
             explain::run(
                 &common,
@@ -143,6 +138,7 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
                 &mounter,
                 &kubernetes,
                 file.as_deref(),
+                check,
             )
             .await
         }

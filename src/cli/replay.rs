@@ -1,5 +1,6 @@
 //! The command `replay`: delivers events to the engine on a sandbox, as each cloud would, on virtual time.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -251,9 +252,7 @@ async fn play(common: &Common, output: &Output, scenario: Scenario) -> Result<(P
         let tags_before = server.sandbox().result_tags();
         let cloud = event.cloud.unwrap_or_else(|| session.default_cloud());
         on_cloud!(session, cloud, provider => deliver(&provider.with(run.clone()), event.body(), &mut show).await);
-        let mut written = server.sandbox().result_tags();
-        written.retain(|place, value| tags_before.get(place) != Some(value));
-        show_tags(output, &Vec::from_iter(written));
+        show_tags(output, &tags_before, &server.sandbox().result_tags());
     }
     irrelevant
         .summary()
@@ -262,18 +261,24 @@ async fn play(common: &Common, output: &Output, scenario: Scenario) -> Result<(P
     Ok((played, session))
 }
 
-fn show_tags(output: &Output, written: &[((String, String), String)]) {
-    for tags in written.chunk_by(|((a, _), _), ((b, _), _)| a == b) {
-        output.aside(&format!("  recorded on {}", plain(&tags[0].0.0)));
-        tags.iter().for_each(|((_, key), value)| {
-            output.aside(&render::difference(
-                false,
-                true,
-                &format!("{key} = {value}"),
-            ))
-        });
+/// Each value, by what has the tag and by its key.
+type ResultTags = BTreeMap<(String, String), String>;
+
+fn show_tags(output: &Output, before: &ResultTags, after: &ResultTags) {
+    let places = BTreeSet::from_iter(before.keys().chain(after.keys())).into_iter();
+    let changed = Vec::from_iter(places.filter(|place| before.get(place) != after.get(place)));
+    for places in changed.chunk_by(|a, b| a.0 == b.0) {
+        output.aside(&format!("  recorded on {}", plain(&places[0].0)));
+        for place in places {
+            for (is_new, tags) in [(false, before), (true, after)] {
+                if let Some(value) = tags.get(place) {
+                    let tag = format!("{} = {value}", place.1);
+                    output.aside(&render::difference(!is_new, is_new, &tag));
+                }
+            }
+        }
     }
-    if !written.is_empty() {
+    if !changed.is_empty() {
         output.aside("");
     }
 }

@@ -1,13 +1,17 @@
-//! The warnings that only the command line gives, for a person who is about to decide.
+//! Advice for a person: that another tool may undo a change, or that a release shuts out a running cluster.
 
-use super::edit::Decision;
+use std::fmt;
+
+use super::edit::{Decision, Edit};
 use super::ids::{Groups, Tags};
 use super::inventory::{Known, attempt};
 use super::join;
-use super::kinds::Cloud;
+use super::kinds::{Category, Cloud};
 use super::life::Life;
 use super::observation::Observation;
 use super::outcome::{Code, Warning};
+use super::ownership::sign_of_driver;
+use super::request::Request;
 
 /// CloudFormation puts this on all that it makes and can tag, and nobody else can.
 pub const STACK_TAG: &str = "aws:cloudformation:stack-name";
@@ -15,9 +19,59 @@ pub const STACK_TAG: &str = "aws:cloudformation:stack-name";
 pub const TERRAFORM_TOKEN: &str = "terraform-";
 
 const TOOLS: [&str; 4] = ["terraform", "opentofu", "tofu", "terragrunt"];
+/// The record on OCI, as `ignore_changes` names it.
+const RECORD_TAGS: &str =
+    r#"freeform_tags["mountlink:result:owners"], freeform_tags["mountlink:result:record"]"#;
 
-pub fn warnings(observation: &Observation, decision: &Decision) -> Known<Vec<Warning>> {
-    let mut warnings = Vec::from_iter(managed_elsewhere(observation, decision));
+/// The tool that seems to manage a piece of storage.
+pub enum Manager {
+    /// With the name of the stack.
+    CloudFormation(String),
+    /// With the sign of it.
+    Terraform(String),
+}
+
+impl Manager {
+    pub fn of(observation: &Observation) -> Option<Self> {
+        // A node's tags come from its launch template, and no tool reads its groups back.
+        if observation.storage.kind.category() != Category::Storage {
+            return None;
+        }
+        let token = observation.storage.creation_token.as_deref();
+        let stack = observation.tags.get(STACK_TAG).cloned();
+        let terraform = || sign_of_terraform(token, observation.tags).map(Self::Terraform);
+        stack.map(Self::CloudFormation).or_else(terraform)
+    }
+}
+
+impl fmt::Display for Manager {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::CloudFormation(stack) => write!(f, "the CloudFormation stack {stack} made it"),
+            Self::Terraform(sign) => write!(f, "Terraform seems to manage it ({sign})"),
+        }
+    }
+}
+
+/// Whether this attachment may be one of many. On OCI an apply can strip the record together with the group, and
+/// what it leaves cannot be told from storage that has only just got its owner.
+pub fn may_repeat(observation: &Observation, decision: &Decision, request: &Request) -> bool {
+    let is_first = |edit: &Edit| edit.changes_groups() && edit.endpoint.record.groups.is_empty();
+    let may_follow_an_apply =
+        request.follows_update && sign_of_driver(observation.storage, observation.tags).is_none();
+    observation.storage.kind.cloud() == Cloud::Oci
+        && decision.edits.iter().any(is_first)
+        && (may_follow_an_apply || Manager::of(observation).is_some())
+}
+
+pub fn notice_of_repeat() -> String {
+    format!(
+        "it had no record, so if this recurs after each Terraform apply, add nsg_ids, {RECORD_TAGS} to its ignore_changes"
+    )
+}
+
+pub fn released_but_running(observation: &Observation, decision: &Decision) -> Known<Vec<Warning>> {
+    let mut warnings = Vec::new();
     for owner in &observation.owners.found {
         let Some(groups) = decision.released_by.get(&owner.label()) else {
             continue;
@@ -36,7 +90,7 @@ pub fn warnings(observation: &Observation, decision: &Decision) -> Known<Vec<War
 }
 
 /// Only where the tool reads the list of groups back, and so would undo the change.
-fn managed_elsewhere(observation: &Observation, decision: &Decision) -> Option<Warning> {
+pub fn managed_elsewhere(observation: &Observation, decision: &Decision) -> Option<Warning> {
     let storage = observation.storage;
     let argument = storage.kind.row().reverting_argument?;
     let edits = decision.edits.iter();
@@ -47,20 +101,18 @@ fn managed_elsewhere(observation: &Observation, decision: &Decision) -> Option<W
         return None;
     }
     let (ids, noun) = (join(&added, ", "), storage.kind.row().endpoint_noun);
-    let message = if let Some(stack) = observation.tags.get(STACK_TAG) {
-        format!(
-            "the CloudFormation stack {stack} made it, and sets the groups anew when it updates or replaces a {noun}: add {ids} to the SecurityGroups of each"
-        )
-    } else {
-        let sign = sign_of_terraform(storage.creation_token.as_deref(), observation.tags)?;
-        let tags = if storage.kind.cloud() == Cloud::Oci {
-            r#", freeform_tags["mountlink:result:owners"], freeform_tags["mountlink:result:record"]"#
-        } else {
-            ""
-        };
-        format!(
-            "Terraform seems to manage it ({sign}), and its next apply may take {ids} off again: give each {noun} the line `lifecycle {{ ignore_changes = [{argument}{tags}] }}`"
-        )
+    let manager = Manager::of(observation)?;
+    let message = match manager {
+        Manager::CloudFormation(_) => format!(
+            "{manager}, and sets the groups anew when it updates or replaces a {noun}: add {ids} to the SecurityGroups of each"
+        ),
+        Manager::Terraform(_) => {
+            let record = (storage.kind.cloud() == Cloud::Oci).then_some(RECORD_TAGS);
+            format!(
+                "{manager}, and its next apply may take {ids} off again: give each {noun} the line `lifecycle {{ ignore_changes = [{}] }}`",
+                join([argument].into_iter().chain(record), ", ")
+            )
+        }
     };
     Some(Code::ManagedElsewhere.warn(message))
 }

@@ -4,6 +4,7 @@
 //! so that a new mount target does not reopen what somebody closed.
 
 mod held_back;
+mod redundant;
 
 use super::edit::{Decision, Edit, Words};
 use super::ids::{ClusterLabel, GroupId, Groups};
@@ -24,15 +25,20 @@ const OCI_MAX_GROUPS: usize = 5;
 
 pub fn plan(observation: &Observation, request: &Request) -> Known<Plan> {
     let mut decision = decide(observation, request)?;
-    for stale in stale::find(observation, &decision) {
+    for stale in stale::find(observation, &decision)? {
         decision.warn(Code::StaleAttachment.warn(format!(
             "{}: if that access should end, run `mountlink release {} --group {}`",
             stale.message, observation.storage.id, stale.group
         )));
     }
+    let may_repeat = advice::may_repeat(observation, &decision, request);
+    if request.advises || may_repeat {
+        let warning = advice::managed_elsewhere(observation, &decision);
+        decision.warnings.extend(warning);
+    }
     if request.advises {
-        let advice = advice::warnings(observation, &decision)?;
-        decision.warnings.extend(advice);
+        let warnings = advice::released_but_running(observation, &decision)?;
+        decision.warnings.extend(warnings);
     }
     let owners = || observation.owners.found.iter().map(Owner::name);
     let (noun, names) = (
@@ -52,7 +58,9 @@ pub fn plan(observation: &Observation, request: &Request) -> Known<Plan> {
         },
         owners: owners().map(str::to_owned).collect(),
     };
-    Ok(decision.into_plan(observation, words))
+    let mut plan = decision.into_plan(observation, words);
+    plan.particulars.notice = may_repeat.then(advice::notice_of_repeat);
+    Ok(plan)
 }
 
 pub fn decide(observation: &Observation, request: &Request) -> Known<Decision> {
@@ -239,7 +247,10 @@ impl<'a> Planner<'a> {
             });
         let mut groups = Groups::new();
         for Choice { group, .. } in &choices {
-            if !self.is_released(group, &label)? && !self.is_contested(group) {
+            if !self.is_released(group, &label)?
+                && !self.is_needless(group)?
+                && !self.is_contested(group)
+            {
                 groups.insert(group.clone());
             }
         }

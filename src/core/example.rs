@@ -80,6 +80,7 @@ pub fn group(name: &str, pairs: &[(&str, &str)]) -> Group {
         name: name.into(),
         tags: tags(pairs),
         rules: Some(vec![admitting_all()]),
+        ..Group::default()
     }
 }
 
@@ -315,6 +316,7 @@ impl Example {
             write: *write,
             is_swept: *is_swept,
             advises: false,
+            follows_update: false,
             callers,
             created,
             history,

@@ -26,8 +26,8 @@ use super::resources::{
 use super::rule::Rule;
 use super::serving::{Server, Share};
 use super::topology::{
-    Acl, Node, Peering, PodInterface, Pool, Region, Resolver, Route, RouteTable, Sought,
-    TransitGateway,
+    Acl, AddressSpace, ClusterSearch, Node, Occupant, Peering, Place, PodInterface, Pool, Region,
+    Resolver, Route, RouteTable, Sought, TransitGateway,
 };
 
 /// Declares, for each row, a variant of `Need`, a variant of `Fact`, and a method that looks it up.
@@ -77,7 +77,7 @@ evidence! {
     /// The clusters that a caller may belong to.
     Creators: fn creators(Identity) -> Vec<Claim>;
     Groups: fn groups(Network) -> Vec<Group>;
-    /// A group that is outside the compartments in which groups are sought.
+    /// A group in another VPC, or outside the compartments in which groups are sought.
     Group: fn group(GroupId) -> Group;
     GroupRules: fn group_rules(GroupId) -> Vec<Rule>;
     Subnet: fn subnet(SubnetId) -> Subnet;
@@ -87,6 +87,8 @@ evidence! {
     Existence: fn existence(Recorded) -> Existence;
     /// How many nodes a cluster has that are not terminated, or on their way there. On OCI, how many node pools.
     RemainingNodes: fn remaining_nodes(Recorded) -> usize;
+    Occupants: fn occupants(Place) -> Vec<Occupant>;
+    AddressSpace: fn address_space(NetworkId) -> AddressSpace;
     Addon: fn addon(ResourceRef) -> Addon;
     /// The versions of an add-on that its cluster can run.
     AddonVersions: fn addon_versions(ResourceRef) -> Vec<String>;
@@ -124,6 +126,7 @@ evidence! {
     Resolver: fn resolver(NetworkId) -> Resolver;
     /// The live clusters of the cloud's own service, in any network.
     AllClusters: fn all_clusters(Region) -> Vec<Cluster>;
+    TenancyClusters: fn tenancy_clusters(Region) -> ClusterSearch;
 }
 
 impl Need {
@@ -138,6 +141,8 @@ impl Need {
                 | Self::SecurityList(_)
                 | Self::Clusters(_)
                 | Self::RemainingNodes(_)
+                | Self::Occupants(_)
+                | Self::AddressSpace(_)
                 | Self::Nodes(_)
                 | Self::NodePools(_)
                 | Self::ServerlessPools(_)
@@ -151,6 +156,7 @@ impl Need {
                 | Self::PrefixList(_)
                 | Self::Resolver(_)
                 | Self::AllClusters(_)
+                | Self::TenancyClusters(_)
         )
     }
 }

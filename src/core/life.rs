@@ -28,7 +28,7 @@ pub enum News {
 pub enum Ending {
     /// The name or the OCID of a cluster whose deletion was accepted, and when that was.
     Deleted(String, Option<Timestamp>),
-    /// A group could not be deleted, because something uses it.
+    /// Somebody tried to delete a group, and something may still use it.
     GroupInUse(GroupId),
 }
 
@@ -86,7 +86,10 @@ pub enum Existence {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Life {
-    Gone,
+    /// The service shows it as deleted, or being deleted, and it has no node left.
+    Deleted,
+    /// EKS does not know it, and no node here is tagged for it. It may be deleted, or in another account or region.
+    Unlisted,
     /// With the time of its creation, where that is known.
     Alive(Option<Timestamp>),
     /// It is being deleted, and has this many nodes left; on OCI, node pools.
@@ -112,7 +115,8 @@ impl Life {
             Existence::Deleted => true,
         };
         Ok(match (*inventory.remaining_nodes(&key)?, is_listed) {
-            (0, _) => Self::Gone,
+            (0, true) => Self::Deleted,
+            (0, false) => Self::Unlisted,
             (nodes, true) => Self::Draining(nodes),
             (nodes, false) => Self::OnlyNodes(nodes),
         })
@@ -131,7 +135,8 @@ impl Life {
             "node"
         };
         match self {
-            Self::Gone => "is gone".to_owned(),
+            Self::Deleted => "is gone".to_owned(),
+            Self::Unlisted => "is not in this account and region".to_owned(),
             Self::Alive(_) => "exists, and is not being deleted".to_owned(),
             Self::Draining(nodes) | Self::OnlyNodes(nodes) => {
                 format!("still has {}", count(*nodes, noun))

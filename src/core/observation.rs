@@ -1,6 +1,6 @@
 //! One piece of storage with its endpoints, records, owners and groups, put together from an inventory.
 
-use super::ids::{EndpointId, GroupId, Groups, SecurityListId, SubnetId, Tags};
+use super::ids::{ClusterLabel, EndpointId, GroupId, Groups, SecurityListId, SubnetId, Tags};
 use super::inventory::{Inventory, Known};
 use super::join;
 use super::kinds::Cloud;
@@ -8,7 +8,7 @@ use super::outcome::{Problem, Reason};
 use super::owner::{CLUSTER_TAG, Owners};
 use super::ownership::{self, is_child};
 use super::policy::Config;
-use super::record::Record;
+use super::record::{Bar, Entry, Record};
 use super::request::Request;
 use super::resources::{Endpoint, Group, Network, State, Storage, is_ignored};
 use super::rule::Rule;
@@ -165,6 +165,23 @@ impl<'a> Observation<'a> {
                 endpoint.at.holder
             )))
         })
+    }
+
+    /// What each endpoint's record says of a group.
+    pub fn entries(&self, group: &GroupId) -> impl Iterator<Item = (&Endpoint, &Entry)> {
+        let endpoints = self.endpoints.iter();
+        endpoints.filter_map(move |endpoint| Some((endpoint, endpoint.record.groups.get(group)?)))
+    }
+
+    /// The release that keeps a group from a cluster, on whichever endpoint it is recorded.
+    pub fn bar_to(&self, group: &GroupId, cluster: &ClusterLabel) -> Option<Bar> {
+        let entries = self.entries(group);
+        entries.filter_map(|(_, entry)| entry.bar_to(cluster)).max()
+    }
+
+    pub fn is_attached(&self, group: &GroupId) -> bool {
+        let mut endpoints = self.endpoints.iter();
+        endpoints.any(|endpoint| endpoint.groups.contains(group))
     }
 
     pub fn name(&self) -> Option<&'a str> {

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::ids::{ClusterLabel, EndpointId, GroupId, Groups, ResourceId};
+use super::ids::{Attachment, ClusterLabel, EndpointId, GroupId, Groups, ResourceId};
 use super::kinds::{Cloud, Kind};
 use super::owner::Owner;
 
@@ -35,6 +35,7 @@ pub enum Reason {
     IrrelevantEvent,
     NotInRegion,
     ClusterAlive,
+    AlreadyAdmitted,
     NotReady,
     Busy,
     Throttled,
@@ -51,6 +52,7 @@ pub enum Reason {
     UpdateFailed,
     NoWorkloadIdentity,
     UnknownRecord,
+    ReleaseInDoubt,
     AccessDenied,
     BadEvent,
     CloudError,
@@ -61,11 +63,11 @@ impl Reason {
         use Reason::*;
         match self {
             NoOwner | NoStorageGroup | Ignored | Released | Gone | FailedCall | IrrelevantEvent
-            | NotInRegion | ClusterAlive => Status::Skipped,
+            | NotInRegion | ClusterAlive | AlreadyAdmitted => Status::Skipped,
             NotReady | Busy | Throttled => Status::Waiting,
             GroupLimit | TagLimit | GroupNotFound | AmbiguousOwner | AmbiguousGroup | Contested
             | Locked | LastGroup | SecondClusterGroup | SchemaMismatch | UpdateFailed
-            | NoWorkloadIdentity | UnknownRecord => Status::Refused,
+            | NoWorkloadIdentity | UnknownRecord | ReleaseInDoubt => Status::Refused,
             AccessDenied | BadEvent | CloudError => Status::Failed,
         }
     }
@@ -179,9 +181,15 @@ pub struct Outcome {
     /// After a release, every cluster that the record names.
     #[serde(skip)]
     pub recorded: BTreeSet<ClusterLabel>,
+    /// The groups that it reports as removed by somebody.
+    #[serde(skip)]
+    pub contested: BTreeSet<Attachment>,
     /// Whether the run's time ended, or it was told to stop, before this work was done.
     #[serde(skip)]
     pub cut_short: bool,
+    /// Whether its message ends in something that a person should be told, although nothing went wrong.
+    #[serde(skip)]
+    pub has_notice: bool,
 }
 
 impl Outcome {
@@ -204,7 +212,9 @@ impl Outcome {
             names: BTreeMap::new(),
             released_for: BTreeSet::new(),
             recorded: BTreeSet::new(),
+            contested: BTreeSet::new(),
             cut_short: false,
+            has_notice: false,
         }
     }
 
@@ -238,6 +248,7 @@ impl Outcome {
         if self.changes.is_empty() && !earlier.changes.is_empty() {
             (self.changes, self.names) = (earlier.changes, earlier.names);
             self.status = self.status.max(Status::Changed);
+            self.has_notice |= earlier.has_notice;
             self.warnings
                 .retain(|warning| !earlier.warnings.contains(warning));
             self.warnings.extend(earlier.warnings);
@@ -252,6 +263,7 @@ impl Outcome {
     /// Whether a person should hear of it.
     pub fn is_finding(&self) -> bool {
         matches!(self.status, Status::Refused | Status::Failed)
+            || self.has_notice
             || self.warns_of(Code::PortsClosed)
             || self.warns_of(Code::Unreachable)
             || self.warns_of(Code::DriverWithoutOwner)

@@ -1,5 +1,7 @@
 //! The tags that name a cluster, and how a name becomes an owner. `ownership` applies the rules.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::cluster::Cluster;
@@ -130,6 +132,20 @@ pub fn claims(tags: &Tags, cloud: Cloud, owner_tags: &[String]) -> Vec<Claim> {
     claims
 }
 
+/// The clusters that the tags of a node, or of its group, name. Kubernetes takes any value of a cluster's key there.
+pub fn clusters_of_node(tags: &Tags, cloud: Cloud, owner_tags: &[String]) -> Vec<String> {
+    let in_key = |key: &String| {
+        NAME_IN_KEY
+            .iter()
+            .find_map(|start| Some(key.strip_prefix(start)?.to_owned()))
+    };
+    let claimed = claims(tags, cloud, owner_tags).into_iter();
+    let names = claimed.map(|claim| claim.name);
+    Vec::from_iter(BTreeSet::from_iter(
+        names.chain(tags.keys().filter_map(in_key)),
+    ))
+}
+
 /// The keys, as EC2's patterns, of the tags that may name a cluster on AWS.
 pub fn naming_keys(owner_tags: &[String]) -> Vec<String> {
     let whole = NAME_IN_VALUE
@@ -160,6 +176,8 @@ pub struct Owners<'a> {
     pub found: Vec<Owner>,
     pub problems: Vec<Problem>,
     pub warnings: Vec<Warning>,
+    /// On OCI, the names that fit no live cluster in the compartments that are read.
+    pub unresolved: Vec<String>,
     /// On OCI, the clusters that a claim must resolve to one of. On AWS a cluster is only a name.
     live: Option<&'a [Cluster]>,
 }
@@ -217,6 +235,7 @@ impl<'a> Owners<'a> {
         };
         near.add(claims);
         self.problems.append(&mut near.problems);
+        self.unresolved.append(&mut near.unresolved);
         if near.found.len() > 1 {
             self.problems.push(Reason::AmbiguousOwner.because(format!(
                 "{source} gives several clusters ({}): tag the storage mountlink:cluster with its owner's name",
@@ -244,6 +263,7 @@ impl<'a> Owners<'a> {
         };
         let message = format!("{} names {:?}, which {fault}", claim.evidence, claim.name);
         self.warnings.push(Code::BadOwnerTag.warn(message));
+        self.unresolved.push(claim.name);
         None
     }
 
@@ -257,7 +277,10 @@ impl<'a> Owners<'a> {
             )));
             return None;
         }
-        let cluster = *clusters.first()?;
+        let Some(&cluster) = clusters.first() else {
+            self.unresolved.push(claim.name);
+            return None;
+        };
         let mut live = self.live.unwrap_or_default().iter();
         let has_namesake = live.any(|other| other != cluster && other.name() == cluster.name());
         Some(Owner {

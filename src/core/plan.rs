@@ -170,8 +170,10 @@ pub struct Particulars {
     pub released_for: BTreeSet<ClusterLabel>,
     /// For a release, every cluster that the record names.
     pub recorded: BTreeSet<ClusterLabel>,
-    /// Why mountlink writes, where no person asked it to.
+    /// Why mountlink writes what it does, where that is not plain.
     pub cause: Option<String>,
+    /// What a person should be told if the plan is carried out.
+    pub notice: Option<String>,
 }
 
 impl Plan {

@@ -39,7 +39,7 @@ fn plan_groups(inventory: &Inventory, request: &Request) -> Known<Plan> {
     let observation = Observation::of(inventory, request)?;
     match request.intent {
         Intent::Attach | Intent::Resume => attachments::plan(&observation, request),
-        Intent::Release(scope) => release::plan(&observation, scope, request.history),
+        Intent::Release(scope) => release::plan(&observation, scope, request),
         Intent::Teardown(ending) => teardown::plan(&observation, ending, request),
     }
 }

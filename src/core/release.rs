@@ -1,7 +1,10 @@
 //! The release planner: removes groups that mountlink attached, going by the record.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod leaving;
 
+use std::collections::BTreeSet;
+
+pub use self::leaving::Leaving;
 use super::edit::{Decision, Edit, Words};
 use super::ids::{ClusterLabel, GroupId};
 use super::inventory::Known;
@@ -10,32 +13,20 @@ use super::observation::Observation;
 use super::outcome::{Code, Problem, Reason};
 use super::plan::{Plan, Wording};
 use super::record::{Entry, Hold, Record};
-use super::request::{History, Scope};
+use super::request::{History, Request, Scope};
 use super::resources::State;
 use super::{join, room};
 
-/// What goes, and for whom.
-pub struct Leaving {
-    pub clusters: BTreeSet<ClusterLabel>,
-    pub group: Option<GroupId>,
-    /// Whether a group goes whoever holds it.
-    pub is_for_all: bool,
-    /// Whether mountlink decided it, because the clusters are gone.
-    pub is_automatic: bool,
-    /// Live owners that are meant to have a group, and that no run has recorded as its holders yet.
-    pub successors: BTreeMap<GroupId, BTreeSet<ClusterLabel>>,
-}
-
 /// A person's release.
-pub fn plan(observation: &Observation, scope: &Scope, history: &History) -> Known<Plan> {
-    let leaving = Leaving {
+pub fn plan(observation: &Observation, scope: &Scope, request: &Request) -> Known<Plan> {
+    let mut leaving = Leaving {
         clusters: leavers(observation, scope)?,
         group: scope.group.clone(),
         is_for_all: scope.cluster.is_none(),
-        is_automatic: false,
-        successors: BTreeMap::new(),
+        ..Leaving::default()
     };
-    Ok(plan_for(observation, leaving, history))
+    leaving.keep_for_co_owners(observation, request)?;
+    Ok(plan_for(observation, leaving, request.history))
 }
 
 pub fn plan_for(observation: &Observation, leaving: Leaving, history: &History) -> Plan {
@@ -58,6 +49,12 @@ pub fn plan_for(observation: &Observation, leaving: Leaving, history: &History) 
         owners: holders.map(ToString::to_string).collect(),
     };
     let mut plan = decision.into_plan(observation, words);
+    let stays = |(group, owners): (&GroupId, &BTreeSet<ClusterLabel>)| {
+        let names = join(owners.iter().map(ClusterLabel::name), ", ");
+        format!("{} stays for {names}", observation.name_of(group))
+    };
+    let staying = join(planner.leaving.co_owners.iter().map(stays), ", and ");
+    plan.particulars.cause = Some(staying).filter(|cause| !cause.is_empty());
     plan.particulars.released_for = planner.leaving.clusters;
     plan.particulars.recorded = recorded(observation);
     plan
@@ -110,6 +107,7 @@ impl Planner<'_> {
         }
         let mut decision = Decision::default();
         decision.problems.extend(observation.wait_for_unseen());
+        decision.problems.extend(self.leaving.problems(observation));
         for endpoint in &observation.endpoints {
             let mut edit = self.release(Edit::keeping(endpoint));
             let is_full = self
@@ -127,7 +125,7 @@ impl Planner<'_> {
             }
             for (id, entry) in &endpoint.record.groups {
                 if entry.hold == Hold::Released
-                    && self.covers(id, entry)
+                    && self.leaving.covers(id, entry)
                     && endpoint.groups.contains(id)
                 {
                     decision.warn(Code::AttachedAgain.warn(format!(
@@ -150,16 +148,6 @@ impl Planner<'_> {
         }
     }
 
-    fn covers(&self, id: &GroupId, entry: &Entry) -> bool {
-        self.covers_group(id)
-            && (self.leaving.is_for_all || !entry.owners.is_disjoint(&self.leaving.clusters))
-    }
-
-    fn covers_group(&self, id: &GroupId) -> bool {
-        let group = self.leaving.group.as_ref();
-        group.is_none_or(|group| Record::is_key_of(id, group))
-    }
-
     /// A person's release outlasts a rebuild, also where mountlink had released the group before.
     fn make_lasting(&self, entry: &mut Entry) {
         let ours = &entry.gone & &self.leaving.clusters;
@@ -172,21 +160,22 @@ impl Planner<'_> {
 
     fn release(&self, mut edit: Edit) -> Edit {
         for (group, entry) in &mut edit.record.groups {
-            let is_covered = self.covers(group, entry);
-            if !self.leaving.is_automatic && self.covers_group(group) {
+            let is_covered = self.leaving.covers(group, entry);
+            if !self.leaving.is_automatic && self.leaving.covers_group(group) {
                 self.make_lasting(entry);
             }
             // What is released already is no longer ours, even if somebody has attached it since.
             if entry.hold == Hold::Released || !is_covered {
                 continue;
             }
-            let successors = self.leaving.successors.get(group).into_iter().flatten();
-            let successors = Vec::from_iter(successors.filter(|it| entry.bar_to(it).is_none()));
-            match entry.hold {
-                _ if successors.is_empty() => {}
+            match (self.leaving.co_owners.get(group), entry.hold) {
+                (None, _) => {}
                 // The run that serves them takes the release back.
-                Hold::Releasing | Hold::Released => continue,
-                Hold::Pending | Hold::Held => entry.owners.extend(successors.into_iter().cloned()),
+                (Some(_), Hold::Releasing | Hold::Released) => continue,
+                (Some(co_owners), hold @ (Hold::Pending | Hold::Held)) => {
+                    co_owners.iter().for_each(|owner| entry.hold_for(owner));
+                    entry.hold = hold;
+                }
             }
             let leavers = &entry.owners & &self.leaving.clusters;
             let staying = &entry.owners - &leavers;

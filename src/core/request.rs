@@ -59,6 +59,8 @@ pub struct Request<'a> {
     pub is_swept: bool,
     /// Whether a person will read the plan, so that it is worth some further warnings.
     pub advises: bool,
+    /// Whether an event says that somebody has just updated the resource.
+    pub follows_update: bool,
     pub callers: &'a [Caller],
     /// Mount targets, access points and exports that fresh events say exist. A stale list may lack them.
     pub created: &'a [String],
@@ -88,6 +90,7 @@ impl<'a> Request<'a> {
             write: false,
             is_swept: false,
             advises: false,
+            follows_update: false,
             callers: &[],
             created: &[],
             history: &NOTHING_DONE,

@@ -1,6 +1,6 @@
 //! What a cloud's API says about its resources, in a form that is the same for every cloud.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use ipnet::IpNet;
@@ -158,13 +158,26 @@ pub struct Network {
     pub compartments: BTreeSet<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Group {
     pub id: GroupId,
     pub name: String,
     pub tags: Tags,
     /// `None` where they take a call of their own.
     pub rules: Option<Vec<Rule>>,
+    /// On AWS, the account of each group that its rules name. EC2 gives none for a group that has been deleted.
+    pub peer_accounts: BTreeMap<GroupId, String>,
+}
+
+impl Group {
+    /// The groups that its rules name and that are not this account's, with their accounts.
+    pub fn peers_outside(
+        &self,
+        account: Option<&str>,
+    ) -> impl Iterator<Item = (&GroupId, &String)> {
+        let peers = self.peer_accounts.iter();
+        peers.filter(move |(_, theirs)| Some(theirs.as_str()) != account)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

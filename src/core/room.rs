@@ -35,13 +35,26 @@ pub fn make(observation: &Observation, first: &Decision) -> Known<Option<Vec<Edi
         }
         // No later event will name a creator again, so one goes only if it is known to be gone.
         for caller in &endpoint.record.callers - &tidy.callers {
-            if attempt(Life::of(observation, &caller))? != Ok(Life::Gone) {
+            let is_gone = match attempt(Life::of(observation, &caller))? {
+                Ok(Life::Deleted) => true,
+                Ok(Life::Unlisted) => was_released_for(&endpoint.record, &caller),
+                _ => false,
+            };
+            if !is_gone {
                 tidy.callers.insert(caller);
             }
         }
         edits.push(Edit::forgetting(endpoint, tidy));
     }
     Ok(edits.iter().any(Edit::writes).then_some(edits))
+}
+
+/// That EKS does not know a name proves nothing, unless a person or a deletion has ended its access before.
+fn was_released_for(record: &Record, cluster: &ClusterLabel) -> bool {
+    let is_released = |entry: &Entry| {
+        entry.was_left_by(cluster) || (entry.hold.is_let_go() && entry.is_owned_by(cluster))
+    };
+    record.groups.values().any(is_released)
 }
 
 /// The edit to plan a release again from, if it did not fit.

@@ -57,6 +57,15 @@ pub enum Peer {
     PrefixList(PrefixListId),
 }
 
+impl Peer {
+    pub fn range(&self) -> Option<IpNet> {
+        match self {
+            Self::Range(range) => Some(*range),
+            Self::Group(_) | Self::PrefixList(_) => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rule {
     pub direction: Direction,

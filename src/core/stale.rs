@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::edit::Decision;
 use super::ids::{ClusterLabel, GroupId};
+use super::inventory::Known;
 use super::join;
+use super::life::Life;
 use super::observation::Observation;
 use super::outcome::Reason;
 
@@ -14,12 +16,12 @@ pub struct Stale {
 }
 
 /// Nothing is stale while it is not known who the owners are, or what one of them wants.
-pub fn find(observation: &Observation, decision: &Decision) -> Vec<Stale> {
+pub fn find(observation: &Observation, decision: &Decision) -> Known<Vec<Stale>> {
     let has_chosen = decision.choices.len() == observation.owners.found.len();
     let mut problems = decision.problems.iter();
     let is_let_alone = problems.any(|it| matches!(it.reason, Reason::Ignored | Reason::Gone));
     if !has_chosen || is_let_alone || !observation.owners.problems.is_empty() {
-        return Vec::new();
+        return Ok(Vec::new());
     }
     let chosen = decision.choices.values().flatten();
     let chosen = BTreeSet::from_iter(chosen.map(|choice| &choice.group));
@@ -29,7 +31,11 @@ pub fn find(observation: &Observation, decision: &Decision) -> Vec<Stale> {
         for (group, entry) in &endpoint.record.groups {
             let is_held = !entry.hold.is_let_go() && endpoint.groups.contains(group);
             let may_be_wanted = decision.undecided.iter().any(|it| entry.is_owned_by(it));
-            if is_held && !may_be_wanted && !chosen.contains(group) {
+            if is_held
+                && !may_be_wanted
+                && !chosen.contains(group)
+                && !has_unseen_owner(observation, &entry.owners)?
+            {
                 stale.entry(group).or_default().extend(&entry.owners);
             }
         }
@@ -42,5 +48,18 @@ pub fn find(observation: &Observation, decision: &Decision) -> Vec<Stale> {
         ),
         group: group.clone(),
     };
-    stale.into_iter().map(describe).collect()
+    Ok(stale.into_iter().map(describe).collect())
+}
+
+/// Whether the storage still names a holder that no list shows. That may live in a compartment that is not read.
+fn has_unseen_owner(observation: &Observation, holders: &BTreeSet<ClusterLabel>) -> Known<bool> {
+    for holder in holders {
+        let mut names = observation.owners.unresolved.iter();
+        if names.any(|name| holder.answers_to(name))
+            && Life::of(observation, holder)? != Life::Deleted
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -1,8 +1,13 @@
-//! The planner for `when_cluster_gone`: releases groups for the clusters that a live read shows to be gone.
+//! The planner for `when_cluster_gone`: releases groups for the clusters that are shown to be gone.
+//!
+//! A cluster is proved gone by the state `DELETING` or `DELETED`, or by its own deletion event together with a live
+//! read. A name that EKS merely does not know may be a cluster elsewhere, so there the group's own rules decide.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod admitted;
 
-use super::ids::{ClusterLabel, GroupId};
+use std::collections::BTreeSet;
+
+use super::ids::ClusterLabel;
 use super::inventory::Known;
 use super::life::{Ending, Life};
 use super::observation::Observation;
@@ -11,8 +16,7 @@ use super::plan::Plan;
 use super::policy::WhenClusterGone;
 use super::release::{self, Leaving};
 use super::request::Request;
-use super::selector::{self, Choice};
-use super::{attachments, join, ownership, shell_words};
+use super::{attachments, join, shell_words};
 
 pub fn plan(observation: &Observation, ending: &Ending, request: &Request) -> Known<Plan> {
     let records = observation.endpoints.iter().map(|it| &it.record);
@@ -22,65 +26,59 @@ pub fn plan(observation: &Observation, ending: &Ending, request: &Request) -> Kn
         asked.clear();
     }
 
-    let mut gone = BTreeSet::new();
-    for label in asked {
-        match Life::of(observation, &label)? {
-            Life::Gone => drop(gone.insert(label)),
-            life => problems.push(objection(observation, ending, &label, &life)),
-        }
-    }
-    let mut warnings = Vec::new();
-    if request.config.when_cluster_gone == WhenClusterGone::Warn {
-        warnings.extend(gone.iter().map(|label| warning(observation, label)));
-        gone.clear();
-        problems.retain(|problem| problem.reason != Reason::NotReady);
-    }
-    let leaving = Leaving {
-        successors: successors(observation, request, &gone)?,
-        clusters: gone,
+    let mut leaving = Leaving {
         group: match ending {
             Ending::GroupInUse(group) => Some(group.clone()),
             Ending::Deleted(..) => None,
         },
-        is_for_all: false,
         is_automatic: true,
+        ..Leaving::default()
     };
+    let mut unproved = Vec::new();
+    for label in asked {
+        match (Life::of(observation, &label)?, ending) {
+            (Life::Deleted, _) | (Life::Unlisted, Ending::Deleted(..)) => {}
+            (Life::Unlisted, Ending::GroupInUse(_)) => unproved.push(label.clone()),
+            (life, _) => {
+                problems.push(objection(observation, ending, &label, &life));
+                continue;
+            }
+        }
+        leaving.clusters.insert(label);
+    }
+    leaving.keep_for_co_owners(observation, request)?;
+    for group in leaving.groups(observation) {
+        let doubt = if unproved.is_empty() {
+            admitted::uncounted_node(observation, &group, &leaving.clusters)?
+        } else {
+            let names = join(&unproved, ", ");
+            admitted::any_host(observation, &group)?
+                .map(|doubt| format!("{names} is not known to be deleted, and {doubt}"))
+        };
+        leaving.doubts.extend(doubt.map(|doubt| (group, doubt)));
+    }
+
+    let mut warnings = Vec::new();
+    if request.config.when_cluster_gone == WhenClusterGone::Warn {
+        if leaving.doubts.is_empty() {
+            let gone = leaving.clusters.iter();
+            warnings.extend(gone.map(|label| warning(observation, label)));
+        }
+        leaving.clusters.clear();
+        problems.retain(|problem| problem.reason != Reason::NotReady);
+    }
     let mut plan = release::plan_for(observation, leaving, request.history);
     if !plan.particulars.released_for.is_empty() {
         let names = join(&plan.particulars.released_for, ", ");
-        plan.particulars.cause = Some(format!("a live read shows {names} as gone"));
+        let gone = Some(format!("a live read shows {names} as gone"));
+        let causes = gone.into_iter().chain(plan.particulars.cause.take());
+        plan.particulars.cause = Some(join(causes, ", and "));
     } else if !warnings.is_empty() {
         plan.particulars.as_it_is = "nothing is released, as when_cluster_gone is warn".to_owned();
     }
     plan.problems.extend(problems);
     plan.warnings.extend(warnings);
     Ok(plan)
-}
-
-/// A cluster that takes over from another may have become an owner since the last run.
-fn successors(
-    observation: &Observation,
-    request: &Request,
-    gone: &BTreeSet<ClusterLabel>,
-) -> Known<BTreeMap<GroupId, BTreeSet<ClusterLabel>>> {
-    let mut successors = BTreeMap::<_, BTreeSet<_>>::new();
-    if gone.is_empty() {
-        return Ok(successors);
-    }
-    for owner in ownership::owners(observation, request)?.found {
-        let label = owner.label();
-        let chosen = selector::choose(observation, &owner, request.config).unwrap_or_default();
-        for Choice { group, .. } in chosen {
-            let records = observation.endpoints.iter().map(|it| &it.record);
-            let mut entries = records.filter_map(|record| record.groups.get(&group));
-            let would_lose_it =
-                entries.any(|it| !it.owners.is_disjoint(gone) && !it.is_owned_by(&label));
-            if would_lose_it && Life::of(observation, &label)?.is_running() {
-                successors.entry(group).or_default().insert(label.clone());
-            }
-        }
-    }
-    Ok(successors)
 }
 
 /// Only a cluster's deletion waits. A group's is tried again by whoever wants it, and each try is an event.

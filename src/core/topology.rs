@@ -7,7 +7,9 @@ use std::ops::RangeInclusive;
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
-use super::ids::{Groups, NetworkId, NodeId, PrefixListId, RouteTableId, SubnetId};
+use super::cluster::Cluster;
+use super::ids::{GroupId, Groups, NetworkId, NodeId, PrefixListId, RouteTableId, SubnetId};
+use super::resources::Network;
 use super::rule::{Direction, Protocol};
 
 /// FSx moves a floating address only in the route tables that have this tag.
@@ -16,6 +18,51 @@ pub const FLOATING_TAG: &str = "AmazonFSx";
 /// The key of a question about the whole of a run's region.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Region;
+
+/// The address ranges of a VPC or a VCN.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AddressSpace {
+    pub ranges: Vec<IpNet>,
+    /// The AWS account that owns it, which may have shared it with this one.
+    pub account: Option<String>,
+}
+
+/// Whether some ranges together hold every address of another.
+pub fn covers(ranges: &[IpNet], range: &IpNet) -> bool {
+    let merged = IpNet::aggregate(&ranges.to_vec());
+    merged.iter().any(|wider| wider.contains(range))
+}
+
+pub fn overlap(one: &IpNet, other: &IpNet) -> bool {
+    one.contains(other) || other.contains(one)
+}
+
+/// The live clusters in every compartment of a tenancy that may be read.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ClusterSearch {
+    /// Each with its VCN.
+    pub clusters: Vec<(NetworkId, Cluster)>,
+    /// Why there may be more.
+    pub denials: Vec<String>,
+}
+
+/// The key of a question about what runs somewhere.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Place {
+    Group(GroupId),
+    /// On OCI, all of its compartments.
+    Network(Network),
+}
+
+/// Something that could mount storage: on AWS an interface that is in use, and on OCI an instance.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Occupant {
+    pub id: String,
+    /// The clusters that its own tags name.
+    pub clusters: Vec<String>,
+    /// Its addresses and prefixes, where it was sought in a network.
+    pub ranges: Vec<IpNet>,
+}
 
 /// An instance, as a client of storage. All of it is about its primary interface.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use ipnet::IpNet;
 use super::clients::Client;
 use super::way::{Host, Server, is_v6};
 use crate::core::inventory::{Fact, Inventory};
-use crate::core::rule::{Peer, Rule};
+use crate::core::rule::Rule;
 use crate::core::topology::{Node, Route};
 
 pub struct Alike {
@@ -103,10 +103,7 @@ impl Alike {
 
 /// Every range that a check may hold an address against. The match has no wildcard, so that no new fact is forgotten.
 fn ranges_in(fact: &Fact) -> Vec<IpNet> {
-    let of_rule = |rule: &Rule| match rule.peer {
-        Peer::Range(range) => Some(range),
-        Peer::Group(_) | Peer::PrefixList(_) => None,
-    };
+    let of_rule = |rule: &Rule| rule.peer.range();
     match fact {
         Fact::Groups(_, groups) => {
             let rules = groups.iter().flat_map(|group| group.rules.iter().flatten());
@@ -162,6 +159,9 @@ fn ranges_in(fact: &Fact) -> Vec<IpNet> {
         | Fact::Resolver(..)
         | Fact::Existence(..)
         | Fact::RemainingNodes(..)
+        | Fact::Occupants(..)
+        | Fact::AddressSpace(..)
+        | Fact::TenancyClusters(..)
         | Fact::AllClusters(..) => Vec::new(),
     }
 }

@@ -20,7 +20,6 @@ mod network_acl;
 mod path;
 mod placement;
 mod policy;
-mod reach;
 pub mod roster;
 mod route;
 mod rule_fix;

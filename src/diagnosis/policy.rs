@@ -40,20 +40,54 @@ pub fn check(scene: &Scene) -> Known<Vec<Finding>> {
         Some(_) => Some(scene.shares()?[0].arn.as_str()),
         None => None,
     };
-    let request = Request {
-        service: scene.storage.kind.service().row().api,
-        file_system: &scene.storage.arn,
-        has_mount_target_key: scene.mounting.has_mount_target_key,
-        has_tls: mount.has("tls"),
-        has_identity: mount.has("iam"),
-        access_point,
-    };
+    let request = request(scene, access_point);
     let ruling = policy.rule_on(MOUNT, &request);
     Ok(vec![match ruling.verdict(&request) {
         Verdict::Yes => admitted(&policy, &request),
         Verdict::Unknown => in_doubt(&ruling, &request),
         Verdict::No => refused(scene, &policy, &ruling, &request)?,
     }])
+}
+
+fn request<'a>(scene: &'a Scene, access_point: Option<&'a str>) -> Request<'a> {
+    Request {
+        service: scene.storage.kind.service().row().api,
+        file_system: &scene.storage.arn,
+        has_mount_target_key: scene.mounting.has_mount_target_key,
+        has_tls: scene.mount.has("tls"),
+        has_identity: scene.mount.has("iam"),
+        access_point,
+    }
+}
+
+/// Whether a client that reaches the storage gets in, if it chooses its own mount options and access point.
+pub fn admits_somebody(scene: &Scene) -> Known<Verdict> {
+    if scene.mounting.access != Access::Policy {
+        return Ok(Verdict::Yes);
+    }
+    let Some(text) = scene.inventory.policy(&scene.question.resource)? else {
+        return Ok(Verdict::Yes);
+    };
+    let Ok(policy) = Policy::parse(text) else {
+        return Ok(Verdict::Unknown);
+    };
+    let access_points = scene.shares()?.into_iter().map(|share| Some(&*share.arn));
+    let mut requests = Vec::new();
+    for access_point in access_points.chain([None]) {
+        let usual = request(scene, access_point);
+        let signed = Request {
+            has_identity: true,
+            ..usual.clone()
+        };
+        // The option iam and access points work only with TLS.
+        let in_plain_text = Request {
+            has_tls: usual.has_identity || access_point.is_some(),
+            ..usual.clone()
+        };
+        requests.extend([usual, signed, in_plain_text]);
+    }
+    let verdict = |request: &Request| policy.rule_on(MOUNT, request).verdict(request);
+    Ok(Verdict::any(requests.iter().map(verdict)))
 }
 
 fn admitted(policy: &Policy, request: &Request) -> Finding {

@@ -217,7 +217,7 @@ impl<'a, 'sink, P: Provider> Crew<'a, 'sink, P> {
 
     /// Works on the storage that the news concerns. If there is none, the news gets an outcome of its own.
     async fn work_on_news(&self, position: usize, news: News, origin: Origin) {
-        let mut problem = Some(news::dismissal(&news));
+        let mut problem = Some(news::dismissal(&self.provider, &news));
         if let Some(intent) = news::intent(&self.provider, &news) {
             let found = news::concerned(&self.provider, &news).await;
             problem =

@@ -40,13 +40,17 @@ impl Journal {
             journal.note_accepted(&step.effect);
         }
         journal.warn(&plan.warnings);
-        journal.into_outcome(run, plan.problems, blank)
+        Outcome {
+            contested: plan.contested,
+            ..journal.into_outcome(run, plan.problems, blank)
+        }
     }
 
     pub fn note_plan(&mut self, plan: &Plan) {
         let earlier = std::mem::replace(&mut self.particulars, plan.particulars.clone());
         self.particulars.names.extend(earlier.names);
         self.particulars.cause = self.particulars.cause.take().or(earlier.cause);
+        self.particulars.notice = self.particulars.notice.take().or(earlier.notice);
     }
 
     pub fn note_accepted(&mut self, effect: &Effect) {
@@ -205,6 +209,9 @@ impl Journal {
         {
             message.push_str(&format!(", since {cause}"));
         }
+        let notice = self.particulars.notice.take();
+        let notice = notice.filter(|_| status == Status::Changed);
+        message.extend(notice.iter().map(|notice| format!("; {notice}")));
         // That one owner has nothing to do is no reason to call the others' work skipped.
         if self.particulars.serves_an_owner || status != Status::Unchanged {
             for skip in
@@ -233,6 +240,7 @@ impl Journal {
             names: self.particulars.names,
             released_for: self.particulars.released_for,
             recorded: self.particulars.recorded,
+            has_notice: notice.is_some(),
             ..blank.done(status, message)
         };
         let Some(mut problem) = Problem::worst(problems) else {

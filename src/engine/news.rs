@@ -8,7 +8,7 @@ use super::work::Cursor;
 use crate::core::error::{CloudError, if_found};
 use crate::core::ids::ResourceRef;
 use crate::core::inventory::Inventory;
-use crate::core::kinds::Category;
+use crate::core::kinds::{Category, Cloud};
 use crate::core::life::{Ending, News};
 use crate::core::outcome::{Problem, Reason};
 use crate::core::policy::WhenClusterGone;
@@ -99,12 +99,16 @@ pub fn intent(provider: &impl Provider, news: &News) -> Option<Intent> {
 }
 
 /// The outcome of news that gives no storage anything to do.
-pub fn dismissal(news: &News) -> Problem {
+pub fn dismissal(provider: &impl Provider, news: &News) -> Problem {
     match news {
         News::Created(_) => Reason::IrrelevantEvent
             .because("a cluster was created, and no automatic release ends with that"),
         News::Ending(Ending::Deleted(name, _)) => Reason::IrrelevantEvent
             .because(format!("{name} is being deleted, and that releases nothing here")),
+        // OCI's event does not say whether the deletion failed.
+        News::Ending(Ending::GroupInUse(group)) if provider.outcome(None).cloud == Cloud::Oci => {
+            Reason::IrrelevantEvent.because(format!("deleting {group} releases nothing here"))
+        }
         News::Ending(Ending::GroupInUse(group)) => Reason::FailedCall.because(format!(
             "{group} could not be deleted, and that releases nothing here: `mountlink explain {group}` shows what uses it"
         )),

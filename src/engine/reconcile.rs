@@ -69,6 +69,7 @@ impl<'a, P: Provider> Reconciler<'a, P> {
             write: run.write,
             is_swept: self.is_swept,
             advises: run.advises,
+            follows_update: self.origin.is_update,
             callers: &self.origin.callers,
             created: if run.is_fresh(self.origin.time) {
                 &self.origin.created
@@ -209,7 +210,10 @@ impl<'a, P: Provider> Reconciler<'a, P> {
                 continue;
             }
             journal.warn(&plan.warnings);
-            return self.report(journal, plan.problems, halts);
+            return Outcome {
+                contested: plan.contested,
+                ..self.report(journal, plan.problems, halts)
+            };
         }
     }
 

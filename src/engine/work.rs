@@ -89,6 +89,8 @@ pub struct Origin {
     pub callers: Vec<Caller>,
     /// The mount targets, access points and exports that they say exist.
     pub created: Vec<String>,
+    /// Whether one is of an update that could have replaced the groups and the record together, as OCI's can.
+    pub is_update: bool,
 }
 
 impl Origin {
@@ -96,6 +98,7 @@ impl Origin {
     pub fn absorb(&mut self, other: Self) {
         self.time = self.time.max(other.time);
         self.created.extend(other.created);
+        self.is_update |= other.is_update;
         for caller in other.callers {
             if !self.callers.contains(&caller) {
                 self.callers.push(caller);

@@ -21,7 +21,7 @@ use crate::core::outcome::Problem;
 use crate::core::request::Request;
 use crate::core::resources::{State, Storage};
 use crate::core::topology::Region;
-use crate::diagnosis::audit::{self, Report};
+use crate::diagnosis::audit::{self, report::Report};
 use crate::diagnosis::roster::Roster;
 use crate::engine::Provider;
 use crate::engine::gather::{gather, gather_with};

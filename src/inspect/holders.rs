@@ -1,6 +1,6 @@
 //! Everything that keeps a group from being deleted.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::stored;
 use crate::aws::{Aws, ec2};
@@ -11,15 +11,7 @@ use crate::core::ports::Ports;
 use crate::core::record::{Entry, Record};
 use crate::core::rule::{Direction, Peer, Protocol};
 use crate::engine::paging::Page;
-use crate::oci::Oci;
-use crate::oci::client::{Api, Call};
-
-const LIST_VNICS: Call = Call {
-    name: "ListNetworkSecurityGroupVnics",
-    api: Api::Network,
-    path: "networkSecurityGroups/{}/vnics",
-    permission: "use network-security-groups",
-};
+use crate::oci::{Oci, occupants};
 
 #[derive(Default)]
 pub struct Blockers {
@@ -146,12 +138,6 @@ async fn other_networks(aws: &Aws, id: &GroupId) -> Result<Vec<String>, CloudErr
 
 /// On OCI only members stand in the way: a rule that names a deleted group just stops applying.
 pub async fn on_oci(oci: &Oci, group: &GroupId) -> Result<Blockers, Problem> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Member {
-        vnic_id: EndpointId,
-        resource_id: Option<String>,
-    }
     let (all, problems) = stored::all(oci).await;
     if let Some(problem) = Problem::worst(problems) {
         return Err(problem);
@@ -169,7 +155,7 @@ pub async fn on_oci(oci: &Oci, group: &GroupId) -> Result<Blockers, Problem> {
         holders: holders.collect(),
         ..Blockers::default()
     };
-    match oci.read_all::<Member>(&LIST_VNICS, group, &[]).await {
+    match occupants::members(oci, group).await {
         Ok(mut members) => {
             members.retain(|member| {
                 !blockers

@@ -204,19 +204,13 @@ pub async fn on_oci(oci: &Oci, clue: &Clue) -> Result<Vec<Found>, Problem> {
         .map_or(Ok(all), Err)
 }
 
-/// The OKE clusters that answer to a name, in any VCN of the compartments around some storage.
-pub async fn oke_clusters(
-    oci: &Oci,
-    around: Option<&Network>,
-    name: &str,
-) -> Result<Vec<Cluster>, CloudError> {
+/// The live OKE clusters in any VCN of the compartments around some storage.
+pub async fn oke_clusters(oci: &Oci, around: Option<&Network>) -> Result<Vec<Cluster>, CloudError> {
     let mut compartments = around
         .map(|network| network.compartments.clone())
         .unwrap_or_default();
     compartments.extend(oci.compartments().into_iter().map(str::to_owned));
-    let mut clusters = oci::network::clusters_in(oci, &compartments, None).await?;
-    clusters.retain(|cluster| cluster.names().contains(&name));
-    Ok(clusters)
+    oci::network::clusters_in(oci, &compartments, None).await
 }
 
 impl fmt::Display for Clue {

@@ -33,6 +33,7 @@ pub fn read(event: &Value) -> Result<Work, EventError> {
     let origin = Origin {
         event_id: id(event),
         time: time(event),
+        is_update: name.contains(".update"),
         ..Origin::default()
     };
     if let Some(news) = news(fields, name, origin.time) {
@@ -69,11 +70,14 @@ pub fn read(event: &Value) -> Result<Work, EventError> {
     })
 }
 
-/// The status of the call, if it failed.
-fn failure(fields: Fields) -> Option<u64> {
+/// Only an Audit record has the status of its call. What an Events rule delivers has none.
+fn status(fields: Fields) -> Option<u64> {
     let status = fields.get("data.response.status")?;
-    let status = status.as_u64().or_else(|| status.as_str()?.parse().ok());
-    status.filter(|status| *status >= 400)
+    status.as_u64().or_else(|| status.as_str()?.parse().ok())
+}
+
+fn failure(fields: Fields) -> Option<u64> {
+    status(fields).filter(|status| *status >= 400)
 }
 
 fn news(fields: Fields, name: &str, time: Option<Timestamp>) -> Option<News> {
@@ -87,8 +91,9 @@ fn news(fields: Fields, name: &str, time: Option<Timestamp>) -> Option<News> {
             Some(News::Ending(Ending::Deleted(ocid.to_owned(), time)))
         }
         // An old ETag is refused with 412 too.
-        ("virtualnetwork.deletenetworksecuritygroup", "networksecuritygroup", Some(409 | 412))
-            if !message.to_ascii_lowercase().contains("etag") =>
+        ("virtualnetwork.deletenetworksecuritygroup", "networksecuritygroup", _)
+            if matches!(status(fields), None | Some(409 | 412))
+                && !message.to_ascii_lowercase().contains("etag") =>
         {
             Some(News::Ending(Ending::GroupInUse(ocid.into())))
         }

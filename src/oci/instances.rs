@@ -9,14 +9,14 @@ use serde::Deserialize;
 use super::Oci;
 use super::client::Call;
 use super::network::{self, network};
-use super::wire::or_empty;
+use super::wire::{Tagged, or_empty};
 use crate::core::error::CloudError;
 use crate::core::ids::{Groups, NodeId, SubnetId};
 use crate::core::topology::Node;
 
-const AT_ONCE: usize = 8;
+pub const AT_ONCE: usize = 8;
 
-const GET_INSTANCE: Call = network("GetInstance", "instances/{}", "read instances");
+pub const GET_INSTANCE: Call = network("GetInstance", "instances/{}", "read instances");
 const LIST_ATTACHMENTS: Call = network(
     "ListVnicAttachments",
     "vnicAttachments",
@@ -26,9 +26,12 @@ const GET_VNIC: Call = network("GetVnic", "vnics/{}", "inspect vnics");
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Instance {
+pub struct Instance {
+    pub id: String,
     compartment_id: String,
-    lifecycle_state: String,
+    pub lifecycle_state: String,
+    #[serde(flatten)]
+    pub tags: Tagged,
 }
 
 #[derive(Deserialize)]
@@ -42,7 +45,7 @@ struct Attachment {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Vnic {
+pub struct Vnic {
     #[serde(default, deserialize_with = "or_empty")]
     is_primary: bool,
     subnet_id: SubnetId,
@@ -53,21 +56,42 @@ struct Vnic {
     nsg_ids: Groups,
 }
 
+impl Vnic {
+    pub fn addresses(&self) -> Vec<IpAddr> {
+        let v6 = self.ipv6_addresses.first().copied();
+        self.private_ip.into_iter().chain(v6).collect()
+    }
+}
+
 pub async fn running(oci: &Oci, ids: &BTreeSet<NodeId>) -> Result<Vec<Node>, CloudError> {
     let reading = stream::iter(ids).map(|id| node(oci, id)).buffered(AT_ONCE);
     let all: Vec<Option<Node>> = reading.try_collect().await?;
     Ok(all.into_iter().flatten().collect())
 }
 
-/// The drivers mount from the primary VNIC. It is the oldest as a rule, and any others are for pods.
 async fn node(oci: &Oci, id: &NodeId) -> Result<Option<Node>, CloudError> {
     let instance: Instance = oci.get(&GET_INSTANCE, id).await?;
     if instance.lifecycle_state != "RUNNING" {
         return Ok(None);
     }
+    let Some(vnic) = primary_vnic(oci, &instance).await? else {
+        return Ok(None);
+    };
+    Ok(Some(Node {
+        id: id.to_string(),
+        network: network::subnet(oci, &vnic.subnet_id).await?.network,
+        addresses: vnic.addresses(),
+        subnet: vnic.subnet_id,
+        groups: vnic.nsg_ids,
+        ..Node::default()
+    }))
+}
+
+/// The drivers mount from the primary VNIC. It is the oldest as a rule, and any others are for pods.
+pub async fn primary_vnic(oci: &Oci, instance: &Instance) -> Result<Option<Vnic>, CloudError> {
     let query = [
         ("compartmentId", instance.compartment_id.as_str()),
-        ("instanceId", id),
+        ("instanceId", &instance.id),
     ];
     let mut attachments: Vec<Attachment> = oci.read_all(&LIST_ATTACHMENTS, "", &query).await?;
     attachments.retain(|it| it.lifecycle_state == "ATTACHED");
@@ -75,15 +99,7 @@ async fn node(oci: &Oci, id: &NodeId) -> Result<Option<Node>, CloudError> {
     for vnic_id in attachments.iter().filter_map(|it| it.vnic_id.as_ref()) {
         let vnic: Vnic = oci.get(&GET_VNIC, vnic_id).await?;
         if vnic.is_primary {
-            let v6 = vnic.ipv6_addresses.first().copied();
-            return Ok(Some(Node {
-                id: id.to_string(),
-                network: network::subnet(oci, &vnic.subnet_id).await?.network,
-                subnet: vnic.subnet_id,
-                addresses: vnic.private_ip.into_iter().chain(v6).collect(),
-                groups: vnic.nsg_ids,
-                ..Node::default()
-            }));
+            return Ok(Some(vnic));
         }
     }
     Ok(None)

@@ -2,6 +2,7 @@
 
 pub mod auth;
 pub mod client;
+pub mod compartments;
 mod error;
 pub mod event;
 pub mod function;
@@ -9,6 +10,7 @@ mod instance_principal;
 mod instances;
 mod key;
 pub mod network;
+pub mod occupants;
 mod profile;
 mod provider;
 pub mod reference;

@@ -14,6 +14,7 @@ use crate::core::life::{Existence, Recorded};
 use crate::core::owner::is_state_id;
 use crate::core::resources::{Group, Network, Subnet};
 use crate::core::rule::{ALL_PORTS, Direction, Peer, Protocol, Rule};
+use crate::core::topology::AddressSpace;
 
 pub(super) const fn network(
     name: &'static str,
@@ -28,6 +29,7 @@ pub(super) const fn network(
     }
 }
 pub const GET_SUBNET: Call = network("GetSubnet", "subnets/{}", "inspect subnets");
+pub const GET_VCN: Call = network("GetVcn", "vcns/{}", "inspect vcns");
 const GET_SECURITY_LIST: Call = network(
     "GetSecurityList",
     "securityLists/{}",
@@ -90,6 +92,32 @@ pub async fn subnet(oci: &Oci, id: &str) -> Result<Subnet, CloudError> {
     })
 }
 
+pub async fn address_space(oci: &Oci, id: &NetworkId) -> Result<AddressSpace, CloudError> {
+    #[derive(Default, Deserialize)]
+    #[serde(rename_all = "camelCase", default)]
+    struct Vcn {
+        #[serde(deserialize_with = "or_empty")]
+        cidr_blocks: Vec<ipnet::IpNet>,
+        #[serde(deserialize_with = "or_empty")]
+        ipv6_cidr_blocks: Vec<ipnet::IpNet>,
+        #[serde(deserialize_with = "or_empty")]
+        ipv6_private_cidr_blocks: Vec<ipnet::IpNet>,
+        #[serde(deserialize_with = "or_empty")]
+        byoipv6_cidr_blocks: Vec<ipnet::IpNet>,
+    }
+    let vcn: Vcn = oci.get(&GET_VCN, id).await?;
+    let blocks = [
+        vcn.cidr_blocks,
+        vcn.ipv6_cidr_blocks,
+        vcn.ipv6_private_cidr_blocks,
+        vcn.byoipv6_cidr_blocks,
+    ];
+    Ok(AddressSpace {
+        ranges: blocks.concat(),
+        account: None,
+    })
+}
+
 /// A cluster or a network security group.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -124,7 +152,7 @@ impl Named {
             id: self.id.into(),
             name: self.name,
             tags: self.tags.flat(),
-            rules: None,
+            ..Group::default()
         }
     }
 }
@@ -141,13 +169,28 @@ pub async fn clusters_in(
 ) -> Result<Vec<Cluster>, CloudError> {
     let mut clusters = Vec::new();
     for compartment in compartments {
-        let listed: Vec<Named> = oci
-            .read_all(&LIST_CLUSTERS, "", &[("compartmentId", compartment)])
-            .await?;
-        let live = listed.into_iter().filter(|cluster| cluster.is_live_in(vcn));
-        clusters.extend(live.map(|found| Cluster::Oke(found.into_cluster(compartment))));
+        let listed = clusters_by_vcn(oci, compartment).await?.into_iter();
+        let wanted = listed.filter(|(own, _)| vcn.is_none_or(|vcn| vcn == &**own));
+        clusters.extend(wanted.map(|(_, cluster)| cluster));
     }
     Ok(clusters)
+}
+
+/// The live clusters of one compartment, each with its VCN.
+pub async fn clusters_by_vcn(
+    oci: &Oci,
+    compartment: &str,
+) -> Result<Vec<(NetworkId, Cluster)>, CloudError> {
+    let query = [("compartmentId", compartment)];
+    let listed: Vec<Named> = oci.read_all(&LIST_CLUSTERS, "", &query).await?;
+    let live = listed
+        .into_iter()
+        .filter(|cluster| cluster.is_live_in(None));
+    let with_vcn = |mut found: Named| {
+        let vcn = found.vcn_id.take().unwrap_or_default();
+        (vcn.into(), Cluster::Oke(found.into_cluster(compartment)))
+    };
+    Ok(live.map(with_vcn).collect())
 }
 
 /// The cluster that a record names, in whatever state, if it is listed.

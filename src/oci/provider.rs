@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::storage::{self, Calls, Described};
-use super::{Oci, event, instances, network, topology};
+use super::{Oci, compartments, event, instances, network, occupants, topology};
 use crate::core::cluster::Cluster;
 use crate::core::error::CloudError;
 use crate::core::ids::{JobId, ResourceRef};
@@ -144,6 +144,16 @@ impl Provider for Oci {
                     topology::remaining_pools(self, &cluster, &key.compartments).await?,
                 )
             }
+            Need::Occupants(place) => {
+                Fact::Occupants(place.clone(), occupants::of(self, place).await?)
+            }
+            Need::AddressSpace(id) => {
+                Fact::AddressSpace(id.clone(), network::address_space(self, id).await?)
+            }
+            Need::TenancyClusters(region) => Fact::TenancyClusters(
+                region.clone(),
+                compartments::search_for_clusters(self).await?,
+            ),
             Need::AllClusters(region) => Fact::AllClusters(
                 region.clone(),
                 network::clusters_in(self, &self.cluster_compartments(), None).await?,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -42,7 +43,7 @@ impl World {
     pub fn parse(text: &str) -> Result<Self, String> {
         let world: Self = input::yaml::<Option<Self>>(text)
             .map_err(|error| error.to_string())?
-            .unwrap_or_default();
+            .ok_or("it is empty, as a snapshot that failed leaves it; for a world with nothing in it, write {}")?;
         world.check()?;
         let mut later = None;
         for (number, step) in (1..).zip(&world.script) {
@@ -91,6 +92,20 @@ impl World {
         used.into_iter()
             .find(|(_, used)| *used)
             .map(|(cloud, _)| cloud)
+    }
+}
+
+/// The /16 around an IPv4 subnet, which is the most that a VPC's or a VCN's block can be, unless another network uses
+/// some of that.
+pub fn widest_block(subnet: IpNet, taken: &[IpNet]) -> IpNet {
+    let block = IpNet::new_assert(subnet.addr(), subnet.prefix_len().min(16)).trunc();
+    let is_free = !taken
+        .iter()
+        .any(|other| block.contains(other) || other.contains(&block));
+    if subnet.addr().is_ipv4() && is_free {
+        block
+    } else {
+        subnet
     }
 }
 

@@ -50,6 +50,7 @@ breaches! {
     LiveClusterReleased,
     GoneClusterKept,
     AccessNotGivenBack,
+    CoOwnerCutOff,
 }
 
 /// A write of mountlink's that the cloud carried out.
@@ -71,16 +72,33 @@ struct Read {
     answered: Option<Timestamp>,
 }
 
+/// What a run of mountlink is for.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Purpose {
+    #[default]
+    Attach,
+    /// A person's release, for every owner.
+    ReleaseForAll,
+    /// A person's release, for `prod`.
+    ReleaseForProd,
+    /// A release because of an event.
+    Teardown,
+}
+
 /// What the checker knows of one run of mountlink.
 #[derive(Default)]
 struct Actor {
-    is_release: bool,
-    /// Whether it releases because of an event, and not for a person.
-    is_automatic: bool,
+    purpose: Purpose,
+    /// The oldest state that its reads of the storage's own tags may show.
+    first_moment: Moment,
     /// The phase of `prod` that the oldest of its reads may show.
     first_phase: Phase,
-    /// Whether a call of its failed, or showed an old state out of turn.
-    is_troubled: bool,
+    /// Whether a read has shown it `prod` as alive.
+    saw_prod_alive: bool,
+    /// Whether it sent a write, and never learnt what became of it.
+    has_unanswered_write: bool,
+    /// Whether it came to its end, with nothing left for another delivery.
+    has_finished: bool,
     last_read: BTreeMap<String, Read>,
     /// Attachments and removals that it was told had succeeded.
     accepted: BTreeSet<Place>,
@@ -91,6 +109,12 @@ struct Actor {
     seen_removed: BTreeSet<Place>,
 }
 
+impl Actor {
+    fn is_release(&self) -> bool {
+        self.purpose != Purpose::Attach
+    }
+}
+
 pub struct Checker {
     setup: Setup,
     /// Every state that the world has had, with the time at which it began.
@@ -99,8 +123,8 @@ pub struct Checker {
     actors: Vec<Actor>,
     pub lifeline: Lifeline,
     pub breaches: Vec<(Breach, String)>,
-    /// How often each excuse was used.
-    pub excused: BTreeMap<&'static str, usize>,
+    /// How often each excuse was used, and each thing happened that the stories must have.
+    pub counts: BTreeMap<&'static str, usize>,
 }
 
 impl Checker {
@@ -113,7 +137,7 @@ impl Checker {
             actors: Vec::new(),
             lifeline: Lifeline::default(),
             breaches: Vec::new(),
-            excused: BTreeMap::new(),
+            counts: BTreeMap::new(),
         }
     }
 
@@ -137,23 +161,36 @@ impl Checker {
         self.breaches.push((breach, format!("{what:?}")));
     }
 
-    fn excuse(&mut self, what: &'static str) {
-        *self.excused.entry(what).or_default() += 1;
+    fn count(&mut self, what: &'static str) {
+        *self.counts.entry(what).or_default() += 1;
+    }
+
+    /// Every excuse goes through here. On OCI, whose write is conditional, it is the breach that it would have excused.
+    fn excuse(&mut self, what: &'static str, breach: Breach) {
+        if self.setup.is_aws() {
+            self.count(what);
+        } else {
+            self.breach(breach, what);
+        }
     }
 
     /// `since` is the oldest time that a read of its may show.
-    pub fn new_actor(&mut self, is_release: bool, is_automatic: bool, since: Timestamp) -> usize {
+    pub fn new_actor(&mut self, purpose: Purpose, since: Timestamp) -> usize {
         self.actors.push(Actor {
-            is_release,
-            is_automatic,
+            purpose,
+            first_moment: self.moment_at(since),
             first_phase: self.lifeline.at(since),
             ..Actor::default()
         });
         self.actors.len() - 1
     }
 
-    pub fn troubled(&mut self, actor: usize) {
-        self.actors[actor].is_troubled = true;
+    pub fn left_unanswered(&mut self, actor: usize) {
+        self.actors[actor].has_unanswered_write = true;
+    }
+
+    pub fn read_cluster(&mut self, actor: usize, shown: Phase) {
+        self.actors[actor].saw_prod_alive |= shown == Phase::Alive;
     }
 
     pub fn read(&mut self, actor: usize, endpoint: &str, shown: Moment, time: Timestamp) {
@@ -187,9 +224,10 @@ impl Checker {
             let may_be_blind = self.setup.is_aws() && (is_at_once || !write.has_list);
             // Any other write is judged as if its writer had known the truth.
             let basis = if may_be_blind { shown } else { self.latest() };
-            if self.actors[write.actor].is_automatic {
+            if self.actors[write.actor].purpose == Purpose::Teardown {
                 self.judge_teardown(write.actor, endpoint, basis, &after);
             }
+            self.judge_co_owner(write.actor, endpoint, &after);
             for place in self.now().beyond(&after) {
                 self.judge_removal(write.actor, &place, basis, &after);
             }
@@ -235,11 +273,14 @@ impl Checker {
             if known.recorded(place) == Some(Recorded::Held) {
                 self.actors[actor].seen_removed.insert(place.clone());
             }
-            self.excuse(if is_foreign {
-                "foreign groups lost to a blind write"
+            if is_foreign {
+                self.excuse(
+                    "foreign groups lost to a blind write",
+                    Breach::ForeignGroupLost,
+                );
             } else {
-                "own groups lost to a blind write"
-            });
+                self.excuse("own groups lost to a blind write", Breach::OwnGroupRemoved);
+            }
             self.ledger
                 .begin(place, Note::Overwritten { by: actor }, now + 1);
             return;
@@ -252,10 +293,13 @@ impl Checker {
             .any(|picture| picture.recorded(place) == Some(Recorded::Released));
         if !is_ours {
             self.breach(Breach::ForeignGroupLost, place);
-        } else if !(self.actors[actor].is_release && is_released) {
+        } else if !(self.actors[actor].is_release() && is_released) {
             self.breach(Breach::OwnGroupRemoved, place);
         } else if after.recorded(place) != Some(Recorded::Released) {
-            self.excuse("groups released just as another owner came");
+            self.excuse(
+                "groups released just as another owner came",
+                Breach::CoOwnerCutOff,
+            );
             self.ledger
                 .begin(place, Note::Overwritten { by: actor }, now + 1);
         }
@@ -264,11 +308,14 @@ impl Checker {
     fn judge_attachment(&mut self, actor: usize, place: &Place, basis: Moment, after: &Picture) {
         let next = self.latest() + 1;
         if self.picture(basis).has(place) {
-            self.excuse("removed groups restored by a blind write");
+            self.excuse(
+                "removed groups restored by a blind write",
+                Breach::FoughtARemoval,
+            );
             self.ledger.begin(place, Note::Restored, next);
             return;
         }
-        if self.actors[actor].is_release || !self.setup.chosen(after).contains(&place.1) {
+        if self.actors[actor].is_release() || !self.setup.chosen(after).contains(&place.1) {
             self.breach(Breach::UnchosenGroup, place);
         } else if after.recorded(place).is_none() {
             self.breach(Breach::AttachedBeforeRecord, place);
@@ -282,10 +329,12 @@ impl Checker {
             .held_at(place, basis, |note| note == Note::ReleasedWhileGone)
         {
             if self.lifeline.now() == Phase::Rebuilt || self.is_shared_with_dev(place, after) {
-                self.excuse("groups given back");
-            } else if self.actors[actor].is_troubled && self.actors[actor].first_phase < Phase::Gone
-            {
-                self.excuse("groups given back on an old read of the cluster");
+                self.count("groups given back");
+            } else if self.actors[actor].saw_prod_alive {
+                self.excuse(
+                    "groups given back on an old read of the cluster",
+                    Breach::ReleasedGroupPutBack,
+                );
             } else {
                 self.breach(Breach::ReleasedGroupPutBack, place);
             }
@@ -294,7 +343,10 @@ impl Checker {
             .held_at(place, basis, |note| note == Note::Contested)
         {
             if self.may_have_overwritten(actor, place) {
-                self.excuse("removals taken for the run's own overwrite");
+                self.excuse(
+                    "removals taken for the run's own overwrite",
+                    Breach::FoughtARemoval,
+                );
             } else {
                 self.breach(Breach::FoughtARemoval, place);
             }
@@ -313,8 +365,7 @@ impl Checker {
             .replaced
             .get(&place.0)
             .map(|moment| self.picture(*moment));
-        self.setup.is_aws()
-            && before.is_some_and(|before| before.recorded(place) != Some(Recorded::Held))
+        before.is_some_and(|before| before.recorded(place) != Some(Recorded::Held))
     }
 
     /// Notes what a write does to the records that later runs go by.
@@ -347,7 +398,10 @@ impl Checker {
                 && is != was
                 && self.lifeline.now() >= Phase::Gone
             {
-                self.excuse("groups recorded just as a teardown detached them");
+                self.excuse(
+                    "groups recorded just as a teardown detached them",
+                    Breach::FalseContested,
+                );
                 self.ledger.begin(&place, Note::RecordedLate, next);
             }
             // Any run may finish the repair that this one declares.
@@ -358,12 +412,15 @@ impl Checker {
                 && is == Some(Recorded::Pending)
                 && self.may_have_overwritten(actor, &place)
             {
-                self.excuse("removals taken for the run's own overwrite");
+                self.excuse(
+                    "removals taken for the run's own overwrite",
+                    Breach::FoughtARemoval,
+                );
                 self.ledger
                     .end(&place, next, |note| note == Note::Contested);
             }
             let is_unseen = after.has(&place) && !self.picture(basis).has(&place);
-            if self.actors[actor].is_release && is_unseen && is == Some(Recorded::Released) {
+            if self.actors[actor].is_release() && is_unseen && is == Some(Recorded::Released) {
                 self.ledger.begin(&place, Note::MissedByRelease, next);
             }
         }
@@ -423,7 +480,9 @@ impl Checker {
 
     /// Holds the outcome of a run that was not cut off against what the run did and saw.
     pub fn reported(&mut self, actor: usize, outcome: &Outcome) {
-        for place in self.called_contested(&outcome.message) {
+        self.actors[actor].has_finished = !outcome.is_unfinished();
+        for (endpoint, group) in &outcome.contested {
+            let place = (endpoint.to_string(), group.to_string());
             let shown = self.actors[actor].last_read[&place.0].shown;
             if !self.ledger.held_at(&place, shown, |note| {
                 matches!(
@@ -438,8 +497,8 @@ impl Checker {
         let Actor {
             accepted,
             replaced,
-            is_release,
-            is_troubled,
+            purpose,
+            has_unanswered_write,
             ..
         } = &self.actors[actor];
         let listed = |change: &Change| match change {
@@ -450,14 +509,15 @@ impl Checker {
         let hides = accepted
             .iter()
             .any(|(endpoint, _)| !listed.contains(endpoint));
-        // A run that got no answer takes another's equal write for its own.
-        let invents = !is_troubled
-            && listed
-                .iter()
-                .any(|endpoint| !replaced.contains_key(endpoint));
-        let must_repair = !is_release && !is_troubled && outcome.status == Status::Changed;
-        if hides || invents {
+        let invents = listed
+            .iter()
+            .any(|endpoint| !replaced.contains_key(endpoint));
+        let must_repair = *purpose == Purpose::Attach && outcome.status == Status::Changed;
+        if hides || (invents && !has_unanswered_write) {
             self.breach(Breach::ChangeMisreported, &outcome.message);
+        } else if invents {
+            // No cloud says who made a change, so a conditional write is no help here.
+            self.count("unanswered writes that another run's equal write passed for");
         }
         for place in self.ledger.places_with(Note::Overwritten { by: actor }) {
             if !(must_repair && self.now().recorded(&place).is_some() && self.is_due(&place)) {
@@ -465,31 +525,26 @@ impl Checker {
             }
             let last_shown = self.actors[actor].last_read[&place.0].shown;
             if self.actors[actor].seen_removed.contains(&place) {
-                self.excuse("overwritten groups that the run had seen removed");
+                self.excuse(
+                    "overwritten groups that the run had seen removed",
+                    Breach::OverwrittenGroupNotPutBack,
+                );
             } else if self.picture(last_shown).has(&place) {
-                self.excuse("overwritten groups that the run's last read still showed");
+                self.excuse(
+                    "overwritten groups that the run's last read still showed",
+                    Breach::OverwrittenGroupNotPutBack,
+                );
             } else {
                 self.breach(Breach::OverwrittenGroupNotPutBack, place);
             }
         }
     }
 
-    /// The places that a message says somebody emptied.
-    fn called_contested(&self, message: &str) -> Vec<Place> {
-        let mut places = Vec::new();
-        for sentence in message.split("somebody removed ").skip(1) {
-            let (named, advice) = sentence.split_once(": ").unwrap();
-            let group = advice
-                .split_once("--group ")
-                .unwrap()
-                .1
-                .split('`')
-                .next()
-                .unwrap();
-            let endpoints = self.now().endpoints.keys().filter(|id| named.contains(*id));
-            places.extend(endpoints.map(|id| (id.clone(), group.to_owned())));
-        }
-        places
+    /// Whether an actor ran to its end, and was then shown that a group is attached against its record.
+    fn could_have_noticed(&self, actor: usize, place: &Place) -> bool {
+        let actor = &self.actors[actor];
+        let shown = self.picture(actor.last_read[&place.0].shown);
+        actor.has_finished && shown.has(place) && shown.recorded(place) == Some(Recorded::Released)
     }
 
     /// Whether a chosen group belongs on an endpoint: there is room, and no endpoint's record holds it back.
@@ -523,13 +578,16 @@ impl Checker {
             let came_late = self
                 .ledger
                 .held_at(&place, self.latest(), |note| match note {
-                    Note::AttachedLate { by } => self.actors[by].is_troubled,
+                    Note::AttachedLate { by } => !self.could_have_noticed(by, &place),
                     _ => note == Note::MissedByRelease,
                 });
             let breach = match (now.has(&place), now.recorded(&place)) {
                 (true, Some(Recorded::Pending)) => Breach::LeftPending,
                 (true, Some(Recorded::Released)) if came_late => {
-                    self.excuse("released groups left attached by a late list");
+                    self.excuse(
+                        "released groups left attached by a late list",
+                        Breach::ReleasedButAttached,
+                    );
                     continue;
                 }
                 // Nobody finishes an automatic release once its cluster is back.
@@ -537,6 +595,10 @@ impl Checker {
                     if now.has_automatic_release(&place)
                         && self.lifeline.now() == Phase::Rebuilt =>
                 {
+                    self.excuse(
+                        "releases left unfinished as the cluster came back",
+                        Breach::ReleasedButAttached,
+                    );
                     continue;
                 }
                 // It is for the late owner to release, and each of that owner's runs warns of it.
@@ -544,12 +606,18 @@ impl Checker {
                     if self.lifeline.now() >= Phase::Gone
                         && self.is_shared_with_dev(&place, &now) =>
                 {
-                    self.excuse("releases left unfinished as another owner came");
+                    self.excuse(
+                        "releases left unfinished as another owner came",
+                        Breach::ReleasedButAttached,
+                    );
                     continue;
                 }
                 (true, Some(Recorded::Released)) if is_ours => Breach::ReleasedButAttached,
                 (true, None) if came_late && self.lifeline.now() == Phase::Rebuilt => {
-                    self.excuse("released groups left attached by a late list");
+                    self.excuse(
+                        "released groups left attached by a late list",
+                        Breach::RecordLost,
+                    );
                     continue;
                 }
                 (true, None) if is_ours => Breach::RecordLost,

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::ledger::Moment;
+use super::life::Disguise::{self, InAnotherAccount, InAnotherCase, Untagged, WithAnotherTagValue};
 use super::life::{Phase, REBUILT};
 use super::picture::{Holding, Picture};
 use super::plant::Planted;
@@ -20,6 +21,7 @@ use crate::core::life::{Ending, Existence, News, Recorded};
 use crate::core::outcome::Outcome;
 use crate::core::plan::Operation;
 use crate::core::resources::{Endpoint, EndpointRef, Endpoints, Group, State, Storage, Subnet};
+use crate::core::topology::{AddressSpace, Occupant};
 use crate::engine::provider::{Listing, unsupported};
 use crate::engine::work::{Alias, Cursor, Target, Work};
 use crate::engine::{Provider, Run};
@@ -65,18 +67,50 @@ impl Memory {
             Phase::Rebuilt if !self.setup.is_aws() && !key.label.answers_to(REBUILT) => Phase::Gone,
             phase => phase,
         };
+        if matches!(need, Need::Existence(_) | Need::RemainingNodes(_)) {
+            stage.showed_cluster(call);
+        }
+        let disguise_of = |key: &Recorded| {
+            let is_prod = key.label.name() == "prod";
+            let has_begun = |disguise: &Disguise| phase >= disguise.last_phase();
+            self.setup.disguise.filter(|it| is_prod && has_begun(it))
+        };
         let fact = match need {
             Need::Existence(key) => Fact::Existence(
                 key.clone(),
-                match phase_of(key) {
-                    Phase::Alive | Phase::Rebuilt => Existence::Exists(None),
-                    Phase::Gone if self.setup.is_aws() => Existence::Unlisted,
-                    Phase::Draining | Phase::Gone => Existence::Deleted,
+                match (disguise_of(key), phase_of(key)) {
+                    (Some(InAnotherAccount | WithAnotherTagValue | Untagged), _) => {
+                        Existence::Unlisted
+                    }
+                    (_, Phase::Alive | Phase::Rebuilt) => Existence::Exists(None),
+                    (_, Phase::Gone) if self.setup.is_aws() => Existence::Unlisted,
+                    (_, Phase::Draining | Phase::Gone) => Existence::Deleted,
                 },
             ),
             Need::RemainingNodes(key) => {
-                Fact::RemainingNodes(key.clone(), usize::from(phase_of(key) != Phase::Gone))
+                let is_counted = matches!(
+                    disguise_of(key),
+                    None | Some(WithAnotherTagValue | InAnotherCase)
+                );
+                Fact::RemainingNodes(
+                    key.clone(),
+                    usize::from(is_counted && phase_of(key) != Phase::Gone),
+                )
             }
+            Need::Occupants(place) => {
+                let node = Occupant {
+                    id: "node".to_owned(),
+                    clusters: Vec::new(),
+                    ranges: address_space().ranges,
+                };
+                let is_shown = match self.setup.disguise {
+                    None => self.setup.is_aws() && phase != Phase::Gone,
+                    Some(disguise) => disguise != InAnotherAccount,
+                };
+                let is_shown = is_shown && self.planted.borrow().sees_what_is_admitted();
+                Fact::Occupants(place.clone(), Vec::from_iter(is_shown.then_some(node)))
+            }
+            Need::AddressSpace(id) => Fact::AddressSpace(id.clone(), address_space()),
             Need::Storage(_) | Need::Tags(_) | Need::Endpoints(_) | Need::Endpoint(_) => {
                 return self.describe(stage, call, need);
             }
@@ -118,7 +152,11 @@ impl Memory {
             self.planted.borrow().misread_clusters(clusters),
         )]
         .into();
+        let is_foreign = self.setup.disguise == Some(InAnotherAccount)
+            && self.planted.borrow().sees_what_is_admitted();
+        let peer = is_foreign.then(|| ("sg-theirs".into(), "theirs".to_owned()));
         Group {
+            peer_accounts: peer.into_iter().collect(),
             id: self.setup.group(name).into(),
             name: name.into(),
             tags,
@@ -139,7 +177,8 @@ impl Memory {
                 ..Storage::new(&resource.id, self.setup.kind)
             };
             facts.add(Fact::Storage(resource.clone(), storage));
-            facts.add(Fact::Tags(resource.clone(), picture.storage_tags().clone()));
+            let tags = self.planted.borrow().misread_owners(picture.storage_tags());
+            facts.add(Fact::Tags(resource.clone(), tags));
         }
         if !is_aws || is_about_endpoints {
             let mut found = Vec::new();
@@ -182,6 +221,14 @@ impl Memory {
             version: (!self.setup.is_aws()).then(|| moment.to_string()),
             record: Default::default(),
         }
+    }
+}
+
+/// Just what every group admits.
+fn address_space() -> AddressSpace {
+    AddressSpace {
+        ranges: Vec::from_iter(admitting_all().peer.range()),
+        account: None,
     }
 }
 
@@ -276,7 +323,7 @@ impl Provider for Memory {
             return Ok(Listing::default());
         }
         Ok(Listing {
-            inventory: self.read("list", &Need::Storage(resource.clone())).await?,
+            inventory: self.read("List", &Need::Storage(resource.clone())).await?,
             ..Listing::of([resource])
         })
     }
@@ -286,7 +333,7 @@ impl Provider for Memory {
     }
 
     async fn observe(&self, need: &Need, _: &Inventory) -> Result<Inventory, CloudError> {
-        self.read("read", need).await
+        self.read("Get", need).await
     }
 
     async fn execute(&self, operation: &Operation) -> Result<Option<JobId>, CloudError> {

@@ -146,6 +146,19 @@ fn the_promises_hold_through_a_teardown_and_a_rebuild() {
     }
 }
 
+fn in_disguise(telling: Telling) -> Telling {
+    Telling {
+        is_disguised: true,
+        ..with_teardown(telling)
+    }
+}
+
+#[test]
+fn a_live_cluster_that_its_service_does_not_show_keeps_its_groups() {
+    let disguised = |seed, telling| in_memory(seed, in_disguise(telling));
+    assert!(hold_to_promises(seeds_or(0..300), disguised)["kept in doubt"] > 0);
+}
+
 /// Each of these limits is in `docs/architecture.md`, and takes hundreds of thousands of seeds to meet.
 #[test]
 fn the_rarest_races_end_within_the_stated_limits() {
@@ -198,6 +211,8 @@ fn the_promises_hold_on_the_wire() {
     assert!(hold_to_promises(seeds_or(0..150), on_the_wire)["writes"] > 0);
     let torn_down = |seed, telling| on_the_wire(seed, with_teardown(telling));
     assert!(hold_to_promises(seeds_or(0..45), torn_down)["automatic removals"] > 0);
+    let disguised = |seed, telling| on_the_wire(seed, in_disguise(telling));
+    assert!(hold_to_promises(seeds_or(0..24), disguised)["kept in doubt"] > 0);
 }
 
 #[test]
@@ -227,7 +242,7 @@ fn a_run_that_is_cut_at_any_call_is_finished_by_the_next() {
                 Telling {
                     cut_at: Some((call, when)),
                     traced: true,
-                    has_teardown: false,
+                    ..Telling::default()
                 },
             )
         });
@@ -258,6 +273,7 @@ fn each_kind_of_breach_has_a_planted_fault_that_trips_it() {
         let trips = |seed: &u64| {
             let telling = Telling {
                 has_teardown: plant.needs_teardown(),
+                is_disguised: plant == Plant::OverlooksWhatIsAdmitted,
                 ..Telling::default()
             };
             let story = tell(&InMemory(Some(plant)), *seed, telling);

@@ -52,11 +52,15 @@ pub enum Plant {
     MissesTheDeletion,
     /// A cluster that was built again seems to be gone still.
     MissesTheRebuild,
+    /// A group seems to admit nothing that runs, and no other account.
+    OverlooksWhatIsAdmitted,
+    /// The owner tag seems to name only `prod`.
+    OverlooksCoOwners,
 }
 
 impl Plant {
     /// Each with the breach that it must be caught as.
-    pub const ALL: [(Self, Breach); 22] = [
+    pub const ALL: [(Self, Breach); 24] = [
         (Self::ReplacesTags, Breach::ForeignTagLost),
         (Self::ReplacesForUnion, Breach::ForeignGroupLost),
         (Self::SkipsTheCheck, Breach::ForeignGroupLost),
@@ -79,13 +83,19 @@ impl Plant {
         (Self::BelievesTheEvent, Breach::LiveClusterReleased),
         (Self::MissesTheDeletion, Breach::GoneClusterKept),
         (Self::MissesTheRebuild, Breach::AccessNotGivenBack),
+        (Self::OverlooksWhatIsAdmitted, Breach::LiveClusterReleased),
+        (Self::OverlooksCoOwners, Breach::CoOwnerCutOff),
     ];
 
     pub fn needs_teardown(self) -> bool {
         use Plant::*;
         matches!(
             self,
-            OverlooksNodes | BelievesTheEvent | MissesTheDeletion | MissesTheRebuild
+            OverlooksNodes
+                | BelievesTheEvent
+                | MissesTheDeletion
+                | MissesTheRebuild
+                | OverlooksWhatIsAdmitted
         )
     }
 }
@@ -119,6 +129,18 @@ impl Planted {
         } else {
             clusters.to_owned()
         }
+    }
+
+    pub fn misread_owners(&self, tags: &Tags) -> Tags {
+        let mut tags = tags.clone();
+        if self.plant == Some(Plant::OverlooksCoOwners) {
+            tags.insert("mountlink:cluster".to_owned(), "prod".to_owned());
+        }
+        tags
+    }
+
+    pub fn sees_what_is_admitted(&self) -> bool {
+        self.plant != Some(Plant::OverlooksWhatIsAdmitted)
     }
 
     pub fn misread_phase(&self, phase: Phase) -> Phase {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::dice::Dice;
+use super::life::Disguise;
 use super::picture::{Holding, Picture};
 use crate::core::ids::{ResourceRef, Tags};
 use crate::core::kinds::{Cloud, Kind};
@@ -29,6 +30,7 @@ pub const GROUPS: [(&str, &str); 8] = [
 #[derive(Clone, Copy)]
 pub struct Setup {
     pub kind: Kind,
+    pub disguise: Option<Disguise>,
 }
 
 impl Setup {
@@ -36,6 +38,7 @@ impl Setup {
         // AWS has the harder job, with no conditional write.
         Self {
             kind: [Kind::Efs, Kind::FsxLustre, Kind::OciMountTarget][seed as usize % 3],
+            disguise: None,
         }
     }
 

@@ -75,6 +75,14 @@ impl Trouble {
     }
 }
 
+/// By the name of a call, in memory or on the wire.
+pub fn is_read(name: &str) -> bool {
+    let verb = name.rsplit(':').next().unwrap_or_default();
+    ["Describe", "List", "Get"]
+        .iter()
+        .any(|start| verb.starts_with(start))
+}
+
 /// What a caller is told in place of an answer.
 pub enum Refusal {
     Throttled,
@@ -133,6 +141,12 @@ impl Stage {
     /// The phase of `prod` that a read shows.
     pub fn phase_for(&self, call: &Call) -> Phase {
         self.checker.lifeline.at(self.clock.now() - call.age)
+    }
+
+    pub fn showed_cluster(&mut self, call: &Call) {
+        if call.is_answered {
+            self.checker.read_cluster(call.actor, self.phase_for(call));
+        }
     }
 
     pub fn showed(&mut self, call: &Call, endpoint: &str, moment: Moment) {
@@ -228,7 +242,9 @@ impl Stage {
         };
 
         self.count(trouble.name());
-        self.checker.troubled(actor);
+        if !is_read(name) && matches!(trouble, Trouble::Hang(_) | Trouble::Error(_)) {
+            self.checker.left_unanswered(actor);
+        }
         match trouble {
             Trouble::Stale => {
                 call.age = self.dice.time_up_to(1000);

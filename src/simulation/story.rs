@@ -9,9 +9,9 @@ use std::time::Duration;
 use futures_util::future::{join, join_all};
 use serde_json::{Value, json};
 
-use super::checker::{Breach, Checker};
+use super::checker::{Breach, Checker, Purpose};
 use super::dice::Dice;
-use super::life::{self, Phase, Rumour};
+use super::life::{self, Disguise, Phase, Rumour};
 use super::rival;
 use super::setup::{GROUPS, Setup};
 use super::stage::{Line, Stage, Weather, When};
@@ -51,6 +51,8 @@ pub struct Telling {
     pub traced: bool,
     /// Whether `prod` may be deleted and built again, under `when_cluster_gone: release`.
     pub has_teardown: bool,
+    /// Whether, in a teardown, `prod` lives on although the cloud's service does not show it.
+    pub is_disguised: bool,
 }
 
 pub struct Story {
@@ -75,7 +77,8 @@ struct Cast<'a, W> {
 }
 
 pub fn tell(way: &impl Way, seed: u64, telling: Telling) -> Story {
-    let (setup, mut dice, scheduler) = (Setup::of(seed), Dice(seed), Scheduler::default());
+    let (mut setup, mut dice, scheduler) = (Setup::of(seed), Dice(seed), Scheduler::default());
+    setup.disguise = telling.is_disguised.then(|| Disguise::of(setup, seed));
     let clock = Clock::Simulated(scheduler.clone());
     let checker = Checker::new(setup, setup.first_picture(&mut dice));
     let lag = Duration::from_secs(if setup.is_aws() {
@@ -107,6 +110,10 @@ pub fn tell(way: &impl Way, seed: u64, telling: Telling) -> Story {
         for _ in 0..3 + dice.below(4) {
             roles.push(Role::News(dice.pick(&RUMOURS)));
         }
+    }
+    if let Some(disguise) = setup.disguise {
+        last_phase = disguise.last_phase();
+        roles.retain(|role| !matches!(role, Role::News(rumour) if disguise.is_undone_by(*rumour)));
     }
     let (dead, counts, trace) = (
         [].into(),
@@ -147,7 +154,7 @@ pub fn tell(way: &impl Way, seed: u64, telling: Telling) -> Story {
             .await;
     });
     let stage = &mut *cast.stage.lock().unwrap();
-    stage.counts.append(&mut stage.checker.excused);
+    stage.counts.append(&mut stage.checker.counts);
     Story {
         breaches: std::mem::take(&mut stage.checker.breaches),
         trace: stage.trace.take().unwrap_or_default(),
@@ -242,13 +249,14 @@ impl<W: Way> Cast<'_, W> {
 
     /// One process's work on one message, until it ends or is cut off.
     async fn invoke(&self, role: &Role, message: Value, queue: &MemoryQueue) {
-        let is_automatic = matches!(role, Role::News(Rumour::Deleted(_) | Rumour::GroupInUse(_)));
-        let is_release = is_automatic || matches!(role, Role::Release(_));
+        let purpose = match role {
+            Role::Delivery | Role::Sweep | Role::News(Rumour::Created) => Purpose::Attach,
+            Role::News(Rumour::Deleted(_) | Rumour::GroupInUse(_)) => Purpose::Teardown,
+            Role::Release(Scope { cluster: None, .. }) => Purpose::ReleaseForAll,
+            Role::Release(_) => Purpose::ReleaseForProd,
+        };
         let since = self.run.clock.now() - Duration::from_secs(1);
-        let actor = self
-            .stage()
-            .checker
-            .new_actor(is_release, is_automatic, since);
+        let actor = self.stage().checker.new_actor(purpose, since);
         let provider = self.way.provider(
             Line {
                 stage: self.stage.clone(),
@@ -276,6 +284,7 @@ impl<W: Way> Cast<'_, W> {
                 Some(Reason::Contested) => stage.count("contested"),
                 Some(Reason::Released) => stage.count("released"),
                 Some(Reason::ClusterAlive) => stage.count("kept for a live cluster"),
+                Some(Reason::ReleaseInDoubt) => stage.count("kept in doubt"),
                 _ if outcome.cut_short => stage.count("out of time"),
                 _ => {}
             }

@@ -11,10 +11,10 @@ use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use axum::http::{HeaderMap, Uri};
 use serde_json::{Value, json};
 
-use super::life::{self, Phase};
+use super::life::{self, Disguise, Phase};
 use super::picture::{Holding, Picture};
 use super::setup::{GROUPS, SUBNET, Setup};
-use super::stage::{Call, Line, Refusal, Stage};
+use super::stage::{Call, Line, Refusal, Stage, is_read};
 use super::story::Way;
 use crate::aws::Aws;
 use crate::core::policy::Config;
@@ -89,10 +89,14 @@ impl Way for OciWire {
 
 /// The storage's surroundings, and the storage with nothing on it yet.
 fn first_world(setup: Setup) -> World {
+    let rule = match setup.disguise {
+        Some(Disguise::InAnotherAccount) => "all sg-theirs",
+        _ => "all 10.0.0.0/16",
+    };
     let describe = |(name, clusters)| {
         (
             setup.group(name),
-            json!({"name": name, "tags": {"mountlink:storage-for": clusters}}),
+            json!({"name": name, "tags": {"mountlink:storage-for": clusters}, "ingress": [rule]}),
         )
     };
     let (mut groups, id) = (
@@ -103,7 +107,7 @@ fn first_world(setup: Setup) -> World {
     groups[setup.group("elsewhere")] =
         json!({"name": "elsewhere", "tags": {"mountlink:storage-for": "prod"}, network: "other"});
     let world = if setup.is_aws() {
-        json!({"aws": {"groups": groups, "file_systems": {id: {"kind": setup.kind}}}})
+        json!({"aws": {"groups": groups, "unseen_groups": ["sg-theirs"], "file_systems": {id: {"kind": setup.kind}}}})
     } else {
         json!({"oci": {"groups": groups, "subnets": {SUBNET: {}}, "mount_targets": {id: {"subnet": SUBNET}}}})
     };
@@ -135,6 +139,7 @@ fn in_phase(mut world: World, setup: Setup, phase: Phase) -> World {
     } else {
         world.oci.clusters = member(&part, "clusters");
         world.oci.node_pools = member(&part, "node_pools");
+        world.oci.instances = member(&part, "instances");
     }
     world
 }
@@ -199,9 +204,16 @@ impl Wire {
 
     /// Has a sandbox that shows the right moment answer the request.
     fn serve(&self, stage: &mut Stage, call: &Call, name: &str, request: &Request) -> Response {
-        let is_read = [":Describe", ":List", ":Get"]
-            .iter()
-            .any(|word| name.contains(word));
+        let is_read = is_read(name);
+        if [
+            "eks:DescribeCluster",
+            "ec2:DescribeInstances",
+            "oci:ListClusters",
+        ]
+        .contains(&name)
+        {
+            stage.showed_cluster(call);
+        }
         let reads_endpoints = [
             "ec2:DescribeNetworkInterfaces",
             "oci:GetMountTarget",

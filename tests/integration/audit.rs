@@ -9,7 +9,7 @@ use crate::support::sandbox::writes;
 use crate::support::worlds::{FAST, always, run_on, scenario_world};
 use crate::support::{Files, Ran, Sandbox, mountlink, run, warnings};
 
-fn audit(world: &Value, arguments: &[&str]) -> Ran {
+pub fn audit(world: &Value, arguments: &[&str]) -> Ran {
     run_on(
         world,
         &[&["audit", "--output", "json"], arguments].concat(),
@@ -17,13 +17,13 @@ fn audit(world: &Value, arguments: &[&str]) -> Ran {
     )
 }
 
-fn codes(line: &Value) -> Vec<&str> {
+pub fn codes(line: &Value) -> Vec<&str> {
     let findings = line["findings"].as_array().unwrap().iter();
     findings.map(|it| it["code"].as_str().unwrap()).collect()
 }
 
 /// prod owns fs-1 and mounts it. dev is in the same VPC, and no rule admits it.
-fn two_clusters() -> Value {
+pub fn two_clusters() -> Value {
     let node = |cluster: &str, address: &str| json!({"tags": {"aws:eks:cluster-name": cluster}, "interface": {"groups": [format!("sg-{cluster}")], "address": address}});
     json!({"aws": {
         "groups": {
@@ -38,7 +38,7 @@ fn two_clusters() -> Value {
     }})
 }
 
-fn with_rule(rule: &str) -> Value {
+pub fn with_rule(rule: &str) -> Value {
     let mut world = two_clusters();
     world["aws"]["groups"]["sg-nfs"]["ingress"] = json!(["tcp 2049 sg-prod", rule]);
     world

@@ -16,7 +16,7 @@ use super::session::{Inputs, Session};
 use super::{Exit, Result};
 use crate::core::kinds::Cloud;
 use crate::core::outcome::Outcome;
-use crate::diagnosis::audit::Code;
+use crate::diagnosis::audit::report::{ACCEPT_TAG, Code, Status};
 use crate::engine::Provider;
 use crate::inspect::clusters;
 use crate::inspect::fleet::{self, Audit, Progress};
@@ -76,6 +76,15 @@ pub async fn run(common: &Common, output: &Output, extent: &Extent, check: bool)
         Format::Json => rows.iter().for_each(|row| output.result(row, String::new)),
         Format::Csv => output.text(spreadsheet::of(&rows)?.trim_end()),
     }
+    for report in rows.iter().map(|row| &row.report) {
+        let words = report.accepts.iter();
+        for word in words.filter(|word| Code::accepted_by(word).is_none()) {
+            output.note(&plain(format!(
+                "warning: the tag {ACCEPT_TAG} on {} lists {word}, which is no finding that can be accepted",
+                report.id
+            )));
+        }
+    }
     let unverified = rows.iter().filter(|row| row.has(Code::Unverified)).count();
     if unverified > 0 {
         errors.push(format!(
@@ -88,7 +97,7 @@ pub async fn run(common: &Common, output: &Output, extent: &Extent, check: bool)
     }
     Ok(if !errors.is_empty() {
         Exit::Trouble
-    } else if check && rows.iter().any(|row| !row.report.findings.is_empty()) {
+    } else if check && rows.iter().any(|row| row.report.status() <= Status::Unsure) {
         Exit::CheckFailed
     } else {
         Exit::Fine

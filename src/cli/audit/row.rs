@@ -7,7 +7,7 @@ use crate::cli::args::Common;
 use crate::core::kinds::Cloud;
 use crate::core::outcome::Outcome;
 use crate::core::shell_words;
-use crate::diagnosis::audit::{Code, Finding, Report};
+use crate::diagnosis::audit::report::{Code, Finding, Report};
 use crate::diagnosis::finding::Verdict;
 
 pub struct Row {
@@ -46,12 +46,11 @@ impl Row {
         self.report.findings.iter().any(|it| it.code == code)
     }
 
-    /// The worst finding comes first. Of the rows without one, those in doubt do.
+    /// The worst finding that is not accepted comes first.
     pub fn rank(&self) -> impl Ord + use<> {
-        let report = &self.report;
-        let worst = report.findings.first().map(|finding| finding.code);
-        let state = (report.is_ignored, report.mounts_for_owners());
-        (worst.is_none(), worst, state, self.identity())
+        let worst = self.report.open_findings().next();
+        let code = worst.map(|finding| finding.code);
+        (self.report.status(), code, self.identity())
     }
 
     pub fn command(&self, finding: &Finding) -> String {
@@ -82,13 +81,16 @@ impl Serialize for Row {
         let clusters = report.clusters.iter();
         let clusters =
             clusters.map(|it| json!({"cluster": it.cluster.name(), "reachable": it.reachable}));
-        let findings = report.findings.iter().map(
-            |it| json!({"code": it.code, "message": self.message(it), "command": self.command(it)}),
-        );
+        let list = |findings: &[Finding]| {
+            Vec::from_iter(findings.iter().map(|finding| {
+                json!({"code": finding.code, "message": self.message(finding), "command": self.command(finding), "accepted": finding.is_accepted})
+            }))
+        };
         let line = json!({
             "cloud": self.cloud, "account": self.account, "region": self.region, "resource": report.id,
             "name": report.name, "kind": report.kind, "owners": report.owners, "ignored": report.is_ignored,
-            "clusters": Vec::from_iter(clusters), "findings": Vec::from_iter(findings),
+            "clusters": Vec::from_iter(clusters), "findings": list(&report.findings), "doubts": list(&report.doubts),
+            "status": report.status(),
         });
         line.serialize(serializer)
     }

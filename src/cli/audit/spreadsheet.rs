@@ -6,7 +6,7 @@ use crate::cli::output::plain;
 use crate::core::join;
 use crate::diagnosis::finding::Verdict;
 
-const HEADER: [&str; 11] = [
+const HEADER: [&str; 12] = [
     "cloud",
     "account",
     "region",
@@ -18,6 +18,7 @@ const HEADER: [&str; 11] = [
     "unknown_from",
     "findings",
     "messages",
+    "status",
 ];
 
 pub fn of(rows: &[Row]) -> Result<String> {
@@ -36,7 +37,15 @@ pub fn of(rows: &[Row]) -> Result<String> {
             join(row.clusters_with(Verdict::Yes), " "),
             join(row.clusters_with(Verdict::Unknown), " "),
             join(report.findings.iter().map(|it| it.code), " "),
-            join(report.findings.iter().map(|it| row.message(it)), " | "),
+            join(
+                report
+                    .findings
+                    .iter()
+                    .chain(&report.doubts)
+                    .map(|it| row.message(it)),
+                " | ",
+            ),
+            report.status().to_string(),
         ];
         writer.write_record(cells.iter().map(|cell| as_text(cell)))?;
     }

@@ -1,6 +1,6 @@
 //! An audit as text for people: a line for each piece of storage, its findings below it, and a summary.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anstyle::Style;
 use comfy_table::presets::NOTHING;
@@ -11,7 +11,7 @@ use crate::cli::output::{BOLD, DIM, RED, YELLOW, plain, styled};
 use crate::core::ids::short_id;
 use crate::core::join;
 use crate::core::kinds::Cloud;
-use crate::diagnosis::audit::{Code, Standing};
+use crate::diagnosis::audit::report::{Code, Standing, Status};
 use crate::diagnosis::finding::Verdict;
 use crate::support::input::variable;
 
@@ -35,17 +35,25 @@ pub fn of(rows: &[Row], shows_place: bool, is_whole: bool) -> String {
     let mut of_table = table.lines().map(|line| line.trim_end().to_owned());
     let mut lines = Vec::from_iter(of_table.next().map(|header| styled(BOLD, header)));
     for (row, line) in rows.iter().zip(of_table) {
-        let findings = &row.report.findings;
+        let report = &row.report;
+        let worst = report.open_findings().next();
         lines.push(styled(
-            findings.first().map_or(Style::new(), |it| colour(it.code)),
+            worst.map_or(Style::new(), |it| colour(it.code)),
             line,
         ));
-        for finding in findings {
+        // Beside a finding, a doubt is mostly its echo.
+        let doubts = report.doubts.iter().filter(|_| worst.is_none());
+        for finding in report.findings.iter().chain(doubts) {
             let options = textwrap::Options::new(width.into())
                 .initial_indent(INDENT)
                 .subsequent_indent(INDENT)
                 .word_splitter(textwrap::WordSplitter::NoHyphenation);
-            let text = plain(format!("{}: {}", finding.code, finding.message));
+            let mark = if finding.is_accepted {
+                " (accepted)"
+            } else {
+                ""
+            };
+            let text = plain(format!("{}{mark}: {}", finding.code, finding.message));
             lines.push(textwrap::fill(&text, options));
             // A command is never broken, so that it can be copied.
             lines.push(format!("{INDENT}  {}", styled(BOLD, row.command(finding))));
@@ -131,34 +139,23 @@ fn cells(row: &Row) -> [String; 6] {
         or_dash(join(&report.name, "")),
         or_dash(join(row.owners(), " ")),
         or_dash(join(report.clusters.iter().filter_map(reach), " ")),
-        match &report.findings[..] {
-            [] => without_findings(row).to_owned(),
+        match Vec::from_iter(report.open_findings())[..] {
+            [] => report.status().to_string(),
             [only] => only.code.to_string(),
-            [worst, rest @ ..] => format!("{} +{}", worst.code, rest.len()),
+            [worst, ref rest @ ..] => format!("{} +{}", worst.code, rest.len()),
         },
     ]
-}
-
-/// Storage is called fine only if it mounts.
-fn without_findings(row: &Row) -> &'static str {
-    if row.report.is_ignored {
-        "ignored"
-    } else if row.report.mounts_for_owners() && !row.report.owners.is_empty() {
-        "fine"
-    } else {
-        "unsure"
-    }
 }
 
 /// How many pieces of storage have each finding, and what the marks in the table mean.
 fn summary(rows: &[Row]) -> Vec<String> {
     let (mut with, mut without) = (BTreeMap::new(), BTreeMap::new());
     for row in rows {
-        for same in row.report.findings.chunk_by(|a, b| a.code == b.code) {
-            *with.entry(same[0].code).or_insert(0) += 1;
+        for code in BTreeSet::from_iter(row.report.open_findings().map(|finding| finding.code)) {
+            *with.entry(code).or_insert(0) += 1;
         }
-        if row.report.findings.is_empty() {
-            *without.entry(without_findings(row)).or_insert(0) += 1;
+        if row.report.status() != Status::Findings {
+            *without.entry(row.report.status()).or_insert(0) += 1;
         }
     }
     let line = |label: &str, count: usize| format!("{label:<17}{count:>6}");
@@ -168,8 +165,7 @@ fn summary(rows: &[Row]) -> Vec<String> {
     lines.extend(
         without
             .iter()
-            .rev()
-            .map(|(label, count)| line(label, *count)),
+            .map(|(status, count)| line(&status.to_string(), *count)),
     );
     lines.push(styled(BOLD, line("total", rows.len())));
 
@@ -181,7 +177,10 @@ fn summary(rows: &[Row]) -> Vec<String> {
         ));
     }
     if clusters().any(|it| it.reachable != Verdict::Yes && it.connects) {
-        lines.push(styled(DIM, "* has a client that can connect to it"));
+        lines.push(styled(
+            DIM,
+            "* has a client that can connect to it, or may start one",
+        ));
     }
     lines
 }

@@ -18,17 +18,18 @@ use self::storage::{Asked, Explanation};
 use super::args::{Common, Kubernetes, Mounter};
 use super::handle::Handle;
 use super::job::Jobs;
-use super::output::{Output, plain};
+use super::output::Output;
 use super::reference::{self, Reference};
 use super::session::{Inputs, Session};
 use super::{Exit, Result, render};
 use crate::core::cluster::Cluster;
+use crate::core::inventory::Inventory;
 use crate::core::join;
 use crate::core::kinds::{Category, Cloud};
 use crate::core::outcome::{Outcome, Reason, Status};
 use crate::core::policy::Config;
 use crate::diagnosis::finding::Verdict;
-use crate::inspect::lookup;
+use crate::inspect::{clusters, lookup};
 use crate::kubernetes::Subject;
 
 pub async fn run(
@@ -38,6 +39,7 @@ pub async fn run(
     mounter: &Mounter,
     kubernetes: &Kubernetes,
     file: Option<&Path>,
+    check: bool,
 ) -> Result {
     let inputs = Inputs::read(common)?;
     let subject = id.and_then(|id| subject(id, kubernetes.namespace.as_deref(), &inputs.config));
@@ -47,7 +49,7 @@ pub async fn run(
                 "-n, --context, --kubeconfig and --file are for pod/NAME, pvc/NAME and pv/NAME, and {id} is none of those"
             );
         }
-        return of_cloud_id(common, inputs, output, id, mounter).await;
+        return of_cloud_id(common, inputs, output, id, mounter, check).await;
     }
     let (mut exit, mut is_first) = (Exit::Fine, true);
     // The volumes in one place share a session, so that its credentials are fetched once.
@@ -65,7 +67,7 @@ pub async fn run(
             if !std::mem::take(&mut is_first) {
                 output.aside("");
             }
-            exit = exit.max(show(output, &explanation));
+            exit = exit.max(show(output, &explanation, check));
         }
     }
     Ok(exit)
@@ -83,26 +85,27 @@ async fn of_cloud_id(
     output: &Output,
     id: &String,
     mounter: &Mounter,
+    check: bool,
 ) -> Result {
     if let Some((cloud, group)) = reference::group(id) {
-        refuse_flags(mounter, id)?;
+        refuse_flags(mounter, check, id)?;
         let session = Session::open_with(common, inputs, std::slice::from_ref(id), &[]).await?;
         return holders::run(&session, output, cloud, &group).await;
     }
     let handle = Handle::parse(id)?;
     let session = Session::open_with(common, inputs, std::slice::from_ref(id), &[]).await?;
     let (reference, volume) = handle.resolve(&session).await?;
-    if reference.category() != Some(Category::Storage) {
-        refuse_flags(mounter, id)?;
-    }
     if let (Some(Category::Addon), Some((cluster, name))) =
         (reference.category(), id.trim().split_once('/'))
         && !cluster.starts_with("arn:")
         && !session.run.config.addon_values(cluster).contains_key(name)
     {
-        output.note(&plain(format!(
-            "note: {id} is taken for CLUSTER/ADDON. For a claim, write pvc/{name} -n {cluster}; for a pod, pod/{name} -n {cluster}."
-        )));
+        bail!(
+            "{id} is not pod/NAME, pvc/NAME or pv/NAME, nor a CLUSTER/ADDON of the configuration; give a namespace with -n, and a node with --node"
+        );
+    }
+    if reference.category() != Some(Category::Storage) {
+        refuse_flags(mounter, check, id)?;
     }
     let explanations = explain(&session, &reference, Asked::of(volume, mounter)).await?;
 
@@ -123,11 +126,11 @@ async fn of_cloud_id(
     }
     Ok(explanations
         .iter()
-        .map(|it| show(output, it))
+        .map(|it| show(output, it, check))
         .fold(exit, Exit::max))
 }
 
-fn show(output: &Output, explanation: &Explanation) -> Exit {
+fn show(output: &Output, explanation: &Explanation, check: bool) -> Exit {
     output.result(explanation, || text::of(explanation));
     let (outcome, answer) = (&explanation.outcome, explanation.answer.as_ref());
     let is_not_found = outcome.resource.is_none() && outcome.reason == Some(Reason::Gone);
@@ -136,14 +139,20 @@ fn show(output: &Output, explanation: &Explanation) -> Exit {
         || is_not_found
     {
         Exit::Trouble
+    } else if check && answer.is_none_or(|answer| answer.reachable != Verdict::Yes) {
+        Exit::CheckFailed
     } else {
         Exit::Fine
     }
 }
 
-fn refuse_flags(mounter: &Mounter, id: &str) -> Result<()> {
-    if mounter.cluster.is_some() || mounter.node.is_some() || mounter.mount_options.is_some() {
-        bail!("--cluster, --node and --mount-options are for storage, and {id} is none");
+fn refuse_flags(mounter: &Mounter, check: bool, id: &str) -> Result<()> {
+    if check
+        || mounter.cluster.is_some()
+        || mounter.node.is_some()
+        || mounter.mount_options.is_some()
+    {
+        bail!("--check, --cluster, --node and --mount-options are for storage, and {id} is none");
     }
     Ok(())
 }
@@ -185,24 +194,36 @@ async fn explain(
     );
     match reference.cloud {
         Cloud::Aws if has_groups => {
-            let by_name = async |name: &str, _: Option<&_>| Ok(Cluster::Named(name.to_owned()));
-            storage::explain_all(session.aws().await?, &reference.target, &asked, by_name).await
+            let aws = session.aws().await?;
+            // Where the clusters cannot be listed, the diagnosis says what is in doubt.
+            let by_name = async |name: &str, _: Option<&_>, known: &mut Inventory| {
+                let cluster = Cluster::Named(name.to_owned());
+                match clusters::all(aws, known).await {
+                    Ok(all) if !all.contains(&cluster) => bail!(
+                        "no cluster is called {name} in this account and region, and no owner of the storage is{}",
+                        clusters::hint(name, all.iter().map(Cluster::name))
+                    ),
+                    Ok(_) | Err(_) => Ok(cluster),
+                }
+            };
+            storage::explain_all(aws, &reference.target, &asked, by_name).await
         }
         Cloud::Oci => {
             let oci = session.oci().await?;
-            let look_up = async |name: &str, around: Option<&_>| match &lookup::oke_clusters(
-                oci, around, name,
-            )
-            .await?[..]
-            {
-                [cluster] => Ok(cluster.clone()),
-                [] => bail!(
-                    "no live cluster is called {name}; if it is in another compartment than the storage, pass --compartment"
-                ),
-                several => bail!(
-                    "several clusters are called {name}, so give one of these: {}",
-                    join(several.iter().map(Cluster::unique_name), ", ")
-                ),
+            let look_up = async |name: &str, around: Option<&_>, _: &mut Inventory| {
+                let all = lookup::oke_clusters(oci, around).await?;
+                let named = all.iter().filter(|cluster| cluster.names().contains(&name));
+                match Vec::from_iter(named)[..] {
+                    [cluster] => Ok(cluster.clone()),
+                    [] => bail!(
+                        "no live cluster is called {name} (if it is in another compartment than the storage, pass --compartment){}",
+                        clusters::hint(name, all.iter().map(Cluster::name))
+                    ),
+                    ref several => bail!(
+                        "several clusters are called {name}, so give one of these: {}",
+                        join(several.iter().map(|cluster| cluster.unique_name()), ", ")
+                    ),
+                }
             };
             storage::explain_all(oci, &reference.target, &asked, look_up).await
         }

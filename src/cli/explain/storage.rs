@@ -80,7 +80,7 @@ pub async fn explain_all(
     provider: &impl Provider,
     target: &Target,
     asked: &Asked<'_>,
-    find_cluster: impl AsyncFn(&str, Option<&Network>) -> Result<Cluster>,
+    find_cluster: impl AsyncFn(&str, Option<&Network>, &mut Inventory) -> Result<Cluster>,
 ) -> Result<Vec<Explanation>> {
     let (run, mut explanations) = (provider.run(), Vec::new());
     let Asked {
@@ -127,7 +127,13 @@ pub async fn explain_all(
         question.volume.options = mounter.mount_options.clone().or(volume.options.clone());
         (question.whom.only, question.whom.workload) = (only.cloned(), workload.cloned());
         if let Some(name) = &mounter.cluster {
-            question.whom.clusters = vec![find_cluster(name, question.network.as_ref()).await?];
+            // An owner on AWS is only a name, and may be a cluster in another account.
+            let named = Cluster::Named(name.clone());
+            question.whom.clusters = vec![if question.whom.clusters.contains(&named) {
+                named
+            } else {
+                find_cluster(name, question.network.as_ref(), &mut inventory).await?
+            }];
         }
         let answering = gather(provider, &mut inventory, |known| {
             answer(known, &request, &question)

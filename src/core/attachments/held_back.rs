@@ -1,29 +1,20 @@
-//! Why a chosen group is not attached: it was released, or somebody removed it.
+//! Why a chosen group is not attached: it was released, it would gain nothing, or somebody removed it.
 
-use super::Planner;
+use super::{Planner, redundant};
+use crate::core::advice::Manager;
 use crate::core::edit::Edit;
 use crate::core::ids::{Attachment, ClusterLabel, GroupId};
 use crate::core::inventory::Known;
 use crate::core::join;
 use crate::core::life::Life;
 use crate::core::outcome::{Code, Reason};
-use crate::core::record::{Bar, Entry, Hold};
+use crate::core::record::{Bar, Hold};
 use crate::core::request::Intent;
-use crate::core::resources::Endpoint;
 
-impl<'a> Planner<'a> {
-    /// What each endpoint's record says of a group.
-    fn entries(&self, group: &GroupId) -> Vec<(&'a Endpoint, &'a Entry)> {
-        let endpoints = self.observation.endpoints.iter();
-        endpoints
-            .filter_map(|endpoint| Some((endpoint, endpoint.record.groups.get(group)?)))
-            .collect()
-    }
-
+impl Planner<'_> {
     /// Whether a release keeps this group from this owner. Notes the problem if so.
     pub(super) fn is_released(&mut self, group: &GroupId, label: &ClusterLabel) -> Known<bool> {
-        let entries = self.entries(group);
-        let bar = entries.iter().filter_map(|(_, it)| it.bar_to(label)).max();
+        let bar = self.observation.bar_to(group, label);
         let Some(bar) = bar.filter(|_| *self.request.intent != Intent::Resume) else {
             return Ok(self.is_overtaken_by_release(group));
         };
@@ -64,7 +55,7 @@ impl<'a> Planner<'a> {
     /// so this must not be a reason for which a function tries again.
     fn is_overtaken_by_release(&mut self, group: &GroupId) -> bool {
         let moved = &self.request.history.moved;
-        let is_overtaken = self.entries(group).iter().any(|(endpoint, entry)| {
+        let is_overtaken = self.observation.entries(group).any(|(endpoint, entry)| {
             entry.is_automatic() && moved.contains(&(endpoint.at.id.clone(), group.clone()))
         });
         if is_overtaken {
@@ -77,6 +68,22 @@ impl<'a> Planner<'a> {
                 .push(Reason::Released.because(message));
         }
         is_overtaken
+    }
+
+    /// Whether another tool manages the storage, so that a group which gains nothing would only be drift. Notes the
+    /// problem if so.
+    pub(super) fn is_needless(&mut self, group: &GroupId) -> Known<bool> {
+        let Some(manager) = Manager::of(self.observation) else {
+            return Ok(false);
+        };
+        let is_needless = redundant::is_redundant(self.observation, group)?;
+        if is_needless {
+            self.decision.problems.push(Reason::AlreadyAdmitted.because(format!(
+                "{manager}, and its own rules already admit all that {} does, so that is not attached",
+                self.observation.name_of(group)
+            )));
+        }
+        Ok(is_needless)
     }
 
     /// Whether somebody removed this group after mountlink attached it. Notes the problem if so.

@@ -184,8 +184,8 @@ impl Site {
         self.groups.push(Group {
             id: id.into(),
             name: id[3..].to_owned(),
-            tags: [].into(),
             rules,
+            ..Group::default()
         });
         self
     }

@@ -6,7 +6,7 @@ use ipnet::IpNet;
 use serde_json::{Value, json};
 
 use super::filters::Filters;
-use super::world::{Interface, Node};
+use super::world::{Account, Interface, Node, OTHER_ACCOUNT};
 use super::{add_tags, tag_list, unknown};
 use crate::sandbox::message::{Answer, from_token, page, refuse};
 use crate::sandbox::rule::Rule;
@@ -81,7 +81,7 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str) -> Answe
                 filters.pass(&fields, &group.tags)
             });
             let mut described = groups.map(|(id, group)| {
-                let (ingress, egress) = (permissions(&group.ingress), permissions(&group.egress));
+                let (ingress, egress) = (permissions(account, &group.ingress), permissions(account, &group.egress));
                 let tags = tag_list(&group.tags, "key", "value");
                 (id, json!({"groupId": id, "groupName": group.name, "vpcId": group.vpc, "tagSet": tags, "ipPermissions": ingress, "ipPermissionsEgress": egress}))
             });
@@ -234,6 +234,10 @@ fn interface(sandbox: &Sandbox, id: &str, filters: &Filters) -> Option<Value> {
         .interface(id)
         .or(loose)
         .filter(|(.., it)| !it.hidden)?;
+    let node = account.nodes.get(owner);
+    if node.is_some_and(|node| node.state.as_deref() == Some("terminated")) {
+        return None;
+    }
     let found = sandbox.stale_interface(id).unwrap_or(found);
     let mut tags = found.tags.clone();
     let (kind, description) = match sandbox.world.aws.file_systems.get(owner) {
@@ -320,7 +324,7 @@ fn instance(sandbox: &Sandbox, id: &str, node: &Node, filters: &Filters) -> Opti
     })
 }
 
-fn permissions(rules: &[Rule]) -> Value {
+fn permissions(account: &Account, rules: &[Rule]) -> Value {
     let permission = |rule: &Rule| {
         let (list, member) = match &rule.peer {
             peer if peer.starts_with("sg-") => ("groups", "groupId"),
@@ -336,7 +340,13 @@ fn permissions(rules: &[Rule]) -> Value {
             },
             rule.ports.unzip(),
         );
-        json!({"ipProtocol": protocol, "fromPort": first, "toPort": last, list: [{member: rule.peer}]})
+        let mut peer = json!({member: rule.peer});
+        if account.unseen_groups.contains(&rule.peer) {
+            peer["userId"] = OTHER_ACCOUNT.into();
+        } else if account.groups.contains_key(&rule.peer) {
+            peer["userId"] = account.account.clone().into();
+        }
+        json!({"ipProtocol": protocol, "fromPort": first, "toPort": last, list: [peer]})
     };
     rules.iter().map(permission).collect()
 }

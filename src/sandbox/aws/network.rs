@@ -48,10 +48,17 @@ pub fn serve(sandbox: &Sandbox, request: &Request, operation: &str) -> Answer {
         "DescribeSubnets" => ("subnetSet", subnets(sandbox, &layout, &filters)),
         "DescribeVpcs" => {
             let id = named("VpcId");
-            let range = layout.ranges_of(&id).pop_first();
-            return Ok(
-                json!({"vpcSet": [{"vpcId": id, "cidrBlock": range, "dhcpOptionsId": format!("dopt-{id}")}]}),
-            );
+            let ranges = layout.ranges_of(&id);
+            let blocks = |is_ipv4: bool, member: &str| {
+                let own = ranges
+                    .iter()
+                    .filter(|range| range.addr().is_ipv4() == is_ipv4);
+                Value::from_iter(own.map(|range| json!({member: range})))
+            };
+            return Ok(json!({"vpcSet": [{
+                "vpcId": id, "ownerId": account.account, "cidrBlock": ranges.first(), "dhcpOptionsId": format!("dopt-{id}"),
+                "cidrBlockAssociationSet": blocks(true, "cidrBlock"), "ipv6CidrBlockAssociationSet": blocks(false, "ipv6CidrBlock"),
+            }]}));
         }
         "DescribeVpcAttribute" => {
             let (attribute, own) = (named("Attribute"), settings(&named("VpcId")));
@@ -311,7 +318,7 @@ fn attachments(account: &Account) -> Items {
                 .group_references
                 .unwrap_or(gateway.group_references);
             let owner = if attachment.guest {
-                "444455556666"
+                super::world::OTHER_ACCOUNT
             } else {
                 &account.account
             };

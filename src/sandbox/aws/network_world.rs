@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::world::{Account, vpc};
 use crate::sandbox::rule::Rule;
-use crate::sandbox::world::{Tags, must_exist};
+use crate::sandbox::world::{Tags, must_exist, widest_block};
 
 /// Each destination, a range or a prefix list's id, with the id of its target and perhaps the route's state.
 pub type Routes = BTreeMap<String, String>;
@@ -250,23 +250,19 @@ impl<'a> Layout<'a> {
             .collect()
     }
 
-    /// Those that the world gives, or else those of its subnets.
+    /// Those that the world gives, or else the widest that its subnets could be in.
     pub fn ranges_of(&self, vpc: &str) -> BTreeSet<IpNet> {
-        match self
-            .account
-            .vpcs
-            .get(vpc)
-            .filter(|listed| !listed.cidrs.is_empty())
-        {
-            Some(listed) => listed.cidrs.iter().copied().collect(),
-            None => self
-                .subnets
-                .iter()
-                .filter(|(key, _)| key.0 == vpc)
-                .flat_map(|(_, ranges)| ranges)
-                .copied()
-                .collect(),
+        let listed = self.account.vpcs.get(vpc);
+        if let Some(listed) = listed.filter(|listed| !listed.cidrs.is_empty()) {
+            return listed.cidrs.iter().copied().collect();
         }
+        let (own, others): (Vec<_>, Vec<_>) =
+            self.subnets.iter().partition(|(key, _)| key.0 == vpc);
+        let of_vpcs = self.account.vpcs.values().flat_map(|other| &other.cidrs);
+        let of_subnets = others.into_iter().flat_map(|(_, ranges)| ranges);
+        let taken = Vec::from_iter(of_subnets.chain(of_vpcs).copied());
+        let own = own.into_iter().flat_map(|(_, ranges)| ranges);
+        own.map(|subnet| widest_block(*subnet, &taken)).collect()
     }
 
     /// A world that says nothing about routes has every VPC peered with every other.

@@ -20,6 +20,9 @@ fn subnet() -> String {
     "subnet-1".to_owned()
 }
 
+/// The owner of a world's unseen groups, and of the transit gateways on which it is a guest.
+pub const OTHER_ACCOUNT: &str = "999999999999";
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Account {

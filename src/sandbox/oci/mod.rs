@@ -5,7 +5,7 @@ pub mod keys;
 mod update;
 pub mod world;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
@@ -50,9 +50,12 @@ const ROUTES: &[(&str, &str)] = &[
         "GET /20160918/availabilityDomains",
         "ListAvailabilityDomains",
     ),
+    ("GET /20160918/compartments", "ListCompartments"),
     ("GET /20180222/clusters", "ListClusters"),
     ("GET /20180222/nodePools", "ListNodePools"),
     ("GET /20180222/virtualNodePools", "ListVirtualNodePools"),
+    ("GET /20160918/vcns/*", "GetVcn"),
+    ("GET /20160918/instances", "ListInstances"),
     ("GET /20160918/instances/*", "GetInstance"),
     ("GET /20160918/vnicAttachments", "ListVnicAttachments"),
     ("GET /20160918/vnics/*", "GetVnic"),
@@ -220,6 +223,13 @@ fn answer(sandbox: &mut Sandbox, request: &Request, operation: &str, id: &str) -
                 &describe::private_ip(id, found, subnet),
             ))
         }
+        "GetVcn" => {
+            let blocks = tenancy.ranges_of(id).into_iter();
+            let (v4, v6): (Vec<_>, Vec<_>) = blocks.partition(|block| block.addr().is_ipv4());
+            let vcn = json!({"id": id, "cidrBlocks": v4, "ipv6CidrBlocks": v6});
+            Ok(Response::json(200, &vcn))
+        }
+        "ListInstances" => list(&tenancy.instances, &["compartmentId"], &describe::instance),
         "GetInstance" => get(&tenancy.instances, id, &describe::instance),
         "ListVnicAttachments" => list(
             &tenancy.instances,
@@ -247,7 +257,8 @@ fn answer(sandbox: &mut Sandbox, request: &Request, operation: &str, id: &str) -
                 .mount_targets
                 .iter()
                 .chain(&tenancy.node_pools)
-                .chain(&tenancy.virtual_node_pools);
+                .chain(&tenancy.virtual_node_pools)
+                .chain(&tenancy.instances);
             let members = all.filter(|(_, found)| found.groups.iter().any(|group| group == id));
             numbered(
                 members
@@ -285,6 +296,14 @@ fn answer(sandbox: &mut Sandbox, request: &Request, operation: &str, id: &str) -
         "ListNetworkSecurityGroupSecurityRules" => numbered(describe::group_rules(
             tenancy.groups.get(id).ok_or_else(missing)?,
         )),
+        "ListCompartments" => {
+            let of_clusters = tenancy
+                .clusters
+                .values()
+                .map(|cluster| &cluster.compartment);
+            let all = BTreeSet::from_iter(of_clusters.chain(&tenancy.compartments));
+            numbered(all.into_iter().map(|id| json!({"id": id})).collect())
+        }
         "ListAvailabilityDomains" => numbered(
             tenancy
                 .domains()

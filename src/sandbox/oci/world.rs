@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
+use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::core::kinds::Kind;
 use crate::sandbox::rule::Rule;
-use crate::sandbox::world::{Tags, must_exist};
+use crate::sandbox::world::{Tags, must_exist, widest_block};
 
 pub const REGION: &str = "us-ashburn-1";
 pub const TENANCY: &str = "ocid1.tenancy.oc1..sandbox";
@@ -24,8 +25,12 @@ pub struct Tenancy {
     pub region: Option<String>,
     /// The one that commands look in.
     pub compartment: Option<String>,
+    /// Those that the tenancy lists beside its clusters'.
+    pub compartments: BTreeSet<String>,
     /// The public keys that may sign, in PEM, by their `keyId`.
     pub keys: BTreeMap<String, String>,
+    /// The address ranges of each VCN.
+    pub vcns: BTreeMap<String, BTreeSet<IpNet>>,
     pub subnets: BTreeMap<String, Resource>,
     pub security_lists: BTreeMap<String, Resource>,
     pub route_tables: BTreeMap<String, Resource>,
@@ -153,6 +158,18 @@ impl Tenancy {
 
     pub fn compartment(&self) -> &str {
         self.compartment.as_deref().unwrap_or(COMPARTMENT)
+    }
+
+    /// Those that the world gives, or else the widest that its subnets could be in.
+    pub fn ranges_of(&self, vcn: &str) -> BTreeSet<IpNet> {
+        self.vcns.get(vcn).cloned().unwrap_or_else(|| {
+            let (own, others): (Vec<_>, Vec<_>) =
+                self.subnets.values().partition(|subnet| subnet.vcn == vcn);
+            let range = |subnet: &Resource| subnet.cidr.parse().ok();
+            let taken = Vec::from_iter(others.into_iter().filter_map(range));
+            let own = own.into_iter().filter_map(range);
+            own.map(|subnet| widest_block(subnet, &taken)).collect()
+        })
     }
 
     /// The sandbox's own availability domains, and any others that storage is in.

@@ -1,6 +1,6 @@
 //! The promises about a cluster that goes, and perhaps comes back.
 
-use super::{Breach, Checker};
+use super::{Breach, Checker, Purpose};
 use crate::simulation::ledger::Moment;
 use crate::simulation::life::Phase;
 use crate::simulation::picture::{Picture, Place, Recorded};
@@ -29,8 +29,25 @@ impl Checker {
             if (is_removed || is_marked) && (!was_gone || group == "devnfs") {
                 self.breach(Breach::LiveClusterReleased, place);
             } else if is_removed {
-                self.excuse("automatic removals");
+                self.count("automatic removals");
             }
+        }
+    }
+
+    /// A release for `prod` must not let the shared group go if `dev` was an owner before that release began.
+    pub(super) fn judge_co_owner(&mut self, actor: usize, endpoint: &str, after: &Picture) {
+        let (actor, group) = (&self.actors[actor], self.setup.group("shared"));
+        let place = (endpoint.to_owned(), group.clone());
+        let was_released = (actor.first_moment..=self.latest()).any(|moment| {
+            let mut endpoints = self.picture(moment).endpoints.values();
+            endpoints.any(|holding| holding.recorded(&group) == Some(Recorded::Released))
+        });
+        if matches!(actor.purpose, Purpose::ReleaseForProd | Purpose::Teardown)
+            && self.is_shared_with_dev(&place, self.picture(actor.first_moment))
+            && after.recorded(&place) == Some(Recorded::Released)
+            && !was_released
+        {
+            self.breach(Breach::CoOwnerCutOff, place);
         }
     }
 

@@ -1,103 +1,33 @@
 //! What an audit says of one piece of storage: its owners, the clusters that reach it, and its findings.
 
+mod exposure;
+mod reach;
+pub mod report;
+
 use std::collections::BTreeSet;
-use std::fmt;
 use std::sync::Arc;
 
-use serde::Serialize;
+use ipnet::IpNet;
 
+use self::exposure::Exposure;
+use self::reach::{Doors, Reach};
+use self::report::{Code, Report, Standing, Status};
 use super::finding::Verdict;
-use super::reach::{self, Doors, Reach};
 use super::roster::Roster;
 use super::scene::Scene;
 use super::{Question, Whom, mount_target};
 use crate::core::cluster::Cluster;
 use crate::core::edit::Decision;
-use crate::core::ids::{ClusterLabel, Groups};
+use crate::core::ids::{ClusterLabel, Groups, NetworkId};
 use crate::core::inventory::{Inventory, Known, attempt};
-use crate::core::kinds::Kind;
 use crate::core::observation::Observation;
-use crate::core::outcome::{self, Reason, Status};
+use crate::core::outcome::{self, Reason};
 use crate::core::owner::Owner;
+use crate::core::ports::Ports;
 use crate::core::request::{Intent, Request, Scope};
 use crate::core::resources::State;
 use crate::core::topology::Region;
 use crate::core::{attachments, count, join, ownership, stale};
-
-/// The worst comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Code {
-    Unreachable,
-    OpenToOthers,
-    Refused,
-    NotAttached,
-    Unverified,
-    StaleAttachment,
-    OwnerAbsent,
-    Released,
-    NoOwner,
-}
-
-#[derive(Clone, Debug)]
-pub struct Finding {
-    pub code: Code,
-    pub message: String,
-    /// The arguments of the command to run next.
-    pub next: Vec<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Standing {
-    pub cluster: Cluster,
-    /// What `explain --cluster` says.
-    pub reachable: Verdict,
-    /// Whether a client of a cluster that is no owner gets in, even if the others do not.
-    pub connects: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct Report {
-    pub id: String,
-    pub kind: Kind,
-    pub name: Option<String>,
-    pub account: Option<String>,
-    pub owners: Vec<Owner>,
-    /// The owners, the clusters with a client in the storage's network, and any other that may reach it.
-    pub clusters: Vec<Standing>,
-    /// The clusters for which mountlink holds a group here.
-    pub holders: BTreeSet<ClusterLabel>,
-    /// Whether it is opted out, and so has no findings.
-    pub is_ignored: bool,
-    pub findings: Vec<Finding>,
-}
-
-impl Report {
-    /// Whether every owner is known to mount it.
-    pub fn mounts_for_owners(&self) -> bool {
-        let is_owner = |it: &&Standing| self.owners.iter().any(|owner| owner.cluster == it.cluster);
-        let mut own = self.clusters.iter().filter(is_owner);
-        own.all(|it| it.reachable == Verdict::Yes)
-    }
-
-    /// Whether the cluster that a person calls so owns it, holds a group on it, or may reach it.
-    pub fn concerns(&self, name: &str) -> bool {
-        let may_reach = |it: &&Standing| it.reachable != Verdict::No || it.connects;
-        let reaching = self.clusters.iter().filter(may_reach).map(|it| &it.cluster);
-        let mut clusters = self.owners.iter().map(|it| &it.cluster).chain(reaching);
-        clusters.any(|it| it.names().contains(&name))
-            || self.holders.iter().any(|label| label.answers_to(name))
-    }
-
-    fn add(&mut self, code: Code, message: impl Into<String>, command: &str, flags: &[&str]) {
-        let next = [command, &self.id].into_iter().chain(flags.iter().copied());
-        self.findings.push(Finding {
-            code,
-            message: message.into(),
-            next: next.map(str::to_owned).collect(),
-        });
-    }
-}
 
 /// `roster` is made from the inventory's nodes, where those could be read. Each read that the inventory shows as
 /// failed is taken to be one that this storage needed.
@@ -108,28 +38,34 @@ pub fn audit(
 ) -> Known<Report> {
     let storage = inventory.storage(request.resource)?;
     let tags = attempt(inventory.tags(request.resource))?.cloned();
+    let tags = tags.unwrap_or_default();
     let mut report = Report {
         id: storage.id.to_string(),
         kind: storage.kind,
-        name: storage
-            .name_among(&tags.unwrap_or_default())
-            .map(str::to_owned),
+        name: storage.name_among(&tags).map(str::to_owned),
         account: storage.account().map(str::to_owned),
         owners: Vec::new(),
         clusters: Vec::new(),
         holders: BTreeSet::new(),
         is_ignored: false,
+        accepts: report::accepts(&tags),
         findings: Vec::new(),
+        doubts: Vec::new(),
     };
     // What a failed read cuts short is said below, with the others.
     attempt(examine(inventory, request, roster, &mut report))?.ok();
     if report.is_ignored {
         report.findings.clear();
+        report.doubts.clear();
     }
     let causes = BTreeSet::from_iter(inventory.failures().map(|error| &error.message));
     if !causes.is_empty() && !report.is_ignored {
         let message = format!("it could not be checked in full: {}", join(causes, "; "));
         report.add(Code::Unverified, message, "explain", &[]);
+    }
+    if report.owners.is_empty() && report.status() == Status::Fine {
+        let message = "it is not known yet whom it belongs to";
+        report.add(Code::Unsure, message, "plan", &[]);
     }
     report.findings.sort_by_key(|finding| finding.code);
     Ok(report)
@@ -157,7 +93,7 @@ fn examine(
         .problems
         .iter()
         .any(|it| it.reason == Reason::Ignored);
-    note_plan(&observation, &decision, report);
+    note_plan(&observation, &decision, report)?;
 
     let whom = Whom {
         roster: roster.cloned(),
@@ -191,7 +127,7 @@ fn holders(observation: &Observation) -> BTreeSet<ClusterLabel> {
 }
 
 /// The findings that a plan would show too.
-fn note_plan(observation: &Observation, decision: &Decision, report: &mut Report) {
+fn note_plan(observation: &Observation, decision: &Decision, report: &mut Report) -> Known<()> {
     let mut bad_tags = observation.owners.warnings.clone();
     bad_tags.retain(|warning| warning.code == outcome::Code::BadOwnerTag);
     for warning in &bad_tags {
@@ -207,7 +143,7 @@ fn note_plan(observation: &Observation, decision: &Decision, report: &mut Report
             Reason::NoOwner if bad_tags.is_empty() => {
                 report.add(Code::NoOwner, &problem.message, "explain", &[]);
             }
-            reason if reason.status() == Status::Refused => {
+            reason if reason.status() == outcome::Status::Refused => {
                 report.add(Code::Refused, format!("{reason}: {problem}"), "plan", &[]);
             }
             _ => {}
@@ -235,10 +171,11 @@ fn note_plan(observation: &Observation, decision: &Decision, report: &mut Report
         };
         report.add(Code::NotAttached, message, "apply", &[]);
     }
-    for stale in stale::find(observation, decision) {
+    for stale in stale::find(observation, decision)? {
         let flags = ["--group", &stale.group];
         report.add(Code::StaleAttachment, stale.message, "release", &flags);
     }
+    Ok(())
 }
 
 /// The clusters that exist or have nodes, and whether those are all that do.
@@ -264,52 +201,130 @@ fn note_reach(scene: &Scene, report: &mut Report) -> Known<()> {
     let ends = reach::ends(scene, &servers);
     let doors = Doors::of(scene, &servers, &ends)?;
 
+    let own = scene.question.network.iter();
+    let mut networks = BTreeSet::from_iter(own.map(|network| network.id.clone()));
     for owner in report.owners.clone() {
-        let (name, flags) = (owner.name(), ["--cluster", owner.cluster.unique_name()]);
         let reach = doors.of_owner(&owner.cluster)?;
-        if !others.remove(&owner.cluster) && is_whole {
-            let message = format!(
-                "no cluster called {name} exists here or has nodes ({})",
-                owner.evidence
-            );
-            let holds = report
-                .holders
-                .iter()
-                .any(|it| it.is_same_cluster(&owner.label()));
-            let command = if holds { "release" } else { "explain" };
-            report.add(Code::OwnerAbsent, message, command, &flags);
-        }
-        if let Some(cause) = reach.cause.as_ref().filter(|it| it.verdict == Verdict::No) {
-            let message = format!(
-                "{name} cannot mount it ({}): {}",
-                cause.check, cause.message
-            );
-            report.add(Code::Unreachable, message, "explain", &flags);
-        }
+        let is_absent = !others.remove(&owner.cluster) && is_whole;
+        note_owner(&owner, &reach, is_absent, report);
         report.clusters.push(standing(owner.cluster, &reach));
+        networks.extend(reach.networks);
     }
 
+    if scene.is_on_oci() && !report.owners.is_empty() {
+        others.extend(clusters_elsewhere(scene, &networks, report)?);
+    }
+    let exposure = Exposure::of(scene, &doors.firewalls)?;
+    let mut strangers = Vec::new();
     for cluster in others {
-        let is_listed = |it: &Reach| it.is_neighbour || it.connects || it.mounts != Verdict::No;
-        let reach = doors.of_other(&cluster)?.filter(is_listed);
-        report
-            .clusters
-            .extend(reach.map(|reach| standing(cluster, &reach)));
+        if let Some(reach) = doors.of_other(&cluster, &exposure)? {
+            strangers.push((cluster.clone(), reach.connects));
+            report.clusters.push(standing(cluster, &reach));
+        }
     }
-    let connecting = report.clusters.iter().filter(|it| it.connects);
-    let strangers = Vec::from_iter(connecting.map(|it| it.cluster.clone()));
-    if let Some(first) = strangers.first().filter(|_| !report.owners.is_empty()) {
+    if !report.owners.is_empty() {
+        note_strangers(&strangers, &exposure, report);
+    }
+    note_ranges(scene, &exposure, &networks, report)
+}
+
+/// On OCI a cluster may be in any compartment, whichever its VCN is in.
+fn clusters_elsewhere(
+    scene: &Scene,
+    networks: &BTreeSet<NetworkId>,
+    report: &mut Report,
+) -> Known<Vec<Cluster>> {
+    let Ok(search) = attempt(scene.inventory.tenancy_clusters(&Region))? else {
+        return Ok(Vec::new());
+    };
+    if let Some(denial) = search.denials.first() {
         let message = format!(
-            "it belongs to {}, and {} can reach it too",
-            join(report.owners.iter().map(Owner::name), ", "),
-            join(strangers.iter().map(Cluster::name), ", ")
+            "another cluster may reach it, since not every compartment could be searched: {denial}"
         );
-        let flags = ["--cluster", first.unique_name()];
-        report.add(Code::OpenToOthers, message, "explain", &flags);
+        report.add(Code::Unsure, message, "explain", &[]);
     }
-    if let Some((range, ports)) = doors.open_to_the_internet() {
-        let message = format!("a rule admits {ports} from {range}, which is the whole internet");
+    let is_owner = |cluster: &Cluster| report.owners.iter().any(|owner| owner.cluster == *cluster);
+    let mut found = Vec::from_iter(&search.clusters);
+    found.retain(|(vcn, cluster)| networks.contains(vcn) && !is_owner(cluster));
+    Ok(found
+        .into_iter()
+        .map(|(_, cluster)| cluster.clone())
+        .collect())
+}
+
+/// An owner that is absent may live in another account, so nothing here advises a release.
+fn note_owner(owner: &Owner, reach: &Reach, is_absent: bool, report: &mut Report) {
+    let (name, flags) = (owner.name(), ["--cluster", owner.cluster.unique_name()]);
+    if is_absent {
+        let message = format!(
+            "no cluster called {name} exists here or has nodes ({}): it may be deleted, misspelt, or in another account or region",
+            owner.evidence
+        );
+        report.add(Code::OwnerAbsent, message, "explain", &flags);
+    }
+    let (code, predicate, cause) = match &reach.cause {
+        Some(cause) if cause.verdict == Verdict::No => (Code::Unreachable, "cannot", cause),
+        Some(cause) if !is_absent => (Code::Unsure, "is not known to", cause),
+        Some(_) | None => return,
+    };
+    let message = format!(
+        "{name} {predicate} mount it ({}): {}",
+        cause.check, cause.message
+    );
+    report.add(code, message, "explain", &flags);
+}
+
+/// `strangers` are the clusters that are no owners, each with whether it can connect.
+fn note_strangers(strangers: &[(Cluster, Verdict)], exposure: &Exposure, report: &mut Report) {
+    let owners = join(report.owners.iter().map(Owner::name), ", ");
+    for verdict in [Verdict::Yes, Verdict::Unknown] {
+        let these = strangers.iter().filter(|(_, own)| *own == verdict);
+        let these = Vec::from_iter(these.map(|(cluster, _)| cluster));
+        let Some(first) = these.first() else { continue };
+        let names = join(these.iter().map(|cluster| cluster.name()), ", ");
+        let flags = ["--cluster", first.unique_name()];
+        if verdict == Verdict::Yes {
+            let message = format!("it belongs to {owners}, and {names} can reach it too");
+            report.add(Code::OpenToOthers, message, "explain", &flags);
+        } else {
+            let message =
+                format!("{names} may be able to reach it, although it belongs to {owners}");
+            report.add(Code::Unsure, message, "explain", &flags);
+        }
+    }
+    for (group, account) in &exposure.foreign_groups {
+        let message =
+            format!("a rule admits {group} of the account {account}, whose members cannot be seen");
+        report.add(Code::Unsure, message, "explain", &[]);
+    }
+}
+
+/// `networks` are the storage's own, and those of its owners' clients.
+fn note_ranges(
+    scene: &Scene,
+    exposure: &Exposure,
+    networks: &BTreeSet<NetworkId>,
+    report: &mut Report,
+) -> Known<()> {
+    let admitted = |ranges: &[(IpNet, Ports)]| {
+        let sources = ranges
+            .iter()
+            .map(|(range, ports)| format!("{ports} from {range}"));
+        format!("its rules admit {}", join(sources, ", "))
+    };
+    if let Some(ranges) = exposure.internet() {
+        let message = format!("{}, which is the whole internet", admitted(&ranges));
         report.add(Code::OpenToOthers, message, "explain", &[]);
+        return Ok(());
+    }
+    let wide = exposure.beyond(scene, networks)?;
+    if !wide.is_empty() {
+        let message = format!(
+            "{}, which reaches beyond {}",
+            admitted(&wide),
+            join(networks, ", ")
+        );
+        report.add(Code::WideRule, message, "explain", &[]);
     }
     Ok(())
 }
@@ -318,12 +333,6 @@ fn standing(cluster: Cluster, reach: &Reach) -> Standing {
     Standing {
         cluster,
         reachable: reach.mounts,
-        connects: reach.connects,
-    }
-}
-
-impl fmt::Display for Code {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
+        connects: reach.connects == Verdict::Yes,
     }
 }

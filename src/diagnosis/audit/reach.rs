@@ -4,33 +4,49 @@
 //! Whether it can *connect* takes only one client and any endpoint, since a name that does not resolve, or a zone
 //! with no mount target, keeps out nobody who knows an address.
 
-use super::clients::{Client, Clients};
-use super::finding::{Check, Finding, Verdict, or_unknown};
-use super::mount::Side;
-use super::rules::{Firewall, Traffic};
-use super::scene::Scene;
-use super::way::{End, Server, Way, is_v6};
-use super::{check_way, judge, mount_target, policy};
+use std::collections::BTreeSet;
+
+use super::exposure::{Exposure, opened_port};
 use crate::core::cluster::Cluster;
-use crate::core::inventory::Known;
-use crate::core::ports::Ports;
-use crate::core::rule::{Direction, Peer, Rule};
+use crate::core::ids::NetworkId;
+use crate::core::inventory::{Known, attempt};
+use crate::core::mounting::Access;
+use crate::core::rule::{Direction, Rule};
+use crate::diagnosis::clients::{Client, Clients};
+use crate::diagnosis::finding::{Check, Finding, Verdict};
+use crate::diagnosis::mount::Side;
+use crate::diagnosis::rules::{Firewall, Traffic};
+use crate::diagnosis::scene::Scene;
+use crate::diagnosis::way::{End, Server, Way, is_v6};
+use crate::diagnosis::{check_way, judge, mount_target, policy};
 
 pub struct Reach {
     pub mounts: Verdict,
     /// The first of the worst findings, where the whole way was followed.
     pub cause: Option<Finding>,
-    /// Whether it has a client in the storage's network.
-    pub is_neighbour: bool,
+    /// The networks that its clients are in.
+    pub networks: BTreeSet<NetworkId>,
     /// It is asked only of clusters that are no owners.
-    pub connects: bool,
+    pub connects: Verdict,
+}
+
+impl Reach {
+    fn of(clients: &Clients, mounts: Verdict) -> Self {
+        let hosts = clients.found.iter().map(|client| &client.host);
+        Self {
+            mounts,
+            cause: None,
+            networks: hosts.map(|host| host.network.clone()).collect(),
+            connects: Verdict::No,
+        }
+    }
 }
 
 /// The storage's side of every way, put together once for all the clusters.
 pub struct Doors<'a> {
     scene: &'a Scene<'a>,
     servers: Vec<&'a Server>,
-    firewalls: Vec<Firewall<'a>>,
+    pub firewalls: Vec<Firewall<'a>>,
 }
 
 /// One end for each server and address family.
@@ -58,54 +74,68 @@ impl<'a> Doors<'a> {
         })
     }
 
-    /// A rule's range and the storage's ports that it opens, if one admits every address.
-    pub fn open_to_the_internet(&self) -> Option<(&Peer, Ports)> {
-        let rules = self.firewalls.iter().flat_map(|firewall| &firewall.rules);
-        let widest =
-            rules.filter(|it| matches!(it.peer, Peer::Range(range) if range.prefix_len() == 0));
-        widest
-            .filter_map(|rule| Some((&rule.peer, opened_port(self.scene, rule)?)))
-            .min()
-    }
-
     pub fn of_owner(&self, cluster: &Cluster) -> Known<Reach> {
         self.follow(&Clients::of_cluster(self.scene, cluster)?)
     }
 
-    /// `None` for a cluster that has no client.
-    pub fn of_other(&self, cluster: &Cluster) -> Known<Option<Reach>> {
+    /// `None` for a cluster that has no client in the storage's network, and cannot get in.
+    pub fn of_other(&self, cluster: &Cluster, exposure: &Exposure) -> Known<Option<Reach>> {
         let clients = Clients::of_cluster(self.scene, cluster)?;
-        if clients.are_all_idle {
-            return Ok(None);
+        let later = self.lets_in_later(cluster, &clients, exposure)?;
+        let (mut reach, now) = if clients.are_all_idle {
+            if later == Verdict::No {
+                return Ok(None);
+            }
+            (self.follow(&clients)?, Verdict::No)
+        } else if clients.doubts.is_empty() && self.shut_out(&clients.found)? {
+            // Most clusters are admitted by no rule, and that settles it without following their ways.
+            (Reach::of(&clients, Verdict::No), Verdict::No)
+        } else {
+            (self.follow(&clients)?, self.lets_in_any(&clients.found)?)
+        };
+        if now.max(later) != Verdict::No
+            && mount_target::for_everybody(self.scene, &clients.found)?.is_empty()
+        {
+            let allowed = attempt(policy::admits_somebody(self.scene))?;
+            reach.connects = now.max(later).min(allowed.unwrap_or(Verdict::Unknown));
         }
-        // Most clusters are admitted by no rule, and that settles it without following their ways.
-        if clients.doubts.is_empty() && self.shut_out(&clients.found)? {
-            return Ok(Some(Reach {
-                mounts: Verdict::No,
-                cause: None,
-                is_neighbour: self.has_neighbour(&clients),
-                connects: false,
-            }));
-        }
-        let mut reach = self.follow(&clients)?;
-        reach.connects = reach.mounts == Verdict::Yes || self.let_in_any(&clients.found)?;
-        Ok(Some(reach))
+        let own = self.scene.question.network.as_ref();
+        let is_neighbour = own.is_some_and(|network| reach.networks.contains(&network.id));
+        let is_listed = is_neighbour || reach.connects.max(reach.mounts) != Verdict::No;
+        Ok(is_listed.then_some(reach))
     }
 
     fn follow(&self, clients: &Clients) -> Known<Reach> {
         let diagnosis = judge(self.scene, clients)?;
         Ok(Reach {
-            mounts: diagnosis.verdict(),
             cause: diagnosis.cause().map(|entry| entry.finding.clone()),
-            is_neighbour: self.has_neighbour(clients),
-            connects: false,
+            ..Reach::of(clients, diagnosis.verdict())
         })
     }
 
-    fn has_neighbour(&self, clients: &Clients) -> bool {
-        let network = self.scene.question.network.as_ref().map(|it| &it.id);
-        let mut hosts = clients.found.iter().map(|client| &client.host);
-        hosts.any(|host| Some(&host.network) == network)
+    /// Whether the rules admit nodes that a cluster does not have now, and may start.
+    fn lets_in_later(
+        &self,
+        cluster: &Cluster,
+        clients: &Clients,
+        exposure: &Exposure,
+    ) -> Known<Verdict> {
+        let running = clients.found.iter().filter(|client| !client.is_supposed);
+        let carried = running.flat_map(|client| client.host.groups.clone());
+        let admitted = if exposure.admits_unused_group(cluster, &carried.collect()) {
+            Verdict::Yes
+        } else if clients.are_all_idle {
+            exposure.admits_any_address(self.scene, cluster)?
+        } else {
+            Verdict::No
+        };
+        Ok(match self.scene.mounting.access {
+            Access::Policy | Access::Hidden => admitted,
+            // These go by an address that is not known yet.
+            Access::FirstExportOption | Access::NarrowestExportOption => {
+                admitted.min(Verdict::Unknown)
+            }
+        })
     }
 
     /// Whether the storage's own rules admit none of the clients, on whatever way they come.
@@ -144,40 +174,28 @@ impl<'a> Doors<'a> {
         Ok(firewalls.all(|it| clients.iter().all(|client| is_stopped(it, client))))
     }
 
-    /// Whether some client is known to get through to some endpoint, and to be let in there.
-    fn let_in_any(&self, clients: &[Client]) -> Known<bool> {
-        let scene = self.scene;
-        let is_yes = |finding: &Finding| finding.verdict == Verdict::Yes;
-        let unready = mount_target::for_everybody(scene, clients)?;
-        if !unready.is_empty()
-            || !or_unknown(Check::Policy, policy::check(scene))?
-                .iter()
-                .all(is_yes)
-        {
-            return Ok(false);
-        }
+    /// Whether some client gets through to some endpoint, and past the options of some export.
+    fn lets_in_any(&self, clients: &[Client]) -> Known<Verdict> {
+        let (scene, mut best) = (self.scene, Verdict::No);
         for client in clients {
             for server in &self.servers {
                 for way in Way::all_between(scene, client, &server.host) {
                     let findings = check_way(scene, &way)?.into_iter();
                     let (of_shares, of_network): (Vec<_>, Vec<_>) =
                         findings.partition(|it| it.check == Check::Policy);
-                    if of_network.iter().all(is_yes)
-                        && (of_shares.is_empty() || of_shares.iter().any(is_yes))
-                    {
-                        return Ok(true);
+                    let of_best_share = of_shares.iter().map(|finding| finding.verdict).max();
+                    let verdicts = of_network.iter().map(|finding| finding.verdict);
+                    best = best.max(
+                        verdicts
+                            .chain(of_best_share)
+                            .fold(Verdict::Yes, Verdict::min),
+                    );
+                    if best == Verdict::Yes {
+                        return Ok(best);
                     }
                 }
             }
         }
-        Ok(false)
+        Ok(best)
     }
-}
-
-/// The first of the storage's own ports that a rule admits.
-fn opened_port(scene: &Scene, rule: &Rule) -> Option<Ports> {
-    let ports = scene.storage.kind.row().ports.iter();
-    ports.copied().find(|ports| {
-        (ports.first..=ports.last).any(|port| rule.opens(Direction::Ingress, ports.protocol, port))
-    })
 }

@@ -1,0 +1,133 @@
+//! What the storage's own rules admit, whoever happens to be running now.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ipnet::{IpNet, Ipv4Net, Ipv6Net};
+
+use crate::core::cluster::Cluster;
+use crate::core::ids::{GroupId, Groups, NetworkId};
+use crate::core::inventory::Known;
+use crate::core::owner;
+use crate::core::ports::Ports;
+use crate::core::rule::{Direction, Peer, Rule};
+use crate::core::topology::{covers, overlap};
+use crate::diagnosis::finding::Verdict;
+use crate::diagnosis::rules::Firewall;
+use crate::diagnosis::scene::Scene;
+
+/// The sources of the rules that open one of the storage's ports.
+#[derive(Default)]
+pub struct Exposure<'a> {
+    /// Each with the first port that it opens.
+    ranges: BTreeMap<IpNet, Ports>,
+    /// Each with the clusters that its tags name.
+    groups: BTreeMap<&'a GroupId, Vec<String>>,
+    /// Groups of other accounts, each with its account.
+    pub foreign_groups: BTreeMap<&'a GroupId, &'a String>,
+}
+
+impl<'a> Exposure<'a> {
+    pub fn of(scene: &Scene<'a>, firewalls: &'a [Firewall]) -> Known<Self> {
+        let mut exposure = Self::default();
+        for firewall in firewalls {
+            let own = firewall.end.host.groups.iter();
+            let own = own.filter_map(|id| scene.group(id));
+            let accounts = BTreeMap::from_iter(own.flat_map(|group| &group.peer_accounts));
+            for rule in &firewall.rules {
+                match (&rule.peer, opened_port(scene, rule)) {
+                    (Peer::Range(range), Some(ports)) => {
+                        exposure.ranges.entry(range.trunc()).or_insert(ports);
+                    }
+                    (Peer::Group(id), Some(_)) => {
+                        exposure.add_group(scene, id, accounts.get(id).copied())?;
+                    }
+                    // A prefix list is left only if it could not be read, which is reported.
+                    (Peer::PrefixList(_), _) | (_, None) => {}
+                }
+            }
+        }
+        Ok(exposure)
+    }
+
+    fn add_group(
+        &mut self,
+        scene: &Scene<'a>,
+        id: &'a GroupId,
+        account: Option<&'a String>,
+    ) -> Known<()> {
+        let group = match (account, scene.group(id)) {
+            (Some(theirs), _) if Some(theirs.as_str()) != scene.storage.account() => {
+                self.foreign_groups.insert(id, theirs);
+                return Ok(());
+            }
+            (_, Some(group)) => group,
+            // EC2 gives no account for a group that has been deleted.
+            (None, None) if !scene.is_on_oci() => return Ok(()),
+            (_, None) => scene.inventory.group(id)?,
+        };
+        let clusters = owner::clusters_of_node(&group.tags, scene.storage.kind.cloud(), &[]);
+        self.groups.insert(id, clusters);
+        Ok(())
+    }
+
+    /// The ranges of an address family that they cover whole, if there is one.
+    pub fn internet(&self) -> Option<Vec<(IpNet, Ports)>> {
+        let ranges = Vec::from_iter(self.ranges.keys().copied());
+        let mut families = [Ipv4Net::default().into(), Ipv6Net::default().into()].into_iter();
+        let whole: IpNet = families.find(|family| covers(&ranges, family))?;
+        Some(self.ranges_where(|range| whole.contains(range)))
+    }
+
+    /// The ranges that reach beyond these networks.
+    pub fn beyond(
+        &self,
+        scene: &Scene,
+        networks: &BTreeSet<NetworkId>,
+    ) -> Known<Vec<(IpNet, Ports)>> {
+        let mut inside = Vec::new();
+        for network in networks.iter().filter(|_| !self.ranges.is_empty()) {
+            inside.extend(&scene.inventory.address_space(network)?.ranges);
+        }
+        Ok(self.ranges_where(|range| !covers(&inside, range)))
+    }
+
+    fn ranges_where(&self, test: impl Fn(&IpNet) -> bool) -> Vec<(IpNet, Ports)> {
+        let all = self.ranges.iter().map(|(range, ports)| (*range, *ports));
+        all.filter(|(range, _)| test(range)).collect()
+    }
+
+    /// Whether a rule names a group that is tagged for a cluster, other than those that its clients carry now.
+    pub fn admits_unused_group(&self, cluster: &Cluster, carried: &Groups) -> bool {
+        let names = cluster.names();
+        self.groups.iter().any(|(id, tagged)| {
+            !carried.contains(id) && tagged.iter().any(|name| names.contains(&name.as_str()))
+        })
+    }
+
+    /// Whether the ranges admit a node that a cluster starts anywhere in the storage's network.
+    pub fn admits_any_address(&self, scene: &Scene, cluster: &Cluster) -> Known<Verdict> {
+        let network = scene.question.network.as_ref();
+        let Some(network) = network.filter(|_| !self.ranges.is_empty()) else {
+            return Ok(Verdict::No);
+        };
+        if !scene.inventory.clusters(network)?.contains(cluster) {
+            return Ok(Verdict::No);
+        }
+        let ranges = Vec::from_iter(self.ranges.keys().copied());
+        let of_block = |block: &IpNet| match covers(&ranges, block) {
+            true => Verdict::Yes,
+            false if ranges.iter().any(|range| overlap(range, block)) => Verdict::Unknown,
+            false => Verdict::No,
+        };
+        let blocks = &scene.inventory.address_space(&network.id)?.ranges;
+        Ok(Verdict::any(blocks.iter().map(of_block)))
+    }
+}
+
+/// The first of the storage's own ports that a rule admits.
+pub fn opened_port(scene: &Scene, rule: &Rule) -> Option<Ports> {
+    let ports = scene.storage.kind.row().ports.iter();
+    ports.copied().find(|ports| {
+        (ports.first..=ports.last).any(|port| rule.opens(Direction::Ingress, ports.protocol, port))
+    })
+}

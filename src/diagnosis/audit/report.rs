@@ -1,0 +1,162 @@
+//! The result of auditing one piece of storage, and whether it passes `--check`.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::de::value::{Error, StrDeserializer};
+use serde::{Deserialize, Serialize};
+
+use crate::core::cluster::Cluster;
+use crate::core::ids::{ClusterLabel, Tags};
+use crate::core::kinds::Kind;
+use crate::core::owner::{Owner, names_in};
+use crate::diagnosis::finding::Verdict;
+
+/// Lists the findings that the storage's owners have decided to live with.
+pub const ACCEPT_TAG: &str = "mountlink:accept";
+
+/// The worst comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    Unreachable,
+    OpenToOthers,
+    WideRule,
+    Refused,
+    NotAttached,
+    Unverified,
+    StaleAttachment,
+    OwnerAbsent,
+    Released,
+    NoOwner,
+    /// That of every doubt, and of no finding.
+    Unsure,
+}
+
+impl Code {
+    /// The code that a word of the tag accepts. A read that failed cannot be accepted.
+    pub fn accepted_by(word: &str) -> Option<Self> {
+        let code = Self::deserialize(StrDeserializer::<Error>::new(&word.to_ascii_lowercase()));
+        code.ok().filter(|code| *code != Self::Unverified)
+    }
+}
+
+/// The worst comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Findings,
+    Unsure,
+    Accepted,
+    Fine,
+    Ignored,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub code: Code,
+    pub message: String,
+    /// The arguments of the command to run next.
+    pub next: Vec<String>,
+    pub is_accepted: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Standing {
+    pub cluster: Cluster,
+    /// What `explain --cluster` says.
+    pub reachable: Verdict,
+    /// Whether a client of a cluster that is no owner gets in, even if the others do not.
+    pub connects: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub id: String,
+    pub kind: Kind,
+    pub name: Option<String>,
+    pub account: Option<String>,
+    pub owners: Vec<Owner>,
+    /// The owners, the clusters with a client in the storage's network, and any other that may reach it.
+    pub clusters: Vec<Standing>,
+    /// The clusters for which mountlink holds a group here.
+    pub holders: BTreeSet<ClusterLabel>,
+    /// Whether it is opted out, and so has no findings.
+    pub is_ignored: bool,
+    /// The words of its tag `mountlink:accept`.
+    pub accepts: Vec<String>,
+    pub findings: Vec<Finding>,
+    /// Why it is not known to be fine, although that is no finding.
+    pub doubts: Vec<Finding>,
+}
+
+pub fn accepts(tags: &Tags) -> Vec<String> {
+    let tagged = tags.iter();
+    let values = tagged.filter(|(key, _)| key.eq_ignore_ascii_case(ACCEPT_TAG));
+    let words = values.flat_map(|(_, value)| names_in(value));
+    words.map(str::to_owned).collect()
+}
+
+impl Report {
+    pub fn status(&self) -> Status {
+        if self.is_ignored {
+            Status::Ignored
+        } else if self.open_findings().next().is_some() {
+            Status::Findings
+        } else if self.doubts.iter().any(|doubt| !doubt.is_accepted) {
+            Status::Unsure
+        } else if self.findings.is_empty() && self.doubts.is_empty() {
+            Status::Fine
+        } else {
+            Status::Accepted
+        }
+    }
+
+    /// Those that are not accepted.
+    pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| !finding.is_accepted)
+    }
+
+    /// Whether the cluster that a person calls so owns it, holds a group on it, or may reach it.
+    pub fn concerns(&self, name: &str) -> bool {
+        let may_reach = |it: &&Standing| it.reachable != Verdict::No || it.connects;
+        let reaching = self.clusters.iter().filter(may_reach).map(|it| &it.cluster);
+        let mut clusters = self.owners.iter().map(|it| &it.cluster).chain(reaching);
+        clusters.any(|it| it.names().contains(&name))
+            || self.holders.iter().any(|label| label.answers_to(name))
+    }
+
+    pub(super) fn add(
+        &mut self,
+        code: Code,
+        message: impl Into<String>,
+        command: &str,
+        flags: &[&str],
+    ) {
+        let next = [command, &self.id].into_iter().chain(flags.iter().copied());
+        let mut accepted = self.accepts.iter().map(|word| Code::accepted_by(word));
+        let finding = Finding {
+            code,
+            message: message.into(),
+            next: next.map(str::to_owned).collect(),
+            is_accepted: accepted.any(|accepted| accepted == Some(code)),
+        };
+        if code == Code::Unsure {
+            self.doubts.push(finding);
+        } else {
+            self.findings.push(finding);
+        }
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
