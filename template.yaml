@@ -87,9 +87,9 @@ Parameters:
     Description: Serve only these VPCs, and deny the role the network interfaces of any other. Empty means all.
   OnlyStorageInterfaces:
     Type: String
-    Default: "false"
+    Default: "true"
     AllowedValues: ["true", "false"]
-    Description: Deny the role any change to a network interface that is not storage's or, with EnableNodeGroups, a node's.
+    Description: Let the role change only the network interfaces of storage and, with EnableNodeGroups, of nodes. false lets it change any in the region.
   PermissionsBoundaryArn:
     Type: String
     Default: ""
@@ -369,6 +369,25 @@ Resources:
                     - Fn::Sub: arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:network-interface/*
                     - Fn::Sub: arn:${AWS::Partition}:ec2:${AWS::Region}:*:security-group/*
                     - Fn::Sub: arn:${AWS::Partition}:ec2:${AWS::Region}:*:subnet/*
+                # IAM cannot see an interface's type, so this goes by tags that the role cannot write; any one is enough.
+                # AWS promises no tag on a node's interface, hence both EKS's and the VPC CNI's. A mount target's interface
+                # has no tag, but it is changed through EFS or S3 Files, which may call EC2 in the role's name.
+                # One Allow for each of these would leave too little of the role's size for VpcIds.
+                - Fn::If:
+                  - LimitsInterfaces
+                  - Sid: DenyOtherInterfaces
+                    Effect: Deny
+                    Action:
+                      - ec2:ModifyNetworkInterfaceAttribute
+                    Resource:
+                      - Fn::Sub: arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:network-interface/*
+                    Condition:
+                      BoolIfExists: {"aws:ViaAWSService": "false"}
+                      "Null":
+                        aws:ResourceTag/AmazonFSx.FileSystemId: "true"
+                        aws:ResourceTag/eks:nodegroup-name: {Fn::If: [ServesNodeGroups, "true", {Ref: AWS::NoValue}]}
+                        aws:ResourceTag/node.k8s.amazonaws.com/instance_id: {Fn::If: [ServesNodeGroups, "true", {Ref: AWS::NoValue}]}
+                  - Ref: AWS::NoValue
                 # ForAllValues alone also passes a request that names no key.
                 - Sid: RecordResults
                   Effect: Allow
@@ -485,26 +504,6 @@ Resources:
                           - Fn::Sub:
                               - arn:*:ec2:*:*:vpc/${Ids}
                               - Ids: {Fn::Join: [",arn:*:ec2:*:*:vpc/", {Ref: VpcIds}]}
-          - Ref: AWS::NoValue
-        - Fn::If:
-          - LimitsInterfaces
-          - PolicyName: only-storage-interfaces
-            PolicyDocument:
-              Version: "2012-10-17"
-              Statement:
-                # FSx and the VPC CNI tag their interfaces, with keys that this role cannot write. A mount target's
-                # interface has no tag, but it is changed through EFS or S3 Files, which may call EC2 in the role's name.
-                - Sid: DenyOtherInterfaces
-                  Effect: Deny
-                  Action:
-                    - ec2:ModifyNetworkInterfaceAttribute
-                  Resource:
-                    - Fn::Sub: arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:network-interface/*
-                  Condition:
-                    BoolIfExists: {"aws:ViaAWSService": "false"}
-                    "Null":
-                      aws:ResourceTag/AmazonFSx.FileSystemId: "true"
-                      aws:ResourceTag/node.k8s.amazonaws.com/instance_id: {Fn::If: [ServesNodeGroups, "true", {Ref: AWS::NoValue}]}
           - Ref: AWS::NoValue
 
   Queue:

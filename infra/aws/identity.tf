@@ -33,16 +33,15 @@ locals {
   enforces = local.mode == "enforce"
 
   policy_is_granted = {
-    read-to-verify          = local.verifies
-    run                     = true
-    read                    = true
-    write-storage           = local.enforces
-    write-nodes             = local.enforces && var.enable_node_groups
-    read-addons             = var.enable_addons
-    write-addons            = local.enforces && var.enable_addons
-    pass-addon-roles        = local.enforces && var.enable_addons && length(var.addon_role_arns) > 0
-    only-these-vpcs         = length(var.vpc_ids) > 0
-    only-storage-interfaces = var.only_storage_interfaces
+    read-to-verify   = local.verifies
+    run              = true
+    read             = true
+    write-storage    = local.enforces
+    write-nodes      = local.enforces && var.enable_node_groups
+    read-addons      = var.enable_addons
+    write-addons     = local.enforces && var.enable_addons
+    pass-addon-roles = local.enforces && var.enable_addons && length(var.addon_role_arns) > 0
+    only-these-vpcs  = length(var.vpc_ids) > 0
   }
 
   # It is part of a policy that always exists, so the key may be made in the same apply.
@@ -51,6 +50,25 @@ locals {
     Action    = ["kms:Decrypt", "kms:DescribeKey", "kms:Encrypt", "kms:GenerateDataKey*", "kms:ReEncrypt*"]
     Resource  = [var.kms_key_arn]
     Condition = { StringLike = { "kms:ViaService" = ["lambda.*", "logs.*", "sqs.*"] } }
+  }]
+
+  # IAM cannot see an interface's type, so this goes by tags that the role cannot write; any one is enough.
+  # AWS promises no tag on a node's interface, hence both EKS's and the VPC CNI's. A mount target's interface
+  # has no tag, but it is changed through EFS or S3 Files, which may call EC2 in the role's name.
+  # One Allow for each of these would leave too little of the role's size for vpc_ids.
+  interface_tags = concat(
+    ["AmazonFSx.FileSystemId"],
+    var.enable_node_groups ? ["eks:nodegroup-name", "node.k8s.amazonaws.com/instance_id"] : [],
+  )
+  deny_other_interfaces = !var.only_storage_interfaces ? [] : [{
+    Sid      = "DenyOtherInterfaces"
+    Effect   = "Deny"
+    Action   = ["ec2:ModifyNetworkInterfaceAttribute"]
+    Resource = [local.every.interface]
+    Condition = {
+      BoolIfExists = { "aws:ViaAWSService" = "false" }
+      Null         = { for key in local.interface_tags : "aws:ResourceTag/${key}" => "true" }
+    }
   }]
 
   statements = {
@@ -111,7 +129,7 @@ locals {
       },
     ]
 
-    write-storage = [
+    write-storage = concat([
       {
         Sid      = "SetMountTargetGroups"
         Action   = ["elasticfilesystem:ModifyMountTargetSecurityGroups", "s3files:UpdateMountTarget"]
@@ -137,7 +155,7 @@ locals {
         Resource  = [local.every.interface, local.every.efs, local.every.file_cache, local.every.fsx, local.every.s3files]
         Condition = local.only_result_tags
       },
-    ]
+    ], local.deny_other_interfaces)
 
     write-nodes = [
       {
@@ -235,24 +253,6 @@ locals {
         Action    = ["ec2:CreateTags", "ec2:ModifyNetworkInterfaceAttribute"]
         Resource  = [local.every.interface]
         Condition = { ArnNotLike = { "ec2:Vpc" = [for id in var.vpc_ids : "arn:*:ec2:*:*:vpc/${id}"] } }
-      },
-    ]
-
-    only-storage-interfaces = [
-      # FSx and the VPC CNI tag their interfaces, with keys that this role cannot write. A mount target's
-      # interface has no tag, but it is changed through EFS or S3 Files, which may call EC2 in the role's name.
-      {
-        Sid      = "DenyOtherInterfaces"
-        Effect   = "Deny"
-        Action   = ["ec2:ModifyNetworkInterfaceAttribute"]
-        Resource = [local.every.interface]
-        Condition = {
-          BoolIfExists = { "aws:ViaAWSService" = "false" }
-          Null = merge(
-            { "aws:ResourceTag/AmazonFSx.FileSystemId" = "true" },
-            var.enable_node_groups ? { "aws:ResourceTag/node.k8s.amazonaws.com/instance_id" = "true" } : {},
-          )
-        }
       },
     ]
   }

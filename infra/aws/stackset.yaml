@@ -119,9 +119,9 @@ Parameters:
     Description: Serve only these VPCs, and deny the role the network interfaces of any other. Empty means all.
   OnlyStorageInterfaces:
     Type: String
-    Default: "false"
+    Default: "true"
     AllowedValues: ["true", "false"]
-    Description: Deny the role any change to a network interface that is not storage's or, with EnableNodeGroups, a node's.
+    Description: Let the role change only the network interfaces of storage and, with EnableNodeGroups, of nodes. false lets it change any in the region.
   PermissionsBoundaryArn:
     Type: String
     Default: ""

@@ -162,9 +162,9 @@ variable "vpc_ids" {
 }
 
 variable "only_storage_interfaces" {
-  description = "Deny the role any change to a network interface that is not storage's or, with enable_node_groups, a node's."
+  description = "Let the role change only the network interfaces of storage and, with enable_node_groups, of nodes. false lets it change any in the region."
   type        = bool
-  default     = false
+  default     = true
   nullable    = false
 }
 

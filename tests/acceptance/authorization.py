@@ -20,8 +20,11 @@ from harness import REGION, Request, Response
 
 ACCOUNT = "111122223333"
 MODIFY = "ec2:ModifyNetworkInterfaceAttribute"
-CNI_TAG = "node.k8s.amazonaws.com/instance_id"
-"""The sandbox runs no VPC CNI, so this module adds the tag that the CNI puts on a node's interface."""
+NODE_TAGS = ("eks:nodegroup-name", "node.k8s.amazonaws.com/instance_id")
+"""EKS's and the VPC CNI's. The sandbox sets neither on a node's interface, and a real one may have only one of them.
+
+So IAM is asked about such an interface once with each.
+"""
 
 EC2_TYPES = {
     "vpc": "vpc",
@@ -159,8 +162,8 @@ class Recorder:
         # No policy goes by a record, and leaving it out makes alike questions equal.
         tags = {key: value for key, value in tags.items() if not key.startswith("mountlink:result:")}
         instance = found.findtext("{*}attachment/{*}instanceId")
-        tags |= {CNI_TAG: instance} if instance else {}
-        questions = [about_interface(action, interface, found.findtext("{*}vpcId"), tags)]
+        variants = [tags | {key: instance} for key in NODE_TAGS] if instance else [tags]
+        questions = [about_interface(action, interface, found.findtext("{*}vpcId"), it) for it in variants]
         if action == MODIFY:
             questions += self.of_ec2(action, [found.findtext("{*}subnetId", ""), instance or ""])
         return questions

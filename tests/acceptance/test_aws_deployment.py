@@ -57,7 +57,6 @@ CASES: dict[str, dict[str, Any]] = {
     },
     "reviewed": {
         "vpc_ids": ["vpc-0a", "vpc-0b"],
-        "only_storage_interfaces": True,
         "permissions_boundary_arn": BOUNDARY,
         "kms_key_arn": KEY,
         "config_package": "main.tf.json",
@@ -66,10 +65,12 @@ CASES: dict[str, dict[str, Any]] = {
     "paged": {
         "alarm_topic_arn": TOPIC,
         "alarm_email": "platform@example.com",
-        "only_storage_interfaces": True,
         "enable_node_groups": True,
     },
-} | {
+    "widened": {"only_storage_interfaces": False},
+    "widened_report": {"only_storage_interfaces": False, "mode": "report"},
+}
+CASES |= {
     mode + "_nodes" * nodes + "_addons" * addons + "_roles" * roles: {
         "mode": mode,
         "enable_node_groups": nodes,
@@ -319,6 +320,29 @@ def test_report_mode_only_reads() -> None:
     assert [action for action in beyond_itself if not re.search(":(Describe|Get|List)", action)] == []
 
 
+def changes_any_interface(resources: dict[str, Any]) -> bool:
+    """Whether a policy grants the change without its limit. test_permissions.py judges the limit itself."""
+    policies = resources["Role"]["Properties"]["Policies"]
+    names = [{statement["Sid"] for statement in policy["PolicyDocument"]["Statement"]} for policy in policies]
+    return any("SetInterfaceGroups" in it and "DenyOtherInterfaces" not in it for it in names)
+
+
+def test_role_changes_any_interface_only_when_widened() -> None:
+    assert [case for case in CASES if changes_any_interface(deployed(case))] == ["widened"]
+
+
+@pytest.mark.parametrize(("given", "is_wide"), [({}, False), ({"OnlyStorageInterfaces": "false"}, True)])
+def test_stackset_deploys_the_narrow_role_unless_widened(
+    member: dict[str, Any], given: dict[str, str], is_wide: bool
+) -> None:
+    stackset = sam.load(STACKSET)
+    required = {name: "x" for name, declared in stackset["Parameters"].items() if "Default" not in declared}
+    passed = sam.resolve(stackset, required | given, {})["StackSet"]["Properties"]["Parameters"]
+    parameters = {each["ParameterKey"]: each["ParameterValue"] for each in passed}
+    assert changes_any_interface(sam.resolve(member, parameters, KNOWN)) == is_wide
+    assert changes_any_interface(sam.resolve(member, CODE | given, KNOWN)) == is_wide
+
+
 def test_only_result_tags_can_be_written() -> None:
     tagging = [
         statement
@@ -348,10 +372,12 @@ def test_only_result_tags_can_be_written() -> None:
         ("DeleteSecurityGroup", "tuned", EVERYTHING),
         ("iam:PassRole", "enforce_addons_roles", "enforce_addons"),
         ("kms:", "reviewed", EVERYTHING),
-        ("Deny", "reviewed", EVERYTHING),
+        ("DenyOtherVpcs", "reviewed", EVERYTHING),
+        ("Deny", "defaults", "widened"),
         ("MOUNTLINK_ONLY_NETWORKS", "reviewed", EVERYTHING),
         ("MOUNTLINK_CONFIG_FILE", "reviewed", EVERYTHING),
         ("node.k8s.amazonaws.com", "paged", "reviewed"),
+        ("eks:nodegroup-name", "paged", "reviewed"),
     ],
 )
 def test_rules_and_permissions_come_with_their_switch(needle: str, case: str, without: str) -> None:

@@ -15,7 +15,7 @@ import iam
 import pytest
 import runtime_api
 import sam
-from authorization import ACCOUNT, CNI_TAG, MODIFY, Question, about_interface, arn
+from authorization import ACCOUNT, MODIFY, NODE_TAGS, Question, about_interface, arn
 
 POLICIES = harness.ROOT / "infra/aws/policies"
 SCHEDULE = {"detail-type": "Scheduled Event", "source": "aws.events", "detail": {}}
@@ -90,7 +90,8 @@ def named_in_source(*folders: str) -> set[str]:
 RESULT_KEY = ("aws:TagKeys", ("mountlink:result:sg-1",))
 FSX_TAG = "AmazonFSx.FileSystemId"
 DATABASE = about_interface(MODIFY, "eni-0db", "vpc-1", {})
-NODE = about_interface(MODIFY, "eni-0c1", "vpc-1", {CNI_TAG: "i-01"})
+RECORDED_DATABASE = about_interface(MODIFY, "eni-0db", "vpc-1", {"mountlink:result:sg-1": "attached prod"})
+NODES = [about_interface(MODIFY, "eni-0c1", "vpc-1", {key: "any"}) for key in NODE_TAGS]
 IN_ANOTHER_VPC = [
     about_interface(MODIFY, "eni-0f5", "vpc-10", {FSX_TAG: "fs-01"}),
     about_interface(MODIFY, "eni-0e5", "vpc-10", {}).with_context("aws:ViaAWSService", "true"),
@@ -98,7 +99,7 @@ IN_ANOTHER_VPC = [
 ]
 DISGUISES = [
     about_interface("ec2:CreateTags", "eni-0db", "vpc-1", {}).with_context("aws:TagKeys", (RESULT_KEY[1][0], key))
-    for key in (FSX_TAG, CNI_TAG)
+    for key in (FSX_TAG, *NODE_TAGS)
 ]
 
 
@@ -138,20 +139,71 @@ def test_scenarios_make_the_functions_calls(function_calls: dict[Any, set[Questi
     assert named_in_source("aws") - actions(questions) == set()
 
 
-@pytest.mark.parametrize("is_narrowed", [False, True], ids=["default", "narrowed"])
-def test_role_allows_every_call(function_calls: dict[Any, set[Question]], is_narrowed: bool) -> None:
+def test_scenarios_change_a_node(function_calls: dict[Any, set[Question]]) -> None:
+    keys = {key for it in set().union(*function_calls.values()) if it.action == MODIFY for key, _ in it.context}
+    assert {f"aws:ResourceTag/{tag}" for tag in NODE_TAGS} <= keys
+
+
+@pytest.mark.parametrize("breadth", ["default", "some VPCs", "any interface"])
+def test_role_allows_every_call(function_calls: dict[Any, set[Question]], breadth: str) -> None:
     for switches, questions in function_calls.items():
-        narrowing = {"VpcIds": ",".join(vpcs_of(questions)), "OnlyStorageInterfaces": "true"} if is_narrowed else {}
-        assert denied(questions, role(**dict(switches), **narrowing)) == [], switches
+        parameters = {
+            "default": {},
+            "some VPCs": {"VpcIds": ",".join(vpcs_of(questions))},
+            "any interface": {"OnlyStorageInterfaces": "false"},
+        }[breadth]
+        assert denied(questions, role(**dict(switches), **parameters)) == [], switches
 
 
-def test_narrowed_role_denies_a_database_a_node_and_another_vpc() -> None:
-    questions = [DATABASE, NODE, *IN_ANOTHER_VPC]
-    assert denied(questions, role()) == []
-    assert denied(questions, role(VpcIds="vpc-1,vpc-2")) == IN_ANOTHER_VPC
-    assert denied(questions, role(OnlyStorageInterfaces="true")) == [DATABASE, NODE]
-    everything = role(VpcIds="vpc-2,vpc-1", OnlyStorageInterfaces="true", EnableNodeGroups="true")
-    assert denied(questions + DISGUISES, everything) == [DATABASE, *IN_ANOTHER_VPC, *DISGUISES]
+def test_default_role_denies_a_database_and_nodes() -> None:
+    others = [DATABASE, RECORDED_DATABASE, *NODES, *DISGUISES]
+    assert denied(others + IN_ANOTHER_VPC, role()) == others
+
+
+def test_role_for_node_groups_allows_a_node_with_either_tag_and_denies_a_database() -> None:
+    others = [DATABASE, RECORDED_DATABASE, *DISGUISES]
+    assert denied(others + NODES, role(EnableNodeGroups="true")) == others
+
+
+def test_node_that_is_denied_until_the_cni_tags_it_gets_its_group_at_the_next_try() -> None:
+    world = {
+        "aws": {
+            "groups": {"sg-0a11": {"name": "prod-nodes"}, "sg-0c11": {"name": "lustre-clients"}},
+            "clusters": {"prod": {}},
+            "nodes": {
+                "i-02": {
+                    "tags": {"aws:eks:cluster-name": "prod", "eks:nodegroup-name": "gpu-a"},
+                    "interface": {"groups": ["sg-0a11"]},
+                }
+            },
+        },
+        "script": [{"before_call": MODIFY, "fail": "deny"}],
+    }
+    scenario = Scenario(harness.ROOT / "events/node-joins-later")
+    _, started, _ = harness.documents(scenario.folder / "events.json")
+    message = {"eventSource": "aws:sqs", "messageId": "1", "receiptHandle": "1", "body": json.dumps(started)}
+    tries = []
+    with harness.sandbox(world) as sandbox:
+        variables = sandbox.variables | {"MOUNTLINK_CONFIG": json.dumps(scenario.config)}
+        with runtime_api.started([harness.binary("mountlink-lambda")], variables, ACCOUNT) as function:
+            for _ in range(2):
+                kept = json.loads(function.invoke({"Records": [message]}).body)["batchItemFailures"]
+                node = sandbox.control("GET", "world")["aws"]["nodes"]["i-02"]
+                tries.append((len(kept), sorted(node["interface"]["groups"])))
+    assert tries == [(1, ["sg-0a11"]), (0, ["sg-0a11", "sg-0c11"])]
+
+
+def test_widened_role_allows_any_interface_but_not_in_report_mode() -> None:
+    questions = [DATABASE, *NODES, *IN_ANOTHER_VPC]
+    assert denied(questions + DISGUISES, role(OnlyStorageInterfaces="false")) == DISGUISES
+    assert denied(questions, role(OnlyStorageInterfaces="false", Mode="report")) == questions
+
+
+def test_role_for_some_vpcs_denies_the_others() -> None:
+    questions = [DATABASE, *NODES, *IN_ANOTHER_VPC]
+    assert denied(questions, role(VpcIds="vpc-1,vpc-2", OnlyStorageInterfaces="false")) == IN_ANOTHER_VPC
+    with_nodes = role(VpcIds="vpc-2,vpc-1", EnableNodeGroups="true")
+    assert denied(questions + DISGUISES, with_nodes) == [DATABASE, *IN_ANOTHER_VPC, *DISGUISES]
 
 
 def test_role_uses_the_key_only_through_its_queues_log_and_variables() -> None:
@@ -224,10 +276,18 @@ def test_apply_policy_allows_every_call(command_calls: tuple[set[Question], set[
 
 
 def test_apply_policy_denies_a_database_and_when_narrowed_another_vpc() -> None:
-    questions, policies = [DATABASE, NODE, *DISGUISES, *IN_ANOTHER_VPC], [policy("read-only"), policy("apply")]
+    questions, policies = [DATABASE, *NODES, *DISGUISES, *IN_ANOTHER_VPC], [policy("read-only"), policy("apply")]
     assert denied(questions, policies) == [DATABASE, *DISGUISES]
     narrowed = [*policies, policy("only-these-vpcs", ["vpc-1"])]
     assert denied(questions, narrowed) == [DATABASE, *DISGUISES, *IN_ANOTHER_VPC]
+
+
+def test_apply_policy_lets_through_the_interfaces_that_the_role_does() -> None:
+    with_nodes = role(EnableNodeGroups="true")
+    keys = set(re.findall(r'ResourceTag/([^"]+)', json.dumps([policy("apply"), with_nodes])))
+    assert keys == {FSX_TAG, *NODE_TAGS}
+    tagged = [about_interface(MODIFY, "eni-01", "vpc-1", {key: "any"}) for key in keys]
+    assert denied(tagged, [policy("apply")]) == denied(tagged, with_nodes) == []
 
 
 def test_policies_allow_exactly_the_calls_that_the_source_names() -> None:

@@ -38,6 +38,14 @@ run "defaults_serve_storage_only" {
   }
 
   assert {
+    condition = [
+      for statement in jsondecode(aws_iam_role_policy.function["write-storage"].policy).Statement :
+      keys(statement.Condition.Null) if statement.Effect == "Deny"
+    ] == [["aws:ResourceTag/AmazonFSx.FileSystemId"]]
+    error_message = "By default the role must not be able to change just any network interface."
+  }
+
+  assert {
     condition     = aws_lambda_function.this.environment[0].variables.MOUNTLINK_CONFIG == ""
     error_message = "No configuration is an empty variable, not the JSON null."
   }
