@@ -26,15 +26,22 @@ locals {
     !local.verifies && !local.releases ? [] : [
       { access = "inspect cluster-node-pools" },
       { access = "inspect cluster-virtualnode-pools" },
+      { access = "inspect private-ips" },
     ],
     !local.verifies ? [] : [
       { access = "inspect route-tables" },
       { access = "inspect local-peering-gateways" },
-      { access = "inspect private-ips" },
+    ],
+    # Self-managed nodes are in no node pool, so a release looks for the VNICs that a storage group admits.
+    !local.releases ? [] : [
+      { access = "inspect vnics" },
+      { access = "inspect vnic-attachments" },
+      { access = "read instances" },
+      { access = "use network-security-groups", where = "request.permission = 'NETWORK_SECURITY_GROUP_LIST_MEMBERS'" },
     ],
     local.mode == "report" ? [] : [
       { access = "use network-security-groups", where = "request.permission = 'NETWORK_SECURITY_GROUP_UPDATE_MEMBERS'" },
-      { access = "use vnics", where = "any {request.permission = 'VNIC_READ', request.permission = 'VNIC_UPDATE', request.permission = 'VNIC_ASSOCIATE_NETWORK_SECURITY_GROUP'}" },
+      { access = "use vnics", where = "any {request.permission = 'VNIC_READ', request.permission = 'VNIC_UPDATE', request.permission = 'VNIC_ASSOCIATE_NETWORK_SECURITY_GROUP', request.permission = 'VNIC_DISASSOCIATE_NETWORK_SECURITY_GROUP'}" },
     ],
   )
 

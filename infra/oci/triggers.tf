@@ -38,7 +38,8 @@ resource "oci_events_rule" "storage" {
   }
 }
 
-# Clusters and groups may also be in the network's compartments.
+# Clusters and groups may also be in the network's compartments. A delivered event has no response status, so the rule
+# cannot tell a refused deletion from any other.
 resource "oci_events_rule" "life" {
   count = local.releases ? length(local.scopes) : 0
 

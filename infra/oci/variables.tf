@@ -9,7 +9,7 @@ variable "compartment_id" {
 }
 
 variable "network_compartment_ids" {
-  description = "Compartments that hold the storage's subnets, network security groups or clusters, but no storage to serve."
+  description = "Compartments that hold the storage's subnets, network security groups, clusters or nodes, but no storage to serve."
   type        = list(string)
   default     = []
   nullable    = false

@@ -43,3 +43,23 @@ def test_passes_tflint(module: Path) -> None:
 def test_passes_its_own_tests(module: Path) -> None:
     # `tofu test` also succeeds when it finds no tests.
     assert re.search(r"\b[1-9]\d* passed, 0 failed", check(module, "tofu", "test", "-no-color"))
+
+
+def oci_statements_for_people() -> list[str]:
+    page = (INFRA.parent / "docs" / "deploy-oci.md").read_text()
+    return re.findall(r"(?m)^Allow group G to (.*)$", page)
+
+
+def test_oci_statements_for_people_grant_all_that_the_function_has() -> None:
+    """The command line makes every call that the function does."""
+    statements = oci_statements_for_people()
+    grants = re.findall(r'access = "(.+?)"(?:, where = "(.+?)")?', (INFRA / "oci" / "identity.tf").read_text())
+    assert grants
+    for access, condition in grants:
+        alike = [it for it in statements if it.startswith(f"{access} in compartment C")]
+        assert any(condition in it if condition else " where " not in it for it in alike), (access, condition)
+
+
+def test_oci_statements_for_people_can_detach_a_group() -> None:
+    [vnics] = [it for it in oci_statements_for_people() if it.startswith("use vnics ")]
+    assert "'VNIC_DISASSOCIATE_NETWORK_SECURITY_GROUP'" in vnics

@@ -52,7 +52,7 @@ run "defaults" {
       "Allow dynamic-group id GROUP to read network-security-groups in compartment id STORAGE",
       "Allow dynamic-group id GROUP to use network-security-groups in compartment id STORAGE where request.permission = 'NETWORK_SECURITY_GROUP_LIST_SECURITY_RULES'",
       "Allow dynamic-group id GROUP to use network-security-groups in compartment id STORAGE where request.permission = 'NETWORK_SECURITY_GROUP_UPDATE_MEMBERS'",
-      "Allow dynamic-group id GROUP to use vnics in compartment id STORAGE where any {request.permission = 'VNIC_READ', request.permission = 'VNIC_UPDATE', request.permission = 'VNIC_ASSOCIATE_NETWORK_SECURITY_GROUP'}",
+      "Allow dynamic-group id GROUP to use vnics in compartment id STORAGE where any {request.permission = 'VNIC_READ', request.permission = 'VNIC_UPDATE', request.permission = 'VNIC_ASSOCIATE_NETWORK_SECURITY_GROUP', request.permission = 'VNIC_DISASSOCIATE_NETWORK_SECURITY_GROUP'}",
     ])
     error_message = "The function's permissions changed; docs/deploy-oci.md must change with them."
   }
@@ -230,6 +230,11 @@ run "verify" {
     condition     = oci_functions_function.this.config.MOUNTLINK_VERIFY == "true" && strcontains(join(" ", oci_identity_policy.compartment[0].statements), "inspect route-tables")
     error_message = "verify must set MOUNTLINK_VERIFY and grant the reads."
   }
+
+  assert {
+    condition     = strcontains(join(" ", oci_identity_policy.compartment[0].statements), "inspect private-ips") && !strcontains(join(" ", oci_identity_policy.compartment[0].statements), "instances")
+    error_message = "verify follows routes to private IPs, and only a release may read instances."
+  }
 }
 
 run "nothing_is_released_by_default" {
@@ -256,7 +261,7 @@ run "when_cluster_gone_in_the_configuration" {
 
   assert {
     condition     = strcontains(join(" ", oci_identity_policy.compartment[1].statements), "inspect cluster-node-pools") && !strcontains(join(" ", oci_identity_policy.compartment[1].statements), "route-tables")
-    error_message = "A release needs to read node pools, and nothing further."
+    error_message = "A release needs to read node pools, but not routes."
   }
 }
 
@@ -270,6 +275,62 @@ run "when_cluster_gone" {
   assert {
     condition     = oci_functions_function.this.config.MOUNTLINK_WHEN_CLUSTER_GONE == "release" && strcontains(oci_events_rule.life[0].condition, "clustersapi.deletecluster.end")
     error_message = "when_cluster_gone must set its variable and deploy its rule."
+  }
+
+  assert {
+    condition = alltrue([
+      keys(jsondecode(oci_events_rule.life[0].condition)) == ["eventType"],
+      contains(jsondecode(oci_events_rule.life[0].condition).eventType, "com.oraclecloud.virtualnetwork.deletenetworksecuritygroup"),
+    ])
+    error_message = "A delivered event has no response status, so the rule must pass every deletion of a group."
+  }
+}
+
+run "a_release_can_see_self_managed_nodes_even_in_report_mode" {
+  command = plan
+
+  variables {
+    mode                    = "report"
+    when_cluster_gone       = "release"
+    config                  = { oci_compartments = ["SECOND"] }
+    network_compartment_ids = ["NETWORK"]
+  }
+
+  assert {
+    condition = alltrue([
+      for pair in setproduct(["STORAGE", "SECOND", "NETWORK"], [
+        "inspect subnets in compartment id %s",
+        "inspect private-ips in compartment id %s",
+        "inspect vnics in compartment id %s",
+        "inspect vnic-attachments in compartment id %s",
+        "read instances in compartment id %s",
+        "use network-security-groups in compartment id %s where request.permission = 'NETWORK_SECURITY_GROUP_LIST_MEMBERS'",
+      ]) :
+      contains(flatten(oci_identity_policy.compartment[*].statements), "Allow dynamic-group id GROUP to ${format(pair[1], pair[0])}")
+    ])
+    error_message = "A release must be able to list the VNICs of a subnet or a group, and find their instances, in every compartment."
+  }
+
+  assert {
+    condition = alltrue([
+      for statement in flatten(oci_identity_policy.compartment[*].statements) :
+      can(regex(" to (inspect|read) | where request.permission = 'NETWORK_SECURITY_GROUP_LIST_(SECURITY_RULES|MEMBERS)'$", statement))
+    ])
+    error_message = "Report mode must grant nothing that writes."
+  }
+}
+
+run "every_switch" {
+  command = plan
+
+  variables {
+    verify            = true
+    when_cluster_gone = "release"
+  }
+
+  assert {
+    condition     = oci_identity_policy.compartment[0].statements == distinct(oci_identity_policy.compartment[0].statements) && length(oci_identity_policy.compartment[0].statements) <= 50
+    error_message = "A policy must have each statement once, and at most 50."
   }
 }
 
