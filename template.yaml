@@ -266,6 +266,7 @@ Resources:
                   - ec2:DescribeNetworkInterfaces
                   - ec2:DescribeSecurityGroups
                   - ec2:DescribeSubnets
+                  - ec2:DescribeVpcs
                   - eks:ListClusters
                   - elasticfilesystem:DescribeFileSystems
                   - fsx:DescribeFileCaches
@@ -316,7 +317,6 @@ Resources:
                     - ec2:DescribeTransitGatewayVpcAttachments
                     - ec2:DescribeTransitGateways
                     - ec2:DescribeVpcPeeringConnections
-                    - ec2:DescribeVpcs
                     - fsx:DescribeStorageVirtualMachines
                     - fsx:DescribeVolumes
                   Resource: ["*"]

@@ -99,6 +99,7 @@ locals {
           "ec2:DescribeNetworkInterfaces",
           "ec2:DescribeSecurityGroups",
           "ec2:DescribeSubnets",
+          "ec2:DescribeVpcs",
           "eks:ListClusters",
           "elasticfilesystem:DescribeFileSystems",
           "fsx:DescribeFileCaches",
@@ -176,7 +177,6 @@ locals {
           "ec2:DescribeTransitGatewayVpcAttachments",
           "ec2:DescribeTransitGateways",
           "ec2:DescribeVpcPeeringConnections",
-          "ec2:DescribeVpcs",
           "fsx:DescribeStorageVirtualMachines",
           "fsx:DescribeVolumes",
         ]

@@ -18,6 +18,7 @@ locals {
   network_grants = concat(
     [
       { access = "inspect clusters" },
+      { access = "inspect vcns" },
       { access = "inspect subnets" },
       { access = "inspect security-lists" },
       { access = "read network-security-groups" },
@@ -26,13 +27,13 @@ locals {
     !local.verifies && !local.releases ? [] : [
       { access = "inspect cluster-node-pools" },
       { access = "inspect cluster-virtualnode-pools" },
-      { access = "inspect private-ips" },
     ],
     !local.verifies ? [] : [
       { access = "inspect route-tables" },
       { access = "inspect local-peering-gateways" },
+      { access = "inspect private-ips" },
     ],
-    # Self-managed nodes are in no node pool, so a release looks for the VNICs that a storage group admits.
+    # Self-managed nodes are in no node pool, so a release looks for the instances that a storage group admits.
     !local.releases ? [] : [
       { access = "inspect vnics" },
       { access = "inspect vnic-attachments" },

@@ -57,11 +57,15 @@ impl fmt::Display for Manager {
 /// what it leaves cannot be told from storage that has only just got its owner.
 pub fn may_repeat(observation: &Observation, decision: &Decision, request: &Request) -> bool {
     let is_first = |edit: &Edit| edit.changes_groups() && edit.endpoint.record.groups.is_empty();
-    let may_follow_an_apply =
-        request.follows_update && sign_of_driver(observation.storage, observation.tags).is_none();
+    // A sweep may come first, or find what a lost event was about.
+    let may_follow_an_apply = if request.follows_update {
+        sign_of_driver(observation.storage, observation.tags).is_none()
+    } else {
+        request.is_swept && Manager::of(observation).is_some()
+    };
     observation.storage.kind.cloud() == Cloud::Oci
+        && may_follow_an_apply
         && decision.edits.iter().any(is_first)
-        && (may_follow_an_apply || Manager::of(observation).is_some())
 }
 
 pub fn notice_of_repeat() -> String {

@@ -73,6 +73,16 @@ pub struct Recorded {
     pub compartments: BTreeSet<String>,
 }
 
+impl Recorded {
+    pub fn of(observation: &Observation, label: &ClusterLabel) -> Self {
+        let network = observation.network.iter();
+        Self {
+            label: label.clone(),
+            compartments: network.flat_map(|it| it.compartments.clone()).collect(),
+        }
+    }
+}
+
 /// What the cloud's own Kubernetes service says of a cluster.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Existence {
@@ -102,11 +112,7 @@ pub enum Life {
 
 impl Life {
     pub fn of(observation: &Observation, label: &ClusterLabel) -> Known<Self> {
-        let network = observation.network.iter();
-        let key = Recorded {
-            label: label.clone(),
-            compartments: network.flat_map(|it| it.compartments.clone()).collect(),
-        };
+        let key = Recorded::of(observation, label);
         let (inventory, cloud) = (observation.inventory, observation.storage.kind.cloud());
         let is_listed = match inventory.existence(&key)? {
             Existence::Exists(created) => return Ok(Self::Alive(*created)),

@@ -172,6 +172,9 @@ pub struct Outcome {
     pub owners: Vec<Owner>,
     pub changes: Vec<Change>,
     pub warnings: Vec<Warning>,
+    /// Each group that somebody removed, after the endpoint that lacks it.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub contested: BTreeSet<Attachment>,
     /// The names of the groups in `changes`, for text output.
     #[serde(skip)]
     pub names: BTreeMap<GroupId, String>,
@@ -181,9 +184,6 @@ pub struct Outcome {
     /// After a release, every cluster that the record names.
     #[serde(skip)]
     pub recorded: BTreeSet<ClusterLabel>,
-    /// The groups that it reports as removed by somebody.
-    #[serde(skip)]
-    pub contested: BTreeSet<Attachment>,
     /// Whether the run's time ended, or it was told to stop, before this work was done.
     #[serde(skip)]
     pub cut_short: bool,

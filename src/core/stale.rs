@@ -6,7 +6,7 @@ use super::edit::Decision;
 use super::ids::{ClusterLabel, GroupId};
 use super::inventory::Known;
 use super::join;
-use super::life::Life;
+use super::life::{Existence, Recorded};
 use super::observation::Observation;
 use super::outcome::Reason;
 
@@ -56,7 +56,10 @@ fn has_unseen_owner(observation: &Observation, holders: &BTreeSet<ClusterLabel>)
     for holder in holders {
         let mut names = observation.owners.unresolved.iter();
         if names.any(|name| holder.answers_to(name))
-            && Life::of(observation, holder)? != Life::Deleted
+            && *observation
+                .inventory
+                .existence(&Recorded::of(observation, holder))?
+                != Existence::Deleted
         {
             return Ok(true);
         }

@@ -17,7 +17,7 @@ use crate::core::kinds::Cloud;
 use crate::core::owner;
 use crate::core::topology::{Occupant, Place};
 
-const LIST_INSTANCES: Call = network("ListInstances", "instances", "inspect instances");
+const LIST_INSTANCES: Call = network("ListInstances", "instances", "read instances");
 const LIST_MEMBERS: Call = network(
     "ListNetworkSecurityGroupVnics",
     "networkSecurityGroups/{}/vnics",

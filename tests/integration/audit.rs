@@ -59,7 +59,7 @@ fn exactly_the_planted_findings_are_reported_with_the_worst_first() {
     );
     assert_eq!(
         BTreeSet::from_iter(fleet.planted.values().flatten()).len(),
-        8
+        9
     );
 
     let mut worst = Vec::from_iter(lines.iter().map(|line| codes(line).first().copied()));
@@ -67,7 +67,7 @@ fn exactly_the_planted_findings_are_reported_with_the_worst_first() {
     let order = [
         "unreachable",
         "open_to_others",
-        "stale_attachment",
+        "wide_rule",
         "owner_absent",
         "no_owner",
     ];
@@ -131,7 +131,7 @@ fn the_command_of_each_finding_runs_and_those_that_change_things_end_it() {
             }
         }
     }
-    assert_eq!((tried.len(), ended.len()), (8, 3));
+    assert_eq!((tried.len(), ended.len()), (9, 3));
     for line in sandbox
         .json(&["audit"])
         .json()
@@ -147,6 +147,7 @@ fn a_line_has_the_members_of_the_contract() {
     let wanted = json!({
         "cloud": "aws", "account": "111122223333", "region": "us-east-1", "resource": "fs-1", "name": "orders", "kind": "efs",
         "owners": [{"cluster": "prod", "evidence": "tag mountlink:cluster"}], "ignored": false, "findings": [],
+        "status": "fine", "doubts": [],
         "clusters": [{"cluster": "prod", "reachable": "yes"}, {"cluster": "dev", "reachable": "no"}],
     });
     assert_eq!(
@@ -200,7 +201,7 @@ fn a_zone_keeps_nobody_out_and_an_acl_or_a_policy_does() {
 fn a_cluster_on_eks_with_no_nodes_is_not_absent() {
     let mut world = two_clusters();
     world["aws"]["nodes"] = json!({});
-    audit(&world, &[]).says(&["owner_absent", "mountlink release fs-1 --cluster prod"]);
+    audit(&world, &[]).says(&["owner_absent", "mountlink explain fs-1 --cluster prod"]);
     world["aws"]["clusters"] = json!({"prod": {}});
     assert_eq!(codes(&audit(&world, &[]).json()[0]), [""; 0]);
 }

@@ -65,7 +65,7 @@ fn a_bare_id_is_sought_in_every_service() {
             kind
         );
     }
-    Sandbox::start("")
+    Sandbox::start("{}")
         .run(&["plan", "fs-0"])
         .says(&["skipped: gone", "fs-0 does not exist in us-east-1"]);
 }
@@ -133,7 +133,7 @@ fn a_closed_pipe_does_not_cut_the_work_short() {
 
 #[test]
 fn a_world_is_used_whatever_the_environment_points_at() {
-    let elsewhere = Sandbox::start("");
+    let elsewhere = Sandbox::start("{}");
     let proxy = &elsewhere.variables["AWS_ENDPOINT_URL"];
     let mut command = mountlink(&[
         "replay",

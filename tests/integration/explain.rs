@@ -235,8 +235,8 @@ fn flags_choose_the_clients() {
         .exits(1)
         .says(&["Of 1 client", "for batch"]);
     ask("karpenter-nodes", &["--cluster", "ml"])
-        .exits(0)
-        .says(&["reach it? unknown", "ml has no running node"]);
+        .exits(2)
+        .says(&["there are: prod"]);
     ask("no-owner", &[])
         .exits(1)
         .says(&["every cluster in vpc-1: prod"]);

@@ -131,7 +131,7 @@ fn on_oci_a_person_hears_of_it_when_an_apply_strips_the_record() {
             assert_eq!(function.call(&oci(name, MOUNT_TARGET).to_string(), 60), 200);
             function.process.log().remove(0)
         };
-        assert_eq!(deliver("createmounttarget")["notify"] == true, has_sign);
+        assert_eq!(deliver("createmounttarget")["notify"], Value::Null);
         assert_eq!(deliver("updatemounttarget")["notify"], Value::Null);
 
         let stripped = json!({"mountlink:result:owners": null, "mountlink:result:record": null});

@@ -135,7 +135,14 @@ fn a_shared_group_stays_for_the_cluster_that_lives() {
         site.set_owners("prod dev");
         site.apply();
         site.delete(&dev);
-        assert_eq!(site.deliver(&site.in_use(&dev)), ["changed"]);
+        // That EKS does not know a name proves nothing while the group admits a node.
+        let verdict = if site.is_oci {
+            "changed"
+        } else {
+            "skipped:cluster_alive"
+        };
+        assert_eq!(site.deliver(&site.in_use(&dev)), [verdict]);
+        site.deliver(&site.deleted(&dev));
         assert!(site.has_group_of(&prod));
         site.delete(&prod);
         assert_eq!(site.deliver(&site.deleted(&prod)), ["changed"]);

@@ -47,6 +47,7 @@ run "defaults" {
       "Allow dynamic-group id GROUP to manage mount-targets in compartment id STORAGE where request.permission = 'MOUNT_TARGET_UPDATE'",
       "Allow dynamic-group id GROUP to manage lustre-file-system in compartment id STORAGE where request.operation = 'UpdateLustreFileSystem'",
       "Allow dynamic-group id GROUP to inspect clusters in compartment id STORAGE",
+      "Allow dynamic-group id GROUP to inspect vcns in compartment id STORAGE",
       "Allow dynamic-group id GROUP to inspect subnets in compartment id STORAGE",
       "Allow dynamic-group id GROUP to inspect security-lists in compartment id STORAGE",
       "Allow dynamic-group id GROUP to read network-security-groups in compartment id STORAGE",
@@ -300,7 +301,6 @@ run "a_release_can_see_self_managed_nodes_even_in_report_mode" {
     condition = alltrue([
       for pair in setproduct(["STORAGE", "SECOND", "NETWORK"], [
         "inspect subnets in compartment id %s",
-        "inspect private-ips in compartment id %s",
         "inspect vnics in compartment id %s",
         "inspect vnic-attachments in compartment id %s",
         "read instances in compartment id %s",

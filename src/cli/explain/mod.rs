@@ -101,7 +101,7 @@ async fn of_cloud_id(
         && !session.run.config.addon_values(cluster).contains_key(name)
     {
         bail!(
-            "{id} is not pod/NAME, pvc/NAME or pv/NAME, nor a CLUSTER/ADDON of the configuration; give a namespace with -n, and a node with --node"
+            "{id} is not pod/NAME, pvc/NAME or pv/NAME, nor a CLUSTER/ADDON of the configuration. For a node or a workload, name one of its pods; if {cluster} is a namespace, write pod/{name} -n {cluster} or pvc/{name} -n {cluster}"
         );
     }
     if reference.category() != Some(Category::Storage) {
@@ -200,7 +200,7 @@ async fn explain(
                 let cluster = Cluster::Named(name.to_owned());
                 match clusters::all(aws, known).await {
                     Ok(all) if !all.contains(&cluster) => bail!(
-                        "no cluster is called {name} in this account and region, and no owner of the storage is{}",
+                        "{name} is no owner of the storage, and no cluster in this account and region has that name{}",
                         clusters::hint(name, all.iter().map(Cluster::name))
                     ),
                     Ok(_) | Err(_) => Ok(cluster),

@@ -87,7 +87,11 @@ pub fn fleet() -> Fleet {
             3 => {
                 groups.push(format!("sg-wide{vpc}"));
                 // The others have no neighbour, and no peer.
-                if vpc < 2 { "open_to_others" } else { "" }
+                if vpc < 2 {
+                    "open_to_others wide_rule"
+                } else {
+                    "wide_rule"
+                }
             }
             4 => {
                 groups.push(format!("sg-world{vpc}"));
@@ -104,7 +108,7 @@ pub fn fleet() -> Fleet {
             8 => {
                 groups.push(format!("sg-old{vpc}"));
                 record[format!("mountlink:result:sg-old{vpc}")] = "held former".into();
-                "stale_attachment"
+                "stale_attachment wide_rule"
             }
             9 => {
                 groups = vec![default];
