@@ -7,6 +7,8 @@ mod addresses;
 mod config;
 mod kubernetes;
 mod tags;
+#[cfg(test)]
+mod tests;
 mod words;
 
 use std::collections::BTreeMap;
