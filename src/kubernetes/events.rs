@@ -1,5 +1,7 @@
 //! What events say: why a pod's volume did not mount, and why a claim has no volume.
 
+use std::collections::BTreeMap;
+
 use super::error::KubeError;
 use super::objects::{Claim, Event, Object, Pod};
 use super::source::Source;
@@ -15,7 +17,11 @@ const CLAIM_FAILURES: [&str; 4] = [
 ];
 
 /// The latest comes last. A StatefulSet gives a new pod an old name, so the uid counts too.
-async fn about<K: Object>(source: &Source, object: &K) -> Result<Vec<Event>, KubeError> {
+async fn about<K: Object>(
+    source: &Source,
+    object: &K,
+    is_wanted: impl Fn(&Event) -> bool,
+) -> Result<Vec<Event>, KubeError> {
     let fields = [
         ("involvedObject.kind", K::KIND),
         ("involvedObject.name", object.name()),
@@ -26,6 +32,7 @@ async fn about<K: Object>(source: &Source, object: &K) -> Result<Vec<Event>, Kub
         (it.kind.as_str(), it.name.as_str()) == (K::KIND, object.name())
             && it.namespace.as_deref().unwrap_or(event.namespace()) == object.namespace()
             && uids.is_none_or(|(one, other)| one == other)
+            && is_wanted(event)
     };
     let mut events = source
         .list(Some(object.namespace()), &fields, is_about)
@@ -44,9 +51,34 @@ pub async fn of_pod(source: &Source, pod: &Pod) -> Result<Vec<Event>, KubeError>
             "the events of the pod, which has not started".to_owned(),
         ));
     }
-    let mut events = about(source, pod).await?;
-    events.retain(|it| MOUNT_FAILURES.contains(&it.reason.as_str()));
-    Ok(events)
+    about(source, pod, |event| {
+        MOUNT_FAILURES.contains(&event.reason.as_str())
+    })
+    .await
+}
+
+/// Of the events that were read, those that an explanation may quote: for a pod, the latest about each volume; for a
+/// claim, the one that says why it is not bound.
+pub fn quotable(events: &[Event]) -> Vec<&Event> {
+    let mut by_topic = BTreeMap::<_, Vec<_>>::new();
+    for (index, event) in events.iter().enumerate() {
+        let object = &event.involved_object;
+        let volumes = (object.kind == Pod::KIND).then(|| (volume_in(event), summarised(event)));
+        let topic = (&object.kind, event.namespace(), &object.name, volumes);
+        by_topic.entry(topic).or_default().push((index, event));
+    }
+    let best = by_topic
+        .into_values()
+        .filter_map(|own| own.into_iter().max_by_key(|(_, event)| rank(event)));
+    BTreeMap::from_iter(best).into_values().collect()
+}
+
+/// A claim's failure says more than any later event.
+fn rank(event: &Event) -> impl Ord + use<> {
+    (
+        CLAIM_FAILURES.contains(&event.reason.as_str()),
+        event.time(),
+    )
 }
 
 fn after<'a>(event: &'a Event, start: &str, end: char) -> Option<&'a str> {
@@ -57,12 +89,16 @@ fn volume_in(event: &Event) -> Option<&str> {
     after(event, "for volume \"", '"')
 }
 
+/// The volumes that the kubelet's summary lists.
+fn summarised(event: &Event) -> Option<&str> {
+    after(event, "unmounted volumes=[", ']')
+}
+
 /// `names` are the volume's, in the pod and in the cluster.
 ///
 /// The kubelet follows each real error with a summary that only says it timed out. So the latest error
 /// that names this very volume comes before any that does not.
 pub fn mount_error(events: &[Event], pod: &Pod, names: &[&str]) -> Option<MountError> {
-    let summarised = |event| after(event, "unmounted volumes=[", ']');
     let event = events
         .iter()
         .rfind(|it| volume_in(it).is_some_and(|name| names.contains(&name)))
@@ -102,14 +138,11 @@ pub async fn why_unbound(source: &Source, claim: &Claim, pod: Option<&Pod>) -> F
     let start = format!("the claim is {phase}, so there is no volume to mount");
     let scheduler = pod.and_then(Pod::why_unscheduled);
     let scheduler = scheduler.map_or_else(String::new, |it| format!("; the scheduler says: {it}"));
-    let events = match about(source, claim).await {
+    let events = match about(source, claim, |_| true).await {
         Ok(events) => events,
         Err(error) => return Check::Path.unknown(format!("{start} yet; {error}{scheduler}")),
     };
-    let failure = events
-        .iter()
-        .rfind(|it| CLAIM_FAILURES.contains(&it.reason.as_str()));
-    match failure.or(events.last()) {
+    match events.iter().max_by_key(|event| rank(event)) {
         Some(event) if event.reason.starts_with("WaitFor") => Check::Path.unknown(format!(
             "the claim gets a volume only once a pod that uses it is scheduled{scheduler}"
         )),

@@ -1,7 +1,7 @@
 //! The parts of Kubernetes's objects that bear on a mount.
 //!
 //! Nothing else is decoded. So a container's environment is never held, and a manifest is not refused
-//! over a field that does not matter here.
+//! over a field that does not matter here. In what is decoded, [`secrets`] are hidden.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -10,6 +10,8 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use super::secrets;
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -36,6 +38,7 @@ pub trait Object: DeserializeOwned + Serialize + Clone + 'static {
     /// The error names the field. Kubernetes writes `null` for some empty ones.
     fn decode(mut value: Value) -> Result<Self, String> {
         drop_nulls(&mut value);
+        secrets::hide_in_object("", &mut value);
         serde_path_to_error::deserialize(value).map_err(|error| error.to_string())
     }
 }

@@ -1,18 +1,32 @@
 //! What was read of a cluster, in the form in which a world holds it.
+//!
+//! Only the fields that bear on a mount were decoded, but some are maps and lists that may hold anything. Of those it
+//! keeps the entries that `explain` reads.
 
+use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
 use super::error::{KubeError, read_called};
-use super::objects::{Object, PersistentVolume, Pod};
-use super::{drivers, nodes};
+use super::objects::{Event, Node, Object};
+use super::secrets::HIDDEN;
+use super::{drivers, events, nodes};
+use crate::core::kinds::CSI_DRIVERS;
+
+const READ_CONDITIONS: [&str; 3] = ["PodScheduled", "PodReadyToStartContainers", "Ready"];
+/// The attributes whose values are read for some driver, in lower case.
+const READ_ATTRIBUTES: &str = "crossaccount dnsname encryptintransit internalname mountname mounttargetip \
+    mounttargetipmap path protocol resourcetype volumepath";
+/// How the labels start that give a node's zone and region.
+const TOPOLOGY_LABELS: &str = "topology.kubernetes.io/";
 
 #[derive(Default)]
 pub struct Transcript {
-    /// In the order in which each was first read, since events that have no time go by their order.
     objects: Vec<Value>,
     seen: BTreeSet<String>,
+    /// In the order in which they were read, since those that have no time go by their order.
+    events: Vec<Event>,
     pub denied: BTreeSet<String>,
     /// The first read that failed for another reason.
     pub failure: Option<KubeError>,
@@ -24,13 +38,7 @@ impl Transcript {
         result: Result<impl IntoIterator<Item = &'a K>, &KubeError>,
     ) {
         match result {
-            Ok(objects) => {
-                for object in objects.into_iter().map(without_secrets) {
-                    if self.seen.insert(object.to_string()) {
-                        self.objects.push(object);
-                    }
-                }
-            }
+            Ok(objects) => objects.into_iter().for_each(|object| self.add(object)),
             Err(KubeError::Refused {
                 verb,
                 resource,
@@ -43,65 +51,158 @@ impl Transcript {
         }
     }
 
+    fn add<K: Object>(&mut self, object: &K) {
+        if let Some(event) = (object as &dyn Any).downcast_ref::<Event>() {
+            return self.events.push(event.clone());
+        }
+        let value = encode(object);
+        if self.seen.insert(value.to_string()) {
+            self.objects.push(value);
+        }
+    }
+
     /// By kind. Of an object that changed between two reads, a world takes the later copy.
     pub fn objects(&self) -> Vec<Value> {
-        let mut by_kind = BTreeMap::<_, Vec<Value>>::new();
-        for object in &self.objects {
-            let own = by_kind.entry(object["kind"].as_str()).or_default();
-            own.push(object.clone());
+        let affinities = BTreeSet::from_iter(self.objects.iter().flat_map(affinity_labels));
+        let mut all = self.objects.clone();
+        all.extend(events::quotable(&self.events).into_iter().map(encode));
+        let mut foreign_handles = BTreeMap::new();
+        for object in &mut all {
+            trim_metadata(object, &affinities);
+            trim_status(object);
+            if let Some(spec) = object.get_mut("spec") {
+                trim_spec(spec, &mut foreign_handles);
+            }
         }
-        by_kind.into_values().flatten().collect()
+        all.sort_by_cached_key(|object| object["kind"].to_string());
+        all
     }
 }
 
-/// Only the fields that bear on a mount were decoded. Some of those are maps that may hold anything.
-fn without_secrets<K: Object>(object: &K) -> Value {
+fn encode<K: Object>(object: &K) -> Value {
     let mut value = json!(object);
     (value["apiVersion"], value["kind"]) = (K::API_VERSION.into(), K::KIND.into());
-    let metadata = &mut value["metadata"];
-    keep_only(
-        metadata,
-        "annotations",
-        &[nodes::COMPARTMENT, nodes::VIRTUAL_POOL],
-    );
-    match K::KIND {
-        // A volume's affinity may name any label of a node.
-        "Node" => {}
-        Pod::KIND => keep_only(metadata, "labels", &["app"]),
-        _ => keep_only(metadata, "labels", &[]),
-    }
-    if K::KIND == PersistentVolume::KIND
-        && let Some(spec) = value.get_mut("spec")
-    {
-        strip_if_foreign(spec);
-    }
-    let inline = value
-        .pointer_mut("/spec/volumes")
-        .and_then(Value::as_array_mut);
-    inline.into_iter().flatten().for_each(strip_if_foreign);
     value
 }
 
-fn keep_only(parent: &mut Value, member: &str, keys: &[&str]) {
-    let Some(members) = parent.as_object_mut() else {
-        return;
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn items_mut<'a>(parent: &'a mut Value, member: &str) -> impl Iterator<Item = &'a mut Value> {
+    let list = parent.get_mut(member).and_then(Value::as_array_mut);
+    list.into_iter().flatten()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Keeps some entries of a map or some items of a list, and removes the member if none is left.
+fn retain(parent: &mut Value, member: &str, keep: impl Fn(&str, &Value) -> bool) {
+    let is_left = match parent.get_mut(member) {
+        Some(Value::Object(entries)) => {
+            entries.retain(|key, value| keep(key, value));
+            !entries.is_empty()
+        }
+        Some(Value::Array(items)) => {
+            items.retain(|item| keep("", item));
+            !items.is_empty()
+        }
+        _ => return,
     };
-    if let Some(Value::Object(mut own)) = members.remove(member) {
-        own.retain(|key, _| keys.contains(&key.as_str()));
-        members.extend((!own.is_empty()).then(|| (member.to_owned(), own.into())));
+    if !is_left {
+        remove(parent, member);
     }
 }
 
-/// Other drivers take passwords as attributes or options, and mountlink reads neither.
-fn strip_if_foreign(volume: &mut Value) {
-    let driver = volume["csi"]["driver"].as_str();
-    if volume.get("nfs").is_some() || driver.is_some_and(|it| drivers::driver_called(it).is_ok()) {
+fn remove(parent: &mut Value, member: &str) {
+    if let Some(members) = parent.as_object_mut() {
+        members.remove(member);
+    }
+}
+
+/// The labels of nodes that a volume's affinity names.
+fn affinity_labels(volume: &Value) -> impl Iterator<Item = &str> {
+    let terms = items(&volume["spec"]["nodeAffinity"]["required"]["nodeSelectorTerms"]);
+    let requirements = terms.flat_map(|term| items(&term["matchExpressions"]));
+    requirements.map(|requirement| text(&requirement["key"]))
+}
+
+fn trim_metadata(object: &mut Value, affinities: &BTreeSet<&str>) {
+    let is_node = object["kind"] == Node::KIND;
+    let Some(metadata) = object.get_mut("metadata") else {
         return;
+    };
+    retain(metadata, "annotations", |key, _| {
+        is_node && [nodes::COMPARTMENT, nodes::VIRTUAL_POOL].contains(&key)
+    });
+    retain(metadata, "labels", |key, value| {
+        if is_node {
+            key.starts_with(TOPOLOGY_LABELS) || affinities.contains(key)
+        } else {
+            key == "app" && CSI_DRIVERS.iter().any(|driver| value == driver.plugin)
+        }
+    });
+}
+
+fn trim_status(object: &mut Value) {
+    let Some(status) = object.get_mut("status") else {
+        return;
+    };
+    retain(status, "addresses", |_, address| {
+        address["type"] == "InternalIP"
+    });
+    retain(status, "conditions", |_, condition| {
+        READ_CONDITIONS.contains(&text(&condition["type"]))
+    });
+    items_mut(status, "conditions")
+        .filter(|condition| condition["type"] != "PodScheduled")
+        .for_each(|condition| remove(condition, "message"));
+}
+
+fn is_supported(driver: &Value) -> bool {
+    drivers::driver_called(text(driver)).is_ok()
+}
+
+fn trim_spec(spec: &mut Value, foreign_handles: &mut BTreeMap<String, usize>) {
+    retain(spec, "drivers", |_, driver| is_supported(&driver["name"]));
+    trim_volume(spec, foreign_handles);
+    for volume in items_mut(spec, "volumes") {
+        trim_volume(volume, foreign_handles);
+        // A plugin is known by the directory of its socket.
+        retain(volume, "hostPath", |_, path| {
+            text(path).contains("/plugins/")
+        });
     }
-    if let Some(members) = volume.as_object_mut() {
-        members.remove("mountOptions");
+}
+
+/// A PersistentVolume's spec, or a pod's volume.
+fn trim_volume(volume: &mut Value, foreign_handles: &mut BTreeMap<String, usize>) {
+    let has_known_driver = is_supported(&volume["csi"]["driver"]);
+    if !has_known_driver && volume.get("nfs").is_none() {
+        remove(volume, "mountOptions");
     }
-    if let Some(csi) = volume.get_mut("csi") {
-        keep_only(csi, "volumeAttributes", &[]);
+    let Some(csi) = volume.get_mut("csi") else {
+        return;
+    };
+    retain(csi, "volumeAttributes", |_, _| has_known_driver);
+    // The keys stay, since a driver may refuse one that it does not know.
+    let attributes = csi.get_mut("volumeAttributes");
+    for (key, value) in attributes
+        .and_then(Value::as_object_mut)
+        .into_iter()
+        .flatten()
+    {
+        let mut read = READ_ATTRIBUTES.split_whitespace();
+        if !read.any(|name| name.eq_ignore_ascii_case(key)) {
+            *value = HIDDEN.into();
+        }
+    }
+    // Of another driver's handle, it only matters whether two volumes have the same.
+    if let Some(handle) = csi.get_mut("volumeHandle").filter(|_| !has_known_driver) {
+        let next = foreign_handles.len() + 1;
+        let number = foreign_handles.entry(handle.to_string()).or_insert(next);
+        *handle = format!("handle-{number}").into();
     }
 }

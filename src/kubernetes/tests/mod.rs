@@ -4,6 +4,7 @@ mod files;
 mod nodes;
 mod pasted;
 mod pods;
+mod secrets;
 mod volumes;
 
 use crate::support::input;
