@@ -1,6 +1,6 @@
 //! The command `snapshot`: chooses the storage, and prints its world.
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use serde_json::{Value, json};
 
 use super::args::{Common, Kubernetes, Mounter};
@@ -18,7 +18,7 @@ use crate::core::shell_words;
 use crate::diagnosis::{Question, Whom};
 use crate::engine::work::{Alias, Target};
 use crate::inspect::stored;
-use crate::kubernetes::{Subject, Transcript, Usage};
+use crate::kubernetes::{SAFE_OPTIONS, Subject, Transcript, Usage};
 use crate::sandbox::world::{MAX_BYTES, World};
 use crate::snapshot::redact::{Redacted, redact};
 use crate::snapshot::unread::Unread;
@@ -76,21 +76,19 @@ pub async fn run(
         ([], None, Scope::Only(_)) => json!({}),
         _ => Box::pin(read_cloud(&session, cloud, &scope, &unread)).await?,
     };
+    snapshot::tags::remove_unread(&mut world, &session.run.config);
     let mut faults = unread.faults(cloud, &session.run);
     faults["deny_kubernetes"] = json!(transcript.denied);
     (world["faults"], world["kubernetes"]) = (tidy(faults), transcript.objects().into());
-    world["about"] = format!(
-        "A {}snapshot, taken with `mountlink snapshot`.",
-        if redacts { "redacted " } else { "" }
-    )
-    .into();
-    let world = tidy(world);
+    let mut world = tidy(world);
 
     if redacts {
-        let redacted = redact(world, &session.run.config).context("it cannot be redacted")?;
+        let mut redacted = redact(world, &session.run.config, SAFE_OPTIONS);
+        redacted.world["about"] = "A redacted snapshot, taken with `mountlink snapshot`.".into();
         print(output, &redacted.world)?;
         note_new_names(output, &redacted, &of_cloud, &usages);
     } else {
+        world["about"] = "A snapshot, taken with `mountlink snapshot`.".into();
         print(output, &world)?;
     }
     Ok(note_failures(output, &unread, &transcript))

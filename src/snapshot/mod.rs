@@ -8,6 +8,7 @@ pub mod aws;
 pub mod oci;
 pub mod redact;
 mod rule;
+pub mod tags;
 pub mod unread;
 pub mod yaml;
 
@@ -49,16 +50,11 @@ pub fn tidy(mut object: Value) -> Value {
 ///
 /// The rest of a reply changes from day to day, or is nothing that mountlink should pass on.
 fn excerpt(reply: &Value, names: &[&str]) -> Value {
-    let is_named = |key: &str| {
-        names
-            .iter()
-            .any(|it| it.replace('_', "").eq_ignore_ascii_case(key))
-    };
     match reply {
         Value::Object(members) => {
             let kept = members
                 .iter()
-                .filter(|(key, member)| is_named(key) && !member.is_null());
+                .filter(|(key, member)| is_among(key, names) && !member.is_null());
             Value::Object(Map::from_iter(
                 kept.map(|(key, it)| (key.clone(), excerpt(it, names))),
             ))
@@ -66,6 +62,12 @@ fn excerpt(reply: &Value, names: &[&str]) -> Value {
         Value::Array(items) => items.iter().map(|item| excerpt(item, names)).collect(),
         other => other.clone(),
     }
+}
+
+fn is_among(member: &str, names: &[&str]) -> bool {
+    names
+        .iter()
+        .any(|name| name.replace('_', "").eq_ignore_ascii_case(member))
 }
 
 /// Takes a member out of an object.

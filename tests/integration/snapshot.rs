@@ -132,6 +132,8 @@ fn it_holds_what_real_accounts_have() {
         "icmpv6 ::/0",
         "tcp 2049 sg-foreign"
     ]);
+    // A group keeps the tags that the configuration selects by.
+    world["config"] = json!({"clusters": [{"name": "other", "storage_groups": [{"tags": tags}]}]});
     let aws = &mut world["aws"];
     (aws["account"], aws["region"], aws["unseen_groups"]) = (
         json!("000011112222"),

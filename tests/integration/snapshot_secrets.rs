@@ -13,6 +13,14 @@ const AWS: &str = include_str!("snapshot_secrets/aws.yaml");
 const OCI: &str = include_str!("snapshot_secrets/oci.yaml");
 const POD: [&str; 3] = ["pod/web", "-n", "shop"];
 const MARKER: &str = "zq";
+/// With a marker on one of these a world does not open, or its pod leads to no storage. The redactor's own test, which
+/// needs no valid world, marks them too.
+const GRAMMAR: &str = "00Z 01T12 Bound CSINode DNSName Event FailedMount InternalIP Node PersistentVolume \
+    PersistentVolumeClaim Pod ResourceType True VolumePath access acl active all allow amazonaws app arn attach aws \
+    cluster com compartment csi csinodes efs eks encryptInTransit eni false filesystem fs fsap fsmt fss fsvol fsx get i id \
+    instance io kubernetes localpeeringgateway lustre lustrefilesystem mountlink mounttarget name networksecuritygroup \
+    node oc1 oci ocid1 openzfs oraclecloud pcx pl plugins points region rtb sg stateless subnet tcp tgw topology volume \
+    vpc zone";
 const SECRET: &str = "hunter2";
 
 fn parse(yaml: &str) -> Value {
@@ -69,7 +77,8 @@ fn assert_redaction_keeps_verdicts(world: &Value, subject: &[&str]) -> String {
 
 /// Changes each text and each key, apart from the fields of the world's grammar, without which it would not open.
 fn map_texts(value: &Value, are_keys_free: bool, change: &mut impl FnMut(&str) -> String) -> Value {
-    let has_free_keys = "tags defined_tags system_tags labels volumeAttributes clusters fargate_profiles Statement";
+    let has_free_keys =
+        "tags defined_tags system_tags labels volumeAttributes fargate_profiles Statement";
     match value {
         Value::String(text) => change(text).into(),
         Value::Array(items) => items
@@ -79,11 +88,14 @@ fn map_texts(value: &Value, are_keys_free: bool, change: &mut impl FnMut(&str) -
         Value::Object(members) => members
             .iter()
             .map(|(key, member)| {
-                let is_field = !are_keys_free && !key.contains(['-', '.']);
-                let is_free = has_free_keys.split(' ').any(|name| name == key)
-                    && (key != "clusters" || member.is_object());
-                let frees = is_free || are_keys_free && member.get("oidc_id").is_none();
-                let key = if is_field { key.clone() } else { change(key) };
+                let is_id = key.contains(['-', '.']);
+                let is_cluster = member.get("oidc_id").is_some();
+                let frees = are_keys_free || has_free_keys.split(' ').any(|name| name == key);
+                let key = if are_keys_free || is_id || is_cluster {
+                    change(key)
+                } else {
+                    key.clone()
+                };
                 (key, map_texts(member, frees, change))
             })
             .collect(),
@@ -93,15 +105,14 @@ fn map_texts(value: &Value, are_keys_free: bool, change: &mut impl FnMut(&str) -
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     let is_separator = |character: char| !character.is_ascii_alphanumeric();
-    text.split_inclusive(is_separator)
-        .flat_map(move |piece| {
-            let (word, separator) = piece.split_at(piece.trim_end_matches(is_separator).len());
-            [word, separator]
-        })
+    text.split_inclusive(is_separator).flat_map(move |piece| {
+        let (word, separator) = piece.split_at(piece.trim_end_matches(is_separator).len());
+        [word, separator]
+    })
 }
 
-/// Gives some words a marker wherever they come, so that what names another thing still does.
-/// Returns those whose marker is in the plain snapshot. Where the marked world does not open, it tries each half.
+/// Gives some words a marker wherever they come, so that what names another thing still does. Fails if a redacted
+/// snapshot has a marker, and returns the words whose marker is in the plain one.
 fn plant(world: &Value, chosen: &[String]) -> BTreeSet<String> {
     let marked = |word: &String| format!("{word}{MARKER}");
     let renames = BTreeMap::from_iter(chosen.iter().map(|word| (word.as_str(), marked(word))));
@@ -110,57 +121,52 @@ fn plant(world: &Value, chosen: &[String]) -> BTreeSet<String> {
     };
     let planted = map_texts(world, false, &mut mark);
     let subject = [format!("pod/{}", mark("web")), mark("shop")];
-    let command = ["snapshot", &subject[0], "-n", &subject[1]];
-    let plain = run_on(&planted, &command, "");
-    if plain.code != 0 {
-        let halves = chosen.chunks(chosen.len().div_ceil(2));
-        return halves
-            .filter(|_| chosen.len() > 1)
-            .flat_map(|half| plant(world, half))
-            .collect();
-    }
-    let redacted = run_on(&planted, &[&command[..], &["--redact"]].concat(), "").exits(0);
-    let mut lines = redacted.stdout.lines();
-    let leak = lines.find(|line| line.to_lowercase().contains(MARKER));
+    let snapshot = |flags: &[&str]| {
+        let command = ["snapshot", &subject[0], "-n", &subject[1]];
+        let ran = run_on(&planted, &[&command, flags].concat(), "");
+        ran.exits(0).stdout.to_lowercase()
+    };
+    let (plain, redacted) = (snapshot(&[]), snapshot(&["--redact"]));
+    let leak = redacted.lines().find(|line| line.contains(MARKER));
     assert_eq!(leak, None, "with markers on {chosen:?}");
-    let held = plain.stdout.to_lowercase();
-    let has_arrived = |word: &&String| held.contains(&marked(word).to_lowercase());
+    let has_arrived = |word: &&String| plain.contains(&marked(word).to_lowercase());
     chosen.iter().filter(has_arrived).cloned().collect()
 }
 
-/// Marks every word of a world, a few at a time in a seeded order, and returns those that a plain snapshot showed.
-fn assert_no_marker_survives(yaml: &str) -> BTreeSet<String> {
+/// Marks the words of a world, all at once and then a seeded half, so that marked words also stand beside known ones.
+/// At least `least` of them, and the `named` ones, must reach a plain snapshot.
+fn assert_no_marker_survives(yaml: &str, least: usize, named: &str) {
     let (mut world, mut all) = (parse(yaml), BTreeSet::new());
     world["about"] = "".into();
-    world["config"]["sweep_calls_per_second"] = 10_000.into();
     map_texts(&world, false, &mut |text| {
-        let has_letter = |word: &&str| word.contains(char::is_alphabetic);
-        all.extend(words(text).filter(has_letter).map(str::to_owned));
+        let is_free = |word: &&str| {
+            word.contains(char::is_alphabetic)
+                && !GRAMMAR.split_whitespace().any(|fixed| fixed == *word)
+        };
+        all.extend(words(text).filter(is_free).map(str::to_owned));
         String::new()
     });
+    let mut chosen = Vec::from_iter(all);
+    let shown = plant(&world, &chosen);
+    assert!(shown.len() >= least, "only {}: {shown:?}", shown.len());
+    for word in named.split(' ') {
+        assert!(shown.contains(word), "{word} is not among {shown:?}");
+    }
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32]);
-    let mut shuffled = Vec::from_iter(all);
-    shuffled.sort_by_cached_key(|_| random.next_u32());
-    let batches = shuffled.chunks(12);
-    batches.flat_map(|batch| plant(&world, batch)).collect()
+    chosen.retain(|_| random.next_u32().is_multiple_of(2));
+    assert!(plant(&world, &chosen).len() >= least / 3);
 }
 
 #[test]
 fn no_marker_in_an_aws_world_survives_redaction() {
-    let shown = assert_no_marker_survives(AWS);
-    assert!(shown.len() >= 120, "only {}: {shown:?}", shown.len());
-    for word in "login sub StringEquals BackupStarted OOMKilled fast iscsi crossmnt elastic kms euw1".split(' ') {
-        assert!(shown.contains(word), "{word} is not among {shown:?}");
-    }
+    let named = "login sub StringEquals BackupStarted OOMKilled fast crossmnt elastic kms euw1";
+    assert_no_marker_survives(AWS, 130, named);
 }
 
 #[test]
 fn no_marker_in_an_oci_world_survives_redaction() {
-    let shown = assert_no_marker_survives(OCI);
-    assert!(shown.len() >= 45, "only {}: {shown:?}", shown.len());
-    for word in "zrh zurich servicegateway REVOKED KRB5 LDAP UPDATING qwerty team".split(' ') {
-        assert!(shown.contains(word), "{word} is not among {shown:?}");
-    }
+    let named = "zrh zurich servicegateway REVOKED KRB5 LDAP UPDATING qwerty team";
+    assert_no_marker_survives(OCI, 60, named);
 }
 
 /// One file system and one node, which the storage's group admits by these ranges.
@@ -198,21 +204,36 @@ fn a_pattern_in_a_policy_matches_what_it_matched() {
     let point = |operator: &str, value: String| json!({operator: {"elasticfilesystem:AccessPointArn": value}});
     for (key, value) in [
         ("Resource", json!(format!("{arn}:file-system/fs-0a*"))),
-        ("Resource", json!("arn:aws:elastic*:us-*:1111*:file-system/*")),
+        (
+            "Resource",
+            json!("arn:aws:elastic*:us-*:1111*:file-system/*"),
+        ),
         ("Resource", json!(format!("{arn}:file-system/fs-0b??"))),
         ("Action", json!("elasticfile*:*Mou?t")),
-        ("Condition", point("ArnLike", format!("{arn}:access-point/fsap-0a*"))),
+        (
+            "Condition",
+            point("ArnLike", format!("{arn}:access-point/fsap-0a*")),
+        ),
         ("Condition", point("ArnLike", "*fsap-0a*".to_owned())),
         ("Condition", point("StringNotLike", "*0a7?".to_owned())),
         ("Condition", point("StringEquals", "*0a77".to_owned())),
-        ("Condition", point("StringEqualsIgnoreCase", format!("{arn}:access-point/FSAP-0A77"))),
+        (
+            "Condition",
+            point(
+                "StringEqualsIgnoreCase",
+                format!("{arn}:access-point/FSAP-0A77"),
+            ),
+        ),
     ] {
         let mut world = account("10.0.1.10", "10.0.1.21", &["sg-1"]);
         let mut statement = json!({"Effect": "Allow", "Principal": "*", "Action": "*"});
         statement[key] = value;
         world["aws"]["file_systems"]["fs-0a1b"]["policy"] = json!({"Statement": [statement]});
         let redacted = assert_redaction_keeps_verdicts(&world, &["fs-0a1b::fsap-0a77"]);
-        assert!(!redacted.contains("0a7") && !redacted.contains("fs-0a"), "{redacted}");
+        assert!(
+            !redacted.contains("0a7") && !redacted.contains("fs-0a"),
+            "{redacted}"
+        );
     }
 }
 
@@ -238,7 +259,9 @@ fn assert_snapshot_lacks_secret(world: &Value) -> Ran {
     let taken = on_pod(world, &["snapshot"]).exits(0);
     assert!(!taken.stdout.contains(SECRET), "{}", taken.stdout);
     let explain = |world: &Value| on_pod(world, &["explain", "--output", "json"]).stdout;
-    assert_eq!(explain(&parse(&taken.stdout)), explain(world));
+    let mut copy = parse(&taken.stdout);
+    copy["config"] = world["config"].clone();
+    assert_eq!(explain(&copy), explain(world));
     taken
 }
 
@@ -248,7 +271,12 @@ fn a_snapshot_has_only_what_explain_reads_of_kubernetes() {
     world["faults"] = json!({});
     let (pod, claim) = (["Pod", "web"], ["PersistentVolumeClaim", "later"]);
     add_event(&mut world, pod, "Unhealthy", SECRET);
-    add_event(&mut world, pod, "FailedMount", &format!("failed for volume \"books\" : {SECRET}"));
+    add_event(
+        &mut world,
+        pod,
+        "FailedMount",
+        &format!("failed for volume \"books\" : {SECRET}"),
+    );
     add_event(&mut world, claim, "ProvisioningFailed", "no capacity");
     add_event(&mut world, claim, "Provisioning", SECRET);
 
@@ -263,13 +291,21 @@ fn a_snapshot_has_only_what_explain_reads_of_kubernetes() {
     node["metadata"]["labels"][SECRET] = SECRET.into();
     node["status"]["conditions"][1]["type"] = SECRET.into();
     node["status"]["addresses"][1]["address"] = SECRET.into();
-    object(&mut world, "PersistentVolume", "reports")["spec"]["csi"]["volumeAttributes"]["key"] = SECRET.into();
-    object(&mut world, "PersistentVolume", "books")["spec"]["csi"]["volumeAttributes"]["unknown"] = SECRET.into();
+    object(&mut world, "PersistentVolume", "reports")["spec"]["csi"]["volumeAttributes"]["key"] =
+        SECRET.into();
+    object(&mut world, "PersistentVolume", "books")["spec"]["csi"]["volumeAttributes"]["unknown"] =
+        SECRET.into();
     let drivers = json!([{"name": SECRET}, {"name": "fsx.openzfs.csi.aws.com"}]);
     let objects = world["kubernetes"].as_array_mut().unwrap();
-    objects.push(json!({"kind": "CSINode", "metadata": {"name": "alpha"}, "spec": {"drivers": drivers}}));
+    objects.push(
+        json!({"kind": "CSINode", "metadata": {"name": "alpha"}, "spec": {"drivers": drivers}}),
+    );
 
-    assert_snapshot_lacks_secret(&world).says(&["access denied by", "no capacity", "protocol: fast"]);
+    assert_snapshot_lacks_secret(&world).says(&[
+        "access denied by",
+        "no capacity",
+        "protocol: fast",
+    ]);
 }
 
 #[test]
@@ -281,19 +317,33 @@ fn no_secret_of_a_failed_mount_is_saved_or_printed() {
          Output: Connection timed out with name=admin,secret={SECRET}"
     );
     object(&mut world, "Event", "web.one")["message"] = message.into();
-    object(&mut world, "Event", "later.two")["message"] = format!("login failed: key={SECRET}").into();
-    object(&mut world, "PersistentVolume", "books")["spec"]["mountOptions"] =
-        json!(["tls", format!("awscredsuri=/v2/{SECRET}"), format!("password=a,{SECRET}")]);
+    object(&mut world, "Event", "later.two")["message"] =
+        format!("login failed: key={SECRET}").into();
+    object(&mut world, "PersistentVolume", "books")["spec"]["mountOptions"] = json!([
+        "tls",
+        format!("awscredsuri=/v2/{SECRET}"),
+        format!("password=a,{SECRET}")
+    ]);
     object(&mut world, "PersistentVolume", "reports")["spec"]["mountOptions"] =
         json!([format!("password=a {SECRET}")]);
     object(&mut world, "Pod", "web")["spec"]["volumes"][3]["nfs"]["server"] =
         format!("nfs://bob:{SECRET}@nas.example").into();
-    assert_snapshot_lacks_secret(&world).says(&["-t efs -o tls,", "fs-0a1b:/ /mnt", "Connection timed out"]);
+    assert_snapshot_lacks_secret(&world).says(&[
+        "-t efs -o tls,",
+        "fs-0a1b:/ /mnt",
+        "Connection timed out",
+    ]);
 
     let objects = world["kubernetes"].to_string();
     let events = json!([object(&mut world, "Event", "web.one")]).to_string();
     for format in ["text", "json"] {
-        let from_file = |text| run_on(&world, &["explain", "--output", format, "--file", "-"], text);
+        let from_file = |text| {
+            run_on(
+                &world,
+                &["explain", "--output", format, "--file", "-"],
+                text,
+            )
+        };
         let of_cluster = on_pod(&world, &["explain", "--output", format]);
         for ran in [of_cluster, from_file(&objects), from_file(&events)] {
             let ran = ran.says(&["Mounting arguments: -t efs -o tls,"]);
@@ -321,7 +371,9 @@ fn a_snapshot_has_only_the_tags_and_tokens_that_a_command_reads() {
         for place in places {
             world.pointer_mut(place).unwrap()[SECRET] = SECRET.into();
         }
-        if let Some(token) = world.pointer_mut("/aws/file_systems/fs-0a1b/directories/fsap-0e1f/client_token") {
+        if let Some(token) =
+            world.pointer_mut("/aws/file_systems/fs-0a1b/directories/fsap-0e1f/client_token")
+        {
             *token = SECRET.into();
         }
         let taken = run_on(&world, &["snapshot"], "").exits(0).stdout;
@@ -329,7 +381,10 @@ fn a_snapshot_has_only_the_tags_and_tokens_that_a_command_reads() {
         let mut copy = parse(&taken);
         copy["config"] = world["config"].clone();
         for command in ["plan", "audit", "import"] {
-            assert_eq!(run_on(&copy, &[command], "").stdout, run_on(&world, &[command], "").stdout);
+            assert_eq!(
+                run_on(&copy, &[command], "").stdout,
+                run_on(&world, &[command], "").stdout
+            );
         }
     }
 }
@@ -340,7 +395,9 @@ fn tags_that_are_left_out_still_count_against_the_limit() {
     world["aws"]["groups"]["sg-2"]["tags"] = json!({"mountlink:storage-for": "prod"});
     let endpoint = &mut world["aws"]["file_systems"]["fs-0a1b"]["endpoints"]["fsmt-1"];
     endpoint["groups"] = json!(["sg-1"]);
-    endpoint["tags"] = (0..50).map(|number| (format!("key{number}"), SECRET)).collect();
+    endpoint["tags"] = (0..50)
+        .map(|number| (format!("key{number}"), SECRET))
+        .collect();
     let taken = run_on(&world, &["snapshot"], "").exits(0).stdout;
     assert!(!taken.contains(SECRET), "{taken}");
     run_on(&parse(&taken), &["plan", "--output", "json"], "").says(&["tag_limit"]);

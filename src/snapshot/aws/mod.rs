@@ -11,6 +11,7 @@ use std::net::IpAddr;
 
 use serde_json::{Value, json};
 
+pub(super) use self::storage::member_names;
 use super::unread::Unread;
 use super::{Scope, tidy};
 use crate::aws::Aws;
@@ -29,7 +30,7 @@ pub async fn take(
     let mut account = json!({
         "account": evidence.account, "region": aws.region(),
         "file_systems": storage::file_systems(&evidence),
-        "nodes": nodes::nodes(&evidence, &aws.run.config),
+        "nodes": nodes::nodes(&evidence),
         "pod_interfaces": nodes::pod_interfaces(&evidence),
         "clusters": clusters::clusters(&evidence, &aws.run.config),
         "addon_schemas": evidence.schemas,

@@ -8,14 +8,9 @@ use serde_json::{Value, json};
 use super::read::Evidence;
 use super::{interface, sorted};
 use crate::aws::ec2::Instance;
-use crate::core::ids::Tags;
 use crate::core::inventory::Fact;
-use crate::core::node::NODE_GROUP_TAG;
-use crate::core::owner;
-use crate::core::policy::Config;
 use crate::core::resources::State;
 use crate::core::topology::PodInterface;
-use crate::core::wildcard::fits;
 use crate::snapshot::tidy;
 
 /// By their ids.
@@ -40,26 +35,16 @@ fn pod_ranges(found: &PodInterface) -> Value {
     ))
 }
 
-pub fn nodes(evidence: &Evidence, config: &Config) -> Value {
-    // Other tags are many, and change with every node.
-    let mut keys = owner::naming_keys(&config.owner_tags);
-    keys.extend([NODE_GROUP_TAG, "mountlink:*"].map(str::to_owned));
-    let read_of = |tags: &Tags| {
-        let is_read = |key: &str| {
-            keys.iter()
-                .any(|it| fits(it, key) || fits(it, &key.to_lowercase()))
-        };
-        Tags::from_iter(tags.clone().into_iter().filter(|(key, _)| is_read(key)))
-    };
+pub fn nodes(evidence: &Evidence) -> Value {
     let of_pods = of_pods(evidence);
     let node = |Instance { node, tags, client }: &Instance| {
         let id = node.interfaces.first();
         let own = json!({
-            "id": id, "tags": id.and_then(|id| evidence.interfaces.get(id)).map(|it| read_of(&it.tags)),
+            "id": id, "tags": id.and_then(|id| evidence.interfaces.get(id)).map(|interface| &interface.tags),
             "pod_ranges": id.and_then(|id| of_pods.get(&**id)).map(|it| pod_ranges(it)),
         });
         let written = json!({
-            "vpc": client.network, "tags": read_of(tags), "state": (node.state != State::Ready).then_some("stopped"),
+            "vpc": client.network, "tags": tags, "state": (node.state != State::Ready).then_some("stopped"),
             "interface": interface(&client.subnet, &client.addresses, &client.groups, own),
         });
         (client.id.clone(), tidy(written))

@@ -8,7 +8,7 @@ use crate::aws::fsx::INTERFACE_TAG;
 use crate::core::advice::TERRAFORM_TOKEN;
 use crate::core::inventory::Inventory;
 use crate::core::join;
-use crate::core::kinds::Holder;
+use crate::core::kinds::{Holder, Kind};
 use crate::core::resources::{Endpoint, State, Storage};
 use crate::core::serving::{Server, Share};
 use crate::snapshot::{excerpt, take, tidy};
@@ -24,6 +24,14 @@ const FURTHER_MEMBERS: [&str; 7] = [
     "AssociationId",
     "DataRepositoryAssociationIds",
 ];
+
+/// How the names of volumes start, which the CSI driver gives to access points as their client tokens.
+const VOLUME_NAME_PREFIX: &str = "pvc-";
+
+/// The members of a kind's reply that some command reads.
+pub fn member_names(kind: Kind) -> Vec<&'static str> {
+    [terraform::aws::member_names(kind), FURTHER_MEMBERS.to_vec()].concat()
+}
 
 pub fn file_systems(evidence: &Evidence) -> Value {
     let known = &evidence.known;
@@ -127,7 +135,8 @@ fn add_shares(world: &mut Value, storage: &Storage, known: &Inventory) {
     for share in shares {
         let directory = tidy(json!({
             "path": share.path, "created": !share.needs_directory && share.path.as_deref() != Some("/"),
-            "user": share.user, "state": unless_available(&share.status), "client_token": share.name,
+            "user": share.user, "state": unless_available(&share.status),
+            "client_token": share.name.as_ref().filter(|token| token.starts_with(VOLUME_NAME_PREFIX)),
         }));
         points.insert(share.id.clone(), json!({}));
         if directory != json!({"path": "/"}) {
@@ -153,12 +162,7 @@ fn volume(share: &Share) -> Value {
 
 /// The part of the service's own reply that some command reads.
 fn add_settings(world: &mut Value, storage: &Storage, reply: &Value) {
-    let names = [
-        terraform::aws::member_names(storage.kind),
-        FURTHER_MEMBERS.to_vec(),
-    ]
-    .concat();
-    let mut api = excerpt(reply, &names);
+    let mut api = excerpt(reply, &member_names(storage.kind));
     if let Some(token) = storage
         .creation_token
         .as_ref()

@@ -1,12 +1,14 @@
-//! Moves public addresses into ranges that nobody uses, so that each still lies in the same ranges as before.
+//! Gives public addresses and ranges new places, so that each still lies in the same ranges as before.
+//!
+//! They are packed side by side, within each other too, so nothing is left of them but their sizes and their order.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
 
-/// Private, shared, local and FSx's floating ranges. What overlaps one of them stays as it is.
-const KEPT: [&str; 11] = [
+/// Private, shared, local, multicast and FSx's floating ranges. What is in one of them stays as it is.
+const KEPT: [&str; 12] = [
     "0.0.0.0/8",
     "10.0.0.0/8",
     "100.64.0.0/10",
@@ -15,79 +17,115 @@ const KEPT: [&str; 11] = [
     "172.16.0.0/12",
     "192.168.0.0/16",
     "198.18.0.0/15",
-    "::/64",
+    "224.0.0.0/4",
+    "::/127",
     "fc00::/7",
     "fe80::/10",
 ];
-/// Reserved, and for documentation. A range that is wider than these says nothing about anybody.
+/// Reserved, and for documentation.
 const UNUSED: [&str; 2] = ["240.0.0.0/4", "3fff::/20"];
+const EVERYTHING: [&str; 2] = ["0.0.0.0/0", "::/0"];
 
-#[derive(Debug, thiserror::Error)]
-#[error("its public address ranges are too wide to be replaced")]
-pub struct NoRoom;
-
-/// Each public range that lies in no other, and the start of the one that takes its place.
+/// The new start of each range that is not within a kept one.
 #[derive(Default)]
-pub struct Addresses(BTreeMap<IpNet, u128>);
+pub struct Addresses(BTreeMap<IpNet, IpAddr>);
+
+/// A range that is being filled. The widest come first, so that each starts at a multiple of its size.
+struct Block {
+    start: IpAddr,
+    free: u128,
+}
 
 fn ranges(texts: &[&str]) -> Vec<IpNet> {
     texts.iter().filter_map(|text| text.parse().ok()).collect()
 }
 
-fn number(address: IpAddr) -> u128 {
-    match address {
-        IpAddr::V4(address) => address.to_bits().into(),
-        IpAddr::V6(address) => address.to_bits(),
+/// Of a range that is not a whole family of addresses.
+fn size(range: IpNet) -> u128 {
+    1 << (range.max_prefix_len() - range.prefix_len())
+}
+
+impl Block {
+    fn new(start: IpAddr, range: IpNet) -> Self {
+        Self {
+            start,
+            free: size(range),
+        }
+    }
+
+    fn take(&mut self, range: IpNet) -> Option<IpAddr> {
+        let (taken, size) = (self.start, size(range));
+        self.free = self.free.checked_sub(size)?;
+        self.start = match taken {
+            IpAddr::V4(start) => {
+                Ipv4Addr::from_bits(start.to_bits().wrapping_add(size as u32)).into()
+            }
+            IpAddr::V6(start) => Ipv6Addr::from_bits(start.to_bits().wrapping_add(size)).into(),
+        };
+        Some(taken)
     }
 }
 
-impl Addresses {
-    pub fn for_all(seen: &BTreeSet<IpNet>) -> Result<Self, NoRoom> {
-        let (kept, mut moved) = (ranges(&KEPT), BTreeMap::new());
-        // A range that is partly private stays, and so must all that is in it.
-        let mut straddling = Vec::from_iter(seen.iter().filter(|it| it.prefix_len() > 4));
-        straddling.retain(|range| kept.iter().any(|it| range.contains(it)));
-        for room in ranges(&UNUSED) {
-            let is_public = |range: &IpNet| {
-                range.addr().is_ipv6() == room.addr().is_ipv6()
-                    && range.prefix_len() > room.prefix_len()
-                    && !kept
-                        .iter()
-                        .any(|it| it.contains(range) || range.contains(it))
-                    && !straddling.iter().any(|it| it.contains(range))
-            };
-            // In this order, a range comes just after any that holds it.
-            let public = BTreeSet::from_iter(seen.iter().map(IpNet::trunc).filter(is_public));
-            let mut widest = Vec::<IpNet>::new();
-            for range in public {
-                if !widest.last().is_some_and(|last| last.contains(&range)) {
-                    widest.push(range);
-                }
-            }
-            // The largest come first, so that each starts at a multiple of its size.
-            widest.sort_by_key(IpNet::prefix_len);
-            let mut next = number(room.network());
-            for range in widest {
-                moved.insert(range, next);
-                next += number(range.hostmask()) + 1;
-            }
-            if next > number(room.broadcast()) + 1 {
-                return Err(NoRoom);
-            }
+/// The unused ranges, and then the rest of the public space, in the widest ranges that hold no kept or unused one.
+fn public_space() -> Vec<IpNet> {
+    let special = ranges(&[&KEPT[..], &UNUSED].concat());
+    let (mut public, mut pending) = (Vec::new(), ranges(&EVERYTHING));
+    while let Some(range) = pending.pop() {
+        if !special.iter().any(|inner| range.contains(inner)) {
+            public.push(range);
+        } else if !special.contains(&range) {
+            pending.extend(range.subnets(range.prefix_len() + 1).into_iter().flatten());
         }
-        Ok(Self(moved))
+    }
+    public.sort_by_key(|range| (range.prefix_len(), *range));
+    [ranges(&UNUSED), public].concat()
+}
+
+impl Addresses {
+    pub fn for_all(seen: &BTreeSet<IpNet>) -> Self {
+        let (kept, space) = (ranges(&KEPT), public_space());
+        let lies_in = |range: &IpNet, all: &[IpNet]| all.iter().any(|wide| wide.contains(range));
+        let others = seen
+            .iter()
+            .map(IpNet::trunc)
+            .filter(|range| !lies_in(range, &kept));
+        // A range that is only partly public, such as 10.0.0.0/7, cannot move. What it holds moves within it.
+        let (mut public, fixed): (Vec<_>, Vec<_>) = BTreeSet::from_iter(others)
+            .into_iter()
+            .partition(|range| lies_in(range, &space));
+        let are_neighbours = |one: &IpNet, other: &IpNet| {
+            one.addr().is_ipv4() == other.addr().is_ipv4()
+                && fixed
+                    .iter()
+                    .all(|wide| wide.contains(one) == wide.contains(other))
+        };
+        let mut starts = BTreeMap::from_iter(fixed.iter().map(|range| (*range, range.network())));
+        let mut outer = Vec::from_iter(
+            space
+                .iter()
+                .map(|range| (range, Block::new(range.network(), *range))),
+        );
+        let mut inner = BTreeMap::<IpNet, Block>::new();
+        public.sort_by_key(IpNet::prefix_len);
+        for range in public {
+            let mut around = std::iter::successors(range.supernet(), IpNet::supernet);
+            // There is always room, since these ranges had room where they were.
+            let start = match around.find(|wide| inner.contains_key(wide)) {
+                Some(wide) => inner.get_mut(&wide).and_then(|block| block.take(range)),
+                None => outer
+                    .iter_mut()
+                    .filter(|(wide, _)| are_neighbours(wide, &range))
+                    .find_map(|(_, block)| block.take(range)),
+            };
+            let start = start.unwrap_or(Ipv4Addr::UNSPECIFIED.into());
+            starts.insert(range, start);
+            inner.insert(range, Block::new(start, range));
+        }
+        Self(starts)
     }
 
     pub fn replace(&self, range: IpNet) -> IpAddr {
-        let around = self.0.range(..=range.trunc()).next_back();
-        let Some((wide, start)) = around.filter(|(wide, _)| wide.contains(&range)) else {
-            return range.addr();
-        };
-        let moved = start + (number(range.addr()) - number(wide.network()));
-        match u32::try_from(moved) {
-            Ok(bits) => Ipv4Addr::from_bits(bits).into(),
-            Err(_) => Ipv6Addr::from_bits(moved).into(),
-        }
+        self.0.get(&range.trunc()).copied().unwrap_or(range.addr())
     }
 }
 
@@ -109,19 +147,31 @@ mod tests {
             "2600:1f18:1::/56",
             "2600:1f18:1::9/128",
         ]);
-        let addresses = Addresses::for_all(&seen.iter().copied().collect()).unwrap();
+        let addresses = Addresses::for_all(&seen.iter().copied().collect());
         let moved = crate::core::join(seen.iter().map(|it| addresses.replace(*it)), " ");
         assert_eq!(
             moved,
-            "0.0.0.0 10.1.0.0 240.0.0.0 240.0.3.4 240.1.0.0 :: 3fff:: 3fff::9"
+            "0.0.0.0 10.1.0.0 240.0.0.0 240.0.0.0 240.1.0.0 :: 3fff:: 3fff::"
         );
     }
 
     proptest! {
         #[test]
+        fn ranges_of_any_width_hold_what_they_held(all in prop::collection::vec((any::<u32>(), prop_oneof![0..=9u8, 0..=32u8]), 1..40)) {
+            let seen = BTreeSet::from_iter(all.iter().map(|(bits, length)| IpNet::new(Ipv4Addr::from_bits(*bits).into(), *length).unwrap().trunc()));
+            let addresses = Addresses::for_all(&seen);
+            let moved = |range: &IpNet| IpNet::new(addresses.replace(*range), range.prefix_len()).unwrap();
+            for one in &seen {
+                for other in &seen {
+                    prop_assert_eq!(one.contains(other), moved(one).contains(&moved(other)));
+                }
+            }
+        }
+
+        #[test]
         fn a_range_holds_what_it_held(all in prop::collection::vec((0x3400_0000..0x3404_0000u32, 12..=32u8), 1..20)) {
             let seen = BTreeSet::from_iter(all.iter().map(|(bits, length)| IpNet::new(Ipv4Addr::from_bits(*bits).into(), *length).unwrap().trunc()));
-            let addresses = Addresses::for_all(&seen).unwrap();
+            let addresses = Addresses::for_all(&seen);
             let moved = |it: &IpNet| IpNet::new(addresses.replace(*it), it.prefix_len()).unwrap();
             for a in &seen {
                 prop_assert!(!seen.contains(&moved(a)));

@@ -1,33 +1,23 @@
 //! Redacts Kubernetes objects, so that they still lead to the same storage and the same cause.
 
+use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Redactor, each_member, each_text, has_members};
+use super::vocabulary::{KUBERNETES_FIELDS, KUBERNETES_TERMS, List};
+use super::{Redactor, each_member, each_text, has_members, is_small_number};
 use crate::core::join;
 use crate::diagnosis::client;
 
-/// The fields whose values are words of Kubernetes's own, or times.
-const PLAIN_FIELDS: &str = "apiVersion kind phase reason type status operator lastTimestamp eventTime lastObservedTime deletionTimestamp";
 /// The keys of labels, annotations and attributes that mountlink reads, in lower case.
 const KEY_PHRASES: &str = "topology.kubernetes.io/zone topology.kubernetes.io/region oci.oraclecloud.com/compartment-id \
     oci.oraclecloud.com/virtual-node-pool-id metadata.name storage.kubernetes.io/ csi.storage.k8s.io/ app dnsname \
     mountname resourcetype volumepath protocol internalname encryptintransit mounttargetip mounttargetipmap crossaccount path";
-/// The attributes whose values are words of the driver's own.
-const PLAIN_ATTRIBUTES: [&str; 4] = [
-    "resourcetype",
-    "protocol",
-    "encryptintransit",
-    "crossaccount",
-];
-/// The options of NFS, Lustre and the mount helper, none of which takes a secret.
-const OPTION_NAMES: &str = "accesspoint acdirmax acdirmin acregmax acregmin actimeo addr async az bg crossaccount fg flock \
-    hard iam intr localflock lock lookupcache mountport mountproto mounttargetip nconnect nfsvers noac noatime nodiratime \
-    nolock noresvport nosharecache notls port proto region relatime resvport retrans ro rsize rw sec soft sync tcp timeo \
-    tls udp vers wsize xprtsec _netdev";
+/// The attributes that choose among a driver's own words, and those words.
+const CHOICE_ATTRIBUTES: List = List("resourcetype protocol encryptintransit crossaccount");
+const CHOICES: List = List("filesystem volume file block true false t f 1 0");
 /// The values of mount options that name nothing.
-const OPTION_VALUES: [&str; 10] = [
-    "tcp", "tcp6", "udp", "rdma", "sys", "krb5", "krb5i", "krb5p", "tls", "none",
-];
+const OPTION_VALUES: List =
+    List("tcp tcp6 udp udp6 rdma rdma6 sys krb5 krb5i krb5p tls mtls none all pos positive");
 /// The phrases by which an event is tied to its volume.
 const EVENT_PHRASES: [&str; 4] = [
     "for volume",
@@ -45,24 +35,29 @@ const ERROR_WORDS: &str = "a address an and are arguments attach attachvolume av
     to unable unattached unbound var volume volumes waiting was while with";
 
 impl Redactor<'_> {
-    /// A part of an object, under `field`. Its fields are only those that mountlink decodes.
+    /// A part of an object, under `field`.
     pub(super) fn object(&self, field: &str, value: &Value) -> Value {
         match field {
-            "labels" | "annotations" | "volumeAttributes" => each_member(value, &|key, it| {
-                let is_plain = PLAIN_ATTRIBUTES.contains(&key.to_lowercase().as_str());
+            "labels" | "annotations" | "volumeAttributes" => each_member(value, &|key, member| {
+                let is_choice = field == "volumeAttributes" && CHOICE_ATTRIBUTES.has(key);
+                let choice = |text: &str| self.unless(is_choice && CHOICES.has(text), text);
+                (self.label_key(key), each_text(member, &choice))
+            }),
+            _ if has_members(value) => each_member(value, &|field, member| {
                 (
-                    self.label_key(key),
-                    if is_plain {
-                        it.clone()
-                    } else {
-                        self.object("", it)
-                    },
+                    self.term(KUBERNETES_FIELDS, field),
+                    self.object(field, member),
                 )
             }),
-            _ if has_members(value) => each_member(value, &|field, it| {
-                (field.to_owned(), self.object(field, it))
-            }),
-            _ if PLAIN_FIELDS.split(' ').any(|it| it == field) => value.clone(),
+            "apiVersion" | "kind" | "phase" | "reason" | "type" | "status" | "operator" => {
+                each_text(value, &|text| self.term(KUBERNETES_TERMS, text))
+            }
+            "lastTimestamp" | "eventTime" | "lastObservedTime" | "deletionTimestamp" => {
+                each_text(value, &|text| {
+                    text.parse::<Timestamp>()
+                        .map_or_else(|_| self.text(text), |time| time.to_string())
+                })
+            }
             "key" => each_text(value, &|key| self.label_key(key)),
             "message" => each_text(value, &|text| self.message(text)),
             "mountOptions" => each_text(value, &|text| {
@@ -77,20 +72,15 @@ impl Redactor<'_> {
         self.words.text_keeping(key, &phrases, |_| false)
     }
 
-    /// What is not known to be an option may be a piece of a password.
     fn option(&self, option: &str) -> String {
-        let is_known = |name: &str| OPTION_NAMES.split_whitespace().any(|it| it == name.trim());
+        let is_known = |name: &str| self.mount_options.has(name.trim());
         match option.split_once('=') {
-            None if is_known(option) => option.to_owned(),
             Some((name, value)) if is_known(name) => {
-                // A size, a time or a version.
-                let is_number = value.len() <= 8 && value.parse::<f64>().is_ok();
-                if is_number || OPTION_VALUES.contains(&value) {
-                    return option.to_owned();
-                }
-                format!("{name}={}", self.text(value))
+                let names_nothing =
+                    is_small_number(value.trim()) || OPTION_VALUES.has(value.trim());
+                format!("{name}={}", self.unless(names_nothing, value))
             }
-            _ => self.text(option),
+            _ => self.unless(is_known(option), option),
         }
     }
 

@@ -1,33 +1,37 @@
 //! Makes a snapshot fit for a public bug report.
 //!
-//! Every text is replaced, unless its place in the world is known to hold only a word of the cloud's own, such as a
-//! state. So a key that worlds gain later is redacted without anybody thinking of it.
+//! Every word of every text and every key is replaced, unless it is on a closed list: those of [`vocabulary`], or the
+//! phrases that mountlink looks for. A word's place in the world only chooses the list, and never keeps a word by itself.
 
 mod addresses;
 mod config;
 mod kubernetes;
+mod policy;
 mod tags;
 #[cfg(test)]
 mod tests;
+mod vocabulary;
 mod words;
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-pub use self::addresses::NoRoom;
+use self::vocabulary::{
+    ADDED_MEMBERS, KUBERNETES_READS, List, RULE_WORDS, SETTINGS, STATES, WORLD_FIELDS,
+};
 use self::words::Words;
 use crate::core::ids::short_id;
 use crate::core::join;
+use crate::core::kinds::Kind;
 use crate::core::policy::Config;
+use crate::sandbox::Tenancy;
+use crate::sandbox::world::World;
+use crate::terraform;
 
-/// The keys of a world whose values are words of the cloud's own.
-const PLAIN_KEYS: [&str; 10] = [
-    "about", "kind", "state", "region", "zone", "zone_id", "lock", "call", "fail", "deny",
-];
-/// How the members of a cloud's reply end whose values are such words, or times of day.
-const PLAIN_MEMBERS: &str = "Type Mode Level Version Status Policy Protection StartTime Tier identitySquash access \
-    allowedAuth Options ToIA ToArchive StorageClass";
+/// How the members of a cloud's reply end whose values are settings, and no names.
+const SETTING_MEMBERS: &str = "Type Mode Level Version Status Policy Protection Tier identitySquash access allowedAuth \
+    Options ToIA ToArchive StorageClass";
 
 pub struct Redacted {
     pub world: Value,
@@ -41,26 +45,28 @@ impl Redacted {
     }
 }
 
-pub fn redact(mut world: Value, config: &Config) -> Result<Redacted, NoRoom> {
+/// `mount_options` are the names of those that may stay.
+pub fn redact(mut world: Value, config: &Config, mount_options: &'static str) -> Redacted {
     remove_addons(&mut world);
     let mut words = Words::new(places(&world));
+    let pass =
+        |words: &Words| Redactor::of(words, &world, List(mount_options)).world(&world, config);
     // The first pass only finds the words and the addresses.
-    Redactor::of(&words, &world).world(&world, config);
-    words.choose()?;
-    let world = Redactor::of(&words, &world).world(&world, config);
-    Ok(Redacted { world, words })
+    pass(&words);
+    words.choose();
+    let world = pass(&words);
+    Redacted { world, words }
 }
 
-/// The names of the region and its zones, as the cloud gives them. A label may be called `zone` too.
+/// The names of AWS's region and its zones.
 fn places(world: &Value) -> Vec<String> {
     let subnets = world["aws"]["subnets"]
         .as_object()
         .into_iter()
         .flat_map(Map::values);
     let zones = subnets.flat_map(|subnet| [&subnet["zone"], &subnet["zone_id"]]);
-    let all = zones.chain([&world["aws"]["region"], &world["oci"]["region"]]);
-    let names = all.filter_map(Value::as_str).filter(|it| !it.is_empty());
-    names.map(str::to_owned).collect()
+    let all = zones.chain([&world["aws"]["region"]]);
+    all.filter_map(Value::as_str).map(str::to_owned).collect()
 }
 
 /// Their values are the one thing that cannot be replaced and still mean the same.
@@ -92,25 +98,45 @@ fn visit(value: &Value, key: &str, look: &mut impl FnMut(&str)) {
     }
 }
 
-/// The value with each text in it, and in its lists, replaced.
+/// The value with each text and each key in it replaced.
 fn each_text(value: &Value, replace: &impl Fn(&str) -> String) -> Value {
     match value {
         Value::String(text) => replace(text).into(),
         Value::Array(items) => items.iter().map(|item| each_text(item, replace)).collect(),
-        other => other.clone(),
+        Value::Object(members) => members
+            .iter()
+            .map(|(key, member)| (replace(key), each_text(member, replace)))
+            .collect(),
+        Value::Null | Value::Bool(_) | Value::Number(_) => value.clone(),
     }
 }
 
-/// The object, or each object of a list, with each member replaced.
+/// The object, or each object of a list, with each member replaced. A text in the place of an object is dropped.
 fn each_member(value: &Value, replace: &impl Fn(&str, &Value) -> (String, Value)) -> Value {
     match value {
-        Value::Object(members) => members.iter().map(|(key, it)| replace(key, it)).collect(),
+        Value::Object(members) => members
+            .iter()
+            .map(|(key, member)| replace(key, member))
+            .collect(),
         Value::Array(items) => items
             .iter()
             .map(|item| each_member(item, replace))
             .collect(),
-        other => other.clone(),
+        _ => Value::Null,
     }
+}
+
+/// Whether a text is a port, a size, a count or a version.
+fn is_small_number(text: &str) -> bool {
+    text.len() <= 8
+        && text
+            .chars()
+            .all(|character| character.is_ascii_digit() || character == '.')
+}
+
+/// Whether the sandbox has a call of this name.
+fn is_call(name: &str) -> bool {
+    World::parse(&json!({"faults": {"deny": [name]}}).to_string()).is_ok()
 }
 
 fn has_members(value: &Value) -> bool {
@@ -122,10 +148,15 @@ struct Redactor<'a> {
     /// Each OCID by its end, which is all of it that a record has.
     ocids: BTreeMap<String, String>,
     is_oci: bool,
+    /// An empty world in the same account and region, which knows their ARNs.
+    home: World,
+    /// The members of the clouds' replies that a snapshot takes.
+    members: Vec<&'static str>,
+    mount_options: List,
 }
 
 impl<'a> Redactor<'a> {
-    fn of(words: &'a Words, world: &Value) -> Self {
+    fn of(words: &'a Words, world: &Value, mount_options: List) -> Self {
         let mut ocids = BTreeMap::new();
         visit(world, "", &mut |text| {
             let is_recorded = ["ocid1.cluster.", "ocid1.networksecuritygroup."]
@@ -133,10 +164,18 @@ impl<'a> Redactor<'a> {
                 .any(|it| text.starts_with(it));
             ocids.extend(is_recorded.then(|| (short_id(text).to_owned(), text.to_owned())));
         });
+        let mut home = World::default();
+        let of_account = |key: &str| world["aws"][key].as_str().map(str::to_owned);
+        home.aws.account = of_account("account").unwrap_or(home.aws.account);
+        home.aws.region = of_account("region").unwrap_or(home.aws.region);
+        let on_aws = Kind::all_storage().flat_map(super::aws::member_names);
         Self {
             words,
             ocids,
             is_oci: world.get("oci").is_some(),
+            home,
+            members: on_aws.chain(terraform::oci::member_names()).collect(),
+            mount_options,
         }
     }
 
@@ -144,10 +183,9 @@ impl<'a> Redactor<'a> {
         let mut redacted = each_member(world, &|key, part| {
             let part = match key {
                 "kubernetes" => self.object("", part),
-                "about" => part.clone(),
                 _ => self.entry("", part),
             };
-            (key.to_owned(), part)
+            (self.term(WORLD_FIELDS, key), part)
         });
         // Even the defaults are written, since the reader's own configuration has nothing to do with this world.
         redacted["config"] = self.config(config, world);
@@ -158,16 +196,36 @@ impl<'a> Redactor<'a> {
         self.words.text(text)
     }
 
+    fn unless(&self, is_known: bool, text: &str) -> String {
+        if is_known {
+            text.to_owned()
+        } else {
+            self.text(text)
+        }
+    }
+
+    /// A text that stays if the whole of it is on a list.
+    fn term(&self, list: List, text: &str) -> String {
+        self.unless(list.has(text), text)
+    }
+
     /// Something whose keys are the world's own. `id` is what it is listed under.
     fn entry(&self, id: &str, entry: &Value) -> Value {
         each_member(entry, &|key, value| {
             let value = match key {
-                _ if PLAIN_KEYS.contains(&key) => value.clone(),
+                "state" | "lock" | "fail" => each_text(value, &|text| self.term(STATES, text)),
+                "kind" => each_text(value, &|text| {
+                    self.unless(
+                        Kind::all_storage().any(|kind| kind.to_string() == text),
+                        text,
+                    )
+                }),
+                "call" | "deny" => each_text(value, &|text| self.unless(is_call(text), text)),
                 "tags" => self.tags(id, value),
                 "access_points" | "defined_tags" | "system_tags" => self.tags_by_name(value),
                 "api" | "root_volume" | "lifecycle_policies" => self.reply(value),
                 "associations" => each_member(value, &|id, it| (self.text(id), self.reply(it))),
-                "policy" => self.policy("", value),
+                "policy" => self.policy(id, entry),
                 "ingress" | "egress" => each_text(value, &|rule| self.rule(rule)),
                 "exports" if value.is_array() => each_text(value, &|export| self.export(export)),
                 "routes" => self.routes(value),
@@ -175,18 +233,35 @@ impl<'a> Redactor<'a> {
                     each_member(value, &|id, it| (self.text(id), self.routes(it)))
                 }
                 "route_table" if value == "none" => value.clone(),
-                "deny_kubernetes" => each_text(value, &|read| match read.split_once(" in ") {
-                    Some((start, namespace)) => format!("{start} in {}", self.text(namespace)),
-                    None => read.to_owned(),
-                }),
+                "deny_kubernetes" => each_text(value, &|read| self.refused_read(read)),
                 "interface" | "always" => self.entry(id, value),
                 _ if value.is_object() => {
                     each_member(value, &|id, it| (self.text(id), self.listed(id, it)))
                 }
                 _ => each_text(value, &|text| self.text(text)),
             };
-            (key.to_owned(), value)
+            let is_collection = Kind::all_storage().any(|kind| Tenancy::collection_of(kind) == key);
+            (
+                self.unless(is_collection || WORLD_FIELDS.has(key), key),
+                value,
+            )
         })
+    }
+
+    /// `VERB RESOURCE`, and perhaps `in NAMESPACE`.
+    fn refused_read(&self, read: &str) -> String {
+        let known = |words: &str| {
+            join(
+                words
+                    .split(' ')
+                    .map(|word| self.term(KUBERNETES_READS, word)),
+                " ",
+            )
+        };
+        match read.split_once(" in ") {
+            Some((start, namespace)) => format!("{} in {}", known(start), self.text(namespace)),
+            None => known(read),
+        }
     }
 
     fn listed(&self, id: &str, value: &Value) -> Value {
@@ -196,26 +271,18 @@ impl<'a> Redactor<'a> {
         each_text(value, &|text| self.text(text))
     }
 
-    /// Of a rule's words, only the peer has a dot, a colon or an id.
     fn rule(&self, rule: &str) -> String {
-        let is_peer = |word: &str| {
-            word.contains(['.', ':']) || word.starts_with("sg-") || word.starts_with("pl-")
+        let word = |word: &str| {
+            let is_ports = word.splitn(2, '-').all(|port| port.parse::<u16>().is_ok());
+            self.unless(is_ports || RULE_WORDS.has(word), word)
         };
-        join(
-            rule.split(' ').map(|it| {
-                if is_peer(it) {
-                    self.text(it)
-                } else {
-                    it.to_owned()
-                }
-            }),
-            " ",
-        )
+        join(rule.split(' ').map(word), " ")
     }
 
     fn export(&self, export: &str) -> String {
         let (clients, options) = export.split_once(' ').unwrap_or((export, ""));
-        format!("{} {options}", self.text(clients))
+        let options = options.split(',').map(|option| self.term(SETTINGS, option));
+        format!("{} {}", self.text(clients), join(options, ","))
     }
 
     fn routes(&self, routes: &Value) -> Value {
@@ -228,40 +295,21 @@ impl<'a> Redactor<'a> {
         })
     }
 
-    /// A part of a cloud's reply. Its members are only those that mountlink reads.
+    /// A part of a cloud's reply.
     fn reply(&self, reply: &Value) -> Value {
         each_member(reply, &|member, value| {
-            let is_plain = PLAIN_MEMBERS
+            let is_setting = SETTING_MEMBERS
                 .split_whitespace()
                 .any(|end| member.ends_with(end));
-            let value = match value {
-                _ if has_members(value) => self.reply(value),
-                _ if is_plain => value.clone(),
-                _ if member == "AvailabilityZoneName" => value.clone(),
-                _ => each_text(value, &|text| self.text(text)),
+            let value = if has_members(value) {
+                self.reply(value)
+            } else {
+                each_text(value, &|text| {
+                    self.unless(is_setting && SETTINGS.has(text), text)
+                })
             };
-            (member.to_owned(), value)
+            let is_known = ADDED_MEMBERS.has(member) || super::is_among(member, &self.members);
+            (self.unless(is_known, member), value)
         })
-    }
-
-    /// A part of an IAM policy, under `key`.
-    fn policy(&self, key: &str, value: &Value) -> Value {
-        match value {
-            _ if has_members(value) => each_member(value, &|key, it| {
-                // What follows a slash in a condition's key is the key of a tag.
-                let name = key
-                    .split_once('/')
-                    .map(|(start, tag)| format!("{start}/{}", self.text(tag)));
-                (name.unwrap_or_else(|| key.to_owned()), self.policy(key, it))
-            }),
-            _ if ["Version", "Effect", "Action", "NotAction"].contains(&key) => value.clone(),
-            // An account's id may be written as a number.
-            Value::Number(number) => self.text(&number.to_string()).into(),
-            Value::Array(items) => items.iter().map(|item| self.policy(key, item)).collect(),
-            _ => each_text(value, &|text| {
-                self.words
-                    .text_keeping(text, &["true", "false", "root"], |_| false)
-            }),
-        }
     }
 }

@@ -39,6 +39,11 @@ const RECORD_PHRASES: [&str; 6] = [
     "true",
 ];
 
+/// Whether a word of a record is the number of an owner, or of a part of a long value.
+fn is_position(word: &str) -> bool {
+    word.len() <= 2 && word.parse::<u8>().is_ok()
+}
+
 impl Redactor<'_> {
     pub(super) fn key(&self, key: &str) -> String {
         // OCI's keys ignore case, and so must their stand-ins.
@@ -52,7 +57,7 @@ impl Redactor<'_> {
         }
         let is_ours = key.starts_with(PREFIX);
         let is_fixed = |word: &str| {
-            is_ours && (["left", "gone"].contains(&word) || word.len() == 1)
+            is_ours && (["left", "gone"].contains(&word) || is_position(word))
                 || self.is_oci && word == "cluster"
         };
         self.words.text_keeping(&key, &KEY_PHRASES, is_fixed)
@@ -116,7 +121,7 @@ impl Redactor<'_> {
     fn record(&self, holder: &str, record: &str) -> String {
         let word = |word: &str| match word.split_once(':') {
             Some((end, rest)) => {
-                let is_fixed = |it: &str| it.len() <= 2;
+                let is_fixed = |word: &str| ["p", "h", "r"].contains(&word) || is_position(word);
                 format!(
                     "{}:{}",
                     self.end_of_ocid(end),

@@ -10,14 +10,15 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::addresses::{Addresses, NoRoom};
+use super::addresses::Addresses;
+use super::vocabulary::{ID_WORDS, PLACE_WORDS};
 use crate::core::kinds::{CSI_DRIVERS, Cloud, Service};
 use crate::core::owner;
 
 /// How ids, names and paths start, and the fixed parts of DNS names and handles.
 const PHRASES: &str = "fs- fc- fsmt- fsap- fsvol- svm- dra- sg- eni- i- subnet- vpc- rtb- acl- pcx- tgw- tgw-attach- \
     tgw-rtb- pl- nat- igw- eigw- vgw- vpce- pvc- fss- fargate- file-system/ access-point/ role/ key/ plugins/ aws:// \
-    oci:// amazonaws.com amazonaws.com.cn on.aws {cluster} default terraform-";
+    oci:// amazonaws.com amazonaws.com.cn on.aws {cluster} default terraform- az1 az2 az3 az4 az5 az6";
 
 pub struct Words {
     /// In lower case, the longest first.
@@ -29,9 +30,10 @@ pub struct Words {
 }
 
 impl Words {
-    /// `places` are the names of the region and its zones.
+    /// `places` are the names of the region and its zones. Only those that are made of AWS's words stay.
     pub fn new(places: Vec<String>) -> Self {
         let services = Service::storage_of(Cloud::Aws).chain(Service::storage_of(Cloud::Oci));
+        let places = places.into_iter().filter(|name| is_place(name));
         let mut phrases =
             Vec::from_iter(PHRASES.split_whitespace().map(str::to_owned).chain(places));
         for row in services.map(Service::row) {
@@ -76,11 +78,14 @@ impl Words {
 
     /// Chooses a stand-in for each word and address that has been seen. They are numbered, and not hashed, so that a
     /// guess at a name cannot be tested.
-    pub fn choose(&mut self) -> Result<(), NoRoom> {
+    pub fn choose(&mut self) {
         let (words, ranges) = self.seen.take();
-        self.addresses = Addresses::for_all(&ranges)?;
+        self.addresses = Addresses::for_all(&ranges);
+        // Numbers keep their order, since a volume's affinity may compare them.
+        let mut in_order = Vec::from_iter(&words);
+        in_order.sort_by_key(|word| word.parse::<u64>().unwrap_or(u64::MAX));
         let mut numbers = 1..;
-        for word in &words {
+        for word in in_order {
             let free = numbers
                 .by_ref()
                 .map(|number| stand_in(word, number))
@@ -88,7 +93,6 @@ impl Words {
             self.stand_ins
                 .insert(word.clone(), free.unwrap_or_default());
         }
-        Ok(())
     }
 
     pub fn has_stand_in_for(&self, word: &str) -> bool {
@@ -123,8 +127,7 @@ impl Words {
             } else if is_in_word(first) {
                 let word = rest.split(|c| !is_in_word(c)).next().unwrap_or_default();
                 // LNet's network comes after an address.
-                let is_kept = keeps(word)
-                    || replaced.ends_with('@') && word.trim_end_matches(char::is_numeric) == "tcp";
+                let is_kept = keeps(word) || replaced.ends_with('@') && is_numbered(word, "tcp");
                 (
                     word.len(),
                     if is_kept {
@@ -213,20 +216,34 @@ fn starts_with_phrase(text: &str, phrase: &str) -> bool {
         && !(phrase.ends_with(is_in_word) && rest.starts_with(is_in_word))
 }
 
-/// The length of the part of an ARN or an OCID that says its service or type, and its region.
+/// Whether a word is `name`, with at most two digits after it.
+fn is_numbered(word: &str, name: &str) -> bool {
+    word.strip_prefix(name)
+        .is_some_and(|number| number.len() <= 2 && number.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// Whether a name is like `eu-west-1`, `eu-west-1a` or `euw1-az2`.
+fn is_place(name: &str) -> bool {
+    name.split('-').all(|part| match part.as_bytes() {
+        [b'1'..=b'9'] | [b'1'..=b'9', b'a'..=b'z'] => true,
+        _ => PLACE_WORDS.has(part.strip_suffix(char::is_numeric).unwrap_or(part)),
+    })
+}
+
+/// The length of the known words at the start of an ARN or an OCID, which say its service or type, and its realm.
 fn head_of_id(text: &str) -> Option<usize> {
-    let separator = [("arn:", ':'), ("ocid1.", '.')]
+    let (_, separator) = [("arn:", ':'), ("ocid1.", '.')]
         .into_iter()
-        .find(|(start, _)| text.starts_with(start))?
-        .1;
-    // A wildcard may end an ARN before its region.
-    let cut_short = || text.ends_with('*').then(|| text.len() - 1);
-    let fourth = text.match_indices(separator).nth(3).map(|(end, _)| end);
-    let end = fourth.or_else(cut_short)?;
-    let is_plain = |c: char| {
-        c.is_ascii_lowercase() || c.is_ascii_digit() || c == separator || "-*".contains(c)
+        .find(|(start, _)| text.starts_with(start))?;
+    let is_known = |part: &&str| {
+        let word = part.trim_end_matches(separator);
+        let mut services = Service::storage_of(Cloud::Aws).chain(Service::storage_of(Cloud::Oci));
+        ID_WORDS.has(word)
+            || is_numbered(word, "oc")
+            || services.any(|service| service.row().api == word)
     };
-    text[..end].chars().all(is_plain).then_some(end + 1)
+    let parts = text.split_inclusive(separator).take(3);
+    Some(parts.take_while(is_known).map(str::len).sum())
 }
 
 /// It is as long as the word, if there is room, and is digits or hex digits if the word is.
@@ -251,7 +268,7 @@ mod tests {
     fn redacted(text: &str) -> String {
         let mut words = Words::new(vec!["eu-west-1".to_owned()]);
         words.text(text);
-        words.choose().unwrap();
+        words.choose();
         words.text(text)
     }
 
@@ -272,11 +289,11 @@ mod tests {
             ),
             (
                 "ocid1.mounttarget.oc1.iad.abcxyz:10.0.1.5@tcp:/lus",
-                "ocid1.mounttarget.oc1.iad.x00001:10.0.1.5@tcp:/x02",
+                "ocid1.mounttarget.oc1.x02.x00001:10.0.1.5@tcp:/x03",
             ),
             (
                 "ip-52-1-2-3.corp [2600::1]:/ 52.1.0.0/16 ::/0",
-                "ip-240-0-2-3.x001 [3fff::]:/ 240.0.0.0/16 ::/0",
+                "ip-240-0-0-0.x001 [3fff::]:/ 240.0.0.0/16 ::/0",
             ),
             ("Zürich 東京 🦀 defaults", "é00001 é3 é4 x0000002"),
         ];
