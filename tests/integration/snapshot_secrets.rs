@@ -402,3 +402,18 @@ fn tags_that_are_left_out_still_count_against_the_limit() {
     assert!(!taken.contains(SECRET), "{taken}");
     run_on(&parse(&taken), &["plan", "--output", "json"], "").says(&["tag_limit"]);
 }
+
+#[test]
+fn a_wide_rule_that_a_tag_accepts_is_still_that_when_redacted() {
+    let mut world = parse(OCI);
+    world["oci"]["vcns"] = json!({"ocid1.vcn.oc1.iad.sandbox": ["10.0.0.0/20"]});
+    world["oci"]["subnets"]["ocid1.subnet.oc1.zrh.back"]["ingress"] =
+        json!(["tcp 2048-2050 10.0.0.0/16"]);
+    world["oci"]["mount_targets"]["ocid1.mounttarget.oc1.zrh.front"]["tags"]["mountlink:accept"] =
+        format!("wide_rule {SECRET}").into();
+    let taken = run_on(&world, &["snapshot", "--redact"], "")
+        .exits(0)
+        .stdout;
+    assert!(!taken.contains(SECRET), "{taken}");
+    run_on(&parse(&taken), &["audit"], "").says(&["wide_rule (accepted)"]);
+}

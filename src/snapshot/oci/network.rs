@@ -41,6 +41,7 @@ impl Reader<'_> {
             self.clusters(compartment).await;
         }
         self.subnets().await;
+        self.vcns().await;
         self.groups(&compartments, &networks).await;
     }
 
@@ -113,6 +114,18 @@ impl Reader<'_> {
             let mut written = entry(&reply, own);
             written["security_lists"] = lists.into();
             self.put("subnets", &id, written);
+        }
+    }
+
+    /// The address ranges of those that the subnets are in.
+    async fn vcns(&mut self) {
+        let subnets = self.world.get("subnets").into_iter().flat_map(Map::values);
+        let ids = subnets.filter_map(|subnet| subnet["vcn"].as_str().map(str::to_owned));
+        for id in BTreeSet::from_iter(ids) {
+            let reading = network::address_space(self.oci, &id.as_str().into()).await;
+            if let Some(space) = self.unread.check(reading, Some(&id)) {
+                self.put("vcns", &id, json!(BTreeSet::from_iter(space.ranges)));
+            }
         }
     }
 

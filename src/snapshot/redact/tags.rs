@@ -7,13 +7,15 @@ use crate::core::advice::{STACK_TAG, names_terraform};
 use crate::core::ids::short_id;
 use crate::core::kinds::Kind;
 use crate::core::node::NODE_GROUP_TAG;
+use crate::core::owner::names_in;
 use crate::core::record::{HASH_BYTES, PREFIX};
 use crate::core::selector::STORAGE_KINDS;
 use crate::core::topology::FLOATING_TAG;
 use crate::core::{join, short_hash};
+use crate::diagnosis::audit::report::{ACCEPT_TAG, Code};
 
 /// The parts of keys that mountlink reads, beside those that name a cluster. In lower case.
-const KEY_PHRASES: [&str; 14] = [
+const KEY_PHRASES: [&str; 15] = [
     "mountlink:result:owners",
     "mountlink:result:groups",
     "mountlink:result:record",
@@ -22,6 +24,7 @@ const KEY_PHRASES: [&str; 14] = [
     "mountlink:storage-for",
     STORAGE_KINDS,
     STACK_TAG,
+    ACCEPT_TAG,
     "mountlink:ignore",
     NODE_GROUP_TAG,
     "csivolumename",
@@ -73,6 +76,10 @@ impl Redactor<'_> {
             STORAGE_KINDS => {
                 let kinds = Vec::from_iter(Kind::all_storage().map(|it| it.to_string()));
                 keeping(&Vec::from_iter(kinds.iter().map(String::as_str)))
+            }
+            ACCEPT_TAG => {
+                let word = |word| self.unless(Code::accepted_by(word).is_some(), word);
+                join(names_in(value).map(word), " ")
             }
             "mountlink:ignore" => keeping(&["true", "false", "no", "off", "0"]),
             key if key.starts_with(PREFIX) => keeping(&RECORD_PHRASES),

@@ -22,7 +22,8 @@ pub const WORLD_FIELDS: List = List(
     kubernetes lifecycle_policies lock main max_groups mentioning mount_target name node node_pools nodes oci oidc_id path \
     peer peering_gateways peerings pod_identity_roles pod_identity_targets pod_interfaces pod_ranges policy prefix_lists \
     private_ips region root_volume route_table route_tables routes security_lists server servers state subnet subnets \
-    system_tags tags tenancy transit_gateways unseen_groups user vcn virtual_node_pools volumes vpc vpcs zone zone_id",
+    system_tags tags tenancy transit_gateways unseen_groups user vcn vcns virtual_node_pools volumes vpc vpcs zone \
+    zone_id",
 );
 
 /// The members that a snapshot adds to those of a cloud's reply.
