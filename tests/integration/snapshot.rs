@@ -403,5 +403,6 @@ fn a_file_system_keeps_its_mount_target_in_another_compartment() {
 #[test]
 fn the_empty_file_of_a_failed_snapshot_is_named_as_such() {
     let files = Files::new();
-    run(&["audit", "--world", &files.add("world.yaml", "")]).says(&["the world file is empty"]);
+    run(&["audit", "--world", &files.add("world.yaml", "")])
+        .says(&["it is empty, as a snapshot that failed leaves it"]);
 }
