@@ -20,6 +20,10 @@ fn audited(world: &Value) -> String {
     [vec![status], codes(&line)].concat().join(" ")
 }
 
+fn snapshot_of(world: &Value) -> Value {
+    serde_saphyr::from_str(&run_on(world, &["snapshot"], "").exits(0).stdout).unwrap()
+}
+
 fn tag(world: &mut Value, key: &str, value: &str) {
     world["aws"]["file_systems"]["fs-1"]["tags"][key] = value.into();
 }
@@ -86,8 +90,7 @@ fn on_oci_a_range_is_held_against_the_vcn() {
     assert!(!is_wide(&world));
     world["oci"]["vcns"] = json!({"ocid1.vcn.oc1.iad.sandbox": ["10.0.0.0/20"]});
     assert!(is_wide(&world));
-    let snapshot = run_on(&world, &["snapshot"], "").exits(0).stdout;
-    assert!(is_wide(&serde_saphyr::from_str(&snapshot).unwrap()));
+    assert!(is_wide(&snapshot_of(&world)));
 }
 
 #[test]
@@ -108,8 +111,7 @@ fn on_oci_every_compartment_is_searched_for_other_clusters() {
     ] {
         world["faults"] = faults;
         assert_eq!(audited(&world), wanted);
-        let snapshot = run_on(&world, &["snapshot"], "").exits(0).stdout;
-        assert_eq!(audited(&serde_saphyr::from_str(&snapshot).unwrap()), wanted);
+        assert_eq!(audited(&snapshot_of(&world)), wanted);
     }
 }
 
@@ -160,6 +162,13 @@ fn a_rule_for_a_group_that_cannot_be_seen_is_not_fine() {
     let mut world = with_rule("tcp 2049 sg-theirs");
     world["aws"]["unseen_groups"] = json!(["sg-theirs"]);
     assert_eq!(audited(&world), "unsure");
+    assert_eq!(audited(&snapshot_of(&world)), "unsure");
+
+    // One of this account can be seen, in any VPC.
+    world["aws"]["unseen_groups"] = json!([]);
+    world["aws"]["groups"]["sg-theirs"] = json!({"name": "backup", "vpc": "vpc-2"});
+    assert_eq!(audited(&world), "fine");
+    assert_eq!(audited(&snapshot_of(&world)), "fine");
 }
 
 #[test]

@@ -97,13 +97,20 @@ fn endpoints(evidence: &Evidence) -> impl Iterator<Item = &Endpoint> {
 fn add_groups(account: &mut Value, evidence: &Evidence) {
     let mut named: BTreeSet<&GroupId> = endpoints(evidence).flat_map(|it| &it.groups).collect();
     named.extend(evidence.places().flat_map(|it| &it.groups));
-    let mut groups = BTreeMap::new();
+    let (carried, mut groups) = (named.clone(), BTreeMap::new());
     for fact in evidence.known.facts() {
         let Fact::Groups(network, listed) = fact else {
             continue;
         };
         for found in listed {
             groups.insert(&found.id, group(&network.id, found));
+            // It may be in a VPC with no cluster and no storage. As an unseen group it would be another account's.
+            for (id, owner) in &found.peer_accounts {
+                if Some(owner) == evidence.account.as_ref() && !carried.contains(id) {
+                    let unread = || json!({"name": id, "vpc": "vpc-elsewhere"});
+                    groups.entry(id).or_insert_with(unread);
+                }
+            }
             named.extend(
                 found
                     .rules

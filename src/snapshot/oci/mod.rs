@@ -26,6 +26,8 @@ struct Reader<'a> {
     unread: &'a Unread,
     /// The world's collections, by their keys.
     world: BTreeMap<&'static str, Map<String, Value>>,
+    /// The compartments that could not be searched for clusters.
+    denied: BTreeSet<String>,
 }
 
 /// Fails if storage that was asked for cannot be read, or the credentials do not work at all.
@@ -39,6 +41,7 @@ pub async fn take(
         oci,
         unread,
         world: BTreeMap::new(),
+        denied: BTreeSet::new(),
     };
     let holders = reader.storage(scope, progress).await?;
     if let Scope::Only(chosen) = scope {
@@ -51,6 +54,7 @@ pub async fn take(
     reader.surroundings(&holders).await;
 
     let mut tenancy = json!(reader.world);
+    tenancy["compartments"] = json!(reader.denied);
     tenancy["tenancy"] = json!(oci.identity.tenancy);
     tenancy["region"] = json!(oci.identity.region);
     let of_storage = holders.first().and_then(|it| it["compartmentId"].as_str());

@@ -8,6 +8,7 @@ use super::{ELSEWHERE, Reader, entry, text};
 use crate::core::cluster::OkeCluster;
 use crate::core::rule::{Direction, Peer, Rule};
 use crate::core::topology::{Destination, Hop, Pool};
+use crate::oci::compartments;
 use crate::oci::network::{self, GET_GROUP, GET_SUBNET, LIST_CLUSTERS, LIST_GROUPS};
 use crate::oci::topology::{self, GET_PEERING};
 use crate::oci::wire::is_final;
@@ -38,21 +39,36 @@ impl Reader<'_> {
         }
         compartments.remove(ELSEWHERE);
         for compartment in &compartments {
-            self.clusters(compartment).await;
+            self.clusters(compartment, |_| true).await;
         }
+        self.subnets().await;
+        self.clusters_elsewhere(&compartments).await;
         self.subnets().await;
         self.vcns().await;
         self.groups(&compartments, &networks).await;
     }
 
-    async fn clusters(&mut self, compartment: &str) {
+    /// An audit searches the rest of the tenancy for clusters that share a VCN with the storage or its clients.
+    async fn clusters_elsewhere(&mut self, searched: &BTreeSet<String>) {
+        let listing = compartments::all(self.oci).await;
+        let all = BTreeSet::from_iter(self.unread.check(listing, None).unwrap_or_default());
+        let networks = self.named(&["vcn"]);
+        for compartment in all.difference(searched) {
+            let is_near = |reply: &Value| networks.contains(text(reply, "vcnId"));
+            if !self.clusters(compartment, is_near).await {
+                self.denied.insert(compartment.clone());
+            }
+        }
+    }
+
+    /// Returns whether the compartment could be listed.
+    async fn clusters(&mut self, compartment: &str, is_wanted: impl Fn(&Value) -> bool) -> bool {
         let query = [("compartmentId", compartment)];
         let listing = self.oci.read_all::<Value>(&LIST_CLUSTERS, "", &query).await;
-        let listed = self
-            .unread
-            .check(listing, Some(compartment))
-            .unwrap_or_default();
-        for reply in listed.iter().filter(|it| is_live(it)) {
+        let Some(listed) = self.unread.check(listing, Some(compartment)) else {
+            return false;
+        };
+        for reply in listed.iter().filter(|it| is_live(it) && is_wanted(it)) {
             let cluster = OkeCluster {
                 id: text(reply, "id").to_owned(),
                 name: String::new(),
@@ -74,6 +90,7 @@ impl Reader<'_> {
                 }
             }
         }
+        true
     }
 
     /// A pool in no subnet has no client.
@@ -206,12 +223,15 @@ impl Reader<'_> {
             let reading = network::group_rules(self.oci, &id.as_str().into()).await;
             let rules = self.unread.check(reading, Some(id)).unwrap_or_default();
             self.put("groups", id, with_rules(entry(reply, json!({})), &rules));
-            // Of a group that only a rule names, nothing is ever read.
+            // Of a group that only a rule names, an audit reads the tags.
             for rule in rules {
                 if let Peer::Group(peer) = rule.peer
                     && !replies.contains_key(&*peer)
+                    && !self.has("groups", &peer)
                 {
-                    self.put("groups", &peer, json!({"compartment": ELSEWHERE}));
+                    let reply = self.get(&GET_GROUP, &peer).await;
+                    let reply = reply.unwrap_or_else(|| json!({"compartmentId": ELSEWHERE}));
+                    self.put("groups", &peer, entry(&reply, json!({})));
                 }
             }
         }

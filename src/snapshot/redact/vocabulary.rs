@@ -16,7 +16,7 @@ impl List {
 /// The keys of a world, apart from those under which OCI's storage is listed.
 pub const WORLD_FIELDS: List = List(
     "access_points account acls address always api associations attachments aws call cidr cidrs client_token cluster \
-    clusters compartment created defined_tags deny deny_kubernetes directories dns64 dns_hostnames dns_servers dns_support \
+    clusters compartment compartments created defined_tags deny deny_kubernetes directories dns64 dns_hostnames dns_servers dns_support \
     domain egress endpoints exact export_set exports fail fargate_profiles faults file_system file_systems floating_routes \
     further_subnets group_references groups guest hidden id ingress instances interface ipv6 ipv6_address ipv6_cidr kind \
     kubernetes lifecycle_policies lock main max_groups mentioning mount_target name node node_pools nodes oci oidc_id path \
