@@ -1,5 +1,6 @@
 //! The calls to Amazon EC2 about transit gateways, which only a diagnosis makes.
 
+use aws_sdk_ec2::operation::search_transit_gateway_routes::SearchTransitGatewayRoutesOutput;
 use aws_sdk_ec2::types::{
     Ipv6SupportValue, SecurityGroupReferencingSupportValue, TransitGatewayAttachment,
     TransitGatewayRouteState, TransitGatewayVpcAttachment,
@@ -117,27 +118,48 @@ pub async fn routes(aws: &Aws, table: &str) -> Result<Vec<Route>, CloudError> {
     paging::all(async |token| {
         let request = request.clone().set_next_token(token);
         let reply = aws.read(SEARCH_ROUTES, || request.clone().send()).await?;
-        if reply.additional_routes_available == Some(true) && reply.next_token.is_none() {
-            return Err(
-                Fault::Rejected.saying(format!("{SEARCH_ROUTES} gave only a part of {table}"))
-            );
-        }
-        let routes = reply.routes().iter().filter_map(|found| {
-            let target = found
-                .transit_gateway_attachments()
-                .first()
-                .and_then(|it| it.transit_gateway_attachment_id());
-            Some(Route {
-                destination: destination(found.destination_cidr_block(), found.prefix_list_id())?,
-                hop: if found.state == Some(TransitGatewayRouteState::Blackhole) {
-                    Hop::Blackhole
-                } else {
-                    Hop::Attachment
-                },
-                target: target.unwrap_or("no attachment").to_owned(),
-            })
-        });
-        Ok(Page::new(routes, reply.next_token()))
+        page_of_routes(table, &reply)
     })
     .await
+}
+
+fn page_of_routes(
+    table: &str,
+    reply: &SearchTransitGatewayRoutesOutput,
+) -> Result<Page<Route>, CloudError> {
+    let routes = reply.routes().iter().filter_map(|found| {
+        let target = found
+            .transit_gateway_attachments()
+            .first()
+            .and_then(|attachment| attachment.transit_gateway_attachment_id());
+        Some(Route {
+            destination: destination(found.destination_cidr_block(), found.prefix_list_id())?,
+            hop: if found.state == Some(TransitGatewayRouteState::Blackhole) {
+                Hop::Blackhole
+            } else {
+                Hop::Attachment
+            },
+            target: target.unwrap_or("no attachment").to_owned(),
+        })
+    });
+    let page = Page::new(routes, reply.next_token());
+    if reply.additional_routes_available == Some(true) && page.next.is_none() {
+        return Err(Fault::Rejected.saying(format!("{SEARCH_ROUTES} gave only a part of {table}")));
+    }
+    Ok(page)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn more_routes_with_no_way_to_read_them_are_an_error() {
+        for (token, is_read) in [(None, false), (Some(""), false), (Some("next"), true)] {
+            let reply = SearchTransitGatewayRoutesOutput::builder()
+                .additional_routes_available(true)
+                .set_next_token(token.map(str::to_owned));
+            assert_eq!(page_of_routes("tgw-rtb-0", &reply.build()).is_ok(), is_read);
+        }
+    }
 }

@@ -7,6 +7,11 @@ use aws_sdk_ec2::config::interceptors::AfterDeserializationInterceptorContextRef
 use aws_sdk_ec2::config::{ConfigBag, Intercept, RuntimeComponents};
 use aws_smithy_runtime_api::client::orchestrator::Metadata;
 
+/// How the calls begin whose status says all that mountlink needs. Any other reply has to be whole.
+const WRITES: [&str; 8] = [
+    "Change", "Create", "Delete", "Modify", "Send", "Tag", "Untag", "Update",
+];
+
 #[derive(Debug)]
 pub struct WholeReply;
 
@@ -25,14 +30,12 @@ impl Intercept for WholeReply {
             context.response(),
             bag.load::<Metadata>().map_or("", Metadata::name),
         );
-        let is_read = ["Describe", "List", "Get"]
-            .iter()
-            .any(|verb| operation.starts_with(verb));
+        let is_write = WRITES.iter().any(|verb| operation.starts_with(verb));
         let body = response.body().bytes().unwrap_or_default().trim_ascii();
         // JSON that is cut off does not parse, so only its absence needs a check.
         let is_whole =
             body.starts_with(b"{") || body.ends_with(format!("</{operation}Response>").as_bytes());
-        if response.status().is_success() && is_read && !is_whole {
+        if response.status().is_success() && !is_write && !is_whole {
             return Err("the reply is cut off".into());
         }
         Ok(())
