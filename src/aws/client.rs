@@ -13,7 +13,7 @@ use aws_sdk_ec2::operation::RequestId;
 use futures_util::{FutureExt, TryFutureExt};
 use jiff::Timestamp;
 
-use super::error::classify;
+use super::error::{classify, with_likely_parameters};
 pub use super::user_agent::OwnUserAgent;
 pub use super::whole_reply::WholeReply;
 use crate::core::error::CloudError;
@@ -31,6 +31,8 @@ pub struct Aws {
     pub account: Option<String>,
     /// The one rule whose scheduled events start a sweep, if the deployment names it.
     pub sweep_rule: Option<String>,
+    /// Whether the credentials are the role that a deployment made for the function.
+    pub has_deployed_role: bool,
     sdk: Arc<SdkConfig>,
     memory: Arc<Mutex<Memory>>,
 }
@@ -78,6 +80,7 @@ impl Aws {
             run,
             account: None,
             sweep_rule: None,
+            has_deployed_role: false,
             sdk: Arc::new(sdk),
             memory: Arc::default(),
         }
@@ -136,9 +139,13 @@ impl Aws {
         action: &str,
         call: impl Future<Output = Result<T, SdkError<E>>>,
     ) -> Result<T, CloudError> {
-        self.run
-            .write(action, call.map(|answer| received(action, answer)))
-            .await
+        let call = call.map(|answer| received(action, answer));
+        match self.run.write(action, call).await {
+            Err(error) if self.has_deployed_role => {
+                Err(with_likely_parameters(error, action, &self.run.config))
+            }
+            result => result,
+        }
     }
 
     /// Gives the answer that is remembered under `key`, or looks it up and remembers it, even if it is empty.

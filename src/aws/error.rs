@@ -4,7 +4,10 @@ use aws_sdk_ec2::error::{ProvideErrorMetadata, SdkError};
 
 use super::client::ServiceError;
 use crate::core::error::{CloudError, Fault};
+use crate::core::policy::Config;
 use crate::support::{connection_fault, root_cause};
+
+const RENEW: &str = "renew the credentials";
 
 pub fn classify<E: ServiceError>(action: &str, error: &SdkError<E>) -> CloudError {
     let Some(status) = error
@@ -25,6 +28,28 @@ pub fn classify<E: ServiceError>(action: &str, error: &SdkError<E>) -> CloudErro
             &format!("HTTP {status} with a reply that is cut off or cannot be read"),
         ),
     }
+}
+
+/// Adds to a write's denial the parameters of the deployment that take this permission from the function's role.
+pub fn with_likely_parameters(mut error: CloudError, action: &str, config: &Config) -> CloudError {
+    if error.fault != Fault::Denied || error.message.ends_with(RENEW) {
+        return error;
+    }
+    // The calls for a mount target change its interface in the role's name.
+    let sets_groups =
+        action == "ec2:ModifyNetworkInterfaceAttribute" || action.contains("MountTarget");
+    if sets_groups {
+        error.message.push_str(
+            "; a likely cause is the deployment's parameter OnlyStorageInterfaces (only_storage_interfaces in Terraform), which denies interfaces that IAM cannot tell are storage's or a node's: deploy with it set to false",
+        );
+    }
+    // VpcIds sets this list too.
+    if !config.only_networks.is_empty() && (sets_groups || action == "ec2:CreateTags") {
+        error.message.push_str(
+            "; a likely cause is the deployment's parameter VpcIds (vpc_ids in Terraform), which denies interfaces in other VPCs: add this interface's VPC to it, or leave it empty",
+        );
+    }
+    error
 }
 
 fn without_reply<E: ServiceError>(action: &str, error: &SdkError<E>) -> CloudError {
@@ -56,7 +81,7 @@ fn of_reply(action: &str, status: u16, code: &str, detail: &str) -> CloudError {
         "RequestLimitExceeded" | "TooManyRequestsException" => Fault::Throttled.saying(said),
         _ if code.contains("Throttl") || status == 429 => Fault::Throttled.saying(said),
         "AuthFailure" | "InvalidClientTokenId" | "UnrecognizedClientException" | "ExpiredToken" | "ExpiredTokenException" => {
-            Fault::Denied.saying(format!("{said}; renew the credentials"))
+            Fault::Denied.saying(format!("{said}; {RENEW}"))
         }
         _ if code.starts_with("AccessDenied") || code == "UnauthorizedOperation" || status == 403 => {
             Fault::Denied.saying(format!("the role needs {action} ({detail})"))

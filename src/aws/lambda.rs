@@ -46,6 +46,7 @@ pub async fn serve() -> Result<(), Error> {
     let settings = aws_config::from_env().http_client(https::client());
     let mut aws = Aws::new(settings.load().await, run);
     aws.sweep_rule = variable("MOUNTLINK_SWEEP_RULE");
+    aws.has_deployed_role = true;
     let urls = QueueUrls::from_environment();
     lambda_runtime::run(service_fn(|invocation| invoke(&aws, &urls, invocation))).await
 }
