@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
+use aws_lc_rs::digest::{SHA256, digest};
 use aws_lc_rs::encoding::AsDer;
 use aws_lc_rs::rsa::{KeyPair, KeySize};
 use aws_lc_rs::signature::KeyPair as _;
@@ -93,23 +93,24 @@ impl InstancePrincipal {
         let public_key = public_key.map_err(|_| AuthError::BadKey("it has no public half"))?;
         let body = json!({
             "certificate": BASE64_STANDARD.encode(&certificate),
+            "fingerprintAlgorithm": "SHA256",
             "intermediateCertificates": [BASE64_STANDARD.encode(&intermediate)],
             "publicKey": BASE64_STANDARD.encode(public_key.as_ref()),
         })
         .to_string();
 
-        let fingerprint = digest(&SHA1_FOR_LEGACY_USE_ONLY, certificate.as_bytes());
+        let fingerprint = digest(&SHA256, certificate.as_bytes());
         let fingerprint = join(
             fingerprint
                 .as_ref()
                 .iter()
-                .map(|byte| format!("{byte:02X}")),
+                .map(|byte| format!("{byte:02x}")),
             ":",
         );
         let signer = Signer {
             signs_host: false,
             ..Signer::new(
-                format!("{}/fed-x509/{fingerprint}", self.tenancy),
+                format!("{}/fed-x509-sha256/{fingerprint}", self.tenancy),
                 its_key.into(),
             )
         };

@@ -2,6 +2,8 @@
 
 The mocks stand for the instance's metadata service and for OCI's authentication service. The second checks the
 request's signature, and has the sandbox trust the key in it. Oracle's SDK goes through the same mocks.
+
+Oracle's Python SDK names the certificate by its SHA-1 fingerprint. mountlink follows the Go SDK, which uses SHA-256.
 """
 
 import base64
@@ -137,15 +139,23 @@ def through_the_sdk(instance: Instance, signer: Any, **more: str) -> None:
     oci.file_storage.FileStorageClient({}, signer=made, service_endpoint=url).get_mount_target(MOUNT_TARGET)
 
 
+def assert_same_exchange_but_for_sha256(instance: Instance) -> None:
+    ours, theirs = instance.exchanges
+    leaf = x509.load_pem_x509_certificate(instance.leaf)
+    tenancy, scheme, fingerprint = signature(theirs)["keyId"].split("/")
+    assert (scheme, fingerprint) == ("fed-x509", leaf.fingerprint(hashes.SHA1()).hex(":").upper())
+    assert signature(ours)["keyId"] == f"{tenancy}/fed-x509-sha256/{leaf.fingerprint(hashes.SHA256()).hex(':')}"
+    for part in ("headers", "algorithm"):
+        assert signature(ours)[part] == signature(theirs)[part]
+    expected = json.loads(theirs.body) | {"publicKey": "", "fingerprintAlgorithm": "SHA256"}
+    assert json.loads(ours.body) | {"publicKey": ""} == expected
+
+
 def test_instance_asks_for_one_token_as_the_sdk_does(instance: Instance) -> None:
     assert instance.apply().returncode == 0
     assert instance.has_group()
     through_the_sdk(instance, oci.auth.signers.InstancePrincipalsSecurityTokenSigner)
-
-    ours, theirs = instance.exchanges
-    for part in ("keyId", "headers", "algorithm"):
-        assert signature(ours)[part] == signature(theirs)[part]
-    assert json.loads(ours.body) | {"publicKey": ""} == json.loads(theirs.body) | {"publicKey": ""}
+    assert_same_exchange_but_for_sha256(instance)
 
 
 def test_token_that_is_about_to_expire_is_renewed(instance: Instance) -> None:
@@ -201,9 +211,8 @@ def test_cloud_shell_signs_the_delegation_token_as_the_sdk_does(cloud_shell: Ins
     through_the_sdk(cloud_shell, oci.auth.signers.InstancePrincipalsDelegationTokenSigner, delegation_token=DELEGATION)
 
     assert signature(cloud_shell.calls[0])["headers"] == signature(cloud_shell.calls[-1])["headers"]
-    ours, theirs = cloud_shell.exchanges
-    assert signature(ours)["keyId"] == signature(theirs)["keyId"]
-    assert "opc-obo-token" not in ours.headers
+    assert_same_exchange_but_for_sha256(cloud_shell)
+    assert "opc-obo-token" not in cloud_shell.exchanges[0].headers
 
 
 def test_cloud_shell_takes_the_tenancy_and_the_region_from_its_profile(cloud_shell: Instance) -> None:
