@@ -7,11 +7,14 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
+use anstream::adapter::strip_str;
+
 use super::drivers::{self, Reading, Unusable};
 use super::objects::{Csi, Nfs};
 use super::story::{Story, field};
 use super::usage::{About, Name, Site, Usage, Wanted};
 use crate::core::csi::CsiDriver;
+use crate::core::join;
 use crate::diagnosis::mount::{Means, Volume};
 use crate::diagnosis::workload::Workload;
 
@@ -23,16 +26,15 @@ pub fn usages(text: &str, is_storage: impl Fn(&str) -> bool) -> Vec<Usage> {
     // A log holds a message as a quoted string.
     let text = text.replace("\\n", "\n").replace("\\\"", "\"");
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    // A terminal leaves colour codes in what is copied from it, and a web page no-break spaces.
+    let text = join(text.lines().map(strip_str), "\n").replace('\u{a0}', " ");
     let (mut found, story) = (storage_in(&text, is_storage), Story::of(&text));
     if found.is_empty() && story.names_a_cause() {
         found.push(Usage::default());
     }
     let names = Vec::from_iter(found.iter().map(names_of));
-    for (usage, own) in found.iter_mut().zip(&names) {
-        usage
-            .workload
-            .errors
-            .extend(story.error_for(own, &names.concat()));
+    for (usage, error) in found.iter_mut().zip(story.errors_for(&names)) {
+        usage.workload.errors.extend(error);
         usage.workload.findings.extend(story.unprovisioned.clone());
         usage.workload.machines.extend(story.machine.clone());
     }
@@ -41,14 +43,14 @@ pub fn usages(text: &str, is_storage: impl Fn(&str) -> bool) -> Vec<Usage> {
 
 fn storage_in(text: &str, is_storage: impl Fn(&str) -> bool) -> Vec<Usage> {
     let mut found: Vec<Usage> = Vec::new();
-    let is_new = |found: &[Usage], usage: &Usage| {
-        let known = Vec::from_iter(found.iter().flat_map(names_of));
+    let is_new = |known: &BTreeSet<String>, usage: &Usage| {
         let own = usage.wanted.as_ref().map(keys_of_mount).unwrap_or_default();
         own.is_empty() || own.iter().any(|key| !known.contains(key))
     };
     let mut volumes = described(text);
     let commands = Vec::from_iter(commands(text).into_iter().map(of_wanted));
-    volumes.retain(|usage| is_new(&commands, usage));
+    let in_commands = commands.iter().flat_map(names_of).collect();
+    volumes.retain(|usage| is_new(&in_commands, usage));
     for usage in commands.into_iter().chain(volumes) {
         if found.len() <= MOST_SOUGHT
             && found
@@ -59,12 +61,17 @@ fn storage_in(text: &str, is_storage: impl Fn(&str) -> bool) -> Vec<Usage> {
         }
     }
 
-    let sources =
-        BTreeSet::from_iter(words(text).filter(|it| !keys(it).is_empty() && is_storage(it)));
+    let mut known = found.iter().flat_map(names_of).collect();
+    let sources = BTreeSet::from_iter(words(text).filter(|word| !keys(word).is_empty()));
     let mut sources = Vec::from_iter(sources);
     sources.sort_by_key(|word| std::cmp::Reverse(word.len()));
-    for usage in sources.into_iter().map(of_word) {
-        if found.len() <= MOST_SOUGHT && is_new(&found, &usage) {
+    for word in sources {
+        if found.len() > MOST_SOUGHT {
+            break;
+        }
+        let usage = of_word(word);
+        if is_new(&known, &usage) && is_storage(word) {
+            known.extend(names_of(&usage));
             found.push(usage);
         }
     }

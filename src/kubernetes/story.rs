@@ -9,7 +9,9 @@ use crate::diagnosis::workload::{Machine, MountError};
 pub struct Story {
     pub machine: Option<Machine>,
     pub unprovisioned: Option<Finding>,
-    errors: Vec<MountError>,
+    /// The reason and the message of each failed mount.
+    errors: Vec<(&'static str, String)>,
+    all_have_started: bool,
 }
 
 impl Story {
@@ -23,19 +25,13 @@ impl Story {
         let all_have_started = statuses.contains(&"Running")
             && !statuses.contains(&"Pending")
             && !text.lines().any(lacks_sandbox);
-        let error = |(reason, message): (&str, String)| MountError {
-            node: machine.as_ref().map(|it| it.name.clone()),
-            reason: reason.to_owned(),
-            message,
-            ongoing: !all_have_started,
-            ..MountError::default()
-        };
         let is_bound = text.contains("ProvisioningSucceeded")
             || statuses.contains(&"Bound") && !statuses.contains(&"Pending");
         let mut lines = text.lines().filter(|_| !is_bound);
         let failure = lines.rfind(|line| line.contains("ProvisioningFailed"));
         Self {
-            errors: entries(text).into_iter().map(error).collect(),
+            errors: entries(text),
+            all_have_started,
             unprovisioned: failure.map(|line| {
                 let start = line.find("failed to ").or(line.find("ProvisioningFailed"));
                 Check::Path.no(format!(
@@ -49,27 +45,36 @@ impl Story {
 
     /// Whether it has a cause to give even with no storage to look at.
     pub fn names_a_cause(&self) -> bool {
-        let error = self.error_for(&[], &[]);
+        let error = self.errors_for(&[Vec::new()]).pop().flatten();
         self.unprovisioned.is_some()
             || error.is_some_and(|it| client::of_error(&it, false).is_some())
     }
 
-    /// The latest error that has the most of a volume's `own` names. Failing that, one that names no volume at `all`,
-    /// and last of those the kubelet's summary.
-    pub fn error_for(&self, own: &[String], all: &[String]) -> Option<MountError> {
-        let count = |error: &MountError, names: &[String]| {
-            names
-                .iter()
-                .filter(|it| error.message.contains(*it))
-                .count()
+    /// For each volume, the latest error that has the most of its names. Failing that, one that names no volume at
+    /// all, and last of those the kubelet's summary.
+    pub fn errors_for(&self, volumes: &[Vec<String>]) -> Vec<Option<MountError>> {
+        let mut best = vec![None; volumes.len()];
+        for error @ (_, message) in &self.errors {
+            let count =
+                |names: &Vec<String>| names.iter().filter(|name| message.contains(*name)).count();
+            let counts = Vec::from_iter(volumes.iter().map(count));
+            let names_none = counts.iter().all(|count| *count == 0);
+            let is_specific = !message.contains("unmounted volumes=");
+            for (best, count) in best.iter_mut().zip(counts) {
+                let rank = (count, is_specific);
+                if (count > 0 || names_none) && best.is_none_or(|(so_far, _)| rank >= so_far) {
+                    *best = Some((rank, error));
+                }
+            }
+        }
+        let error = |(_, (reason, message)): (_, &(&str, String))| MountError {
+            node: self.machine.as_ref().map(|machine| machine.name.clone()),
+            reason: (*reason).to_owned(),
+            message: message.clone(),
+            ongoing: !self.all_have_started,
+            ..MountError::default()
         };
-        let fitting = self
-            .errors
-            .iter()
-            .filter(|it| count(it, own) > 0 || count(it, all) == 0);
-        fitting
-            .max_by_key(|it| (count(it, own), !it.message.contains("unmounted volumes=")))
-            .cloned()
+        best.into_iter().map(|best| best.map(error)).collect()
     }
 }
 

@@ -66,3 +66,42 @@ fn pasted_volumes_on_one_file_system_stay_apart_and_each_gets_its_own_error() {
         [("fs-0a:/:fsap-1", None), ("fs-0a:/:fsap-2", Some(true))]
     );
 }
+
+/// Each of these takes many minutes if every part of the text is compared with every other.
+#[test]
+fn large_text_of_any_shape_is_read() {
+    const MANY: usize = 20_000;
+    let many = |part: &dyn Fn(usize) -> String| String::from_iter((16..16 + MANY).map(part));
+    let command = |n| format!("Mounting arguments: -t efs fs-{n:x}:/ /x\n");
+    let volume = |n| format!(" Type: CSI\nDriver: efs.csi.aws.com\nVolumeHandle: fs-{n:x}\n");
+    let long = "a".repeat(MANY * 50);
+    for (text, found) in [
+        (many(&command) + &many(&volume), pasted::MOST_SOUGHT + 1),
+        (many(&|n| format!("fs-{n:x} ")), pasted::MOST_SOUGHT + 1),
+        (
+            format!("fs-0a:/{long} {}", many(&|n| format!("fs-0a:/{n} "))),
+            1,
+        ),
+        (
+            format!(
+                "Node: {long}/10.0.0.1\n{}",
+                "FailedMount fs-0a\n".repeat(MANY)
+            ),
+            1,
+        ),
+    ] {
+        assert_eq!(pasted::usages(&text, |_| true).len(), found);
+    }
+}
+
+#[test]
+fn colour_codes_and_no_break_spaces_change_nothing() {
+    let read = |text: &str| {
+        let usage = pasted::usages(text, |_| true).remove(0);
+        (usage.wanted, usage.workload.errors[0].message.clone())
+    };
+    let text =
+        "MountVolume.SetUp failed for volume a\nMounting arguments: -t efs -o iam fs-0a:/ /x";
+    assert_eq!(read(&text.replace(' ', "\u{a0}")), read(text));
+    assert_eq!(read(&text.replace(' ', "\x1b[0m \x1b[1;31m")), read(text));
+}
