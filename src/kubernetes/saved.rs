@@ -1,7 +1,8 @@
 //! Objects that kubectl saved, or that a world holds.
 
 use std::any::Any;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use serde_json::Value;
 
@@ -11,7 +12,8 @@ use crate::support::input;
 
 #[derive(Default)]
 pub struct Saved {
-    objects: Vec<Box<dyn Any>>,
+    by_kind: BTreeMap<&'static str, Vec<Rc<dyn Any>>>,
+    by_name: BTreeMap<String, Vec<Rc<dyn Any>>>,
     /// Whether they are all that the cluster has, so that a missing one is evidence.
     pub is_whole: bool,
     /// The reads that are not permitted, as a world names them.
@@ -96,16 +98,18 @@ impl Saved {
             return Err(format!("a {} has no metadata.name", K::KIND));
         }
         let object = K::decode(value).map_err(|cause| format!("{}/{name}: {cause}", K::SHORT))?;
-        self.objects.push(Box::new(object));
+        let object = Rc::new(object);
+        self.by_name.entry(name).or_default().push(object.clone());
+        self.by_kind.entry(K::KIND).or_default().push(object);
         Ok(())
     }
 
-    /// What `all` gives, unless the read is denied.
-    pub fn read<K: Object>(
+    /// Fails if the read is denied.
+    pub fn authorize<K: Object>(
         &self,
         verb: &'static str,
         namespace: Option<&str>,
-    ) -> Result<Vec<&K>, KubeError> {
+    ) -> Result<(), KubeError> {
         if self
             .denied
             .contains(&read_called(verb, K::RESOURCE, namespace))
@@ -116,13 +120,25 @@ impl Saved {
                 namespace: namespace.map(str::to_owned),
             });
         }
-        Ok(self.all(namespace))
+        Ok(())
+    }
+
+    /// The copy that was saved last.
+    pub fn get<K: Object>(&self, namespace: Option<&str>, name: &str) -> Option<&K> {
+        let namesakes = self.by_name.get(name)?.iter();
+        namesakes
+            .filter_map(|object| object.downcast_ref::<K>())
+            .rfind(|object| namespace.is_none_or(|name| object.namespace() == name))
+    }
+
+    pub fn has_any<K: Object>(&self) -> bool {
+        self.by_kind.contains_key(K::KIND)
     }
 
     /// Of an object that was saved twice, only the later copy.
     pub fn all<K: Object>(&self, namespace: Option<&str>) -> Vec<&K> {
         let mut seen = BTreeSet::new();
-        let of_kind = self.objects.iter().rev();
+        let of_kind = self.by_kind.get(K::KIND).into_iter().flatten().rev();
         let mut all: Vec<&K> = of_kind
             .filter_map(|it| it.downcast_ref::<K>())
             .filter(|it| namespace.is_none_or(|name| it.namespace() == name))

@@ -77,7 +77,7 @@ impl Source {
     /// Whether it is a file that was saved without any object of a kind.
     pub fn lacks_all<K: Object>(&self) -> bool {
         self.saved()
-            .is_some_and(|saved| !saved.is_whole && saved.all::<K>(None).is_empty())
+            .is_some_and(|saved| !saved.is_whole && !saved.has_any::<K>())
     }
 
     /// `None` only if the object is known not to exist.
@@ -92,8 +92,8 @@ impl Source {
             }
             Store::Live(_) => Ok(None),
             Store::Saved(saved) => saved
-                .read::<K>("get", namespace)
-                .map(|all| all.into_iter().find(|it| it.name() == name).cloned()),
+                .authorize::<K>("get", namespace)
+                .map(|()| saved.get(namespace, name).cloned()),
         };
         self.note(found.as_ref());
         self.or_absent(found?, namespace, name)
@@ -129,9 +129,14 @@ impl Source {
     ) -> Result<Vec<K>, KubeError> {
         let listed = match &self.store {
             Store::Live(live) => live.list(namespace, fields, keep).await,
-            Store::Saved(saved) => saved
-                .read::<K>("list", namespace)
-                .map(|all| all.into_iter().filter(|it| keep(it)).cloned().collect()),
+            Store::Saved(saved) => saved.authorize::<K>("list", namespace).map(|()| {
+                saved
+                    .all(namespace)
+                    .into_iter()
+                    .filter(|object| keep(object))
+                    .cloned()
+                    .collect()
+            }),
         };
         self.note(listed.as_ref());
         listed
