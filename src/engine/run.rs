@@ -13,6 +13,7 @@ use crate::core::error::{CloudError, Fault};
 use crate::core::policy::{Config, Mode};
 use crate::core::request::Intent;
 use crate::support::clock::Clock;
+use crate::support::patience::Patience;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRIES: usize = 6;
@@ -23,7 +24,9 @@ const WRAP_UP: Duration = Duration::from_secs(2);
 /// How long work that has begun may go on after a signal. Cloud Run kills a process after ten seconds.
 const GRACE: Duration = Duration::from_secs(8);
 
-#[derive(Clone, Debug)]
+type WriteHook = Arc<dyn Fn(&Run) + Send + Sync>;
+
+#[derive(Clone)]
 pub struct Run {
     pub config: Arc<Config>,
     pub intent: Arc<Intent>,
@@ -43,6 +46,9 @@ pub struct Run {
     is_stopping: Arc<AtomicBool>,
     /// The reads that the cloud has answered at least once, if the run keeps those.
     answered: Option<Arc<Mutex<BTreeSet<String>>>>,
+    /// What a command has in place of a deadline.
+    patience: Option<Patience>,
+    before_write: Option<WriteHook>,
 }
 
 impl Run {
@@ -60,6 +66,8 @@ impl Run {
             stop_at: watch::Sender::new(None),
             is_stopping: Arc::default(),
             answered: None,
+            patience: None,
+            before_write: None,
         }
     }
 
@@ -132,6 +140,22 @@ impl Run {
     pub fn noting_answers(&self) -> Self {
         Self {
             answered: Some(Arc::default()),
+            ..self.clone()
+        }
+    }
+
+    /// The same run, which gives up on calls that get no answer.
+    pub fn with_patience(&self, patience: Patience) -> Self {
+        Self {
+            patience: Some(patience),
+            ..self.clone()
+        }
+    }
+
+    /// The same run, which calls `hook` just before each write is sent.
+    pub fn before_each_write(&self, hook: impl Fn(&Self) + Send + Sync + 'static) -> Self {
+        Self {
+            before_write: Some(Arc::new(hook)),
             ..self.clone()
         }
     }
@@ -264,12 +288,24 @@ impl Run {
     /// Repeats something that is safe to repeat, while it fails in a way that may pass.
     pub async fn retrying<T>(
         &self,
+        attempt: impl AsyncFnMut() -> Result<T, CloudError>,
+    ) -> Result<T, CloudError> {
+        self.retrying_if(|_| true, attempt).await
+    }
+
+    async fn retrying_if<T>(
+        &self,
+        admits_delay: impl Fn(Duration) -> bool,
         mut attempt: impl AsyncFnMut() -> Result<T, CloudError>,
     ) -> Result<T, CloudError> {
         let mut delays = self.backoff();
         loop {
             match (attempt().await, delays.next()) {
-                (Err(error), Some(delay)) if error.fault.may_pass() && self.time_left() > delay => {
+                (Err(error), Some(delay))
+                    if error.fault.may_pass()
+                        && self.time_left() > delay
+                        && admits_delay(delay) =>
+                {
                     tracing::debug!(?delay, "trying again: {error}");
                     self.pause(delay).await;
                 }
@@ -283,11 +319,15 @@ impl Run {
     where
         F: Future<Output = Result<T, CloudError>>,
     {
-        let reading = self.retrying(async || {
+        let has_patience = |delay| {
+            let patience = self.patience.as_ref();
+            patience.is_none_or(|patience| patience.admit_retry(name, self.clock.now(), delay))
+        };
+        let reading = self.retrying_if(has_patience, async || {
             if !self.pace().await {
                 return Err(self.out_of_time(&format!("at {name}")));
             }
-            self.timed(name, call()).await
+            self.timed(name, call(), Fault::Unanswered).await
         });
         let mut result = reading.await;
         let failure = result
@@ -309,7 +349,15 @@ impl Run {
         name: &str,
         call: impl Future<Output = Result<T, CloudError>>,
     ) -> Result<T, CloudError> {
-        let result = self.timed(name, call).await;
+        if let Some(hook) = &self.before_write {
+            hook(self);
+        }
+        // The write is looked into either way. A new plan and a second look would outlast a command's patience.
+        let if_late = match self.patience {
+            Some(_) => Fault::OutOfTime,
+            None => Fault::Unanswered,
+        };
+        let result = self.timed(name, call, if_late).await;
         self.pace().await;
         result
     }
@@ -318,24 +366,48 @@ impl Run {
         &self,
         name: &str,
         call: impl Future<Output = Result<T, CloudError>>,
+        if_late: Fault,
     ) -> Result<T, CloudError> {
-        let limit = self.time_left().min(CALL_TIMEOUT);
-        if !limit.is_zero() {
-            // The SDKs' futures are large, and boxing them here keeps every caller's small.
-            let answer = tokio::select! {
-                biased;
-                answer = self.clock.timeout(limit, Box::pin(call)) => answer,
-                () = self.stopped() => None,
-            };
-            if let Some(result) = answer {
-                return result;
-            }
-        }
-        tracing::debug!(call = name, "no answer in time");
-        if limit < CALL_TIMEOUT || self.ends_soon() {
+        let timeout = match &self.patience {
+            Some(patience) => patience
+                .timeout(name, CALL_TIMEOUT)
+                .map_err(|cause| Fault::Rejected.saying(format!("{name} was not sent: {cause}")))?,
+            None => CALL_TIMEOUT,
+        };
+        let (start, limit) = (self.clock.now(), self.time_left().min(timeout));
+        if limit.is_zero() {
             return Err(self.out_of_time(&format!("at {name}")));
         }
-        Err(Fault::Unanswered.saying(format!("{name} gave no answer in {} s", limit.as_secs())))
+        // The SDKs' futures are large, and boxing them here keeps every caller's small.
+        let answer = tokio::select! {
+            biased;
+            answer = self.clock.timeout(limit, Box::pin(call)) => answer,
+            () = self.stopped() => None,
+        };
+        let Some(result) = answer else {
+            tracing::debug!(call = name, "no answer in time");
+            let late = format!("{name} gave no answer in {:.0} s", limit.as_secs_f64());
+            self.note_call(name, start, Some(&late));
+            return Err(if limit < timeout || self.ends_soon() {
+                self.out_of_time(&format!("at {name}"))
+            } else {
+                if_late.saying(late)
+            });
+        };
+        let took = start.duration_until(self.clock.now()).unsigned_abs();
+        let outage = result.as_ref().err().filter(|error| is_outage(error, took));
+        self.note_call(name, start, outage.map(|error| error.message.as_str()));
+        result
+    }
+
+    fn note_call(&self, name: &str, start: Timestamp, outage: Option<&str>) {
+        match (&self.patience, outage) {
+            (Some(patience), Some(error)) => {
+                patience.note_no_answer(name, start, self.clock.now(), error)
+            }
+            (Some(patience), None) => patience.note_answer(name),
+            (None, _) => {}
+        }
     }
 
     /// Ends when a signal has come and its grace is over.
@@ -353,5 +425,18 @@ impl Run {
             "the run's time ended"
         };
         Fault::OutOfTime.saying(format!("{cause} {when}; the next run goes on from there"))
+    }
+}
+
+/// Whether a call that failed after this time tells nothing of what was asked.
+fn is_outage(error: &CloudError, took: Duration) -> bool {
+    match error.fault {
+        Fault::Unanswered
+        | Fault::Unreachable
+        | Fault::UnknownHost
+        | Fault::CredentialsChanging => true,
+        // So ends a request for which the SDK has waited in vain for credentials.
+        Fault::Rejected => took > CALL_TIMEOUT / 2,
+        _ => false,
     }
 }

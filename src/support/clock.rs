@@ -63,10 +63,18 @@ impl Clock {
     }
 
     /// Gives up on `work` after `limit`. Calls to a sandbox take real time, so on virtual time the
-    /// limit is real too.
+    /// limit is real too, and the clock moves on if it is reached.
     pub async fn timeout<T>(&self, limit: Duration, work: impl Future<Output = T>) -> Option<T> {
         match self {
-            Self::Real | Self::Virtual(_) => tokio::time::timeout(limit, work).await.ok(),
+            Self::Real => tokio::time::timeout(limit, work).await.ok(),
+            Self::Virtual(micros) => {
+                let end = self.after(limit).as_microsecond();
+                let result = tokio::time::timeout(limit, work).await.ok();
+                if result.is_none() {
+                    micros.fetch_max(end, Ordering::Relaxed);
+                }
+                result
+            }
             #[cfg(test)]
             Self::Simulated(_) => tokio::select! {
                 biased;

@@ -7,6 +7,7 @@ pub mod envelope;
 pub mod http;
 pub mod input;
 pub mod log;
+pub mod patience;
 #[cfg(test)]
 pub mod scheduler;
 pub mod trace;

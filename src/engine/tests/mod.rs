@@ -3,6 +3,7 @@
 mod batches;
 mod fake;
 mod messages;
+mod patience;
 mod runs;
 mod sweeps;
 mod writes;
