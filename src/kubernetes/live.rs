@@ -1,12 +1,12 @@
 //! The calls to an API server, with the kubeconfig that kubectl would use.
 //!
-//! The errors of `kube` can quote a kubeconfig's lines and a plugin's output, and so a token. Those are
-//! put in mountlink's own words.
+//! The errors of `kube` can quote a kubeconfig's lines, and so a token. Those are put in mountlink's own words.
 
 use std::error::Error as _;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use kube::api::{GetParams, ListParams};
 use kube::client::AuthError;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
@@ -15,13 +15,15 @@ use kube::{Client, Config};
 use serde_json::Value;
 
 use super::error::{KubeError, place};
+use super::exec_plugin;
 use super::objects::Object;
 use crate::core::join;
 use crate::support::input::variable;
+use crate::support::patience::Patience;
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(5);
 const OBJECT_WITHIN: Duration = Duration::from_secs(8);
-const PAGE_WITHIN: Duration = Duration::from_secs(30);
+const PAGE_WITHIN: Duration = Duration::from_secs(20);
 const PAGE_SIZE: u32 = 500;
 /// Kubernetes is made for 150,000 pods. A list that goes on beyond this does not end.
 const MOST_PAGES: usize = 1000;
@@ -30,6 +32,7 @@ pub struct Live {
     client: Client,
     /// Without any user or password.
     server: String,
+    patience: Patience,
 }
 
 impl Live {
@@ -38,25 +41,19 @@ impl Live {
         config.connect_timeout = Some(CONNECT_WITHIN);
         let authority = config.cluster_url.authority().map_or("", |it| it.as_str());
         let server = authority.rsplit('@').next().unwrap_or_default().to_owned();
-        let exec = config.auth_info.exec.clone();
+        exec_plugin::resolve(&mut config.auth_info)?;
         let client = Client::try_from(config).map_err(|error| match error {
-            kube::Error::Auth(AuthError::AuthExecStart(cause)) => {
-                let (command, hint) = exec
-                    .map(|it| (it.command, it.install_hint))
-                    .unwrap_or_default();
-                KubeError::NoCredentials(format!(
-                    "the kubeconfig's exec plugin {} cannot be started: {cause}{}",
-                    command.unwrap_or_default(),
-                    join(hint.map(|it| format!("\n{it}")), "")
-                ))
-            }
             kube::Error::ProxyProtocolUnsupported { .. } => {
                 KubeError::BadConfig("its proxy is neither http, https nor socks5".to_owned())
             }
             kube::Error::Auth(error) => no_credentials(&error),
             other => KubeError::BadConfig(innermost(&other)),
         })?;
-        Ok(Self { client, server })
+        Ok(Self {
+            client,
+            server,
+            patience: Patience::of_this_command(),
+        })
     }
 
     pub fn default_namespace(&self) -> &str {
@@ -113,7 +110,7 @@ impl Live {
     async fn answer(
         &self,
         call: &Call,
-        limit: Duration,
+        usual_limit: Duration,
         sending: impl Future<Output = kube::Result<Value>>,
     ) -> Result<Option<Value>, KubeError> {
         tracing::debug!(
@@ -122,15 +119,33 @@ impl Live {
             call.resource,
             place(call.namespace.as_deref())
         );
-        let unreachable = |cause| KubeError::Unreachable {
+        let (name, start) = (call.resource, Timestamp::now());
+        let limit = self.patience.timeout(name, usual_limit);
+        let limit = limit.map_err(|cause| self.unreachable(cause))?;
+        let result = match tokio::time::timeout(limit, sending).await {
+            Ok(Ok(value)) => Ok(Some(value)),
+            Ok(Err(error)) => self.classify(call, error),
+            Err(_) => Err(self.unreachable(format!("no answer in {:.0} s", limit.as_secs_f64()))),
+        };
+        match &result {
+            Err(error @ KubeError::Unreachable { .. }) => {
+                self.patience
+                    .note_no_answer(name, start, Timestamp::now(), &error.to_string())
+            }
+            _ => self.patience.note_answer(name),
+        }
+        result
+    }
+
+    fn unreachable(&self, cause: impl ToString) -> KubeError {
+        KubeError::Unreachable {
             server: self.server.clone(),
-            cause,
-        };
-        let error = match tokio::time::timeout(limit, sending).await {
-            Ok(Ok(value)) => return Ok(Some(value)),
-            Ok(Err(error)) => error,
-            Err(_) => return Err(unreachable(format!("no answer in {} s", limit.as_secs()))),
-        };
+            cause: cause.to_string(),
+        }
+    }
+
+    /// That an object does not exist is no error.
+    fn classify(&self, call: &Call, error: kube::Error) -> Result<Option<Value>, KubeError> {
         Err(match error {
             kube::Error::Api(status) => match status.code {
                 404 if status.reason == "NotFound" => return Ok(None),
@@ -150,7 +165,7 @@ impl Live {
             // A token that is renewed for a call fails inside the call.
             other => match other.source().and_then(|it| it.downcast_ref()) {
                 Some(error) => no_credentials(error),
-                None => unreachable(innermost(&other)),
+                None => self.unreachable(innermost(&other)),
             },
         })
     }
@@ -203,9 +218,12 @@ async fn load(file: Option<&Path>, context: Option<&str>) -> Result<Config, Kube
         (None, None) => Vec::from_iter(std::env::home_dir().map(|it| it.join(".kube/config"))),
     };
     let mut merged = Kubeconfig::default();
-    let files = Vec::from_iter(places.iter().filter(|path| path.exists()));
+    // To pass over a file that cannot be read would put the next one's cluster in its place.
+    let may_exist = |path: &&PathBuf| path.try_exists().unwrap_or(true);
+    let files = Vec::from_iter(places.iter().filter(may_exist));
     for path in &files {
-        let reading = Kubeconfig::read_from(path).and_then(|next| merged.merge(next));
+        let reading =
+            Kubeconfig::read_from(path).and_then(|next| merged.merge(without_blanks(next)));
         merged = reading.map_err(|error| match error {
             KubeconfigError::Parse(error) => {
                 let line = error
@@ -255,17 +273,28 @@ async fn load(file: Option<&Path>, context: Option<&str>) -> Result<Config, Kube
     })
 }
 
+/// To kubectl, an empty text is a value that is not set. OKE writes `kind` so, and kubectl itself `current-context`.
+fn without_blanks(mut config: Kubeconfig) -> Kubeconfig {
+    let contexts = config
+        .contexts
+        .iter_mut()
+        .flat_map(|named| &mut named.context);
+    let of_file = [
+        &mut config.kind,
+        &mut config.api_version,
+        &mut config.current_context,
+    ];
+    for value in contexts
+        .map(|context| &mut context.namespace)
+        .chain(of_file)
+    {
+        value.take_if(|text| text.is_empty());
+    }
+    config
+}
+
 fn no_credentials(error: &AuthError) -> KubeError {
     KubeError::NoCredentials(match error {
-        // As kubectl does, it shows what the plugin says on standard error. The credential is on standard output.
-        AuthError::AuthExecRun { cmd, out } => format!(
-            "the kubeconfig's exec plugin {cmd} ended with {}\n{}",
-            out.status,
-            String::from_utf8_lossy(&out.stderr)
-        ),
-        AuthError::AuthExecParse(_) | AuthError::ExecPluginFailed => {
-            "the kubeconfig's exec plugin printed no credential".to_owned()
-        }
         AuthError::ReadTokenFile(cause, path) => format!("{}: {cause}", path.display()),
         _ => "those in the kubeconfig cannot be used; see whether kubectl takes them".to_owned(),
     })

@@ -8,6 +8,7 @@ mod contents;
 mod drivers;
 mod error;
 mod events;
+mod exec_plugin;
 mod live;
 mod mounters;
 mod nodes;
