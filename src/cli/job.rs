@@ -1,14 +1,24 @@
 //! Hands IDs, events and sweeps to the engine that the functions use.
 
+use std::collections::BTreeSet;
+
+use anyhow::Context;
+
 use super::Result;
 use super::events::Event;
 use super::reference::Reference;
 use super::session::{Session, on_cloud};
+use crate::core::join;
 use crate::core::kinds::Cloud;
 use crate::core::outcome::Outcome;
 use crate::engine::batch::{Cause, process};
 use crate::engine::work::{self, Target};
 use crate::engine::{Provider, Run};
+use crate::inspect::account;
+
+const CLOUDS: [Cloud; 3] = [Cloud::Aws, Cloud::Oci, Cloud::Gcp];
+const NO_ACCOUNT: &str =
+    "nothing was changed, since it cannot be told which AWS account these credentials are for";
 
 /// What a command was asked to work on.
 #[derive(Default)]
@@ -23,9 +33,77 @@ impl Jobs {
             .iter()
             .any(|reference| matches!(reference.target, Target::Sweep(_)))
     }
+
+    fn events_on(&self, cloud: Cloud, default: Cloud) -> impl Iterator<Item = &Event> {
+        let events = self.events.iter();
+        events.filter(move |event| event.cloud.unwrap_or(default) == cloud)
+    }
+
+    fn targets_on(&self, cloud: Cloud) -> impl Iterator<Item = Target> {
+        let references = self.references.iter();
+        references
+            .filter(move |reference| reference.cloud == cloud)
+            .map(|reference| reference.target.clone())
+    }
 }
 
 impl Session {
+    /// Names each account and region in which the jobs may write.
+    pub async fn places(&self, jobs: &Jobs) -> Result<Vec<String>> {
+        let mut places = Vec::new();
+        for cloud in CLOUDS {
+            let mut events = jobs.events_on(cloud, self.default_cloud()).peekable();
+            if jobs.targets_on(cloud).next().is_none() && events.peek().is_none() {
+                continue;
+            }
+            match cloud {
+                Cloud::Aws => {
+                    let aws = self.aws().await?;
+                    let account = match &aws.account {
+                        Some(known) => known.clone(),
+                        None => account::principal(aws)
+                            .await
+                            .context(NO_ACCOUNT)?
+                            .account
+                            .context(NO_ACCOUNT)?,
+                    };
+                    let region = aws.region().unwrap_or_default();
+                    places.push(format!("AWS account {account}, region {region}"));
+                }
+                Cloud::Oci => {
+                    let oci = self.oci().await?;
+                    let swept = oci.compartments().into_iter().filter(|_| jobs.is_sweep());
+                    places.push(format!(
+                        "OCI tenancy {}, region {}{}",
+                        oci.identity.tenancy,
+                        oci.identity.region,
+                        join(swept.map(|id| format!(", compartment {id}")), "")
+                    ));
+                }
+                // Each cluster's name has its project, whatever the credentials are.
+                Cloud::Gcp => {
+                    let gcp = self.gcp().await?;
+                    let named = events.filter_map(|event| work::read(gcp, event.body()).ok());
+                    let targets = jobs.targets_on(cloud).chain(named.map(|work| work.target));
+                    let place = |target| {
+                        let Outcome {
+                            account, region, ..
+                        } = gcp.outcome(match &target {
+                            Target::Resource(cluster) => Some(cluster),
+                            Target::Alias(_) | Target::Sweep(_) | Target::News(_) => None,
+                        });
+                        let location = region.map_or("all locations".to_owned(), |name| {
+                            format!("location {name}")
+                        });
+                        Some(format!("Google Cloud project {}, {location}", account?))
+                    };
+                    places.extend(BTreeSet::from_iter(targets.filter_map(place)));
+                }
+            }
+        }
+        Ok(places)
+    }
+
     /// Does the jobs as `run` says. Each cloud's go to the engine together, as a batch from a queue does.
     pub async fn perform(
         &self,
@@ -33,20 +111,9 @@ impl Session {
         jobs: &Jobs,
         report: &mut dyn FnMut(Outcome, Cause),
     ) -> Result<()> {
-        let default_cloud = self.default_cloud();
-        for cloud in [Cloud::Aws, Cloud::Oci, Cloud::Gcp] {
-            let references = jobs
-                .references
-                .iter()
-                .filter(|reference| reference.cloud == cloud);
-            let mut batch: Vec<work::Work> = references
-                .map(|reference| reference.target.clone().into())
-                .collect();
-            let mut events = jobs
-                .events
-                .iter()
-                .filter(|event| event.cloud.unwrap_or(default_cloud) == cloud)
-                .peekable();
+        for cloud in CLOUDS {
+            let mut batch = Vec::from_iter(jobs.targets_on(cloud).map(work::Work::from));
+            let mut events = jobs.events_on(cloud, self.default_cloud()).peekable();
             if batch.is_empty() && events.peek().is_none() {
                 continue;
             }

@@ -58,7 +58,11 @@ pub fn main() -> ExitCode {
             LevelFilter::OFF
         };
         trace::start(trace::Style::Text, least)?;
-        output.finish(runtime()?.block_on(run(cli, &output))?)
+        let runtime = runtime()?;
+        let result = runtime.block_on(run(cli, &output));
+        // Dropping it would wait for the look-up of a name that was given up.
+        runtime.shutdown_background();
+        output.finish(result?)
     };
     ExitCode::from(match running() {
         Ok(Exit::Fine) => 0,

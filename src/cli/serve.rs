@@ -57,7 +57,8 @@ pub async fn run(common: &Common, output: &Output, port: Option<u16>) -> Result 
         ("AWS_SECRET_ACCESS_KEY", "sandbox"),
         ("AWS_EC2_METADATA_DISABLED", "true"),
         ("OCI_CONFIG_FILE", &profile),
-        // An instance or Cloud Shell sets these two, to values that would pass the key by.
+        // An instance or Cloud Shell sets these three, to values that would pass the key by.
+        ("OCI_CLI_CONFIG_FILE", &profile),
         ("OCI_CLI_AUTH", "api_key"),
         ("OCI_CLI_PROFILE", "DEFAULT"),
         ("CLIENT_HOST_OVERRIDES", &overrides),

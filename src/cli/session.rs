@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Error, anyhow, bail};
+use anyhow::{Context, Error, bail};
 use aws_config::SdkConfig;
 use jiff::Timestamp;
 use tokio::sync::OnceCell;
@@ -15,15 +15,16 @@ use crate::core::kinds::Cloud;
 use crate::core::policy::Config;
 use crate::engine::Run;
 use crate::gcp::Gcp;
-use crate::inspect::account;
+use crate::inspect::account::{self, ProfileError};
 use crate::oci::Oci;
-use crate::oci::auth::{Identity, Secret};
+use crate::oci::auth::{AuthError, Identity, Secret};
 use crate::sandbox::server::Server;
 use crate::sandbox::world::World;
 use crate::sandbox::{Sandbox, ThrowawayKey};
 use crate::support::clock::Clock;
 use crate::support::config;
 use crate::support::input::variable;
+use crate::support::patience::Patience;
 
 /// Evaluates an expression with the provider of a cloud. Each provider has a type of its own.
 macro_rules! on_cloud {
@@ -89,6 +90,11 @@ pub fn read_config(
     )
 }
 
+/// Whether it is about the choice of a profile, which is bad usage even where other errors are only reported.
+pub fn is_bad_profile(error: &Error) -> bool {
+    error.is::<ProfileError>() || matches!(error.downcast_ref(), Some(AuthError::NoProfile { .. }))
+}
+
 /// The files that the common flags name. Each is read once, since it may be a pipe.
 #[derive(Clone)]
 pub struct Inputs {
@@ -124,13 +130,14 @@ impl Session {
             region: named.or_else(|| events.iter().find_map(Event::aws_region)),
             ..common.clone()
         };
-        if let Some(world) = world {
-            return Self::on_sandbox(&common, world, config, Timestamp::now()).await;
-        }
-        let mut session = Self::new(&common, config, Clock::Real, None);
-        if reference::accounts(ids).next().is_some()
-            || events.iter().any(|event| event.cloud == Some(Cloud::Aws))
-        {
+        let mut session = match world {
+            Some(world) => Self::on_sandbox(&common, world, config, Timestamp::now()).await?,
+            None => Self::new(&common, config, Clock::Real, None),
+        };
+        session.change_run(|run| run.with_patience(Patience::of_this_command()));
+        let names_account = reference::accounts(ids).next().is_some()
+            || events.iter().any(|event| event.cloud == Some(Cloud::Aws));
+        if names_account && session.server.is_none() {
             // The same name may mean something else here: node groups and add-ons are known by name alone.
             let mut aws = session.aws().await?.clone();
             aws.account = account::principal(&aws).await?.account;
@@ -147,7 +154,7 @@ impl Session {
         Ok(session)
     }
 
-    /// A session whose virtual time begins at `start`.
+    /// A session whose virtual time begins at `start`, and which retries as the functions do.
     pub async fn on_sandbox(
         common: &Common,
         world: World,
@@ -254,9 +261,11 @@ impl Session {
             let region = region.unwrap_or_else(|| server.sandbox().world.aws.region.clone());
             return Ok(account::sandbox_settings(&server.url, region));
         }
-        let sdk =
-            Some(account::settings(profile, region).await).filter(|sdk| sdk.region().is_some());
-        sdk.ok_or_else(|| anyhow!("no AWS region is set: pass --region, or set AWS_REGION"))
+        let sdk = account::settings(profile, region).await?;
+        if sdk.region().is_none() {
+            bail!("no AWS region is set: pass --region, or set AWS_REGION");
+        }
+        Ok(sdk)
     }
 
     pub async fn oci(&self) -> Result<&Oci> {
@@ -266,9 +275,9 @@ impl Session {
             } = &self.common;
             let mut oci = match &self.server {
                 Some(server) => self.oci_on(server)?,
-                None => Oci::discover(profile.as_deref(), region.as_deref(), self.run.clone())
-                    .await
-                    .map_err(Error::msg)?,
+                None => {
+                    Oci::discover(profile.as_deref(), region.as_deref(), self.run.clone()).await?
+                }
             };
             oci.compartment = self.compartment();
             Ok(oci)

@@ -1,6 +1,7 @@
 //! The commands `plan`, `apply` and `release`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Once;
 
 use anyhow::{Context, bail};
 use indicatif::ProgressBar;
@@ -44,6 +45,10 @@ pub async fn apply(
 ) -> Result {
     let (session, mut jobs) = prepare(common, targets, &intent).await?;
     let (mut run, mut exit) = (session.run.doing(intent).advising(), Exit::Fine);
+    let places = plain(join(session.places(&jobs).await?, " and "));
+    if !places.is_empty() {
+        output.note(&format!("Working in {places}."));
+    }
     check_one_cluster(&session, &run, &jobs).await?;
     if !yes {
         let preview = Pass::make(&session, &run, &jobs, output, Purpose::Question).await?;
@@ -52,7 +57,7 @@ pub async fn apply(
             preview.note_unknown_cluster(&run, output);
             return Ok(preview.exit());
         }
-        if !confirm(output, preview.to_change.len())? {
+        if !confirm(output, preview.to_change.len(), &places)? {
             output.note("Nothing was changed.");
             return Ok(Exit::Trouble);
         }
@@ -69,9 +74,11 @@ pub async fn apply(
         }
     }
 
-    let run = run.writing(true);
+    let first_write = Once::new();
+    let run = run
+        .writing(true)
+        .before_each_write(move |run| first_write.call_once(|| stop_on_signal(run)));
     output.expect_changes();
-    stop_on_signal(&run)?;
     let pass = Pass::make(&session, &run, &jobs, output, Purpose::Result).await?;
     if run.is_stopping() {
         output.note(
@@ -108,16 +115,17 @@ async fn prepare(common: &Common, targets: &Targets, intent: &Intent) -> Result<
     Ok((session, jobs))
 }
 
-/// From here on, Ctrl-C lets the changes that have begun come to an end and be shown.
-fn stop_on_signal(run: &Run) -> Result<()> {
-    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-        let (mut signals, run) = (signal(kind)?, run.clone());
+/// From here on, Ctrl-C lets the changes that have begun come to an end and be shown. Until then it ends the process,
+/// as it also does if it cannot be caught.
+fn stop_on_signal(run: &Run) {
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate()];
+    for mut signals in kinds.into_iter().flat_map(signal) {
+        let run = run.clone();
         tokio::spawn(async move {
             signals.recv().await;
             run.stop();
         });
     }
-    Ok(())
 }
 
 /// OKE's names are not unique, and a release by name must not reach a namesake's storage.
@@ -172,8 +180,11 @@ async fn check_one_cluster(session: &Session, run: &Run, jobs: &Jobs) -> Result<
     unread.map_or(Ok(()), Err).with_context(doubt)
 }
 
-fn confirm(output: &Output, changes: usize) -> Result<bool> {
-    output.note(&format!("Change {}? [y/N]", count(changes, "resource")));
+fn confirm(output: &Output, changes: usize, places: &str) -> Result<bool> {
+    output.note(&format!(
+        "Change {} in {places}? [y/N]",
+        count(changes, "resource")
+    ));
     let mut answer = String::new();
     if std::io::stdin().read_line(&mut answer)? == 0 {
         bail!("there is nobody to ask, so nothing was changed: pass --yes");

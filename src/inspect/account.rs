@@ -1,26 +1,102 @@
 //! An AWS account as the command line reaches it: its settings, whose credentials they are, and
 //! whether its events are logged.
 
+use std::collections::BTreeSet;
+
+use aws_config::profile::{self, ProfileFileCredentialsProvider};
+use aws_config::provider_config::ProviderConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_sdk_sts::config::{Credentials, SharedCredentialsProvider};
 
 use crate::aws::Aws;
 use crate::aws::client::sdk_client;
 use crate::core::error::CloudError;
+use crate::core::join;
+use crate::support::input::variable;
+use crate::support::root_cause;
 
 sdk_client!(sts, aws_sdk_sts);
 sdk_client!(cloudtrail, aws_sdk_cloudtrail);
 
+/// A profile that has one of these settings says where its credentials come from.
+const CREDENTIAL_SETTINGS: [&str; 7] = [
+    "aws_access_key_id",
+    "credential_process",
+    "credential_source",
+    "login_session",
+    "role_arn",
+    "sso_session",
+    "sso_start_url",
+];
+
+#[derive(Debug, thiserror::Error)]
+pub enum ProfileError {
+    #[error("there is no AWS profile {name:?}; there are: {known}")]
+    Unknown { name: String, known: String },
+    #[error(
+        "the AWS profile {0:?} has no credentials; to use those of the environment, the container or the instance, name it in AWS_PROFILE and leave out --profile"
+    )]
+    NoCredentials(String),
+    #[error("the AWS profile {name:?} cannot be read: {cause}")]
+    Unreadable { name: String, cause: String },
+}
+
 /// The settings that the AWS command line would use.
-pub async fn settings(profile: Option<String>, region: Option<String>) -> SdkConfig {
-    let mut loader = aws_config::from_env();
-    if let Some(profile) = profile {
-        loader = loader.profile_name(profile);
-    }
+///
+/// The SDK's own chain prefers keys in the environment to any profile, and goes on to the container and the instance if
+/// a profile is missing or incomplete. Those may be another account's.
+pub async fn settings(
+    profile_flag: Option<String>,
+    region: Option<String>,
+) -> Result<SdkConfig, ProfileError> {
+    let has_flag = profile_flag.is_some();
+    let named = profile_flag
+        .or_else(|| variable("AWS_PROFILE"))
+        .or_else(|| variable("AWS_DEFAULT_PROFILE"));
+    let is_only_source = match &named {
+        Some(name) if has_credentials(name).await? => {
+            has_flag || variable("AWS_ACCESS_KEY_ID").is_none()
+        }
+        Some(name) if has_flag => return Err(ProfileError::NoCredentials(name.clone())),
+        Some(_) | None => false,
+    };
+    let name = named.as_deref().unwrap_or("default");
+    let mut loader = aws_config::from_env().profile_name(name);
     if let Some(region) = region {
         loader = loader.region(Region::new(region));
     }
-    loader.load().await
+    let sdk = loader.load().await;
+    if !is_only_source {
+        return Ok(sdk);
+    }
+    let config = ProviderConfig::default()
+        .with_behavior_version(sdk.behavior_version())
+        .with_region(sdk.region().cloned());
+    let provider = ProfileFileCredentialsProvider::builder()
+        .configure(&config)
+        .profile_name(name);
+    let provider = SharedCredentialsProvider::new(provider.build());
+    Ok(sdk.into_builder().credentials_provider(provider).build())
+}
+
+async fn has_credentials(name: &str) -> Result<bool, ProfileError> {
+    let (files, variables, paths) = Default::default();
+    let loading = profile::load(&files, &variables, &paths, None).await;
+    let profiles = loading.map_err(|error| ProfileError::Unreadable {
+        name: name.to_owned(),
+        cause: root_cause(&error),
+    })?;
+    let Some(profile) = profiles.get_profile(name) else {
+        let mut known = BTreeSet::from_iter(profiles.profiles());
+        known.extend(profiles.is_empty().then_some("none"));
+        return Err(ProfileError::Unknown {
+            name: name.to_owned(),
+            known: join(known, ", "),
+        });
+    };
+    Ok(CREDENTIAL_SETTINGS
+        .iter()
+        .any(|key| profile.get(key).is_some()))
 }
 
 /// Nothing is taken from the environment, so no profile, proxy or endpoint can lead to a real cloud.

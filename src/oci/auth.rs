@@ -19,17 +19,29 @@ use crate::support::http::SetupError;
 use crate::support::input::{self, variable};
 
 pub const MAX_FILE: u64 = 1 << 20;
+const VERSION: &str = "OCI_RESOURCE_PRINCIPAL_VERSION";
 
 /// No message quotes a key, a token or the path of either: people paste the secret itself there.
 #[derive(Debug, thiserror::Error)]
 pub enum AuthError {
-    #[error("cannot read the file that {setting} names: {source}")]
+    #[error("cannot read the file that {setting} names: {cause}")]
     UnreadableSecret {
         setting: String,
-        source: std::io::Error,
+        cause: std::io::Error,
     },
     #[error("OCI_RESOURCE_PRINCIPAL_VERSION is {0}, and only 2.2 is supported")]
     UnsupportedVersion(String),
+    #[error(
+        "OCI_CLI_AUTH is none of api_key, security_token, instance_principal, instance_obo_user and resource_principal: unset it, or pass --profile"
+    )]
+    UnsupportedAuth,
+    #[error(
+        "{variable} differs from the profile {profile}, and mountlink reads an identity only from a profile: unset it, or pass --profile"
+    )]
+    Overridden {
+        variable: &'static str,
+        profile: String,
+    },
     #[error("{0} is not set")]
     Unset(String),
     #[error("the resource principal's token names no tenancy")]
@@ -39,11 +51,11 @@ pub enum AuthError {
     )]
     BadRegion(String),
     #[error(
-        "no OCI credentials: cannot read {path}: {source}; on an OCI instance, set OCI_CLI_AUTH=instance_principal"
+        "no OCI credentials: cannot read {path}: {cause}; on an OCI instance, set OCI_CLI_AUTH=instance_principal"
     )]
     NoConfiguration {
         path: PathBuf,
-        source: std::io::Error,
+        cause: std::io::Error,
     },
     #[error("{path} has an error at line {line}")]
     BadConfiguration { path: PathBuf, line: usize },
@@ -110,9 +122,9 @@ impl Secret {
             Self::Value(text) => Ok(text.trim().to_owned()),
             Self::File { setting, path } => match input::read_file(path, MAX_FILE) {
                 Ok(text) => Ok(text.trim().to_owned()),
-                Err(source) => Err(AuthError::UnreadableSecret {
+                Err(cause) => Err(AuthError::UnreadableSecret {
                     setting: setting.clone(),
-                    source,
+                    cause,
                 }),
             },
         }
@@ -187,7 +199,7 @@ impl Identity {
         }
     }
 
-    /// A `profile` that is asked for outranks the principals that the environment offers.
+    /// A `profile` that is asked for outranks all that the environment says.
     /// In Cloud Shell it only chooses among the shell's profiles, of which each region has one.
     pub async fn discover(
         profile: Option<&str>,
@@ -195,15 +207,19 @@ impl Identity {
         endpoint: Option<&Url>,
     ) -> Result<Self, AuthError> {
         let auth = variable("OCI_CLI_AUTH").map(|it| it.trim().to_ascii_lowercase());
-        let version = variable("OCI_RESOURCE_PRINCIPAL_VERSION");
-        let mut identity = match (auth.as_deref(), profile, version) {
-            (Some("instance_obo_user"), ..) => {
+        let is_function = variable(VERSION).is_some() && variable("OCI_CLI_PROFILE").is_none();
+        let mut identity = match (auth.as_deref(), profile) {
+            (Some("instance_obo_user"), _) => {
                 Self::delegate(&Profile::read(profile)?, endpoint).await?
             }
-            (_, None, Some(version)) if version == "2.2" => Self::resource_principal()?,
-            (_, None, Some(version)) => return Err(AuthError::UnsupportedVersion(version)),
-            (Some("instance_principal"), None, None) => Self::instance(None, endpoint).await?,
-            _ => Self::profile(&Profile::read(profile)?)?,
+            (None, None) if is_function => Self::resource_principal()?,
+            (Some("resource_principal"), None) => Self::resource_principal()?,
+            (Some("instance_principal"), None) => Self::instance(None, endpoint).await?,
+            (_, Some(_)) => Self::profile(&Profile::read(profile)?)?,
+            (None | Some("api_key" | "security_token"), None) => {
+                Self::profile(&Profile::read(None)?.unless_overridden()?)?
+            }
+            (Some(_), None) => return Err(AuthError::UnsupportedAuth),
         };
         let asked = region
             .map(str::to_owned)
@@ -213,6 +229,10 @@ impl Identity {
     }
 
     fn resource_principal() -> Result<Self, AuthError> {
+        let version = variable(VERSION).ok_or_else(|| AuthError::Unset(VERSION.to_owned()))?;
+        if version != "2.2" {
+            return Err(AuthError::UnsupportedVersion(version));
+        }
         let name = |part| format!("OCI_RESOURCE_PRINCIPAL_{part}");
         let secret =
             |part| Secret::from_variable(&name(part)).ok_or_else(|| AuthError::Unset(name(part)));

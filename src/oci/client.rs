@@ -16,7 +16,6 @@ use crate::core::error::{CloudError, Fault};
 use crate::core::join;
 use crate::engine::Run;
 use crate::engine::paging::{self, Page};
-use crate::support::Error;
 use crate::support::http::{self, Reply, SetupError};
 
 /// Everything but RFC 3986's unreserved characters.
@@ -103,7 +102,7 @@ impl Oci {
         profile: Option<&str>,
         region: Option<&str>,
         run: Run,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, AuthError> {
         let endpoint = http::endpoint("MOUNTLINK_OCI_ENDPOINT")?;
         let identity = Identity::discover(profile, region, endpoint.as_ref()).await?;
         Ok(Self::new(identity, endpoint, run)?)

@@ -6,6 +6,12 @@ use super::auth::{AuthError, MAX_FILE, Secret};
 use crate::support::input::{self, variable};
 
 const DEFAULT: &str = "DEFAULT";
+/// The variables with which Oracle's command line becomes somebody else than its profile says, and their settings.
+const OVERRIDES: [(&str, &str); 3] = [
+    ("OCI_CLI_TENANCY", "tenancy"),
+    ("OCI_CLI_USER", "user"),
+    ("OCI_CLI_SECURITY_TOKEN_FILE", "security_token_file"),
+];
 
 pub struct Profile {
     path: PathBuf,
@@ -14,33 +20,39 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// Reads the profile `name`, else that of `OCI_CLI_PROFILE`, else the default one.
+    /// Reads the profile `name`, else the one that Oracle's command line would take.
     pub fn read(name: Option<&str>) -> Result<Self, AuthError> {
-        let name = name
+        let name = match name
             .map(str::to_owned)
             .or_else(|| variable("OCI_CLI_PROFILE"))
-            .unwrap_or_else(|| DEFAULT.to_owned());
-        let given = variable("OCI_CONFIG_FILE").or_else(|| variable("OCI_CLI_CONFIG_FILE"));
+        {
+            Some(name) => name,
+            None => default_name()?,
+        };
+        let given = variable("OCI_CLI_CONFIG_FILE").or_else(|| variable("OCI_CONFIG_FILE"));
         let path = in_home(given.as_deref().unwrap_or("~/.oci/config"));
-        let text = match input::read_file(&path, MAX_FILE) {
-            Ok(text) => text,
-            Err(source) => return Err(AuthError::NoConfiguration { path, source }),
-        };
-        let literal = ini::ParseOption {
-            enabled_quote: false,
-            enabled_escape: false,
-            ..ini::ParseOption::default()
-        };
-        match ini::Ini::load_from_str_opt(&text, literal) {
-            Ok(file) if file.section(Some(&name)).is_some() => Ok(Self { path, name, file }),
-            Ok(_) => Err(AuthError::NoProfile {
+        let file = read_ini(path.clone())?;
+        if file.section(Some(&name)).is_none() {
+            return Err(AuthError::NoProfile {
                 path,
                 profile: name,
+            });
+        }
+        Ok(Self { path, name, file })
+    }
+
+    /// Fails if the environment tells Oracle's command line to be somebody else.
+    pub fn unless_overridden(self) -> Result<Self, AuthError> {
+        let differs = |(name, key): &(&str, &str)| {
+            let own = self.optional(key).map(in_home);
+            variable(name).is_some_and(|value| Some(in_home(value.trim())) != own)
+        };
+        match OVERRIDES.into_iter().find(differs) {
+            Some((variable, _)) => Err(AuthError::Overridden {
+                variable,
+                profile: self.name,
             }),
-            Err(error) => Err(AuthError::BadConfiguration {
-                path,
-                line: error.line,
-            }),
+            None => Ok(self),
         }
     }
 
@@ -70,6 +82,34 @@ impl Profile {
             path: in_home(self.required(key)?),
         })
     }
+}
+
+/// The settings of Oracle's command line may make another profile the default.
+fn default_name() -> Result<String, AuthError> {
+    let given = variable("OCI_CLI_RC_FILE");
+    let path = in_home(given.as_deref().unwrap_or("~/.oci/oci_cli_rc"));
+    if !path.exists() {
+        return Ok(DEFAULT.to_owned());
+    }
+    let settings = read_ini(path)?;
+    let name = settings.get_from(Some("OCI_CLI_SETTINGS"), "default_profile");
+    Ok(name.unwrap_or(DEFAULT).to_owned())
+}
+
+fn read_ini(path: PathBuf) -> Result<ini::Ini, AuthError> {
+    let text = match input::read_file(&path, MAX_FILE) {
+        Ok(text) => text,
+        Err(cause) => return Err(AuthError::NoConfiguration { path, cause }),
+    };
+    let literal = ini::ParseOption {
+        enabled_quote: false,
+        enabled_escape: false,
+        ..ini::ParseOption::default()
+    };
+    ini::Ini::load_from_str_opt(&text, literal).map_err(|error| AuthError::BadConfiguration {
+        path,
+        line: error.line,
+    })
 }
 
 pub fn in_home(path: &str) -> PathBuf {

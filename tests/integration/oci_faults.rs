@@ -235,7 +235,7 @@ fn region_with(sandbox: Sandbox, in_profile: &str) -> Value {
     let profile = std::fs::read_to_string(&sandbox.variables["OCI_CONFIG_FILE"]).unwrap();
     let path = files.add("config", profile.replace("us-ashburn-1", in_profile));
     let ran = sandbox
-        .with("OCI_CONFIG_FILE", &path)
+        .with("OCI_CLI_CONFIG_FILE", &path)
         .json(&["plan", MOUNT_TARGET]);
     ran.exits(0).json()[0]["region"].take()
 }

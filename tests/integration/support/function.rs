@@ -24,6 +24,9 @@ impl Function {
         command
             .envs(&sandbox.variables)
             .env_remove("OCI_CONFIG_FILE")
+            .env_remove("OCI_CLI_CONFIG_FILE")
+            .env_remove("OCI_CLI_AUTH")
+            .env_remove("OCI_CLI_PROFILE")
             .envs([
                 ("FN_LISTENER", format!("unix:{}", files.path("lsnr.sock"))),
                 ("OCI_RESOURCE_PRINCIPAL_VERSION", "2.2".to_owned()),
