@@ -2,7 +2,7 @@
 
 use super::args::Common;
 use super::output::{GREEN, Output, RED, YELLOW, plain, styled};
-use super::session::Session;
+use super::session::{Session, is_bad_profile};
 use super::{Exit, Result};
 use crate::core::count;
 use crate::core::kinds::Cloud;
@@ -32,8 +32,10 @@ pub async fn run(common: &Common, output: &Output) -> Result {
         count(config.clusters.len(), "item")
     );
     doctor.say("configuration", Verdict::Ok, &summary.to_lowercase());
-    if let Err(error) = examine(&session, &mut doctor).await {
-        doctor.say("credentials", Verdict::Failed, &format!("{error:#}"));
+    match examine(&session, &mut doctor).await {
+        Err(error) if is_bad_profile(&error) => return Err(error),
+        Err(error) => doctor.say("credentials", Verdict::Failed, &format!("{error:#}")),
+        Ok(()) => {}
     }
     Ok(exit)
 }

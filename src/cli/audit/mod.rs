@@ -12,7 +12,7 @@ use futures_util::{StreamExt, stream};
 use self::row::Row;
 use super::args::{Common, Extent, Format};
 use super::output::{Output, plain, progress_bar, show_progress};
-use super::session::{Inputs, Session};
+use super::session::{Inputs, Session, is_bad_profile};
 use super::{Exit, Result};
 use crate::core::kinds::Cloud;
 use crate::core::outcome::Outcome;
@@ -36,7 +36,7 @@ pub async fn run(common: &Common, output: &Output, extent: &Extent, check: bool)
     for (place, result) in places.iter().zip(results) {
         let (origin, audit) = match result {
             Ok(found) => found,
-            Err(error) if places.len() == 1 => return Err(error),
+            Err(error) if places.len() == 1 || is_bad_profile(&error) => return Err(error),
             Err(error) => {
                 errors.push(format!("{} was not audited: {error:#}", name_of(place)));
                 continue;
