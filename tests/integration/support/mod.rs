@@ -6,6 +6,7 @@ pub mod fleet;
 pub mod function;
 pub mod lambda;
 pub mod lives;
+pub mod recorder;
 pub mod sandbox;
 pub mod worlds;
 
