@@ -124,7 +124,11 @@ fn a_closed_pipe_does_not_cut_the_work_short() {
         .stderr(Stdio::piped())
         .output()
         .unwrap();
-    assert_eq!((ended.status.code(), ended.stderr.len()), (Some(0), 0));
+    assert_eq!(ended.status.code(), Some(0));
+    assert_eq!(
+        String::from_utf8_lossy(&ended.stderr),
+        "Working in AWS account 111122223333, region us-east-1.\n"
+    );
     assert_eq!(
         sandbox.endpoints("fs-2")[0]["groups"],
         json!(["sg-default", "sg-nfs"])

@@ -87,10 +87,10 @@ fn a_second_sweep_writes_nothing_and_makes_one_call_for_each_owned_file_system()
         .exits(0)
         .says(&["unchanged      10"]);
     let calls = sandbox.calls();
-    // One page each of four services, of interfaces and of groups.
+    // The account, and one page each of four services, of interfaces and of groups.
     assert_eq!(
         (calls.len(), writes(&calls).len()),
-        (10 + 6, 0),
+        (10 + 7, 0),
         "{calls:?}"
     );
     sandbox.run(&["plan", "--check"]).exits(0);
