@@ -11,6 +11,7 @@ use anstream::adapter::strip_str;
 
 use super::drivers::{self, Reading, Unusable};
 use super::objects::{Csi, Nfs};
+use super::secrets::hide_in_options;
 use super::story::{Story, field};
 use super::usage::{About, Name, Site, Usage, Wanted};
 use crate::core::csi::CsiDriver;
@@ -177,7 +178,7 @@ fn commands(text: &str) -> Vec<Wanted> {
             source => ("", source),
         };
         let mut volume = Volume {
-            options: Some(options.parse().ok()?),
+            options: Some(hide_in_options(options).parse().ok()?),
             means: if r#type.starts_with("nfs") {
                 Means::Kernel
             } else {

@@ -2,6 +2,7 @@
 
 use super::events::MOUNT_FAILURES;
 use super::nodes;
+use super::secrets::hide_in_message;
 use crate::diagnosis::client;
 use crate::diagnosis::finding::{Check, Finding};
 use crate::diagnosis::workload::{Machine, MountError};
@@ -36,7 +37,7 @@ impl Story {
                 let start = line.find("failed to ").or(line.find("ProvisioningFailed"));
                 Check::Path.no(format!(
                     "a claim got no volume: {}",
-                    line[start.unwrap_or(0)..].trim()
+                    hide_in_message(line[start.unwrap_or(0)..].trim())
                 ))
             }),
             machine,
@@ -101,6 +102,9 @@ fn entries(text: &str) -> Vec<(&'static str, String)> {
         } else if let Some((_, message)) = all.last_mut().filter(|_| is_open) {
             message.extend(["\n", line]);
         }
+    }
+    for (_, message) in &mut all {
+        *message = hide_in_message(message);
     }
     all
 }

@@ -417,3 +417,18 @@ fn a_wide_rule_that_a_tag_accepts_is_still_that_when_redacted() {
     assert!(!taken.contains(SECRET), "{taken}");
     run_on(&parse(&taken), &["audit"], "").says(&["wide_rule (accepted)"]);
 }
+
+#[test]
+fn no_secret_in_pasted_text_is_printed() {
+    let text = format!(
+        "Warning ProvisioningFailed failed to log in: key={SECRET}\n\
+         Warning FailedMount MountVolume.SetUp failed for volume \"books\" : mount failed\n\
+         Mounting arguments: -t efs -o iam,password={SECRET} fs-0a1b:/ /mnt\n"
+    );
+    let world = account("10.0.1.10", "10.0.1.21", &["sg-1"]);
+    for format in ["text", "json"] {
+        let command = ["explain", "--output", format, "--file", "-"];
+        let ran = run_on(&world, &command, &text).says(&["-o iam,*** fs-0a1b:/"]);
+        assert!(!format!("{ran:?}").contains(SECRET), "{ran:?}");
+    }
+}
