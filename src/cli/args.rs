@@ -201,7 +201,7 @@ Examples:
     Plan {
         #[command(flatten)]
         targets: Targets,
-        /// Exit with 3 if anything would change
+        /// Exit with 3 if anything would change, or an ID is not found
         #[arg(long)]
         check: bool,
     },

@@ -28,8 +28,12 @@ pub async fn plan(common: &Common, output: &Output, targets: &Targets, check: bo
     let (session, jobs) = prepare(common, targets, &Intent::Attach).await?;
     let run = session.run.advising();
     let pass = Pass::make(&session, &run, &jobs, output, Purpose::Result).await?;
-    let would_change = check && pass.tally.of(Status::Planned) > 0;
-    Ok(pass.exit().max(if would_change {
+    let would_change = pass.tally.of(Status::Planned) > 0;
+    let was_missed = |reason| pass.tally.reasons.contains_key(&reason);
+    let has_wrong_id = !targets.ids.is_empty()
+        && targets.event.is_empty()
+        && (was_missed(Reason::Gone) || was_missed(Reason::IrrelevantEvent));
+    Ok(pass.exit().max(if check && (would_change || has_wrong_id) {
         Exit::CheckFailed
     } else {
         Exit::Fine

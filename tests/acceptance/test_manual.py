@@ -9,7 +9,7 @@ import pytest
 import sam
 from manual import DOCS, code_blocks
 
-PAGES = [harness.ROOT / "README.md", *sorted(DOCS.glob("*.md")), *harness.ROOT.glob("infra/*/examples/*/README.md")]
+PAGES = [*harness.ROOT.glob("*.md"), *sorted(DOCS.glob("*.md")), *harness.ROOT.glob("infra/*/examples/*/README.md")]
 
 
 @pytest.mark.parametrize("page", ["first-steps-aws.md", "first-steps-oke.md"])

@@ -253,6 +253,13 @@ fn a_kubernetes_kind_that_explain_does_not_take_is_not_mistaken_for_an_add_on() 
 }
 
 #[test]
+fn plan_check_does_not_pass_for_an_id_that_it_did_not_find() {
+    for (id, status) in [("fs-1", 0), ("fs-2", 3), ("node/worker", 3)] {
+        run_on(&two_clusters(), &["plan", "--check", id], "").exits(status);
+    }
+}
+
+#[test]
 fn an_empty_world_is_an_error_for_every_command() {
     let files = Files::new();
     for text in [
