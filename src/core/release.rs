@@ -149,7 +149,14 @@ impl Planner<'_> {
     }
 
     /// A person's release outlasts a rebuild, also where mountlink had released the group before.
-    fn make_lasting(&self, entry: &mut Entry) {
+    fn make_lasting(&self, group: &GroupId, entry: &mut Entry) {
+        if let Some(co_owners) = self.leaving.co_owners.get(group)
+            && entry.is_automatic()
+        {
+            entry.reopen();
+            co_owners.iter().for_each(|owner| entry.hold_for(owner));
+            entry.hold = Hold::Pending;
+        }
         let ours = &entry.gone & &self.leaving.clusters;
         entry.gone = &entry.gone - &ours;
         if entry.is_automatic() {
@@ -162,7 +169,7 @@ impl Planner<'_> {
         for (group, entry) in &mut edit.record.groups {
             let is_covered = self.leaving.covers(group, entry);
             if !self.leaving.is_automatic && self.leaving.covers_group(group) {
-                self.make_lasting(entry);
+                self.make_lasting(group, entry);
             }
             // What is released already is no longer ours, even if somebody has attached it since.
             if entry.hold == Hold::Released || !is_covered {

@@ -93,7 +93,9 @@ struct Actor {
     first_moment: Moment,
     /// The phase of `prod` that the oldest of its reads may show.
     first_phase: Phase,
-    /// Whether a read has shown it `prod` as alive.
+    /// The phase of `prod` that its last read of the cluster or its nodes showed.
+    last_phase: Phase,
+    /// Whether its reads have shown it `prod` as running: as alive, or as unknown to EKS and then with a node.
     saw_prod_alive: bool,
     /// Whether it sent a write, and never learnt what became of it.
     has_unanswered_write: bool,
@@ -190,7 +192,10 @@ impl Checker {
     }
 
     pub fn read_cluster(&mut self, actor: usize, shown: Phase) {
-        self.actors[actor].saw_prod_alive |= shown == Phase::Alive;
+        let actor = &mut self.actors[actor];
+        let has_only_nodes = (actor.last_phase, shown) == (Phase::Gone, Phase::Draining);
+        actor.saw_prod_alive |= shown == Phase::Alive || has_only_nodes;
+        actor.last_phase = shown;
     }
 
     pub fn read(&mut self, actor: usize, endpoint: &str, shown: Moment, time: Timestamp) {

@@ -179,13 +179,13 @@ fn the_rarest_races_end_within_the_stated_limits() {
     }
 }
 
-/// The same for a teardown, where each takes thousands of seeds.
+/// The same for a teardown, where each takes hundreds of seeds or more.
 #[test]
 fn the_rarest_races_of_a_teardown_end_within_the_stated_limits() {
     for (seed, limit) in [
-        (81_511, "groups recorded just as a teardown detached them"),
-        (5337, "released groups left attached by a late list"),
-        (5596, "groups given back on an old read of the cluster"),
+        (223, "groups recorded just as a teardown detached them"),
+        (166, "released groups left attached by a late list"),
+        (86_331, "groups given back on an old read of the cluster"),
     ] {
         let totals = hold_to_promises([seed], |seed, telling| {
             in_memory(seed, with_teardown(telling))

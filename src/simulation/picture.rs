@@ -64,10 +64,14 @@ impl Holding {
     /// Whether the record says that mountlink released the group for a cluster that was gone.
     pub fn has_automatic_release(&self, group: &str) -> bool {
         let Some(record) = self.tags.get("mountlink:result:record") else {
-            let left = self.left(group);
-            return self.gone(group).contains("prod")
+            let (left, gone) = (self.left(group), self.gone(group));
+            let owners = self.tags.get(&format!("{RESULT}{group}"));
+            // Racing writes can leave both: mountlink's release for all, and a person's for `prod` alone.
+            let keeps_out_dev =
+                gone.contains("all:") && owners.is_some_and(|it| it.contains("dev"));
+            return gone.contains("prod")
                 && !left.contains("all:")
-                && !left.contains("prod");
+                && (keeps_out_dev || !left.contains("prod"));
         };
         let mut words = record.split(' ');
         let word = words.find(|word| word.starts_with(&group[group.len() - 12..]));

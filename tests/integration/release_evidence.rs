@@ -46,6 +46,21 @@ fn a_persons_release_keeps_a_group_for_a_co_owner_that_no_run_has_recorded() {
 }
 
 #[test]
+fn a_persons_release_after_an_automatic_one_leaves_the_group_to_a_new_co_owner() {
+    for site in Site::on_both_clouds(RELEASING) {
+        let blue = site.serve("blue", 1);
+        site.delete(&blue);
+        assert_eq!(site.deliver(&site.deleted(&blue)), ["changed"]);
+        let green = site.create("green", 2, 1);
+        site.designate(&green.group, "blue green");
+        site.set_owners("blue green");
+        assert_eq!(site.release("blue"), ["changed"]);
+        site.apply();
+        assert!(site.has_group_of(&green));
+    }
+}
+
+#[test]
 fn a_co_owner_that_eks_does_not_know_keeps_the_group_too() {
     let site = Site::new(false, RELEASING);
     let blue = site.serve("blue", 1);

@@ -48,6 +48,16 @@ impl Leaving {
         held.map(|(id, _)| id.clone()).collect()
     }
 
+    /// The groups whose automatic release a person makes their own, which would keep them from every cluster.
+    fn made_lasting(&self, observation: &Observation) -> Groups {
+        let endpoints = observation.endpoints.iter();
+        let entries = endpoints.flat_map(|endpoint| &endpoint.record.groups);
+        let taken_over = entries.filter(|(id, entry)| {
+            !self.is_automatic && entry.is_automatic() && self.covers(id, entry)
+        });
+        taken_over.map(|(id, _)| id.clone()).collect()
+    }
+
     /// Whether nobody would be left to hold a group on some endpoint.
     fn detaches(&self, observation: &Observation, group: &GroupId) -> bool {
         let mut entries = observation.entries(group);
@@ -62,7 +72,8 @@ impl Leaving {
         request: &Request,
     ) -> Known<()> {
         let groups = self.groups(observation);
-        if self.is_for_all || groups.is_empty() {
+        let at_stake = &groups | &self.made_lasting(observation);
+        if self.is_for_all || at_stake.is_empty() {
             return Ok(());
         }
         let owners = ownership::owners(observation, request)?;
@@ -80,7 +91,7 @@ impl Leaving {
                 }
             };
             for group in choices.into_iter().map(|choice| choice.group) {
-                if groups.contains(&group) && !is_barred(observation, &group, &label)? {
+                if at_stake.contains(&group) && !is_barred(observation, &group, &label)? {
                     let co_owners = self.co_owners.entry(group).or_default();
                     co_owners.insert(label.clone());
                 }

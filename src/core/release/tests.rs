@@ -1,4 +1,4 @@
-use crate::core::example::{Example, attachment, oke};
+use crate::core::example::{Example, attachment, oke, tags};
 use crate::core::outcome::{Code, Reason};
 use crate::core::record::Hold;
 use crate::core::resources::State;
@@ -56,6 +56,20 @@ fn a_shared_group_stays_for_its_other_owner() {
         begun.releasing(Some("prod"), None).plan().outline()[0],
         "e0 list a"
     );
+}
+
+#[test]
+fn a_release_that_is_made_to_last_shuts_out_no_co_owner() {
+    for stage in ["pending", "done"] {
+        let record = format!("nfs=released prod, nfs:gone=all:{stage} prod");
+        let mut example = Example::on_aws(&[("default", &record)]).releasing(Some("prod"), None);
+        example.tags = tags(&[("mountlink:cluster", "dev prod")]);
+        example.groups[1].tags = tags(&[("mountlink:storage-for", "dev prod")]);
+        assert_eq!(
+            example.plan().outline()[0],
+            "e0 record nfs=pending dev, nfs:gone=, nfs:left=prod"
+        );
+    }
 }
 
 #[test]
