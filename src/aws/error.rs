@@ -32,7 +32,10 @@ pub fn classify<E: ServiceError>(action: &str, error: &SdkError<E>) -> CloudErro
 
 /// Adds to a write's denial the parameters of the deployment that take this permission from the function's role.
 pub fn with_likely_parameters(mut error: CloudError, action: &str, config: &Config) -> CloudError {
-    if error.fault != Fault::Denied || error.message.ends_with(RENEW) {
+    // Both parameters work by a Deny in the role's own policy, and IAM names any other cause in these words.
+    let other_causes = ["because no ", "permissions boundary", "control policy"];
+    let has_other_cause = other_causes.iter().any(|it| error.message.contains(it));
+    if error.fault != Fault::Denied || error.message.ends_with(RENEW) || has_other_cause {
         return error;
     }
     // The calls for a mount target change its interface in the role's name.
@@ -100,5 +103,29 @@ fn of_reply(action: &str, status: u16, code: &str, detail: &str) -> CloudError {
         "ConflictException" | "ResourceInUseException" => Fault::Busy.saying(said),
         _ if !(300..500).contains(&status) => Fault::Unanswered.saying(said),
         _ => Fault::Rejected.saying(said),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_denial_with_another_cause_advises_no_wider_role() {
+        for (cause, is_advised) in [
+            ("with an explicit deny in an identity-based policy", true),
+            ("with an explicit deny in a service control policy", false),
+            ("with an explicit deny in a permissions boundary", false),
+            ("because no identity-based policy allows the action", false),
+        ] {
+            let action = "ec2:ModifyNetworkInterfaceAttribute";
+            let error =
+                with_likely_parameters(Fault::Denied.saying(cause), action, &Config::default());
+            assert_eq!(
+                error.message.contains("OnlyStorageInterfaces"),
+                is_advised,
+                "{cause}"
+            );
+        }
     }
 }

@@ -88,6 +88,8 @@ pub struct KindRow {
     pub endpoint_noun: &'static str,
     /// All that its clients connect to.
     pub ports: &'static [Ports],
+    /// Those through which it also serves data or can be managed, and which no mount that mountlink checks needs.
+    pub other_ports: &'static [Ports],
     /// The ports without which no client mounts, where those are fewer than `ports`.
     pub least_ports: Option<&'static [Ports]>,
     /// Whether it also opens connections to its clients, on the same ports.
@@ -209,10 +211,25 @@ const OCI_NFS: &[Ports] = &[
 ];
 const OCI_LUSTRE: &[Ports] = &[Ports::tcp(988, 988)];
 
+/// SMB, iSCSI, NVMe over TCP, NFS over UDP, SSH and the REST API.
+const ONTAP_OTHERS: &[Ports] = &[
+    Ports::tcp(445, 445),
+    Ports::tcp(139, 139),
+    Ports::tcp(3260, 3260),
+    Ports::tcp(4420, 4420),
+    Ports::udp(2049),
+    Ports::tcp(22, 22),
+    Ports::tcp(443, 443),
+];
+const NFS_OVER_UDP: &[Ports] = &[Ports::udp(2049)];
+const WINRM: &[Ports] = &[Ports::tcp(5985, 5985)];
+const OCI_NFS_OVER_TLS: &[Ports] = &[Ports::tcp(2051, 2051)];
+
 const NFS_KIND: KindRow = KindRow {
     service: Service::Efs,
     endpoint_noun: "mount target",
     ports: NFS_4,
+    other_ports: &[],
     least_ports: None,
     calls_back: false,
     mounting: &mounting::HELPER,
@@ -265,18 +282,21 @@ impl Kind {
             },
             Self::FsxOntap => &KindRow {
                 ports: ONTAP,
+                other_ports: ONTAP_OTHERS,
                 mounting: &mounting::TRIDENT,
                 least_ports: Some(NFS_4),
                 ..FSX_KIND
             },
             Self::FsxOpenzfs => &KindRow {
                 ports: OPENZFS,
+                other_ports: NFS_OVER_UDP,
                 mounting: &mounting::NFS_4_BY_NAME,
                 least_ports: Some(NFS_4),
                 ..FSX_KIND
             },
             Self::FsxWindows => &KindRow {
                 ports: SMB,
+                other_ports: WINRM,
                 mounting: &mounting::SMB,
                 ..FSX_KIND
             },
@@ -290,6 +310,7 @@ impl Kind {
             Self::OciMountTarget => &KindRow {
                 service: Service::OciMountTargets,
                 ports: OCI_NFS,
+                other_ports: OCI_NFS_OVER_TLS,
                 mounting: &mounting::NFS_3_BY_ADDRESS,
                 driver_prefix: Some("csi-fss-"),
                 native_fix: NativeFix::JsonParameter(

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use aws_config::profile::{self, ProfileFileCredentialsProvider};
 use aws_config::provider_config::ProviderConfig;
+use aws_config::web_identity_token::WebIdentityTokenCredentialsProvider;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_sdk_sts::config::{Credentials, SharedCredentialsProvider};
 
@@ -43,8 +44,8 @@ pub enum ProfileError {
 
 /// The settings that the AWS command line would use.
 ///
-/// The SDK's own chain prefers keys in the environment to any profile, and goes on to the container and the instance if
-/// a profile is missing or incomplete. Those may be another account's.
+/// The SDK's own chain prefers keys in the environment to any profile, and a profile's keys to a web identity. It goes on to
+/// the container and the instance if a profile is missing or incomplete. Each of those may be another account's.
 pub async fn settings(
     profile_flag: Option<String>,
     region: Option<String>,
@@ -53,33 +54,38 @@ pub async fn settings(
     let named = profile_flag
         .or_else(|| variable("AWS_PROFILE"))
         .or_else(|| variable("AWS_DEFAULT_PROFILE"));
-    let is_only_source = match &named {
-        Some(name) if has_credentials(name).await? => {
-            has_flag || variable("AWS_ACCESS_KEY_ID").is_none()
-        }
-        Some(name) if has_flag => return Err(ProfileError::NoCredentials(name.clone())),
-        Some(_) | None => false,
-    };
     let name = named.as_deref().unwrap_or("default");
+    let own = match credential_settings(name).await {
+        Err(ProfileError::Unknown { .. }) if named.is_none() => Vec::new(),
+        found => found?,
+    };
+    if has_flag && own.is_empty() {
+        return Err(ProfileError::NoCredentials(name.to_owned()));
+    }
     let mut loader = aws_config::from_env().profile_name(name);
     if let Some(region) = region {
         loader = loader.region(Region::new(region));
     }
     let sdk = loader.load().await;
-    if !is_only_source {
-        return Ok(sdk);
-    }
     let config = ProviderConfig::default()
         .with_behavior_version(sdk.behavior_version())
         .with_region(sdk.region().cloned());
-    let provider = ProfileFileCredentialsProvider::builder()
-        .configure(&config)
-        .profile_name(name);
-    let provider = SharedCredentialsProvider::new(provider.build());
+    let is_set = |key| !has_flag && variable(key).is_some();
+    let provider = if is_set("AWS_ACCESS_KEY_ID") {
+        return Ok(sdk);
+    } else if is_set("AWS_WEB_IDENTITY_TOKEN_FILE") && !own.contains(&"role_arn") {
+        let builder = WebIdentityTokenCredentialsProvider::builder();
+        SharedCredentialsProvider::new(builder.configure(&config).build())
+    } else if own.is_empty() {
+        return Ok(sdk);
+    } else {
+        let builder = ProfileFileCredentialsProvider::builder().profile_name(name);
+        SharedCredentialsProvider::new(builder.configure(&config).build())
+    };
     Ok(sdk.into_builder().credentials_provider(provider).build())
 }
 
-async fn has_credentials(name: &str) -> Result<bool, ProfileError> {
+async fn credential_settings(name: &str) -> Result<Vec<&'static str>, ProfileError> {
     let (files, variables, paths) = Default::default();
     let loading = profile::load(&files, &variables, &paths, None).await;
     let profiles = loading.map_err(|error| ProfileError::Unreadable {
@@ -94,9 +100,8 @@ async fn has_credentials(name: &str) -> Result<bool, ProfileError> {
             known: join(known, ", "),
         });
     };
-    Ok(CREDENTIAL_SETTINGS
-        .iter()
-        .any(|key| profile.get(key).is_some()))
+    let all = CREDENTIAL_SETTINGS.into_iter();
+    Ok(all.filter(|key| profile.get(key).is_some()).collect())
 }
 
 /// Nothing is taken from the environment, so no profile, proxy or endpoint can lead to a real cloud.

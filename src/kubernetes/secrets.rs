@@ -25,7 +25,10 @@ const SAFE_ARGUMENTS: &str =
 /// These come before an `=` as parts of an error's sentence, and are no options.
 const SENTENCE_KEYS: &str = "volumes err error msg message code desc status statuscode";
 /// How the names end that announce a secret in a sentence, as in `password: x` or `--token x`.
-const SECRET_NAMES: [&str; 5] = ["password", "passwd", "secret", "token", "key"];
+const SECRET_NAMES: &str =
+    "password passwd pass pwd passphrase secret token key credential credentials authorization";
+/// The schemes of an `Authorization` header.
+const SCHEMES: [&str; 2] = ["Bearer", "Basic"];
 const NETWORKS_OF_LNET: [&str; 3] = ["tcp", "o2ib", "efa"];
 const QUOTES: [char; 2] = ['"', '\''];
 
@@ -97,10 +100,13 @@ pub fn hide_in_message(message: &str) -> String {
 
 fn hide_in_line(line: &str) -> String {
     let (mut previous, mut in_arguments, mut open_quote) = (String::new(), false, None);
+    let mut in_value = false;
     map_pieces(line, char::is_whitespace, |word| {
         in_arguments &= !ARGUMENTS_END.contains(&word);
         let follows = |flag: &str| previous.trim_start_matches('[') == flag;
-        let shown = if open_quote.is_some() || announces_secret(&previous) {
+        // Up to the source, the words after a hidden option may be the rest of its value.
+        in_value &= !is_path(word);
+        let shown = if open_quote.is_some() || in_value || announces_secret(&previous) {
             HIDDEN.to_owned()
         } else if follows("-o") {
             hide_in_options(word)
@@ -115,8 +121,12 @@ fn hide_in_line(line: &str) -> String {
             Some(quote) => Some(quote).filter(|quote| !word.contains(*quote)),
             None => quote_left_open(word).filter(|_| shown != word),
         };
+        in_value |= follows("-o") && shown.ends_with(HIDDEN) && !in_arguments;
         in_arguments |= ARGUMENTS_START.contains(&word);
-        word.clone_into(&mut previous);
+        if word != "=" {
+            previous.clear();
+        }
+        previous.push_str(word);
         shown
     })
 }
@@ -135,14 +145,19 @@ fn quote_left_open(word: &str) -> Option<char> {
 }
 
 fn is_secret_name(name: &str) -> bool {
-    let name = name.trim_end_matches(QUOTES).to_ascii_lowercase();
-    SECRET_NAMES.iter().any(|end| name.ends_with(end))
+    let name = name
+        .trim_end_matches(['"', '\'', '\\'])
+        .to_ascii_lowercase();
+    SECRET_NAMES.split(' ').any(|end| name.ends_with(end))
 }
 
 /// Whether the next word is a secret.
 fn announces_secret(word: &str) -> bool {
     let flag = word.starts_with('-').then_some(word);
-    word.strip_suffix(':').or(flag).is_some_and(is_secret_name)
+    word.strip_suffix([':', '='])
+        .or(flag)
+        .is_some_and(is_secret_name)
+        || SCHEMES.iter().any(|scheme| word.ends_with(scheme))
 }
 
 /// A word of a sentence, which may be a list of options, a member of a map or a URL.

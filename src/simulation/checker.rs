@@ -392,6 +392,22 @@ impl Checker {
                     )
                 });
             }
+            // A release for `prod` that finds `dev`, on a read from before its own first write, takes that write back.
+            let saw_automatic = self.picture(basis).has_automatic_release(&place);
+            if self.actors[actor].purpose == Purpose::ReleaseForProd
+                && saw_automatic
+                && is == Some(Recorded::Pending)
+                && self.is_shared_with_dev(&place, after)
+                && self
+                    .ledger
+                    .held_at(&place, next, |note| note == Note::Released)
+            {
+                self.excuse(
+                    "groups released just as another owner came",
+                    Breach::ReleasedGroupPutBack,
+                );
+                self.ledger.end(&place, next, |note| note == Note::Released);
+            }
             let was_there =
                 self.picture(basis).has(&place) || self.actors[actor].accepted.contains(&place);
             let is_by_rival = self

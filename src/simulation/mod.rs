@@ -185,6 +185,7 @@ fn the_rarest_races_of_a_teardown_end_within_the_stated_limits() {
     for (seed, limit) in [
         (223, "groups recorded just as a teardown detached them"),
         (166, "released groups left attached by a late list"),
+        (13_110, "groups released just as another owner came"),
         (86_331, "groups given back on an old read of the cluster"),
     ] {
         let totals = hold_to_promises([seed], |seed, telling| {

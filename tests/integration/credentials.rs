@@ -69,6 +69,22 @@ fn an_aws_profile_in_a_variable_wins_over_all_but_keys_in_the_environment() {
 }
 
 #[test]
+fn a_web_identity_wins_over_a_profiles_keys_unless_the_profile_is_on_the_command_line() {
+    let files = Files::new();
+    files.add("token", "made-up");
+    let token = files.path("token");
+    let identity: Variables = &[
+        ("AWS_WEB_IDENTITY_TOKEN_FILE", token.as_ref()),
+        ("AWS_ROLE_ARN", "arn:aws:iam::444455556666:role/ci"),
+    ];
+    // The request that trades the token for keys is not signed.
+    assert_eq!(on_aws("plan fs-0", identity).1, [""]);
+    let with_profile = [identity, &[("AWS_PROFILE", "staging")]].concat();
+    assert_eq!(on_aws("plan fs-0", &with_profile).1, [""]);
+    assert_eq!(on_aws("plan fs-0 --profile prod", identity).1, ["PROD"]);
+}
+
+#[test]
 fn an_aws_profile_that_cannot_be_used_never_leads_to_other_credentials() {
     let unknown = "no AWS profile \"stagin\"";
     let cases: [(&str, Variables, i32, &str); 8] = [

@@ -240,7 +240,10 @@ fn flags_choose_the_clients() {
     ask("no-owner", &[])
         .exits(1)
         .says(&["every cluster in vpc-1: prod"]);
-    ask("karpenter-nodes", &["--node", "i-01", "--cluster", "ml"])
+    let mut world = scenario_world("explain-karpenter-nodes");
+    world["aws"]["clusters"]["ml"] = json!({});
+    let arguments = ["explain", "fs-0a1b", "--node", "i-01", "--cluster", "ml"];
+    run_on(&world, &arguments, "")
         .exits(2)
         .says(&["i-01 is not a node of ml"]);
     let mut world = scenario_world("explain-by-dns-name");

@@ -46,6 +46,47 @@ fn storage_that_is_not_known_to_mount_fails_the_check() {
 }
 
 #[test]
+fn a_check_that_saw_no_storage_fails() {
+    let world = json!({"aws": {}});
+    run_on(&world, &["audit"], "").exits(0);
+    run_on(&world, &["audit", "--check"], "")
+        .exits(3)
+        .says(&["saw no storage"]);
+}
+
+#[test]
+fn a_port_that_serves_data_counts_although_no_checked_mount_needs_it() {
+    for (kind, rule) in [
+        ("fsx_ontap", "tcp 445 0.0.0.0/0"),
+        ("fsx_ontap", "tcp 3260 0.0.0.0/0"),
+        ("fsx_openzfs", "udp 2049 0.0.0.0/0"),
+    ] {
+        let mut world = with_rule(rule);
+        let storage = &mut world["aws"]["file_systems"]["fs-1"];
+        storage["kind"] = kind.into();
+        storage["endpoints"] = json!({"eni-1": {"groups": ["sg-nfs"]}});
+        assert!(audited(&world).contains("open_to_others"), "{rule}");
+    }
+    let mut world = scenario_world("explain-oke-security-list-repaired");
+    for subnet in world["oci"]["subnets"]
+        .as_object_mut()
+        .unwrap()
+        .values_mut()
+    {
+        subnet["ingress"] = json!(["all 10.0.0.0/16", "tcp 2051 0.0.0.0/0"]);
+    }
+    assert_eq!(audited(&world), "findings open_to_others");
+}
+
+#[test]
+fn a_cluster_outside_eks_that_has_no_node_is_known_by_its_group() {
+    let mut world = scaled_to_zero(with_rule("tcp 2049 sg-dev"), "dev");
+    world["aws"]["clusters"] = json!({"prod": {}});
+    world["aws"]["groups"]["sg-dev"]["tags"] = json!({"kubernetes.io/cluster/dev": "owned"});
+    assert_eq!(audited(&world), "findings open_to_others");
+}
+
+#[test]
 fn the_internet_is_found_in_any_number_of_pieces() {
     let mut world = with_rule("tcp 2049 0.0.0.0/1");
     world["aws"]["nodes"] = json!({"i-p1": world["aws"]["nodes"]["i-p1"]});

@@ -72,6 +72,37 @@ fn a_co_owner_that_eks_does_not_know_keeps_the_group_too() {
 }
 
 #[test]
+fn a_running_co_owner_with_no_group_of_its_own_stops_a_release() {
+    for site in Site::on_both_clouds(RELEASING) {
+        let blue = site.serve("blue", 1);
+        let green = site.create("green", 2, 1);
+        site.designate(&blue.group, "blue");
+        site.set_owners("blue green");
+        site.delete(&blue);
+        assert_eq!(site.release("blue"), IN_DOUBT);
+        assert_eq!(site.deliver(&site.deleted(&blue)), IN_DOUBT);
+        assert!(site.has_group_of(&blue));
+
+        site.delete(&green);
+        assert_eq!(site.release("blue"), ["changed"]);
+    }
+}
+
+#[test]
+fn on_oci_a_co_owner_that_may_be_in_another_compartment_stops_a_release() {
+    let site = Site::new(true, RELEASING);
+    let blue = site.serve("blue", 1);
+    site.designate(&blue.group, "blue elsewhere");
+    site.set_owners("blue elsewhere");
+    site.delete(&blue);
+    assert_eq!(site.release("blue"), IN_DOUBT);
+    assert_eq!(site.deliver(&site.deleted(&blue)), IN_DOUBT);
+
+    site.set_owners("blue");
+    assert_eq!(site.release("blue"), ["changed"]);
+}
+
+#[test]
 fn a_co_owner_whose_groups_cannot_be_told_stops_a_release() {
     let config = "{when_cluster_gone: release, clusters: [{name: green, storage_groups: [{name: storage}, {name: typo}]}]}";
     for site in Site::on_both_clouds(config) {

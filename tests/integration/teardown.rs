@@ -292,8 +292,9 @@ fn a_group_stays_for_a_successor_that_no_run_has_recorded_yet() {
         site.delete(&blue);
         // On OKE the successor may even have the same name.
         let green = site.create(if site.is_oci { "blue" } else { "green" }, 2, 1);
-        site.designate(&green.group, "blue green");
-        site.set_owners("blue green");
+        let owners = format!("blue {}", green.name);
+        site.designate(&green.group, &owners);
+        site.set_owners(&owners);
         assert_eq!(site.deliver(&site.deleted(&blue)), ["changed"]);
         assert!(site.has_group_of(&green));
 

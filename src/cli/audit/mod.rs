@@ -97,6 +97,11 @@ pub async fn run(common: &Common, output: &Output, extent: &Extent, check: bool)
     }
     Ok(if !errors.is_empty() {
         Exit::Trouble
+    } else if check && rows.is_empty() {
+        output.note(
+            "the check fails, since it saw no storage: is this the right account and region?",
+        );
+        Exit::CheckFailed
     } else if check && rows.iter().any(|row| row.report.status() <= Status::Unsure) {
         Exit::CheckFailed
     } else {

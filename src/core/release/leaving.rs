@@ -7,6 +7,7 @@ use crate::core::inventory::Known;
 use crate::core::life::Life;
 use crate::core::observation::Observation;
 use crate::core::outcome::{Problem, Reason};
+use crate::core::owner::{Claim, Owner};
 use crate::core::record::{Bar, Entry, Hold, Record};
 use crate::core::request::{Intent, Request};
 use crate::core::resources::State;
@@ -85,8 +86,11 @@ impl Leaving {
             }
             let choices = match selector::choose(observation, owner, request.config) {
                 Ok(choices) => choices,
+                // One that runs with no group of its own may be mounting through this one.
                 Err(problem) => {
-                    undecided.extend((problem.reason != Reason::NoStorageGroup).then_some(problem));
+                    let needs_none = problem.reason == Reason::NoStorageGroup
+                        && !Life::of(observation, &label)?.is_running();
+                    undecided.extend((!needs_none).then_some(problem));
                     continue;
                 }
             };
@@ -97,12 +101,15 @@ impl Leaving {
                 }
             }
         }
-        if let Some(problem) = Problem::worst(undecided) {
-            for group in groups {
-                if self.detaches(observation, &group) {
-                    let doubt = format!("another owner may need it ({problem})");
-                    self.doubts.insert(group, doubt);
-                }
+        let problem = Problem::worst(undecided);
+        for group in groups {
+            let doubt = match &problem {
+                Some(problem) => Some(problem.to_string()),
+                None => unseen_owner(observation, &group, &owners.unresolved, request),
+            };
+            if let Some(doubt) = doubt.filter(|_| self.detaches(observation, &group)) {
+                let doubt = format!("another owner may need it ({doubt})");
+                self.doubts.insert(group, doubt);
             }
         }
         Ok(())
@@ -134,6 +141,26 @@ impl Leaving {
         };
         self.doubts.iter().map(problem).collect()
     }
+}
+
+/// A name that the group is designated for, and that fits no cluster in sight or in the record.
+fn unseen_owner(
+    observation: &Observation,
+    group: &GroupId,
+    unresolved: &[String],
+    request: &Request,
+) -> Option<String> {
+    let recorded = super::recorded(observation);
+    let mut unseen = unresolved.iter();
+    let name = unseen.find(|name| {
+        let owner = Owner::named(Claim::new(name, ""));
+        let choices = selector::choose(observation, &owner, request.config).unwrap_or_default();
+        choices.iter().any(|choice| choice.group == *group)
+            && !recorded.iter().any(|label| label.answers_to(name))
+    })?;
+    Some(format!(
+        "the storage names {name:?}, which may be a cluster in a compartment that is not read"
+    ))
 }
 
 /// Whether an earlier release keeps a group from an owner.

@@ -96,6 +96,11 @@ impl<'a> Exposure<'a> {
         all.filter(|(range, _)| test(range)).collect()
     }
 
+    /// The clusters that the tags of the admitted groups name.
+    pub fn tagged_clusters(&self) -> impl Iterator<Item = &String> {
+        self.groups.values().flatten()
+    }
+
     /// Whether a rule names a group that is tagged for a cluster, other than those that its clients carry now.
     pub fn admits_unused_group(&self, cluster: &Cluster, carried: &Groups) -> bool {
         let names = cluster.names();
@@ -126,7 +131,8 @@ impl<'a> Exposure<'a> {
 
 /// The first of the storage's own ports that a rule admits.
 pub fn opened_port(scene: &Scene, rule: &Rule) -> Option<Ports> {
-    let ports = scene.storage.kind.row().ports.iter();
+    let row = scene.storage.kind.row();
+    let ports = row.ports.iter().chain(row.other_ports);
     ports.copied().find(|ports| {
         (ports.first..=ports.last).any(|port| rule.opens(Direction::Ingress, ports.protocol, port))
     })

@@ -211,10 +211,14 @@ fn note_reach(scene: &Scene, report: &mut Report) -> Known<()> {
         networks.extend(reach.networks);
     }
 
-    if scene.is_on_oci() && !report.owners.is_empty() {
+    let exposure = Exposure::of(scene, &doors.firewalls)?;
+    if !scene.is_on_oci() {
+        // No list shows a cluster outside EKS that has no node.
+        others.extend(exposure.tagged_clusters().cloned().map(Cluster::Named));
+    } else if !report.owners.is_empty() {
         others.extend(clusters_elsewhere(scene, &networks, report)?);
     }
-    let exposure = Exposure::of(scene, &doors.firewalls)?;
+    others.retain(|other| !report.owners.iter().any(|it| it.cluster == *other));
     let mut strangers = Vec::new();
     for cluster in others {
         if let Some(reach) = doors.of_other(&cluster, &exposure)? {
@@ -243,13 +247,9 @@ fn clusters_elsewhere(
         );
         report.add(Code::Unsure, message, "explain", &[]);
     }
-    let is_owner = |cluster: &Cluster| report.owners.iter().any(|owner| owner.cluster == *cluster);
-    let mut found = Vec::from_iter(&search.clusters);
-    found.retain(|(vcn, cluster)| networks.contains(vcn) && !is_owner(cluster));
-    Ok(found
-        .into_iter()
-        .map(|(_, cluster)| cluster.clone())
-        .collect())
+    let all = search.clusters.iter();
+    let near = all.filter(|(vcn, _)| networks.contains(vcn));
+    Ok(near.map(|(_, cluster)| cluster.clone()).collect())
 }
 
 /// An owner that is absent may live in another account, so nothing here advises a release.

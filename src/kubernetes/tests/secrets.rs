@@ -20,7 +20,14 @@ fn only_what_is_known_to_be_harmless_is_shown_of_a_command() {
             "Mounting arguments: bucket -p a Output: no",
             "Mounting arguments: *** *** *** Output: no",
         ),
-        ("mount -o a failed", "mount -o *** failed"),
+        ("mount -o a=b c /x failed", "mount -o *** *** /x failed"),
+        (
+            r#"{\"password\":\"a\"} {"pass": "b"}"#,
+            r#"*** {"pass": ***"#,
+        ),
+        ("map[pwd:a credentials:b passphrase:c]", "*** *** ***"),
+        ("Authorization: Bearer a b", "Authorization: *** *** b"),
+        ("password = a b", "password = *** b"),
         (
             "at redis://:a@b@host/1 or u:p@db",
             "at redis://***@host/1 or ***@db",
