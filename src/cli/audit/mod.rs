@@ -58,6 +58,8 @@ pub async fn run(common: &Common, output: &Output, extent: &Extent, check: bool)
     // Two profiles may be for one account.
     let mut seen = BTreeSet::new();
     rows.retain(|row| seen.insert(row.identity()));
+    // A cluster that is found shows that the account is the right one, even if it has no storage.
+    let is_cluster_found = extent.cluster.is_some() && names.is_some();
     // A cluster may be missing from just the rows that could not be checked.
     if let Some(name) = &extent.cluster {
         rows.retain(|row| row.report.concerns(name) || row.has(Code::Unverified));
@@ -97,7 +99,7 @@ pub async fn run(common: &Common, output: &Output, extent: &Extent, check: bool)
     }
     Ok(if !errors.is_empty() {
         Exit::Trouble
-    } else if check && rows.is_empty() {
+    } else if check && rows.is_empty() && !is_cluster_found {
         output.note(
             "the check fails, since it saw no storage: is this the right account and region?",
         );

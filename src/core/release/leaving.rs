@@ -78,7 +78,7 @@ impl Leaving {
             return Ok(());
         }
         let owners = ownership::owners(observation, request)?;
-        let mut undecided = owners.problems;
+        let (recorded, mut undecided) = (super::recorded(observation), owners.problems);
         for owner in &owners.found {
             let label = owner.label();
             if self.includes(&label, request.intent) {
@@ -86,10 +86,11 @@ impl Leaving {
             }
             let choices = match selector::choose(observation, owner, request.config) {
                 Ok(choices) => choices,
-                // One that runs with no group of its own may be mounting through this one.
+                // One that runs, and has never had a group of its own, may be mounting through this one.
                 Err(problem) => {
+                    let is_recorded = recorded.iter().any(|it| it.is_same_cluster(&label));
                     let needs_none = problem.reason == Reason::NoStorageGroup
-                        && !Life::of(observation, &label)?.is_running();
+                        && (is_recorded || !Life::of(observation, &label)?.is_running());
                     undecided.extend((!needs_none).then_some(problem));
                     continue;
                 }
