@@ -88,7 +88,8 @@ def test_every_command_answers_as_on_the_account(account: dict[str, str], tmp_pa
     assert "icmp 0.0.0.0/0" in world.read_text()
     _, audited = answers(account, "audit")
     codes = {finding["code"] for line in audited for finding in line["findings"]}
-    assert (len(audited), codes) == (5, {"unreachable", "not_attached", "no_owner"})
+    # Every site admits the range of a second VPC, and only the peered one has nodes there.
+    assert (len(audited), codes) == (5, {"unreachable", "wide_rule", "not_attached", "no_owner"})
     questions = [["explain", line["resource"]] for line in audited] + [["explain", "pvc-ledger"]]
     for command in [["plan"], ["audit"], ["import"], *questions]:
         assert answers(CONFIG, *command, "--world", world) == answers(account, *command), command

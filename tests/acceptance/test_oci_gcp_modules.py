@@ -56,7 +56,7 @@ def test_oci_statements_for_people_grant_all_that_the_function_has() -> None:
     grants = re.findall(r'access = "(.+?)"(?:, where = "(.+?)")?', (INFRA / "oci" / "identity.tf").read_text())
     assert grants
     for access, condition in grants:
-        alike = [it for it in statements if it.startswith(f"{access} in compartment C")]
+        alike = [it for it in statements if it.startswith((f"{access} in compartment C", f"{access} in tenancy"))]
         assert any(condition in it if condition else " where " not in it for it in alike), (access, condition)
 
 

@@ -163,7 +163,7 @@ run "several_compartments" {
 
   assert {
     condition = toset([for statement in oci_identity_policy.compartment[2].statements : regex(" to \\w+ (\\S+) in compartment id NETWORK", statement)[0]]) == toset([
-      "clusters", "network-security-groups", "security-lists", "subnets", "vnics",
+      "clusters", "network-security-groups", "security-lists", "subnets", "vcns", "vnics",
     ])
     error_message = "A network compartment gets the network's permissions and none on storage."
   }
