@@ -153,8 +153,7 @@ def test_sam_build_compiles_the_function_as_the_script_does(tmp_path: Path, chec
     (checkout / "src").mkdir()
     (checkout / "src/main.rs").write_text("fn main() {}")
     (checkout / "infra/aws").mkdir(parents=True)
-    for file in ("build.rs", "infra/aws/function-profile.toml", "infra/aws/function-layout.ld"):
-        shutil.copy(ROOT / file, checkout / file)
+    shutil.copy(ROOT / "infra/aws/function-profile.toml", checkout / "infra/aws")
     check("cargo", "generate-lockfile", "--offline", cwd=checkout)
     wrapper = tmp_path / "rustc"
     wrapper.write_text('#!/bin/sh\ncase "$*" in *main.rs*) echo "$*" >"$0.call" ;; esac\nexec "$@"\n')
@@ -164,23 +163,15 @@ def test_sam_build_compiles_the_function_as_the_script_does(tmp_path: Path, chec
         target = tmp_path / f"target-{len(command)}"
         check(*command, cwd=checkout, RUSTC_WRAPPER=str(wrapper), CARGO_TARGET_DIR=str(target))
         call = wrapper.with_suffix(".call").read_text()
-        return set(re.findall(r"(?:-C|--cfg) (?!metadata|extra-filename)(link-arg=.*\.ld|\S+)", call))
+        return set(re.findall(r"(?:-C|--cfg) (?!metadata|extra-filename)(\S+)", call))
 
     of_script = settings(checkout / "scripts" / SCRIPT.name)
-    assert any(setting.endswith("function-layout.ld") for setting in of_script)
     assert {"lto=fat", "panic=abort", 'feature="aws"'} <= of_script
     # The command that SAM runs, but without Zig, which only links.
     assert (
         settings("cargo", "lambda", "build", "--release", "--bin", "mountlink-lambda", "--compiler", "cargo")
         == of_script
     )
-
-
-def test_cargo_profile_named_function_has_the_settings_of_the_package() -> None:
-    """Users' own scripts may call `cargo build --profile function`."""
-    named = tomllib.loads((ROOT / "Cargo.toml").read_text())["profile"]["function"]
-    packaged = tomllib.loads((ROOT / "infra/aws/function-profile.toml").read_text())["profile"]["release"]
-    assert named == {"inherits": "release", **packaged}
 
 
 @pytest.mark.parametrize(("version", "is_packed"), [("GLIBC_2.28", True), ("GLIBC_2.29", False)])

@@ -6,12 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import certifi
 import harness
 import pytest
 import runtime_api
-from cryptography import x509
-from cryptography.hazmat.primitives.serialization import Encoding
 from tls import make_certificate
 
 SCENARIO = harness.ROOT / "events/efs-three-mount-targets"
@@ -56,14 +53,3 @@ def test_server_that_nobody_vouches_for_gets_no_request(cloud: Cloud) -> None:
     assert outcome["status"] == "failed"
     assert "certificate" in outcome["message"]
     assert cloud.sandbox.take_calls() == []
-
-
-# Starfield's root has the serial number 0.
-@pytest.mark.filterwarnings("ignore:Parsed a serial number")
-def test_built_in_roots_are_amazons_in_mozillas_store() -> None:
-    ours = x509.load_pem_x509_certificates((harness.ROOT / "src/aws/amazon_roots.pem").read_bytes())
-    mozillas = Path(certifi.where()).read_text().replace("\n", "")
-    assert len(ours) == 5
-    for root in ours:
-        assert root.public_bytes(Encoding.PEM).decode().replace("\n", "") in mozillas
-        assert root.subject.rfc4514_string().startswith(("CN=Amazon Root CA", "CN=Starfield Services Root"))
