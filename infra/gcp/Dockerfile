@@ -2,10 +2,10 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /build
 COPY . .
-RUN cargo build --release --locked --no-default-features --features gcp --bin mountlink-run
+RUN cargo build --profile optimised --locked --no-default-features --features gcp --bin mountlink-run
 
 FROM debian:bookworm-slim
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY --from=build /build/target/release/mountlink-run /usr/local/bin/
+COPY --from=build /build/target/optimised/mountlink-run /usr/local/bin/
 USER 65534:65534
 ENTRYPOINT ["/usr/local/bin/mountlink-run"]

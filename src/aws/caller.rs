@@ -6,9 +6,9 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{Aws, CALLS_AT_ONCE, ec2, eks};
 use crate::core::caller::{self, Caller, Identity};
+use crate::core::clouds::Cloud;
 use crate::core::error::{CloudError, if_found};
 use crate::core::ids::is_id;
-use crate::core::kinds::Cloud;
 use crate::core::owner::{self, Claim};
 use crate::engine::Provider;
 use crate::support::input::Fields;

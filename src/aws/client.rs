@@ -14,12 +14,13 @@ use futures_util::{FutureExt, TryFutureExt};
 use jiff::Timestamp;
 
 use super::error::{classify, with_likely_parameters};
-pub use super::user_agent::OwnUserAgent;
-pub use super::whole_reply::WholeReply;
 use crate::core::error::CloudError;
 use crate::core::ids::NetworkId;
 use crate::engine::Run;
 use crate::engine::paging::{self, Page};
+
+pub use super::user_agent::OwnUserAgent;
+pub use super::whole_reply::WholeReply;
 
 /// How many look-ups a warm function remembers before it starts afresh.
 const MOST_REMEMBERED: usize = 10_000;

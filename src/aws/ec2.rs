@@ -3,6 +3,7 @@
 //! Lists are read through filters, so that one missing id does not fail a call. EC2 takes `*` and
 //! `?` in a filter as wildcards, so only ids are put there, never text from a tag.
 
+use crate::core::location::Location;
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
@@ -11,10 +12,11 @@ use ipnet::IpNet;
 
 use super::client::sdk_client;
 use super::{Aws, PAGE_SIZE};
+use crate::core::clouds::Cloud;
 use crate::core::error::{CloudError, exactly_one};
 use crate::core::ids::{EndpointId, Groups, NetworkId, ResourceRef, SubnetId, Tags};
-use crate::core::inventory::Fact;
-use crate::core::kinds::{Cloud, Kind, Service};
+use crate::core::kinds::{Kind, Service};
+use crate::core::needs::Fact;
 use crate::core::record::Record;
 use crate::core::resources::{Endpoint, EndpointRef, Group, State, Storage, Subnet};
 use crate::core::rule::{ALL_PORTS, Direction, Peer, Protocol, Rule};
@@ -91,10 +93,16 @@ pub struct Instance {
 }
 
 impl Instance {
-    pub fn into_facts(self) -> [Fact; 2] {
+    pub fn into_facts(self, location: Location) -> [Fact; 2] {
         let resource = self.node.reference();
         [
-            Fact::Storage(resource.clone(), self.node),
+            Fact::Storage(
+                resource.clone(),
+                Storage {
+                    location,
+                    ..self.node
+                },
+            ),
             Fact::Tags(resource, self.tags),
         ]
     }
@@ -251,7 +259,7 @@ fn group(found: &SecurityGroup) -> Group {
         .flat_map(IpPermission::user_id_group_pairs);
     Group {
         peer_accounts: pairs
-            .filter_map(|pair| Some((pair.group_id()?.into(), pair.user_id.clone()?)))
+            .filter_map(|pair| Some((pair.group_id()?.into(), pair.user_id()?.into())))
             .collect(),
         id: found.group_id().unwrap_or_default().into(),
         name: found.group_name.clone().unwrap_or_default(),
@@ -298,14 +306,6 @@ fn rules(direction: Direction, permission: &IpPermission) -> Vec<Rule> {
         stateless: false,
     };
     ranges.chain(groups).chain(lists).map(rule).collect()
-}
-
-/// A subnet that EC2 does not show has no tags.
-pub async fn subnet(aws: &Aws, id: &SubnetId) -> Result<Subnet, CloudError> {
-    Ok(subnets(aws, "subnet-id", id)
-        .await?
-        .pop()
-        .unwrap_or_default())
 }
 
 /// The subnets for which the filter `name` has the value.
@@ -421,7 +421,7 @@ fn read_instance(found: &types::Instance) -> Instance {
         },
         tags: tags(found.tags()),
         client: Node {
-            id: found.instance_id.clone().unwrap_or_default(),
+            id: found.instance_id().unwrap_or_default().into(),
             clusters: Vec::new(),
             network: found.vpc_id().unwrap_or_default().into(),
             subnet: found.subnet_id().unwrap_or_default().into(),

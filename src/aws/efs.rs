@@ -133,7 +133,7 @@ pub async fn shares(aws: &Aws, id: &str) -> Result<Vec<Share>, CloudError> {
 fn share(found: &AccessPointDescription) -> Share {
     let root = found.root_directory();
     Share {
-        id: found.access_point_id.clone().unwrap_or_default(),
+        id: found.access_point_id().unwrap_or_default().into(),
         arn: found.access_point_arn.clone().unwrap_or_default(),
         status: found
             .life_cycle_state()

@@ -102,8 +102,7 @@ pub async fn fargate_profiles(aws: &Aws, cluster: &str) -> Result<Vec<Pool>, Clo
     let listing = aws.read_all("eks:ListFargateProfiles", call, |reply| {
         Page::new(reply.fargate_profile_names().to_vec(), reply.next_token())
     });
-    let mut pools = Vec::new();
-    for name in if_found(listing.await)?.unwrap_or_default() {
+    let describe = async |name: String| {
         let call = || {
             client(aws)
                 .describe_fargate_profile()
@@ -119,9 +118,9 @@ pub async fn fargate_profiles(aws: &Aws, cluster: &str) -> Result<Vec<Pool>, Clo
                 None | Some(FargateProfileStatus::Active | FargateProfileStatus::Creating)
             )
         };
-        pools.extend(profile.filter(is_live).map(|found| {
+        Ok::<_, CloudError>(profile.filter(is_live).map(|found| {
             Pool {
-                id: found.fargate_profile_arn.clone().unwrap_or_default(),
+                id: found.fargate_profile_arn().unwrap_or_default().into(),
                 name,
                 subnets: found
                     .subnets()
@@ -130,9 +129,15 @@ pub async fn fargate_profiles(aws: &Aws, cluster: &str) -> Result<Vec<Pool>, Clo
                     .collect(),
                 groups: None,
             }
-        }));
-    }
-    Ok(pools)
+        }))
+    };
+    let names = if_found(listing.await)?.unwrap_or_default();
+    let described: Vec<_> = stream::iter(names)
+        .map(describe)
+        .buffered(CALLS_AT_ONCE)
+        .try_collect()
+        .await?;
+    Ok(described.into_iter().flatten().collect())
 }
 
 /// A role that Pod Identity gives to pods, and the one that they then assume, if any.

@@ -10,8 +10,9 @@ use super::storage::{Calls, Site, nfs_state};
 use super::{Aws, CALLS_AT_ONCE, fsx};
 use crate::core::error::{CloudError, Fault};
 use crate::core::ids::{EndpointId, NetworkId, ResourceRef};
-use crate::core::inventory::{Fact, Inventory, Need};
+use crate::core::inventory::Inventory;
 use crate::core::kinds::{Category, Holder, Service};
+use crate::core::needs::{Fact, Need};
 use crate::core::resources::{Endpoint, EndpointRef, Endpoints, State, Storage};
 use crate::engine::Provider;
 

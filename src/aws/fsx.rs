@@ -109,7 +109,7 @@ fn serving(found: &FileSystem) -> Serving {
                         .into_iter()
                         .filter_map(|range| range?.parse().ok())
                         .collect(),
-                    route_tables: tables.to_vec(),
+                    route_tables: tables.iter().map(|id| id.as_str().into()).collect(),
                     update_flag: flag.to_owned(),
                 })
         };
@@ -181,7 +181,10 @@ pub async fn servers(aws: &Aws, id: &str) -> Result<Vec<Server>, CloudError> {
             .into_iter()
             .flat_map(|it| [it.ip_addresses().first(), it.ipv6_addresses().first()]);
         Server {
-            id: found.storage_virtual_machine_id.clone().unwrap_or_default(),
+            id: found
+                .storage_virtual_machine_id()
+                .unwrap_or_default()
+                .into(),
             status: found.lifecycle().map_or("", |it| it.as_str()).to_owned(),
             addresses: addresses(firsts.map(|it| it.map(String::as_str))),
         }
@@ -263,7 +266,7 @@ pub async fn parent(aws: &Aws, id: &str) -> Result<String, CloudError> {
 
 fn share(found: &Volume) -> Share {
     let mut share = Share {
-        id: found.volume_id.clone().unwrap_or_default(),
+        id: found.volume_id().unwrap_or_default().into(),
         name: found.name.clone(),
         status: found.lifecycle().map_or("", |it| it.as_str()).to_owned(),
         ..Share::default()

@@ -1,22 +1,26 @@
 //! AWS as the engine sees it: which call answers each need, and which makes each write.
 
+use crate::core::location::Extent;
+use crate::core::location::Location;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
-use super::ec2::Instance;
-use super::storage::{self, Calls, Described};
+use super::ec2::{self, Instance};
+use super::storage::{self, Calls};
 use super::{
-    Aws, CALLS_AT_ONCE, addon, caller, ec2, eks, endpoints, event, fsx, reference, topology,
-    transit,
+    Aws, CALLS_AT_ONCE, addon, caller, eks, endpoints, event, fsx, reference, topology, transit,
 };
+use crate::core::clouds::Cloud;
 use crate::core::cluster::Cluster;
 use crate::core::error::{CloudError, Fault, exactly_one, if_found};
 use crate::core::ids::{GroupId, JobId, ResourceRef};
-use crate::core::inventory::{Fact, Inventory, Need};
-use crate::core::kinds::{Category, Cloud, Service};
+use crate::core::inventory::Inventory;
+use crate::core::kinds::{Category, Service};
+use crate::core::needs::{Fact, Need};
 use crate::core::node::{Membership, NODE_GROUP_TAG};
 use crate::core::outcome::Outcome;
 use crate::core::plan::Operation;
@@ -60,7 +64,10 @@ impl Provider for Aws {
                     .collect();
                 Ok(Listing {
                     resources,
-                    inventory: items.into_iter().flat_map(Described::into_facts).collect(),
+                    inventory: items
+                        .into_iter()
+                        .flat_map(|found| found.into_facts(self.location()))
+                        .collect(),
                     next,
                     gap: None,
                 })
@@ -70,7 +77,7 @@ impl Provider for Aws {
                     ec2::instances(self, &[("tag-key", NODE_GROUP_TAG)], token).await?;
                 Ok(Listing {
                     next,
-                    ..listing_of(items)
+                    ..listing_of(items, &self.location())
                 })
             }
             Category::Addon => {
@@ -90,14 +97,14 @@ impl Provider for Aws {
 
     async fn resolve(&self, alias: &Alias) -> Result<Listing, CloudError> {
         match alias {
-            Alias::Id { service, id } => Ok(Listing::of([self.find_storage(*service, id).await?])),
+            Alias::Id { service, id } => self.find_storage(*service, id).await,
             Alias::NodeGroup { cluster, name } => {
                 let filters = [("tag:eks:nodegroup-name", name.as_str())];
                 let mut nodes = paging::all(|token| ec2::instances(self, &filters, token)).await?;
                 nodes.retain(|node| {
                     Membership::of(&node.tags).is_some_and(|member| member.cluster.name == *cluster)
                 });
-                Ok(listing_of(nodes))
+                Ok(listing_of(nodes, &self.location()))
             }
         }
     }
@@ -114,7 +121,8 @@ impl Provider for Aws {
         let Some(ids) = ids else { return Ok(None) };
         let mut holders = Vec::new();
         for id in ids {
-            holders.extend(if_found(self.find_storage(None, id).await)?);
+            let found = if_found(self.find_storage(None, id).await)?;
+            holders.extend(found.into_iter().flat_map(|listing| listing.resources));
         }
         Ok(Some(holders))
     }
@@ -152,7 +160,7 @@ impl Provider for Aws {
                 network.clone(),
                 ec2::groups(self, "vpc-id", &network.id).await?,
             ),
-            Need::Subnet(id) => Fact::Subnet(id.clone(), ec2::subnet(self, id).await?),
+
             Need::Clusters(network) => {
                 let mut clusters = eks::clusters(self).await?;
                 clusters.retain(|cluster| cluster.vpc.as_deref() == Some(&network.id));
@@ -168,9 +176,10 @@ impl Provider for Aws {
                 let found = ec2::groups(self, "group-id", id).await?;
                 Fact::Group(id.clone(), exactly_one(id, found)?)
             }
-            Need::AddressSpace(id) => {
-                Fact::AddressSpace(id.clone(), topology::address_space(self, id).await?)
-            }
+            Need::AddressSpace(network) => Fact::AddressSpace(
+                network.clone(),
+                topology::address_space(self, &network.id).await?,
+            ),
             Need::Occupants(place) => {
                 Fact::Occupants(place.clone(), topology::occupants(self, place).await?)
             }
@@ -181,9 +190,9 @@ impl Provider for Aws {
                 key.clone(),
                 topology::remaining_nodes(self, &key.label).await?,
             ),
-            Need::AllClusters(region) => {
+            Need::AllClusters(location) => {
                 let names = eks::names(self).await?.into_iter();
-                Fact::AllClusters(region.clone(), names.map(Cluster::Named).collect())
+                Fact::AllClusters(location.clone(), names.map(Cluster::Named).collect())
             }
             Need::Addon(resource) => {
                 Fact::Addon(resource.clone(), addon::describe(self, resource).await?)
@@ -212,7 +221,7 @@ impl Provider for Aws {
             Need::Servers(resource) => {
                 Fact::Servers(resource.clone(), fsx::servers(self, &resource.id).await?)
             }
-            Need::Nodes(region) => Fact::Nodes(region.clone(), topology::nodes(self).await?),
+            Need::Nodes(location) => Fact::Nodes(location.clone(), topology::nodes(self).await?),
             Need::Instances(ids) => {
                 Fact::Instances(ids.clone(), topology::instances(self, ids).await?)
             }
@@ -224,27 +233,40 @@ impl Provider for Aws {
                 cluster.clone(),
                 eks::fargate_profiles(self, cluster.name()).await?,
             ),
-            Need::Subnets(id) => Fact::Subnets(id.clone(), ec2::subnets(self, "vpc-id", id).await?),
-            Need::RouteTables(id) => {
-                Fact::RouteTables(id.clone(), topology::route_tables(self, id).await?)
+            Need::NodePools(cluster) => Fact::NodePools(cluster.clone(), Vec::new()),
+            Need::Subnets(extent) => {
+                let reading = match extent {
+                    Extent::All(network) => ec2::subnets(self, "vpc-id", &network.id),
+                    Extent::One(id) => ec2::subnets(self, "subnet-id", id),
+                };
+                Fact::Subnets(extent.clone(), reading.await?)
             }
-            Need::Routes(id) => Fact::Routes(id.clone(), transit::routes(self, id).await?),
-            Need::Peerings(region) => {
-                Fact::Peerings(region.clone(), topology::peerings(self).await?)
+            Need::RouteTables(extent @ Extent::All(network)) => Fact::RouteTables(
+                extent.clone(),
+                topology::route_tables(self, &network.id).await?,
+            ),
+            Need::GatewayRoutes(id) => {
+                Fact::GatewayRoutes(id.clone(), transit::routes(self, id).await?)
             }
-            Need::TransitGateways(region) => {
-                Fact::TransitGateways(region.clone(), transit::gateways(self).await?)
+            Need::Peerings(extent) => {
+                Fact::Peerings(extent.clone(), topology::peerings(self).await?)
             }
-            Need::Acls(id) => Fact::Acls(id.clone(), topology::acls(self, id).await?),
+            Need::TransitGateways(location) => {
+                Fact::TransitGateways(location.clone(), transit::gateways(self).await?)
+            }
+            Need::Acls(network) => {
+                Fact::Acls(network.clone(), topology::acls(self, &network.id).await?)
+            }
             Need::PrefixList(id) => {
                 Fact::PrefixList(id.clone(), topology::prefix_list(self, id).await?)
             }
-            Need::Resolver(id) => Fact::Resolver(id.clone(), topology::resolver(self, id).await?),
-            Need::NodePools(_)
-            | Need::TenancyClusters(_)
-            | Need::Peering(_)
-            | Need::GroupRules(_)
-            | Need::SecurityList(_)
+            Need::Resolver(network) => Fact::Resolver(
+                network.clone(),
+                topology::resolver(self, &network.id).await?,
+            ),
+            Need::RouteTables(Extent::One(_))
+            | Need::ClusterSearch(_)
+            | Need::Rules(_)
             | Need::GkeCluster(_)
             | Need::Jobs(_) => return Err(unsupported()),
         };
@@ -322,13 +344,16 @@ impl Provider for Aws {
     }
 }
 
-fn listing_of(nodes: Vec<Instance>) -> Listing {
+fn listing_of(nodes: Vec<Instance>, location: &Location) -> Listing {
     Listing {
         resources: nodes
             .iter()
             .map(|instance| instance.node.reference())
             .collect(),
-        inventory: nodes.into_iter().flat_map(Instance::into_facts).collect(),
+        inventory: nodes
+            .into_iter()
+            .flat_map(|node| node.into_facts(location.clone()))
+            .collect(),
         ..Listing::default()
     }
 }
@@ -338,32 +363,33 @@ impl Aws {
         if resource.service == Service::Nodes {
             return Ok(ec2::instance(self, &resource.id)
                 .await?
-                .into_facts()
+                .into_facts(self.location())
                 .into_iter()
                 .collect());
         }
         Ok(Calls::of(resource.service)?
             .describe(self, &resource.id)
             .await?
-            .into_facts()
+            .into_facts(self.location())
             .collect())
     }
 
     /// The storage that has an id, or that it belongs to. One service that fails does not hide what another has.
-    async fn find_storage(
-        &self,
-        only: Option<Service>,
-        id: &str,
-    ) -> Result<ResourceRef, CloudError> {
+    async fn find_storage(&self, only: Option<Service>, id: &str) -> Result<Listing, CloudError> {
+        let mut services = Vec::from_iter(Service::storage_of(Cloud::Aws));
+        services.retain(|service| only.is_none_or(|only| only == *service));
         let mut failure = None;
-        for service in Service::storage_of(Cloud::Aws)
-            .filter(|service| only.is_none_or(|only| only == *service))
-        {
-            match self.find_in(service, id).await {
-                Ok(Some(found)) => return Ok(ResourceRef::new(service, &found)),
-                Ok(None) => {}
-                Err(error) if only.is_none() && service.is_absent_by(&error) => {}
-                Err(error) => failure = failure.or(Some(error)),
+        // Most ids are the first service's, so the others are asked only after it, and then together.
+        let (first, others) = services.split_at(services.len().min(1));
+        for round in [first, others] {
+            let answers = join_all(round.iter().map(|service| self.find_in(*service, id))).await;
+            for (service, answer) in round.iter().zip(answers) {
+                match answer {
+                    Ok(Some(found)) => return Ok(found),
+                    Ok(None) => {}
+                    Err(error) if only.is_none() && service.is_absent_by(&error) => {}
+                    Err(error) => failure = failure.or(Some(error)),
+                }
             }
         }
         let region = self.region().unwrap_or("this region");
@@ -374,11 +400,15 @@ impl Aws {
         }))
     }
 
-    async fn find_in(&self, service: Service, id: &str) -> Result<Option<String>, CloudError> {
+    async fn find_in(&self, service: Service, id: &str) -> Result<Option<Listing>, CloudError> {
         let calls = Calls::of(service)?;
         if id.starts_with(service.row().id_prefix) {
             return Ok(
-                if_found(calls.describe(self, id).await)?.map(|found| found.storage.id.into())
+                if_found(calls.describe(self, id).await)?.map(|found| Listing {
+                    resources: vec![found.storage.reference()],
+                    inventory: found.into_facts(self.location()).collect(),
+                    ..Listing::default()
+                }),
             );
         }
         if !calls.has_parent_of(id) {
@@ -387,9 +417,8 @@ impl Aws {
         let (key, look_up) = (endpoints::parent_key(service, id), async {
             Ok(vec![calls.parent(self, id).await?])
         });
-        Ok(
-            if_found(self.remembered(&key, Duration::MAX, look_up).await)?
-                .and_then(|mut ids| ids.pop()),
-        )
+        let parent = if_found(self.remembered(&key, Duration::MAX, look_up).await)?
+            .and_then(|mut ids| ids.pop());
+        Ok(parent.map(|id| Listing::of([ResourceRef::new(service, &id)])))
     }
 }

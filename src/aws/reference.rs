@@ -1,7 +1,8 @@
 //! What an id or an ARN refers to on AWS.
 
+use crate::core::clouds::Cloud;
 use crate::core::ids::{ResourceRef, is_id};
-use crate::core::kinds::{Cloud, Service};
+use crate::core::kinds::Service;
 use crate::engine::work::{Alias, Target};
 
 pub fn is_mount_target_or_access_point(id: &str) -> bool {

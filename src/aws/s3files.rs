@@ -98,7 +98,7 @@ pub async fn shares(aws: &Aws, id: &str) -> Result<Vec<Share>, CloudError> {
         Page::new(reply.access_points(), reply.next_token()).map(|found| {
             let root = found.root_directory();
             Share {
-                id: found.access_point_id.clone(),
+                id: found.access_point_id().into(),
                 arn: found.access_point_arn.clone(),
                 status: word(Some(&found.status)),
                 user: found.posix_user().map(|user| (user.uid, user.gid)),
@@ -120,7 +120,7 @@ pub async fn shares_named(aws: &Aws, name: &str) -> Result<Vec<(String, String)>
             .await?
             .into_iter()
             .filter(|share| share.is_named(name));
-        named.extend(own.map(|share| (storage.id.to_string(), share.id)));
+        named.extend(own.map(|share| (storage.id.to_string(), share.id.into())));
     }
     Ok(named)
 }
@@ -143,7 +143,7 @@ pub async fn access_points(aws: &Aws, id: &str) -> Result<Vec<Child>, CloudError
         let call = |token| {
             client(aws)
                 .list_tags_for_resource()
-                .resource_id(&id)
+                .resource_id(&*id)
                 .set_next_token(token)
                 .send()
         };
@@ -152,8 +152,8 @@ pub async fn access_points(aws: &Aws, id: &str) -> Result<Vec<Child>, CloudError
         });
         let tags = reading.await?.into_iter().collect();
         children.push(Child {
-            tagged: id.clone(),
-            id,
+            tagged: id.to_string(),
+            id: id.into(),
             tags,
         });
     }

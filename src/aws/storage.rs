@@ -1,12 +1,13 @@
 //! What the AWS storage services have in common, and which file of calls speaks for each.
 
+use crate::core::location::Location;
 use std::collections::BTreeMap;
 
 use super::{Aws, ec2, efs, fsx, s3files};
 use crate::core::error::{CloudError, exactly_one, if_found};
 use crate::core::ids::{EndpointId, Groups, NetworkId, ResourceRef, Tags};
-use crate::core::inventory::Fact;
 use crate::core::kinds::Service;
+use crate::core::needs::Fact;
 use crate::core::resources::{Child, EndpointRef, State, Storage};
 use crate::core::serving::Share;
 use crate::engine::paging::Page;
@@ -20,10 +21,17 @@ pub struct Described {
 }
 
 impl Described {
-    pub fn into_facts(self) -> impl Iterator<Item = Fact> {
+    pub fn into_facts(self, location: Location) -> impl Iterator<Item = Fact> {
         let resource = self.storage.reference();
         let tags = self.tags.map(|tags| Fact::Tags(resource.clone(), tags));
-        std::iter::once(Fact::Storage(resource, self.storage)).chain(tags)
+        std::iter::once(Fact::Storage(
+            resource,
+            Storage {
+                location,
+                ..self.storage
+            },
+        ))
+        .chain(tags)
     }
 }
 

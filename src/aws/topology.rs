@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use aws_sdk_ec2::types::{self, NetworkAclEntry, RouteState, RuleAction, VpcAttributeName};
+use futures_util::future::join3;
 use ipnet::IpNet;
 
 use super::Aws;
 use super::ec2::{self, MAX_RESULTS, client, filter};
+use crate::core::clouds::Cloud;
 use crate::core::error::{CloudError, exactly_one};
 use crate::core::ids::{NetworkId, NodeId};
-use crate::core::kinds::Cloud;
 use crate::core::owner;
 use crate::core::rule::{ALL_PORTS, Direction, Protocol};
 use crate::core::topology::{
@@ -131,7 +132,7 @@ pub async fn pod_interfaces(aws: &Aws, sought: &Sought) -> Result<Vec<PodInterfa
     }
     let convert = |found: ec2::Interface| PodInterface {
         place: Node {
-            id: found.id.into(),
+            id: NodeId::from(&*found.id),
             clusters: Vec::new(),
             network: found.network.unwrap_or_default(),
             subnet: found.subnet,
@@ -166,7 +167,7 @@ pub async fn route_tables(aws: &Aws, network: &NetworkId) -> Result<Vec<RouteTab
             };
             let associations = || found.associations().iter().filter(is_live);
             RouteTable {
-                id: found.route_table_id.clone().unwrap_or_default(),
+                id: found.route_table_id().unwrap_or_default().into(),
                 is_main: associations().any(|it| it.main == Some(true)),
                 subnets: associations()
                     .filter_map(|it| it.subnet_id().map(Into::into))
@@ -224,7 +225,7 @@ fn route(found: &types::Route) -> Option<Route> {
         } else {
             hop
         },
-        target: target.to_owned(),
+        target: target.into(),
     })
 }
 
@@ -248,7 +249,7 @@ pub async fn peerings(aws: &Aws) -> Result<Vec<Peering>, CloudError> {
                 .and_then(|status| status.code())
                 .map_or("in no known state", |code| code.as_str());
             Peering {
-                id: found.vpc_peering_connection_id.clone().unwrap_or_default(),
+                id: found.vpc_peering_connection_id().unwrap_or_default().into(),
                 networks: ends
                     .iter()
                     .filter_map(|end| end.as_ref()?.vpc_id().map(Into::into))
@@ -272,7 +273,7 @@ pub async fn acls(aws: &Aws, network: &NetworkId) -> Result<Vec<Acl>, CloudError
             let mut entries: Vec<AclEntry> = found.entries().iter().filter_map(acl_entry).collect();
             entries.sort_by_key(|entry| entry.number);
             Acl {
-                id: found.network_acl_id.clone().unwrap_or_default(),
+                id: found.network_acl_id().unwrap_or_default().into(),
                 is_default: found.is_default == Some(true),
                 subnets: found
                     .associations()
@@ -338,18 +339,17 @@ pub async fn resolver(aws: &Aws, network: &NetworkId) -> Result<Resolver, CloudE
     };
     let is_on =
         |value: Option<types::AttributeBooleanValue>| value.and_then(|it| it.value) == Some(true);
+    let (support, hostnames, own_servers) = join3(
+        attribute(VpcAttributeName::EnableDnsSupport),
+        attribute(VpcAttributeName::EnableDnsHostnames),
+        own_dns_servers(aws, network),
+    )
+    .await;
+    // Of several failures the first in this order counts, and not the first to come.
     Ok(Resolver {
-        has_support: is_on(
-            attribute(VpcAttributeName::EnableDnsSupport)
-                .await?
-                .enable_dns_support,
-        ),
-        has_hostnames: is_on(
-            attribute(VpcAttributeName::EnableDnsHostnames)
-                .await?
-                .enable_dns_hostnames,
-        ),
-        own_servers: own_dns_servers(aws, network).await?,
+        has_support: is_on(support?.enable_dns_support),
+        has_hostnames: is_on(hostnames?.enable_dns_hostnames),
+        own_servers: own_servers?,
     })
 }
 

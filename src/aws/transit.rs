@@ -5,6 +5,7 @@ use aws_sdk_ec2::types::{
     Ipv6SupportValue, SecurityGroupReferencingSupportValue, TransitGatewayAttachment,
     TransitGatewayRouteState, TransitGatewayVpcAttachment,
 };
+use futures_util::future::join;
 
 use super::Aws;
 use super::ec2::{MAX_RESULTS, client, filter};
@@ -24,7 +25,7 @@ pub async fn gateways(aws: &Aws) -> Result<Vec<TransitGateway>, CloudError> {
     let call = |token| request.clone().set_next_token(token).send();
     let reading = aws.read_all("ec2:DescribeTransitGateways", call, |reply| {
         Page::new(reply.transit_gateways(), reply.next_token()).map(|found| TransitGateway {
-            id: found.transit_gateway_id.clone().unwrap_or_default(),
+            id: found.transit_gateway_id().unwrap_or_default().into(),
             has_references: found
                 .options()
                 .and_then(|it| it.security_group_referencing_support())
@@ -42,30 +43,27 @@ pub async fn gateways(aws: &Aws) -> Result<Vec<TransitGateway>, CloudError> {
         .describe_transit_gateway_vpc_attachments()
         .max_results(MAX_RESULTS);
     let call = |token| request.clone().set_next_token(token).send();
-    let of_vpcs = aws
-        .read_all("ec2:DescribeTransitGatewayVpcAttachments", call, |reply| {
-            Page::new(
-                reply.transit_gateway_vpc_attachments().to_vec(),
-                reply.next_token(),
-            )
-        })
-        .await?;
+    let of_vpcs = aws.read_all("ec2:DescribeTransitGatewayVpcAttachments", call, |reply| {
+        Page::new(
+            reply.transit_gateway_vpc_attachments().to_vec(),
+            reply.next_token(),
+        )
+    });
     let request = client(aws)
         .describe_transit_gateway_attachments()
         .max_results(MAX_RESULTS);
     let call = |token| request.clone().set_next_token(token).send();
-    let all = aws
-        .read_all("ec2:DescribeTransitGatewayAttachments", call, |reply| {
-            Page::new(
-                reply.transit_gateway_attachments().to_vec(),
-                reply.next_token(),
-            )
-        })
-        .await?;
-
+    let all = aws.read_all("ec2:DescribeTransitGatewayAttachments", call, |reply| {
+        Page::new(
+            reply.transit_gateway_attachments().to_vec(),
+            reply.next_token(),
+        )
+    });
+    let (of_vpcs, all) = join(of_vpcs, all).await;
+    let (of_vpcs, all) = (of_vpcs?, all?);
     for gateway in &mut gateways {
         let is_its_own = |it: &&TransitGatewayVpcAttachment| {
-            it.transit_gateway_id() == Some(&gateway.id)
+            it.transit_gateway_id() == Some(&*gateway.id)
                 && it
                     .state()
                     .is_some_and(|state| ["available", "modifying"].contains(&state.as_str()))
@@ -89,9 +87,9 @@ fn attachment(found: &TransitGatewayVpcAttachment, all: &[TransitGatewayAttachme
     });
     Attachment {
         id: found
-            .transit_gateway_attachment_id
-            .clone()
-            .unwrap_or_default(),
+            .transit_gateway_attachment_id()
+            .unwrap_or_default()
+            .into(),
         network: found.vpc_id().unwrap_or_default().into(),
         subnets: found
             .subnet_ids()
@@ -139,7 +137,7 @@ fn page_of_routes(
             } else {
                 Hop::Attachment
             },
-            target: target.unwrap_or("no attachment").to_owned(),
+            target: target.unwrap_or("no attachment").into(),
         })
     });
     let page = Page::new(routes, reply.next_token());

@@ -6,8 +6,9 @@ use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueP
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
 use super::reference;
+use crate::core::clouds::Cloud;
 use crate::core::ids::{GroupId, NetworkId, is_id};
-use crate::core::kinds::{Cloud, Kind};
+use crate::core::kinds::Kind;
 use crate::diagnosis::mount::Options;
 
 /// Attaches a Kubernetes cluster's security groups to its shared storage.

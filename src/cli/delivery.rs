@@ -7,13 +7,12 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::aws::queue::REDELIVERY;
+use crate::core::clouds::Cloud;
 use crate::core::error::EventError;
-use crate::core::kinds::Cloud;
 use crate::core::outcome::{Outcome, Status};
-use crate::engine::Provider;
 use crate::engine::batch::process_with;
 use crate::engine::sweep::MemoryQueue;
-use crate::engine::work;
+use crate::engine::{Provider, work};
 
 /// The queue's `maxReceiveCount` in `template.yaml`.
 const MAX_DELIVERIES: usize = 300;

@@ -1,52 +1,65 @@
-//! The command `doctor`: prints each check as it is made.
+//! Prints each of `doctor`'s checks as soon as those before it are made.
+
+use futures_util::StreamExt;
 
 use super::args::Common;
 use super::output::{GREEN, Output, RED, YELLOW, plain, styled};
 use super::session::{Session, is_bad_profile};
 use super::{Exit, Result};
+use crate::core::clouds::Cloud;
 use crate::core::count;
-use crate::core::kinds::Cloud;
-use crate::inspect::doctor::{Check, Doctor, Verdict};
+use crate::inspect::doctor::{self, Check, Health, Probes};
 
 pub async fn run(common: &Common, output: &Output) -> Result {
     let session = Session::open(common, &[], &[]).await?;
-    let mut exit = Exit::Fine;
-    let mut doctor = Doctor(&mut |check: Check| {
-        let mark = match check.status {
-            Verdict::Ok => styled(GREEN, "ok     "),
-            Verdict::Untried => styled(YELLOW, "untried"),
-            Verdict::Warning => styled(YELLOW, "warning"),
-            Verdict::Failed => styled(RED, "failed "),
-        };
-        output.result(&check, || {
-            format!("{mark}  {}: {}", plain(check.check), plain(check.message))
-        });
-        if check.status == Verdict::Failed {
-            exit = Exit::Trouble;
-        }
-    });
     let config = &session.run.config;
     let summary = format!(
         "mode {:?}, {} under clusters",
         config.mode,
         count(config.clusters.len(), "item")
     );
-    doctor.say("configuration", Verdict::Ok, &summary.to_lowercase());
-    match examine(&session, &mut doctor).await {
+    let mut exit = show(
+        output,
+        &Health::Ok.of("configuration", summary.to_lowercase()),
+    );
+    let mut probes = match probes(&session).await {
+        Ok(probes) => probes,
         Err(error) if is_bad_profile(&error) => return Err(error),
-        Err(error) => doctor.say("credentials", Verdict::Failed, &format!("{error:#}")),
-        Ok(()) => {}
+        Err(error) => {
+            return Ok(show(
+                output,
+                &Health::Failed.of("credentials", format!("{error:#}")),
+            ));
+        }
+    };
+    while let Some(checks) = probes.next().await {
+        exit = checks
+            .iter()
+            .map(|check| show(output, check))
+            .fold(exit, Exit::max);
     }
     Ok(exit)
 }
 
-async fn examine(session: &Session, doctor: &mut Doctor<'_>) -> Result<()> {
+async fn probes(session: &Session) -> Result<Probes<'_>> {
     let cloud = session.default_cloud();
     session.require_scope(cloud)?;
-    match cloud {
-        Cloud::Aws => doctor.examine_aws(session.aws().await?).await?,
-        Cloud::Oci => doctor.examine_oci(session.oci().await?).await,
-        Cloud::Gcp => doctor.examine_gcp(session.gcp().await?).await,
-    }
-    Ok(())
+    Ok(match cloud {
+        Cloud::Aws => doctor::on_aws(session.aws().await?).await?,
+        Cloud::Oci => doctor::on_oci(session.oci().await?),
+        Cloud::Gcp => doctor::on_gcp(session.gcp().await?),
+    })
+}
+
+fn show(output: &Output, check: &Check) -> Exit {
+    let (mark, exit) = match check.status {
+        Health::Ok => (styled(GREEN, "ok     "), Exit::Fine),
+        Health::Untried => (styled(YELLOW, "untried"), Exit::Fine),
+        Health::Warning => (styled(YELLOW, "warning"), Exit::Fine),
+        Health::Failed => (styled(RED, "failed "), Exit::Trouble),
+    };
+    output.result(check, || {
+        format!("{mark}  {}: {}", plain(&check.check), plain(&check.message))
+    });
+    exit
 }

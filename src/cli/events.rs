@@ -9,14 +9,12 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::Result;
-use crate::aws;
+use crate::core::clouds::Cloud;
 use crate::core::error::EventError;
 use crate::core::ids::is_id;
-use crate::core::kinds::Cloud;
 use crate::engine::work::is_own_message;
-use crate::gcp;
-use crate::oci;
 use crate::support::{envelope, input};
+use crate::{aws, gcp, oci};
 
 /// After decompression.
 const MAX_BYTES: u64 = 64 << 20;

@@ -70,7 +70,9 @@ async fn diagnosis(
         "reachable".to_owned(),
         json!(answer.as_ref().map(|it| it.reachable)),
     );
-    members.insert("cause".to_owned(), json!(answer.and_then(|it| it.cause)));
+    let (cause, code) = answer.map_or((None, None), |answer| (answer.cause, answer.code));
+    members.insert("cause".to_owned(), json!(cause));
+    members.insert("code".to_owned(), json!(code));
     Ok(members)
 }
 

@@ -12,10 +12,11 @@ use super::reference::Reference;
 use super::session::Session;
 use super::{Exit, Result};
 use crate::aws::Aws;
+use crate::core::clouds::Cloud;
 use crate::core::error::CloudError;
 use crate::core::ids::{ClusterLabel, ResourceRef};
 use crate::core::join;
-use crate::core::kinds::{Category, Cloud};
+use crate::core::kinds::Category;
 use crate::core::outcome::Problem;
 use crate::core::resources::State;
 use crate::core::stored::Stored;
@@ -23,7 +24,8 @@ use crate::engine::Provider;
 use crate::engine::work::{Alias, Target};
 use crate::inspect::{descriptions, stored};
 use crate::oci::Oci;
-use crate::terraform::{self, resource::Resource};
+use crate::terraform;
+use crate::terraform::resource::Resource;
 
 pub async fn run(
     common: &Common,

@@ -12,6 +12,7 @@ use super::Exit;
 use super::args::Format;
 use crate::inspect::fleet::Progress;
 use crate::support::log;
+
 pub use crate::support::log::plain;
 
 pub const BOLD: Style = Style::new().bold();

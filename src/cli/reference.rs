@@ -4,14 +4,14 @@ use anyhow::bail;
 
 use super::Result;
 use super::handle::Handle;
-use crate::aws;
+use crate::core::clouds::Cloud;
 use crate::core::ids::{GroupId, ResourceRef, is_id};
-use crate::core::kinds::{Category, Cloud};
+use crate::core::kinds::Category;
 use crate::core::outcome::Outcome;
 use crate::engine::work::{Alias, Target, Task};
 use crate::gcp::name::ClusterName;
-use crate::oci;
 use crate::oci::wire::type_of;
+use crate::{aws, oci};
 
 /// Something to work on, and its cloud.
 #[derive(Clone, Debug)]

@@ -10,9 +10,8 @@ use super::output::Output;
 use super::session::read_world;
 use super::{Exit, Result};
 use crate::core::join;
-use crate::sandbox;
 use crate::sandbox::server::Server;
-use crate::sandbox::{Sandbox, ThrowawayKey};
+use crate::sandbox::{self, Sandbox, ThrowawayKey};
 use crate::support::clock::Clock;
 
 pub async fn run(common: &Common, output: &Output, port: Option<u16>) -> Result {

@@ -11,7 +11,7 @@ use super::args::Common;
 use super::events::Event;
 use super::{Result, reference};
 use crate::aws::Aws;
-use crate::core::kinds::Cloud;
+use crate::core::clouds::Cloud;
 use crate::core::policy::Config;
 use crate::engine::Run;
 use crate::gcp::Gcp;

@@ -1,7 +1,7 @@
 //! The command `snapshot`: chooses the storage, and prints its world.
 
 use anyhow::bail;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::args::{Common, Kubernetes, Mounter};
 use super::explain::{self, workload};
@@ -10,19 +10,21 @@ use super::output::{Output, plain, progress_bar, show_progress};
 use super::reference::Reference;
 use super::session::{Inputs, Session, on_cloud};
 use super::{Exit, Result};
+use crate::core::clouds::Cloud;
 use crate::core::error::CloudError;
-use crate::core::join;
-use crate::core::kinds::{Category, Cloud};
+use crate::core::kinds::Category;
 use crate::core::outcome::Reason;
-use crate::core::shell_words;
+use crate::core::{join, shell_words};
 use crate::diagnosis::{Question, Whom};
 use crate::engine::work::{Alias, Target};
 use crate::inspect::stored;
 use crate::kubernetes::{SAFE_OPTIONS, Subject, Transcript, Usage};
+use crate::sandbox::script::Faults;
 use crate::sandbox::world::{MAX_BYTES, World};
+use crate::snapshot::brief::brief;
 use crate::snapshot::redact::{Redacted, redact};
 use crate::snapshot::unread::Unread;
-use crate::snapshot::{self, Chosen, Scope, tidy, yaml};
+use crate::snapshot::{self, Chosen, Scope, yaml};
 
 pub async fn run(
     common: &Common,
@@ -73,14 +75,16 @@ pub async fn run(
     };
     let mut world = match (&of_cloud[..], with_storage, &scope) {
         // The pod has not come to any storage, so no credentials for a cloud are needed.
-        ([], None, Scope::Only(_)) => json!({}),
+        ([], None, Scope::Only(_)) => World::default(),
         _ => Box::pin(read_cloud(&session, cloud, &scope, &unread)).await?,
     };
     snapshot::tags::remove_unread(&mut world, &session.run.config);
-    let mut faults = unread.faults(cloud, &session.run);
-    faults["deny_kubernetes"] = json!(transcript.denied);
-    (world["faults"], world["kubernetes"]) = (tidy(faults), transcript.objects().into());
-    let mut world = tidy(world);
+    world.faults = Faults {
+        deny_kubernetes: Vec::from_iter(transcript.denied.clone()),
+        ..unread.faults(cloud, &session.run)
+    };
+    world.kubernetes = transcript.objects();
+    let mut world = brief(&world);
 
     if redacts {
         let mut redacted = redact(world, &session.run.config, SAFE_OPTIONS);
@@ -187,21 +191,27 @@ async fn read_cloud(
     cloud: Cloud,
     scope: &Scope,
     unread: &Unread,
-) -> Result<Value> {
+) -> Result<World> {
     let bar = progress_bar("{spinner} {wide_bar} {percent}% of the storage, in {elapsed}")?;
     let progress = |step| show_progress(&bar, step);
-    let world = match cloud {
-        Cloud::Aws => snapshot::aws::take(session.aws().await?, scope, unread, &progress).await,
+    let mut world = World::default();
+    let taking = match cloud {
+        Cloud::Aws => snapshot::aws::take(session.aws().await?, scope, unread, &progress)
+            .await
+            .map(|account| world.aws = account),
         Cloud::Oci => {
             if matches!(scope, Scope::Everything) {
                 session.require_scope(cloud)?;
             }
-            snapshot::oci::take(session.oci().await?, scope, unread, &progress).await
+            snapshot::oci::take(session.oci().await?, scope, unread, &progress)
+                .await
+                .map(|tenancy| world.oci = tenancy)
         }
         Cloud::Gcp => bail!("mountlink knows no storage on Google Cloud"),
     };
     bar.finish_and_clear();
-    Ok(world?)
+    taking?;
+    Ok(world)
 }
 
 /// Nothing is printed that could not be read back.

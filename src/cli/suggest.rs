@@ -9,11 +9,12 @@ use super::args::{Common, Syntax, Wanted};
 use super::output::Output;
 use super::session::Session;
 use super::{Exit, Result};
+use crate::core::clouds::Cloud;
 use crate::core::cluster::Cluster;
 use crate::core::error::CloudError;
 use crate::core::inventory::Inventory;
 use crate::core::join;
-use crate::core::kinds::{Cloud, Kind};
+use crate::core::kinds::Kind;
 use crate::diagnosis::mount::Volume;
 use crate::diagnosis::suggestion::{Wish, suggest};
 use crate::engine::Provider;
@@ -62,6 +63,7 @@ async fn print(
     let all = clusters::all(provider, &mut known).await?;
     let wish = Wish {
         cluster: &find(&all, &wanted.cluster)?,
+        location: provider.location(),
         kind,
         volume: Volume {
             options: wanted.mount_options.clone(),

@@ -3,10 +3,10 @@
 use serde_json::{Map, Value, json};
 
 use super::condition::Condition;
+use super::csi::DRIVERS;
 use super::ids::{ResourceRef, Tags};
 use super::inventory::{Inventory, Known};
 use super::join;
-use super::kinds::DRIVERS;
 use super::outcome::{Change, Problem, Reason};
 use super::owner::{Claim, Owner};
 use super::plan::{Effect, Operation, Plan, Step, Wording};

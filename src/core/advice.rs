@@ -2,11 +2,12 @@
 
 use std::fmt;
 
+use super::clouds::Cloud;
 use super::edit::{Decision, Edit};
 use super::ids::{Groups, Tags};
 use super::inventory::{Known, attempt};
 use super::join;
-use super::kinds::{Category, Cloud};
+use super::kinds::Category;
 use super::life::Life;
 use super::observation::Observation;
 use super::outcome::{Code, Warning};

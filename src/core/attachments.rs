@@ -6,10 +6,11 @@
 mod held_back;
 mod redundant;
 
+use super::clouds::Cloud;
 use super::edit::{Decision, Edit, Words};
 use super::ids::{ClusterLabel, GroupId, Groups};
 use super::inventory::Known;
-use super::kinds::{Category, Cloud};
+use super::kinds::Category;
 use super::observation::Observation;
 use super::outcome::{Code, Problem, Reason};
 use super::owner::{CLUSTER_TAG, Owner};
@@ -18,8 +19,8 @@ use super::plan::{Plan, Wording};
 use super::record::{Entry, Hold};
 use super::request::Request;
 use super::resources::{State, is_ignored};
-use super::selector::Choice;
-use super::{advice, join, ports, room, selector, stale};
+use super::selector::{self, Choice};
+use super::{advice, join, ports, room, stale};
 
 const OCI_MAX_GROUPS: usize = 5;
 
@@ -161,7 +162,7 @@ fn unowned(observation: &Observation, mut decision: Decision) -> Decision {
         let subnet = storage
             .subnets
             .first()
-            .and_then(|id| observation.inventory.subnet(id).ok());
+            .and_then(|id| observation.subnet(id).ok()?);
         if let Some(subnet) = subnet.filter(|subnet| !subnet.name.is_empty()) {
             sign.push_str(&format!(", in the subnet {}", subnet.name));
         }

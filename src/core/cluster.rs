@@ -2,18 +2,16 @@
 //!
 //! OKE's names are not unique and can be changed, so there a name is only a way to find an OCID.
 
-use serde::{Deserialize, Serialize};
-
 use super::ids::{ClusterLabel, short_id};
 use super::join;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cluster {
     Named(String),
     Oke(OkeCluster),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct OkeCluster {
     pub id: String,
     pub name: String,

@@ -1,6 +1,7 @@
-//! What mountlink knows of a CSI driver. The table of kinds lists the drivers.
+//! The table of CSI drivers.
 
-use super::kinds::{Cloud, Kind};
+use super::clouds::Cloud;
+use super::kinds::Kind;
 
 #[derive(Debug)]
 pub struct CsiDriver {
@@ -35,3 +36,66 @@ pub enum Form {
     /// The handle is `[OCID:]ADDRESS@NETWORK:/NAME`.
     LnetHandle,
 }
+
+/// What an EKS add-on runs in its cluster.
+pub struct Driver {
+    pub addon: &'static str,
+    pub container: &'static str,
+    /// Each key of its values, and the workload that the key is about.
+    pub workloads: &'static [(&'static str, &'static str)],
+}
+
+/// The add-ons whose workloads are known.
+pub const DRIVERS: [Driver; 1] = [Driver {
+    addon: "aws-efs-csi-driver",
+    container: "efs-plugin",
+    workloads: &[
+        ("controller", "deployment efs-csi-controller"),
+        ("node", "daemonset efs-csi-node"),
+    ],
+}];
+
+pub const CSI_DRIVERS: [CsiDriver; 6] = [
+    CsiDriver {
+        name: "efs.csi.aws.com",
+        kinds: &[Kind::Efs, Kind::S3files],
+        plugin: "efs-csi-node",
+        has_host_network: true,
+        form: Form::HelperHandle,
+    },
+    CsiDriver {
+        name: "fsx.csi.aws.com",
+        kinds: &[Kind::FsxLustre, Kind::FsxFileCache],
+        plugin: "fsx-csi-node",
+        has_host_network: false,
+        form: Form::LnetAttributes,
+    },
+    CsiDriver {
+        name: "fsx.openzfs.csi.aws.com",
+        kinds: &[Kind::FsxOpenzfs],
+        plugin: "fsx-openzfs-csi-node",
+        has_host_network: false,
+        form: Form::NfsAttributes,
+    },
+    CsiDriver {
+        name: "csi.trident.netapp.io",
+        kinds: &[Kind::FsxOntap],
+        plugin: "trident-node",
+        has_host_network: true,
+        form: Form::InternalName,
+    },
+    CsiDriver {
+        name: "fss.csi.oraclecloud.com",
+        kinds: &[Kind::OciMountTarget],
+        plugin: "csi-oci-node",
+        has_host_network: true,
+        form: Form::ExportHandle,
+    },
+    CsiDriver {
+        name: "lustre.csi.oraclecloud.com",
+        kinds: &[Kind::OciLustre],
+        plugin: "csi-oci-node",
+        has_host_network: true,
+        form: Form::LnetHandle,
+    },
+];

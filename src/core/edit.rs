@@ -4,9 +4,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::clouds::Cloud;
 use super::condition::Condition;
 use super::ids::{Attachment, ClusterLabel, Groups, Tags};
-use super::kinds::{Category, Cloud};
+use super::kinds::Category;
 use super::observation::Observation;
 use super::outcome::{Code, Problem, Warning};
 use super::plan::{Effect, Lane, Operation, Particulars, Plan, Step, Wording};

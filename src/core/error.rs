@@ -1,12 +1,9 @@
 //! What can go wrong with a call or an event, in terms that are the same for every cloud.
 
-use serde::{Deserialize, Serialize};
-
 use super::outcome::{Problem, Reason};
 
 /// Why a call failed. Each cloud has one function that sorts its errors into these.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     Denied,
     /// The credentials were replaced while the call was under way, or could not be had just now.
@@ -96,7 +93,7 @@ impl Fault {
 }
 
 /// A call that failed. It is plain data, because a read that was denied is part of an inventory.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct CloudError {
     pub fault: Fault,

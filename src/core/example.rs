@@ -1,5 +1,7 @@
 //! Small inventories for tests.
 
+use crate::core::location::Extent;
+use crate::core::rule::RuleSet;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -7,20 +9,20 @@ use super::caller::Caller;
 use super::cluster::{Cluster, OkeCluster};
 use super::error::Fault;
 use super::ids::{Attachment, ResourceRef, Tags};
-use super::inventory::{Fact, Inventory, Known, Lack, Need};
-use super::join;
+use super::inventory::{Inventory, Known, Lack};
 use super::kinds::Kind;
+use super::location::Network;
+use super::needs::{Fact, Need};
 use super::outcome::{Code, Reason};
 use super::plan::{Effect, Operation, Plan};
-use super::planner;
 use super::policy::Config;
 use super::record::PREFIX;
 use super::request::{History, Intent, Request, Scope};
 use super::resources::{
-    Addon, Endpoint, EndpointRef, Endpoints, Group, Network, Proposal, State, Storage, Subnet,
+    Addon, Endpoint, EndpointRef, Endpoints, Group, Proposal, State, Storage, Subnet,
 };
 use super::rule::{ALL_PORTS, Direction, Peer, Protocol, Rule};
-use super::settings;
+use super::{join, planner, settings};
 use crate::support::input;
 
 /// A kind that needs only TCP 2049.
@@ -243,56 +245,34 @@ impl Example {
     }
 
     pub fn network(&self) -> Network {
-        Network {
-            id: "net-1".into(),
-            compartments: [].into(),
-        }
+        self.storage.location.network(&"net-1".into())
     }
 
     pub fn inventory(&self) -> Inventory {
+        let (resource, location) = (self.resource(), &self.storage.location);
         let mut facts = vec![
-            (
-                Need::Storage(self.resource()),
-                Fact::Storage(self.resource(), self.storage.clone()),
-            ),
-            (
-                Need::Tags(self.resource()),
-                Fact::Tags(self.resource(), self.tags.clone()),
-            ),
-            (
-                Need::Endpoints(self.resource()),
-                Fact::Endpoints(self.resource(), self.endpoints.clone()),
-            ),
-            (
-                Need::Groups(self.network()),
-                Fact::Groups(self.network(), self.groups.clone()),
-            ),
-            (
-                Need::Clusters(self.network()),
-                Fact::Clusters(self.network(), self.clusters.clone()),
-            ),
-            (
-                Need::Subnet("subnet-1".into()),
-                Fact::Subnet("subnet-1".into(), self.subnet.clone()),
+            Fact::Storage(resource.clone(), self.storage.clone()),
+            Fact::Tags(resource.clone(), self.tags.clone()),
+            Fact::Endpoints(resource, self.endpoints.clone()),
+            Fact::Groups(self.network(), self.groups.clone()),
+            Fact::Clusters(self.network(), self.clusters.clone()),
+            Fact::Subnets(
+                Extent::One(location.locate(&"subnet-1".into())),
+                vec![self.subnet.clone()],
             ),
         ];
         for Group { id, rules, .. } in self.groups.clone() {
-            facts.push((
-                Need::GroupRules(id.clone()),
-                Fact::GroupRules(id, rules.unwrap_or_default()),
+            facts.push(Fact::Rules(
+                location.locate(&RuleSet::Group(id)),
+                rules.unwrap_or_default(),
             ));
         }
         for endpoint in self.endpoints.found.clone() {
-            facts.push((
-                Need::Endpoint(endpoint.at.clone()),
-                Fact::Endpoint(endpoint.at.clone(), Some(endpoint)),
-            ));
+            facts.push(Fact::Endpoint(endpoint.at.clone(), Some(endpoint)));
         }
         let mut inventory = self.other.clone();
-        facts
-            .into_iter()
-            .filter(|(need, _)| !self.other.covers(need))
-            .for_each(|(_, fact)| inventory.add(fact));
+        facts.retain(|fact| !self.other.covers(&fact.answers()));
+        facts.into_iter().for_each(|fact| inventory.add(fact));
         inventory
     }
 
@@ -332,12 +312,12 @@ impl Example {
     /// The kinds of need that planning asks for, in order.
     pub fn needs(&self) -> String {
         let (all, mut known, mut asked) = (self.inventory(), Inventory::default(), Vec::new());
-        while let Err(Lack::Missing(need)) = self.plan_on(&known) {
-            asked.push(name_of(&need));
-            if !all.covers(&need) {
+        while let Err(Lack::Missing(needs)) = self.plan_on(&known) {
+            asked.extend(needs.iter().map(name_of));
+            if !needs.iter().all(|need| all.covers(need)) {
                 break;
             }
-            known.absorb(&all.part([*need]));
+            known.absorb(&all.part(needs));
         }
         asked.join(" ")
     }

@@ -69,12 +69,27 @@ ids! {
     SubnetId,
     /// On OCI, a list of rules that applies to a whole subnet.
     SecurityListId,
-    /// An EC2 instance.
+    /// An instance, or a pod's own interface.
     NodeId,
+    /// A node pool or a Fargate profile.
+    PoolId,
     RouteTableId,
     /// A VPC peering connection, or OCI's local peering gateway.
     PeeringId,
     PrefixListId,
+    AclId,
+    TransitGatewayId,
+    /// A VPC's attachment to a transit gateway.
+    AttachmentId,
+    /// What a route leads to: a gateway, a peering, an attachment or an interface.
+    TargetId,
+    /// An access point, a volume or an export.
+    ShareId,
+    /// A storage virtual machine, or a private IP of an OCI mount target.
+    ServerId,
+    /// An AWS account, an OCI tenancy or a Google Cloud project.
+    AccountId,
+    RegionName,
     /// An update that a cloud carries out in the background.
     JobId,
     /// A cluster in a record: its name, or on OKE `NAME/STATE_ID/END_OF_OCID`.

@@ -4,168 +4,18 @@
 //! has it read, and the planner runs again. So only what a decision needs is ever read, and no
 //! provider knows what the decision is. A read that failed is kept too.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ipnet::IpNet;
-use serde::{Deserialize, Serialize};
-
-use super::caller::Identity;
-use super::cluster::Cluster;
 use super::error::CloudError;
-use super::ids::{
-    GroupId, JobId, NetworkId, NodeId, PeeringId, PrefixListId, ResourceRef, RouteTableId,
-    SecurityListId, SubnetId, Tags,
-};
-use super::life::{Existence, Recorded};
-use super::owner::Claim;
-use super::resources::{
-    Addon, Child, Endpoint, EndpointRef, Endpoints, GkeCluster, Group, Job, Network, Proposal,
-    Storage, Subnet,
-};
-use super::rule::Rule;
-use super::serving::{Server, Share};
-use super::topology::{
-    Acl, AddressSpace, ClusterSearch, Node, Occupant, Peering, Place, PodInterface, Pool, Region,
-    Resolver, Route, RouteTable, Sought, TransitGateway,
-};
-
-/// Declares, for each row, a variant of `Need`, a variant of `Fact`, and a method that looks it up.
-macro_rules! evidence {
-    ($($(#[$doc:meta])* $variant:ident: fn $method:ident($key:ty) -> $value:ty;)*) => {
-        /// A question to a cloud.
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-        pub enum Need {
-            $($(#[$doc])* $variant($key),)*
-        }
-
-        /// A question with its answer.
-        #[derive(Clone, Debug, Serialize, Deserialize)]
-        pub enum Fact {
-            $($variant($key, $value),)*
-        }
-
-        impl Fact {
-            fn answers(&self) -> Need {
-                match self {
-                    $(Self::$variant(key, _) => Need::$variant(key.clone()),)*
-                }
-            }
-        }
-
-        impl Inventory {$(
-            $(#[$doc])*
-            pub fn $method(&self, key: &$key) -> Known<&$value> {
-                let need = Need::$variant(key.clone());
-                match self.facts.get(&need).map(Arc::as_ref) {
-                    Some(Fact::$variant(_, value)) => Ok(value),
-                    _ => Err(self.lack_of(need)),
-                }
-            }
-        )*}
-    };
-}
-
-evidence! {
-    Storage: fn storage(ResourceRef) -> Storage;
-    /// On OCI: free-form, defined and system tags together, the last two as `namespace.key`, and all keys in lower case.
-    Tags: fn tags(ResourceRef) -> Tags;
-    Endpoints: fn endpoints(ResourceRef) -> Endpoints;
-    /// One endpoint as it is now, unless it is gone.
-    Endpoint: fn endpoint(EndpointRef) -> Option<Endpoint>;
-    Children: fn children(ResourceRef) -> Vec<Child>;
-    /// The clusters that a caller may belong to.
-    Creators: fn creators(Identity) -> Vec<Claim>;
-    Groups: fn groups(Network) -> Vec<Group>;
-    /// A group in another VPC, or outside the compartments in which groups are sought.
-    Group: fn group(GroupId) -> Group;
-    GroupRules: fn group_rules(GroupId) -> Vec<Rule>;
-    Subnet: fn subnet(SubnetId) -> Subnet;
-    SecurityList: fn security_list(SecurityListId) -> Vec<Rule>;
-    /// The live clusters in a network.
-    Clusters: fn clusters(Network) -> Vec<Cluster>;
-    Existence: fn existence(Recorded) -> Existence;
-    /// How many nodes a cluster has that are not terminated, or on their way there. On OCI, how many node pools.
-    RemainingNodes: fn remaining_nodes(Recorded) -> usize;
-    Occupants: fn occupants(Place) -> Vec<Occupant>;
-    AddressSpace: fn address_space(NetworkId) -> AddressSpace;
-    Addon: fn addon(ResourceRef) -> Addon;
-    /// The versions of an add-on that its cluster can run.
-    AddonVersions: fn addon_versions(ResourceRef) -> Vec<String>;
-    /// One sentence for each thing that the schema rejects. They name keys, never values.
-    Objections: fn objections(Proposal) -> Vec<String>;
-    GkeCluster: fn gke_cluster(ResourceRef) -> GkeCluster;
-    /// A cluster's recent operations.
-    Jobs: fn jobs(ResourceRef) -> Vec<Job>;
-    Job: fn job((ResourceRef, JobId)) -> Job;
-
-    // Only a diagnosis asks for the rest.
-    /// A file system's policy, as JSON, if it has one.
-    Policy: fn policy(ResourceRef) -> Option<String>;
-    Shares: fn shares(ResourceRef) -> Vec<Share>;
-    Servers: fn servers(ResourceRef) -> Vec<Server>;
-    /// The running instances whose tags name a cluster, in any VPC.
-    Nodes: fn nodes(Region) -> Vec<Node>;
-    /// Those of some instances that are running.
-    Instances: fn instances(BTreeSet<NodeId>) -> Vec<Node>;
-    PodInterfaces: fn pod_interfaces(Sought) -> Vec<PodInterface>;
-    /// An OKE cluster's managed node pools.
-    NodePools: fn node_pools(Cluster) -> Vec<Pool>;
-    /// A cluster's Fargate profiles, or its virtual node pools.
-    ServerlessPools: fn serverless_pools(Cluster) -> Vec<Pool>;
-    Subnets: fn subnets(NetworkId) -> Vec<Subnet>;
-    RouteTables: fn route_tables(NetworkId) -> Vec<RouteTable>;
-    /// One table: on OCI a subnet's, and on AWS a transit gateway's.
-    Routes: fn routes(RouteTableId) -> Vec<Route>;
-    Peerings: fn peerings(Region) -> Vec<Peering>;
-    /// One of OCI's local peering gateways.
-    Peering: fn peering(PeeringId) -> Peering;
-    TransitGateways: fn transit_gateways(Region) -> Vec<TransitGateway>;
-    Acls: fn acls(NetworkId) -> Vec<Acl>;
-    PrefixList: fn prefix_list(PrefixListId) -> Vec<IpNet>;
-    Resolver: fn resolver(NetworkId) -> Resolver;
-    /// The live clusters of the cloud's own service, in any network.
-    AllClusters: fn all_clusters(Region) -> Vec<Cluster>;
-    TenancyClusters: fn tenancy_clusters(Region) -> ClusterSearch;
-}
-
-impl Need {
-    /// Whether the answer is about the surroundings of many resources, so that a batch reads it once.
-    pub fn is_shared(&self) -> bool {
-        matches!(
-            self,
-            Self::Groups(_)
-                | Self::Group(_)
-                | Self::GroupRules(_)
-                | Self::Subnet(_)
-                | Self::SecurityList(_)
-                | Self::Clusters(_)
-                | Self::RemainingNodes(_)
-                | Self::Occupants(_)
-                | Self::AddressSpace(_)
-                | Self::Nodes(_)
-                | Self::NodePools(_)
-                | Self::ServerlessPools(_)
-                | Self::Subnets(_)
-                | Self::RouteTables(_)
-                | Self::Routes(_)
-                | Self::Peerings(_)
-                | Self::Peering(_)
-                | Self::TransitGateways(_)
-                | Self::Acls(_)
-                | Self::PrefixList(_)
-                | Self::Resolver(_)
-                | Self::AllClusters(_)
-                | Self::TenancyClusters(_)
-        )
-    }
-}
+use super::ids::ResourceRef;
+use super::needs::{Fact, Need};
 
 /// Why an inventory has no answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Lack {
-    /// Nobody has asked yet.
-    Missing(Box<Need>),
+    /// Nobody has asked yet. None of these depends on another, so they are read together.
+    Missing(Vec<Need>),
     /// The read failed.
     Unread(Box<Need>, CloudError),
 }
@@ -181,8 +31,30 @@ pub fn attempt<T>(known: Known<T>) -> Known<Result<T, CloudError>> {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(from = "Stored", into = "Stored")]
+/// Two results that do not depend on each other, so that what both lack is read at the same time.
+pub fn both<A, B>(first: Known<A>, second: Known<B>) -> Known<(A, B)> {
+    match (first, second) {
+        (Err(Lack::Missing(mut needs)), Err(Lack::Missing(more))) => {
+            needs.extend(more);
+            Err(Lack::Missing(needs))
+        }
+        (first, second) => Ok((first?, second?)),
+    }
+}
+
+/// The same for any number.
+pub fn all<T>(results: impl IntoIterator<Item = Known<T>>) -> Known<Vec<T>> {
+    let mut so_far = Ok(Vec::new());
+    for result in results {
+        so_far = both(so_far, result).map(|(mut all, one)| {
+            all.push(one);
+            all
+        });
+    }
+    so_far
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Inventory {
     facts: BTreeMap<Need, Arc<Fact>>,
     unread: BTreeMap<Need, CloudError>,
@@ -254,11 +126,14 @@ impl Inventory {
         part
     }
 
-    fn lack_of(&self, need: Need) -> Lack {
-        match self.unread.get(&need) {
-            Some(error) => Lack::Unread(need.into(), error.clone()),
-            None => Lack::Missing(need.into()),
+    pub(super) fn answer(&self, need: Need) -> Known<&Fact> {
+        if let Some(fact) = self.facts.get(&need) {
+            return Ok(fact);
         }
+        Err(match self.unread.get(&need) {
+            Some(error) => Lack::Unread(need.into(), error.clone()),
+            None => Lack::Missing(vec![need]),
+        })
     }
 }
 
@@ -276,57 +151,56 @@ impl From<Fact> for Inventory {
     }
 }
 
-/// An inventory as lists, since JSON has only text for keys.
-#[derive(Serialize, Deserialize)]
-struct Stored {
-    facts: Vec<Fact>,
-    unread: Vec<(Need, CloudError)>,
-}
-
-impl From<Inventory> for Stored {
-    fn from(inventory: Inventory) -> Self {
-        Self {
-            facts: inventory
-                .facts
-                .into_values()
-                .map(Arc::unwrap_or_clone)
-                .collect(),
-            unread: inventory.unread.into_iter().collect(),
-        }
-    }
-}
-
-impl From<Stored> for Inventory {
-    fn from(stored: Stored) -> Self {
-        Self {
-            unread: stored.unread.into_iter().collect(),
-            ..Self::from_iter(stored.facts)
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::core::clouds::Cloud;
+    use crate::core::cluster::Cluster;
     use crate::core::error::Fault;
     use crate::core::example::Example;
+    use crate::core::location::Location;
 
     #[test]
-    fn an_inventory_keeps_its_facts_and_its_denied_reads_through_json() {
-        let example = Example::on_aws(&[("default nfs", "nfs=held prod")]);
-        let (mut inventory, resource) = (example.inventory(), example.resource());
-        let (need, denied) = (Need::Children(resource.clone()), Fault::Denied.saying("no"));
-        inventory.add_failure(need.clone(), denied.clone());
-
-        let text = serde_json::to_string(&inventory).unwrap();
-        let read: Inventory = serde_json::from_str(&text).unwrap();
-        assert_eq!(serde_json::to_string(&read).unwrap(), text);
-        assert_eq!(read.endpoints(&resource).unwrap().found[0].groups.len(), 2);
-        assert!(read.covers(&need) && !read.covers(&Need::Jobs(resource.clone())));
-        assert_eq!(
-            read.children(&resource).unwrap_err(),
-            Lack::Unread(need.into(), denied)
+    fn two_accounts_answers_do_not_collide() {
+        let account = |id: &str| Location {
+            account: Some(id.into()),
+            ..Location::on(Cloud::Aws)
+        };
+        let (apps, storage) = (account("1"), account("2"));
+        let prod = Cluster::Named("prod".to_owned());
+        let mut inventory = Inventory::from_iter([
+            Fact::AllClusters(apps.clone(), vec![prod.clone()]),
+            Fact::AllClusters(storage.clone(), Vec::new()),
+            Fact::Acls(apps.network(&"vpc-shared".into()), Vec::new()),
+        ]);
+        let (denied, shared) = (
+            Fault::Denied.saying("no"),
+            storage.network(&"vpc-shared".into()),
         );
+        inventory.add_failure(Need::Acls(shared.clone()), denied.clone());
+
+        assert_eq!(inventory.all_clusters(&apps).unwrap(), &[prod]);
+        assert_eq!(inventory.all_clusters(&storage).unwrap(), &[]);
+        assert!(inventory.acls(&apps.network(&shared.id)).is_ok());
+        assert_eq!(
+            inventory.acls(&shared).unwrap_err(),
+            Lack::Unread(Need::Acls(shared).into(), denied)
+        );
+    }
+
+    #[test]
+    fn results_that_do_not_depend_on_each_other_ask_together() {
+        let resource = Example::on_aws(&[]).resource();
+        let mut inventory = Inventory::default();
+        let ask =
+            |known: &Inventory| both(known.tags(&resource), known.policy(&resource)).unwrap_err();
+        let (tags, policy) = (Need::Tags(resource.clone()), Need::Policy(resource.clone()));
+        assert_eq!(ask(&inventory), Lack::Missing(vec![tags.clone(), policy]));
+
+        // Once the first has failed, the second is not worth a call.
+        let denied = Fault::Denied.saying("no");
+        inventory.add_failure(tags.clone(), denied.clone());
+        assert_eq!(ask(&inventory), Lack::Unread(tags.into(), denied));
     }
 
     #[test]

@@ -5,19 +5,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::csi::{CsiDriver, Form};
+use super::clouds::Cloud;
 use super::error::{CloudError, Fault};
 use super::mounting::{self, Mounting};
 use super::ports::Ports;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[serde(rename_all = "snake_case")]
-pub enum Cloud {
-    Aws,
-    Oci,
-    Gcp,
-}
 
 /// A kind of resource that mountlink works on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -125,69 +116,6 @@ pub struct ServiceRow {
     /// How long an update that it carries out in the background is followed.
     pub longest_update: Duration,
 }
-
-/// What an EKS add-on runs in its cluster.
-pub struct Driver {
-    pub addon: &'static str,
-    pub container: &'static str,
-    /// Each key of its values, and the workload that the key is about.
-    pub workloads: &'static [(&'static str, &'static str)],
-}
-
-/// The add-ons whose workloads are known.
-pub const DRIVERS: [Driver; 1] = [Driver {
-    addon: "aws-efs-csi-driver",
-    container: "efs-plugin",
-    workloads: &[
-        ("controller", "deployment efs-csi-controller"),
-        ("node", "daemonset efs-csi-node"),
-    ],
-}];
-
-pub const CSI_DRIVERS: [CsiDriver; 6] = [
-    CsiDriver {
-        name: "efs.csi.aws.com",
-        kinds: &[Kind::Efs, Kind::S3files],
-        plugin: "efs-csi-node",
-        has_host_network: true,
-        form: Form::HelperHandle,
-    },
-    CsiDriver {
-        name: "fsx.csi.aws.com",
-        kinds: &[Kind::FsxLustre, Kind::FsxFileCache],
-        plugin: "fsx-csi-node",
-        has_host_network: false,
-        form: Form::LnetAttributes,
-    },
-    CsiDriver {
-        name: "fsx.openzfs.csi.aws.com",
-        kinds: &[Kind::FsxOpenzfs],
-        plugin: "fsx-openzfs-csi-node",
-        has_host_network: false,
-        form: Form::NfsAttributes,
-    },
-    CsiDriver {
-        name: "csi.trident.netapp.io",
-        kinds: &[Kind::FsxOntap],
-        plugin: "trident-node",
-        has_host_network: true,
-        form: Form::InternalName,
-    },
-    CsiDriver {
-        name: "fss.csi.oraclecloud.com",
-        kinds: &[Kind::OciMountTarget],
-        plugin: "csi-oci-node",
-        has_host_network: true,
-        form: Form::ExportHandle,
-    },
-    CsiDriver {
-        name: "lustre.csi.oraclecloud.com",
-        kinds: &[Kind::OciLustre],
-        plugin: "csi-oci-node",
-        has_host_network: true,
-        form: Form::LnetHandle,
-    },
-];
 
 const NFS_4: &[Ports] = &[Ports::tcp(2049, 2049)];
 const LUSTRE: &[Ports] = &[Ports::tcp(988, 988), Ports::tcp(1018, 1023)];
@@ -540,12 +468,6 @@ impl Service {
 }
 
 impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl fmt::Display for Cloud {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }

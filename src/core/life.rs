@@ -2,15 +2,15 @@
 //!
 //! An event is only a reason to look. What it says of a cluster is never believed.
 
+use crate::core::location::Location;
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
+use super::clouds::Cloud;
 use super::count;
 use super::ids::{ClusterLabel, GroupId};
 use super::inventory::Known;
-use super::kinds::Cloud;
 use super::observation::Observation;
 use super::record::{Entry, Hold, Record};
 use super::resources::Endpoint;
@@ -66,9 +66,10 @@ impl News {
 }
 
 /// The key of a question about a cluster that a record names.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Recorded {
     pub label: ClusterLabel,
+    pub location: Location,
     /// Where to look, on OCI.
     pub compartments: BTreeSet<String>,
 }
@@ -78,13 +79,14 @@ impl Recorded {
         let network = observation.network.iter();
         Self {
             label: label.clone(),
+            location: observation.storage.location.clone(),
             compartments: network.flat_map(|it| it.compartments.clone()).collect(),
         }
     }
 }
 
 /// What the cloud's own Kubernetes service says of a cluster.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Existence {
     /// In any state but those below, with the time of its creation where that is known.
     Exists(Option<Timestamp>),

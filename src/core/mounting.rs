@@ -37,6 +37,24 @@ pub enum Access {
     Hidden,
 }
 
+/// What clients mount in place of the storage's endpoints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Servers {
+    /// Each has an address, a state and a namespace of volumes of its own.
+    StorageVirtualMachines,
+    /// Each is only an address of the mount target.
+    PrivateIps,
+}
+
+/// How the storage's API writes an export option.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExportSyntax {
+    /// A member for each setting.
+    Members,
+    /// A list of words, as in `/etc/exports`.
+    Words,
+}
+
 #[derive(Debug)]
 pub struct Mounting {
     pub software: Software,
@@ -58,8 +76,10 @@ pub struct Mounting {
     pub has_mount_target_key: bool,
     /// What people call its shares, if it has any.
     pub share_noun: Option<&'static str>,
-    /// What people call its servers, if those have addresses of their own.
-    pub server_noun: Option<&'static str>,
+    /// Whether a mount that names a share by its id must also name that share's path.
+    pub needs_share_path: bool,
+    pub export_syntax: Option<ExportSyntax>,
+    pub servers: Option<Servers>,
     /// Whether pods with no node of their own, on Fargate or on virtual nodes, can mount it.
     pub serves_serverless: bool,
     /// What a mount depends on, and no API shows.
@@ -85,7 +105,9 @@ pub const HELPER: Mounting = Mounting {
     access: Access::Policy,
     has_mount_target_key: true,
     share_noun: Some("access point"),
-    server_noun: None,
+    needs_share_path: false,
+    export_syntax: None,
+    servers: None,
     serves_serverless: true,
     not_checked: &[],
     only_in_kubernetes: &[DRIVER],
@@ -105,6 +127,7 @@ pub const NFS_4_BY_NAME: Mounting = Mounting {
     nfs_versions: &["4.1", "4.0", "4.2", "3"],
     naming: Naming::InOwnNetwork,
     access: Access::NarrowestExportOption,
+    export_syntax: Some(ExportSyntax::Words),
     share_noun: Some("volume"),
     serves_serverless: false,
     only_in_kubernetes: &[DRIVER, POD_GROUPS],
@@ -118,7 +141,8 @@ pub const TRIDENT: Mounting = Mounting {
     )),
     naming: Naming::Unnamed,
     access: Access::Hidden,
-    server_noun: Some("storage virtual machine"),
+    export_syntax: None,
+    servers: Some(Servers::StorageVirtualMachines),
     not_checked: &["the volumes' export policies", "iSCSI"],
     only_in_kubernetes: &[DRIVER],
     ..NFS_4_BY_NAME
@@ -132,7 +156,9 @@ pub const NFS_3_BY_ADDRESS: Mounting = Mounting {
     naming: Naming::Unnamed,
     access: Access::FirstExportOption,
     share_noun: Some("export"),
-    server_noun: Some("private IP"),
+    needs_share_path: true,
+    export_syntax: Some(ExportSyntax::Members),
+    servers: Some(Servers::PrivateIps),
     not_checked: &[PACKET_ROUTING],
     only_in_kubernetes: &[DRIVER, OUTSIDE_POOLS],
     ..HELPER

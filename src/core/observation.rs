@@ -1,17 +1,18 @@
 //! One piece of storage with its endpoints, records, owners and groups, put together from an inventory.
 
-use super::ids::{ClusterLabel, EndpointId, GroupId, Groups, SecurityListId, SubnetId, Tags};
+use super::ids::{ClusterLabel, EndpointId, GroupId, Groups, SubnetId, Tags};
 use super::inventory::{Inventory, Known};
 use super::join;
-use super::kinds::Cloud;
+use super::location::Network;
 use super::outcome::{Problem, Reason};
 use super::owner::{CLUSTER_TAG, Owners};
 use super::ownership::{self, is_child};
 use super::policy::Config;
 use super::record::{Bar, Entry, Record};
 use super::request::Request;
-use super::resources::{Endpoint, Group, Network, State, Storage, is_ignored};
+use super::resources::{Endpoint, Group, State, Storage, is_ignored};
 use super::rule::Rule;
+use crate::core::resources::Subnet;
 
 static NO_TAGS: Tags = Tags::new();
 
@@ -94,30 +95,34 @@ impl<'a> Observation<'a> {
     }
 
     fn find_network(&self, config: &Config) -> Known<Option<Network>> {
-        match (self.storage.kind.cloud(), self.storage.subnets.first()) {
-            (Cloud::Oci, Some(id)) => {
-                let subnet = self.inventory.subnet(id)?;
+        let Storage {
+            location, subnets, ..
+        } = self.storage;
+        if let Some(id) = subnets
+            .first()
+            .filter(|_| location.capabilities().has_compartments)
+        {
+            return Ok(self.subnet(id)?.map(|subnet| {
                 let own = self.storage.compartment.iter().chain(&subnet.compartment);
                 let compartments = own
                     .chain(&config.oci_compartments)
                     .chain(&config.oci_network_compartments);
-                Ok(Some(Network {
-                    id: subnet.network.clone(),
+                Network {
                     compartments: compartments.cloned().collect(),
-                }))
-            }
-            (Cloud::Oci, None) | (Cloud::Aws | Cloud::Gcp, _) => {
-                let of_endpoints = self
-                    .endpoints
-                    .iter()
-                    .filter_map(|endpoint| endpoint.at.network.as_ref());
-                let id = self.storage.network.iter().chain(of_endpoints).next();
-                Ok(id.map(|id| Network {
-                    id: id.clone(),
-                    compartments: [].into(),
-                }))
-            }
+                    ..location.network(&subnet.network)
+                }
+            }));
         }
+        let of_endpoints = self
+            .endpoints
+            .iter()
+            .filter_map(|endpoint| endpoint.at.network.as_ref());
+        let id = self.storage.network.iter().chain(of_endpoints).next();
+        Ok(id.map(|id| location.network(id)))
+    }
+
+    pub fn subnet(&self, id: &SubnetId) -> Known<Option<&'a Subnet>> {
+        self.inventory.subnet(&self.storage.location, id)
     }
 
     pub fn add_groups(&mut self) -> Known<()> {
@@ -190,7 +195,7 @@ impl<'a> Observation<'a> {
 
     pub fn group(&self, id: &GroupId) -> Option<&'a Group> {
         let listed = self.groups.iter().find(|group| group.id == *id);
-        listed.or_else(|| self.inventory.group(id).ok())
+        listed.or_else(|| self.inventory.group(&self.storage.location.locate(id)).ok())
     }
 
     /// Whether a group has some cluster's `kubernetes.io/cluster/` tag, as the groups of nodes do.
@@ -208,32 +213,13 @@ impl<'a> Observation<'a> {
         join(ids.into_iter().map(|id| self.name_of(id)), ", ")
     }
 
-    /// The rules of these groups. On AWS, a group that the network does not list gives none.
-    pub fn rules_of(&self, groups: &Groups) -> Known<Vec<&'a Rule>> {
-        let mut rules = Vec::new();
-        for id in groups {
-            match self.storage.kind.cloud() {
-                Cloud::Oci => rules.extend(self.inventory.group_rules(id)?),
-                Cloud::Aws | Cloud::Gcp => rules.extend(
-                    self.group(id)
-                        .into_iter()
-                        .flat_map(|group| group.rules.iter().flatten()),
-                ),
-            }
-        }
-        Ok(rules)
-    }
-
-    /// The rules that apply in a subnet whatever the groups are: on OCI, those of its security lists.
-    pub fn rules_in(&self, subnet: &SubnetId) -> Known<Vec<&'a Rule>> {
-        let lists: &[SecurityListId] = match self.storage.kind.cloud() {
-            Cloud::Oci => &self.inventory.subnet(subnet)?.security_lists,
-            Cloud::Aws | Cloud::Gcp => &[],
+    /// The rules of these groups, and of the subnet's security lists. A group that the network does not list gives none.
+    pub fn rules_of(&self, groups: &Groups, subnet: Option<&SubnetId>) -> Known<Vec<&'a Rule>> {
+        let Some(network) = &self.network else {
+            return Ok(Vec::new());
         };
-        let mut rules = Vec::new();
-        for id in lists {
-            rules.extend(self.inventory.security_list(id)?);
-        }
-        Ok(rules)
+        self.inventory
+            .effective_rules(network, groups, subnet)?
+            .all_read()
     }
 }

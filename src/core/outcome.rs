@@ -6,8 +6,9 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::clouds::Cloud;
 use super::ids::{Attachment, ClusterLabel, EndpointId, GroupId, Groups, ResourceId};
-use super::kinds::{Cloud, Kind};
+use super::kinds::Kind;
 use super::owner::Owner;
 
 /// In rising order of severity. `Waiting` is above `Refused` because only `Waiting` has its event delivered again.

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::clouds::Cloud;
 use super::cluster::Cluster;
 use super::ids::{ClusterLabel, Tags, is_id};
 use super::join;
-use super::kinds::Cloud;
 use super::outcome::{Code, Problem, Reason, Warning};
 
 /// Only EKS can write this key. It puts it on managed nodes, and on one group: the cluster's own.

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::caller::{Caller, Identity};
+use super::clouds::Cloud;
 use super::ids::{SubnetId, Tags};
 use super::inventory::{Known, Lack};
-use super::kinds::{Category, Cloud, Holder};
+use super::kinds::{Category, Holder};
 use super::node::Membership;
 use super::observation::Observation;
 use super::outcome::Reason;
@@ -165,7 +166,10 @@ impl<'a> Rules<'a, '_> {
             return Ok(());
         }
         for id in &storage.subnets {
-            let name = &self.observation.inventory.subnet(id)?.name;
+            let name = self
+                .observation
+                .subnet(id)?
+                .map_or("", |subnet| &subnet.name);
             if let Some(state_id) = name.strip_prefix("fss-") {
                 owners.add_by_state_id(Claim::new(
                     state_id,
@@ -178,16 +182,15 @@ impl<'a> Rules<'a, '_> {
 
     fn claims_of_subnets(&self) -> Known<Vec<Claim>> {
         let Observation {
-            inventory,
-            storage,
-            endpoints,
-            ..
+            storage, endpoints, ..
         } = self.observation;
         let of_endpoints = endpoints.iter().map(|endpoint| &endpoint.subnet);
         let ids: BTreeSet<&SubnetId> = of_endpoints.chain(&storage.subnets).collect();
         let mut claims = Vec::new();
         for id in ids {
-            let subnet = inventory.subnet(id)?;
+            let Some(subnet) = self.observation.subnet(id)? else {
+                continue;
+            };
             let place = if subnet.name.is_empty() {
                 id.to_string()
             } else {

@@ -4,11 +4,11 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::clouds::Cloud;
 use super::error::Fault;
 use super::ids::{GroupId, Groups, SubnetId};
 use super::inventory::{Known, Lack};
 use super::join;
-use super::kinds::Cloud;
 use super::observation::Observation;
 use super::outcome::{Code, Warning};
 use super::rule::{Direction, Peer, Protocol, Rule};
@@ -107,17 +107,16 @@ fn check_rules(
         })
     };
     // On OCI each further list of rules is a call, so the likeliest is tried first.
-    let mut own_rules = observation.rules_of(chosen)?;
+    let mut own_rules = observation.rules_of(chosen, None)?;
     if !closed_by(&own_rules).is_empty() {
-        own_rules.extend(observation.rules_in(subnet)?);
+        own_rules = observation.rules_of(chosen, Some(subnet))?;
     }
     let closed_by_own = closed_by(&own_rules);
     if closed_by_own.is_empty() {
         return Ok(None);
     }
 
-    let mut all_rules = observation.rules_of(all)?;
-    all_rules.extend(observation.rules_in(subnet)?);
+    let mut all_rules = observation.rules_of(all, Some(subnet))?;
     // A group that came with the storage, such as the VPC's default, often admits its own members,
     // and no node is one.
     let has_no_nodes =

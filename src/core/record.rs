@@ -4,12 +4,13 @@ mod entry;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::entry::{Bar, Entry, Hold};
+use super::clouds::Cloud;
 use super::ids::{ClusterLabel, GroupId, Tags, short_id};
-use super::kinds::Cloud;
 use super::outcome::{Problem, Reason};
 use super::resources::{Endpoint, Group};
 use super::{join, short_hash};
+
+pub use self::entry::{Bar, Entry, Hold};
 
 /// Every key that mountlink writes starts with this.
 pub const PREFIX: &str = "mountlink:result:";

@@ -4,11 +4,10 @@ mod leaving;
 
 use std::collections::BTreeSet;
 
-pub use self::leaving::Leaving;
+use super::clouds::Cloud;
 use super::edit::{Decision, Edit, Words};
 use super::ids::{ClusterLabel, GroupId};
 use super::inventory::Known;
-use super::kinds::Cloud;
 use super::observation::Observation;
 use super::outcome::{Code, Problem, Reason};
 use super::plan::{Plan, Wording};
@@ -16,6 +15,8 @@ use super::record::{Entry, Hold, Record};
 use super::request::{History, Request, Scope};
 use super::resources::State;
 use super::{join, room};
+
+pub use self::leaving::Leaving;
 
 /// A person's release.
 pub fn plan(observation: &Observation, scope: &Scope, request: &Request) -> Known<Plan> {

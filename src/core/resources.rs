@@ -1,11 +1,12 @@
 //! What a cloud's API says about its resources, in a form that is the same for every cloud.
 
-use std::collections::{BTreeMap, BTreeSet};
+use crate::core::ids::AccountId;
+use crate::core::location::Location;
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::ids::{
@@ -18,7 +19,7 @@ use super::rule::Rule;
 use super::serving::Serving;
 
 /// Each variant that has text holds the cloud's own word for the state.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum State {
     #[default]
     Ready,
@@ -36,10 +37,11 @@ pub enum State {
 }
 
 /// A file system, an OCI mount target or a node: something whose endpoints hold groups.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Storage {
     pub id: ResourceId,
     pub kind: Kind,
+    pub location: Location,
     pub state: State,
     /// Its display name on OCI.
     pub name: String,
@@ -65,6 +67,7 @@ impl Storage {
         Self {
             id: id.into(),
             kind,
+            location: Location::on(kind.cloud()),
             state: State::Ready,
             name: String::new(),
             arn: String::new(),
@@ -109,7 +112,7 @@ pub fn is_ignored(tags: &Tags) -> bool {
 }
 
 /// Where an endpoint is: all that is needed to read it again, or to write to it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct EndpointRef {
     pub resource: ResourceRef,
     /// What the call that replaces the list names.
@@ -120,7 +123,7 @@ pub struct EndpointRef {
 }
 
 /// One list of groups, with the tags that hold its record.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Endpoint {
     pub at: EndpointRef,
     pub state: State,
@@ -135,12 +138,11 @@ pub struct Endpoint {
     /// The ETag, where a write can be made conditional.
     pub version: Option<String>,
     /// What `tags` say. It is no evidence of its own: an observation fills it in.
-    #[serde(skip)]
     pub record: Record,
 }
 
 /// All the endpoints of one resource.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Endpoints {
     pub found: Vec<Endpoint>,
     /// Endpoints that are known to exist, but that the cloud does not show yet.
@@ -150,15 +152,7 @@ pub struct Endpoints {
     pub inferred: bool,
 }
 
-/// Where groups and clusters are sought.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Network {
-    pub id: NetworkId,
-    /// Empty on AWS.
-    pub compartments: BTreeSet<String>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Group {
     pub id: GroupId,
     pub name: String,
@@ -166,7 +160,7 @@ pub struct Group {
     /// `None` where they take a call of their own.
     pub rules: Option<Vec<Rule>>,
     /// On AWS, the account of each group that its rules name. EC2 gives none for a group that has been deleted.
-    pub peer_accounts: BTreeMap<GroupId, String>,
+    pub peer_accounts: BTreeMap<GroupId, AccountId>,
 }
 
 impl Group {
@@ -174,13 +168,13 @@ impl Group {
     pub fn peers_outside(
         &self,
         account: Option<&str>,
-    ) -> impl Iterator<Item = (&GroupId, &String)> {
+    ) -> impl Iterator<Item = (&GroupId, &AccountId)> {
         let peers = self.peer_accounts.iter();
-        peers.filter(move |(_, theirs)| Some(theirs.as_str()) != account)
+        peers.filter(move |(_, theirs)| Some(&***theirs) != account)
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Subnet {
     pub id: SubnetId,
     pub name: String,
@@ -200,7 +194,7 @@ pub struct Subnet {
 }
 
 /// A way into storage that has tags: an access point, or an OCI export with its file system's tags.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Child {
     pub id: String,
     /// The id of what has the tags.
@@ -209,7 +203,7 @@ pub struct Child {
 }
 
 /// An EKS add-on.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Addon {
     /// EKS's own word.
     pub status: String,
@@ -222,7 +216,7 @@ pub struct Addon {
 }
 
 /// Why an add-on's values cannot be sent back as JSON without loss.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum UnreadableValues {
     #[error("its configurationValues cannot be read as JSON or YAML without loss: correct them")]
     Malformed,
@@ -233,7 +227,7 @@ pub enum UnreadableValues {
 }
 
 /// Values to hold against the schema of one version of an add-on.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Proposal {
     pub addon: String,
     pub version: String,
@@ -241,7 +235,7 @@ pub struct Proposal {
     pub values: String,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct GkeCluster {
     /// GKE's own word.
     pub status: String,
@@ -256,7 +250,7 @@ pub struct GkeCluster {
 }
 
 /// An update that a cloud carries out in the background.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Job {
     pub id: JobId,
     /// The cloud's own word for what it does.
@@ -267,7 +261,7 @@ pub struct Job {
     pub is_ours: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Progress {
     Running,
     Done,

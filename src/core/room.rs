@@ -4,10 +4,10 @@
 
 use std::collections::BTreeSet;
 
+use super::clouds::Cloud;
 use super::edit::{Decision, Edit};
 use super::ids::{ClusterLabel, GroupId};
 use super::inventory::{Known, attempt};
-use super::kinds::Cloud;
 use super::life::Life;
 use super::observation::Observation;
 use super::outcome::Reason;

@@ -4,13 +4,13 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use ipnet::IpNet;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::ids::{GroupId, PrefixListId};
+use super::ids::{GroupId, PrefixListId, SecurityListId};
 
 pub const ALL_PORTS: RangeInclusive<u16> = 0..=u16::MAX;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Direction {
     Ingress,
@@ -26,7 +26,7 @@ impl Direction {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Protocol {
     Tcp,
@@ -50,7 +50,7 @@ impl Protocol {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Peer {
     Group(GroupId),
     Range(IpNet),
@@ -66,7 +66,7 @@ impl Peer {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rule {
     pub direction: Direction,
     pub protocol: Protocol,
@@ -74,6 +74,13 @@ pub struct Rule {
     pub source_ports: RangeInclusive<u16>,
     pub peer: Peer,
     pub stateless: bool,
+}
+
+/// What holds firewall rules.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RuleSet {
+    Group(GroupId),
+    SecurityList(SecurityListId),
 }
 
 impl Rule {

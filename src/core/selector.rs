@@ -1,7 +1,8 @@
 //! Which groups an owner's storage gets. Names and tag values are compared as plain text, never as patterns.
 
+use super::clouds::Cloud;
 use super::ids::GroupId;
-use super::kinds::{Category, Cloud, Kind};
+use super::kinds::{Category, Kind};
 use super::node::Membership;
 use super::observation::Observation;
 use super::outcome::{Problem, Reason};

@@ -1,13 +1,15 @@
 //! How one piece of storage serves its clients: at which addresses, and which parts of it to whom.
 
+use crate::core::ids::RouteTableId;
+use crate::core::ids::ServerId;
+use crate::core::ids::ShareId;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// What the description of storage says about mounting it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Serving {
     /// The cloud's own word for its state.
     pub status: String,
@@ -23,28 +25,28 @@ pub struct Serving {
 }
 
 /// Addresses that move between two zones, and that only routes lead to.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Floating {
     pub ranges: Vec<IpNet>,
     /// The tables in which the service keeps those routes. With none, it is the main table.
-    pub route_tables: Vec<String>,
+    pub route_tables: Vec<RouteTableId>,
     /// The flag of `aws fsx update-file-system` that takes further tables.
     pub update_flag: String,
 }
 
 /// Something with an address of its own that clients mount: a storage virtual machine, or the
 /// private IP of an OCI mount target.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Server {
-    pub id: String,
+    pub id: ServerId,
     pub status: String,
     pub addresses: Vec<IpAddr>,
 }
 
 /// A part of storage that a client names when it mounts: an access point, a volume or an export.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Share {
-    pub id: String,
+    pub id: ShareId,
     /// A volume's name, or an access point's client token. A CSI driver puts its own volume's name there.
     pub name: Option<String>,
     /// An access point's ARN.
@@ -98,7 +100,7 @@ impl Share {
 }
 
 /// What an export lets some clients do.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct ExportOption {
     /// `None` for a host name or a pattern.
     pub sources: Option<Vec<IpNet>>,

@@ -1,26 +1,27 @@
 //! What lies between nodes and storage, as the clouds describe it: the nodes, routes, gateways, ACLs and DNS settings.
 
+use crate::core::ids::AclId;
+use crate::core::ids::AttachmentId;
+use crate::core::ids::PeeringId;
+use crate::core::ids::PoolId;
+use crate::core::ids::TargetId;
+use crate::core::ids::TransitGatewayId;
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
 use ipnet::IpNet;
-use serde::{Deserialize, Serialize};
 
 use super::cluster::Cluster;
 use super::ids::{GroupId, Groups, NetworkId, NodeId, PrefixListId, RouteTableId, SubnetId};
-use super::resources::Network;
+use super::location::Network;
 use super::rule::{Direction, Protocol};
 
 /// FSx moves a floating address only in the route tables that have this tag.
 pub const FLOATING_TAG: &str = "AmazonFSx";
 
-/// The key of a question about the whole of a run's region.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Region;
-
 /// The address ranges of a VPC or a VCN.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct AddressSpace {
     pub ranges: Vec<IpNet>,
     /// The AWS account that owns it, which may have shared it with this one.
@@ -38,7 +39,7 @@ pub fn overlap(one: &IpNet, other: &IpNet) -> bool {
 }
 
 /// The live clusters in every compartment of a tenancy that may be read.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct ClusterSearch {
     /// Each with its VCN.
     pub clusters: Vec<(NetworkId, Cluster)>,
@@ -47,7 +48,7 @@ pub struct ClusterSearch {
 }
 
 /// The key of a question about what runs somewhere.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Place {
     Group(GroupId),
     /// On OCI, all of its compartments.
@@ -55,7 +56,7 @@ pub enum Place {
 }
 
 /// Something that could mount storage: on AWS an interface that is in use, and on OCI an instance.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Occupant {
     pub id: String,
     /// The clusters that its own tags name.
@@ -65,9 +66,9 @@ pub struct Occupant {
 }
 
 /// An instance, as a client of storage. All of it is about its primary interface.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Node {
-    pub id: String,
+    pub id: NodeId,
     /// The clusters that its tags name.
     pub clusters: Vec<String>,
     pub network: NetworkId,
@@ -78,7 +79,7 @@ pub struct Node {
 }
 
 /// The key of a question about interfaces: those that have one of the addresses, and those of the instances.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Sought {
     pub addresses: BTreeSet<IpAddr>,
     /// No filter finds an address within a prefix, so an instance's interfaces are all read.
@@ -88,7 +89,7 @@ pub struct Sought {
 }
 
 /// An EC2 interface whose addresses pods may have.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct PodInterface {
     /// The interface as a client.
     pub place: Node,
@@ -104,18 +105,18 @@ impl PodInterface {
 }
 
 /// Clients that may have any address in their subnets: a Fargate profile, or a pool of OKE nodes.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Pool {
-    pub id: String,
+    pub id: PoolId,
     pub name: String,
     pub subnets: Vec<SubnetId>,
     /// `None` where they carry the group that EKS made for the cluster.
     pub groups: Option<Groups>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct RouteTable {
-    pub id: String,
+    pub id: RouteTableId,
     /// Whether it serves the subnets that have no table of their own.
     pub is_main: bool,
     pub subnets: Vec<SubnetId>,
@@ -123,20 +124,29 @@ pub struct RouteTable {
     pub routes: Vec<Route>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Route {
     pub destination: Destination,
     pub hop: Hop,
-    /// The id of what it leads to.
-    pub target: String,
+    pub target: TargetId,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Destination {
     Range(IpNet),
     PrefixList(PrefixListId),
     /// The label of Oracle's own services.
     Services(String),
+}
+
+impl std::fmt::Display for Destination {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Range(range) => range.fmt(f),
+            Self::PrefixList(id) => id.fmt(f),
+            Self::Services(label) => f.write_str(label),
+        }
+    }
 }
 
 impl Route {
@@ -149,7 +159,7 @@ impl Route {
 }
 
 /// What a route leads to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hop {
     Local,
     /// A VPC peering connection, or OCI's local peering gateway.
@@ -166,28 +176,28 @@ pub enum Hop {
     Blackhole,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Peering {
-    pub id: String,
+    pub id: PeeringId,
     pub networks: Vec<NetworkId>,
     /// On OCI, the gateway in the other VCN.
-    pub peer: Option<String>,
+    pub peer: Option<PeeringId>,
     /// The cloud's own word, unless it carries traffic.
     pub fault: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct TransitGateway {
-    pub id: String,
+    pub id: TransitGatewayId,
     /// Whether groups may name each other across it.
     pub has_references: bool,
     /// Those of VPCs, and only while they carry traffic.
     pub attachments: Vec<Attachment>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Attachment {
-    pub id: String,
+    pub id: AttachmentId,
     pub network: NetworkId,
     pub subnets: Vec<SubnetId>,
     /// The gateway's table for what comes from it.
@@ -198,16 +208,16 @@ pub struct Attachment {
     pub is_guest: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Acl {
-    pub id: String,
+    pub id: AclId,
     pub is_default: bool,
     pub subnets: Vec<SubnetId>,
     /// In the order of their numbers.
     pub entries: Vec<AclEntry>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct AclEntry {
     pub number: u16,
     pub direction: Direction,
@@ -218,7 +228,7 @@ pub struct AclEntry {
 }
 
 /// How a VPC resolves names.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Resolver {
     pub has_support: bool,
     pub has_hostnames: bool,

@@ -9,7 +9,8 @@ use ipnet::IpNet;
 
 use super::clients::Client;
 use super::way::{Host, Server, is_v6};
-use crate::core::inventory::{Fact, Inventory};
+use crate::core::inventory::Inventory;
+use crate::core::needs::Fact;
 use crate::core::rule::Rule;
 use crate::core::topology::{Node, Route};
 
@@ -109,14 +110,12 @@ fn ranges_in(fact: &Fact) -> Vec<IpNet> {
             let rules = groups.iter().flat_map(|group| group.rules.iter().flatten());
             rules.filter_map(of_rule).collect()
         }
-        Fact::GroupRules(_, rules) | Fact::SecurityList(_, rules) => {
-            rules.iter().filter_map(of_rule).collect()
-        }
+        Fact::Rules(_, rules) => rules.iter().filter_map(of_rule).collect(),
         Fact::RouteTables(_, tables) => {
             let routes = tables.iter().flat_map(|table| &table.routes);
             routes.filter_map(Route::range).collect()
         }
-        Fact::Routes(_, routes) => routes.iter().filter_map(Route::range).collect(),
+        Fact::GatewayRoutes(_, routes) => routes.iter().filter_map(Route::range).collect(),
         Fact::Acls(_, acls) => {
             let entries = acls.iter().flat_map(|acl| &acl.entries);
             entries.map(|entry| entry.range).collect()
@@ -137,7 +136,6 @@ fn ranges_in(fact: &Fact) -> Vec<IpNet> {
         | Fact::Children(..)
         | Fact::Creators(..)
         | Fact::Group(..)
-        | Fact::Subnet(..)
         | Fact::Clusters(..)
         | Fact::Addon(..)
         | Fact::AddonVersions(..)
@@ -154,14 +152,13 @@ fn ranges_in(fact: &Fact) -> Vec<IpNet> {
         | Fact::ServerlessPools(..)
         | Fact::Subnets(..)
         | Fact::Peerings(..)
-        | Fact::Peering(..)
         | Fact::TransitGateways(..)
         | Fact::Resolver(..)
         | Fact::Existence(..)
         | Fact::RemainingNodes(..)
         | Fact::Occupants(..)
         | Fact::AddressSpace(..)
-        | Fact::TenancyClusters(..)
+        | Fact::ClusterSearch(..)
         | Fact::AllClusters(..) => Vec::new(),
     }
 }

@@ -1,11 +1,12 @@
 //! The check `client`: has the node what it takes to mount, and what do the pod's errors point to?
 
+use super::causes::{ClientCause, VolumeCause};
 use super::finding::{Check, Finding};
 use super::mount::Means;
 use super::scene::Scene;
 use super::workload::{Agent, Machine, MountError, Plugin, Seen};
+use crate::core::csi::CSI_DRIVERS;
 use crate::core::join;
-use crate::core::kinds::CSI_DRIVERS;
 
 const CHECK: Check = Check::Client;
 
@@ -82,13 +83,13 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
     let mut findings = Vec::from_iter(
         machine
             .is_unready
-            .then(|| CHECK.unknown("the node is not Ready, so its kubelet may mount nothing")),
+            .then(|| CHECK.unknown(ClientCause::NodeNotReady)),
     );
     match &machine.agent {
         Agent::Unseen => {}
-        Agent::Kubelet if machine.origin.is_serverless() => findings.push(CHECK.unknown(
-            "Fargate and virtual nodes are only known to mount volumes of the CSI driver, and this one has the type nfs",
-        )),
+        Agent::Kubelet if machine.origin.is_serverless() => {
+            findings.push(CHECK.unknown(ClientCause::ServerlessInTree))
+        }
         Agent::Kubelet => {
             findings.push(CHECK.yes("the kubelet mounts it, and needs no driver"));
         }
@@ -104,7 +105,7 @@ pub fn check(machine: &Machine) -> Vec<Finding> {
 
 /// A plugin that is down explains a missing registration, and so stands for both.
 fn of_driver(
-    name: &str,
+    driver: &'static str,
     is_registered: &Seen<bool>,
     plugin: &Seen<Option<Plugin>>,
 ) -> Vec<Finding> {
@@ -114,26 +115,31 @@ fn of_driver(
         ..
     })) = plugin
     {
-        return vec![CHECK.no(format!(
-            "the node plugin of {name} is not running: its pod in {namespace} is in the state {trouble}"
-        ))];
+        return vec![CHECK.no(ClientCause::PluginDown {
+            driver,
+            namespace: namespace.clone(),
+            state: trouble.clone(),
+        })];
     }
     match (is_registered, plugin) {
-        (Ok(false), Ok(Some(Plugin { namespace, .. }))) => vec![CHECK.no(format!(
-            "the driver {name} is not registered on the node, although its plugin runs there: read the log of that pod's registrar in {namespace}"
-        ))],
-        (Ok(false), _) => vec![CHECK.no(format!(
-            "the driver {name} is not registered on the node: install it, and let its DaemonSet tolerate the node's taints"
-        ))],
-        (_, Ok(None)) => vec![CHECK.no(format!(
-            "the node plugin of {name} is not running: the node has no pod of it"
-        ))],
+        (Ok(false), Ok(Some(Plugin { namespace, .. }))) => {
+            vec![CHECK.no(ClientCause::RegistrationFailed {
+                driver,
+                namespace: namespace.clone(),
+            })]
+        }
+        (Ok(false), _) => vec![CHECK.no(ClientCause::DriverNotRegistered { driver })],
+        (_, Ok(None)) => vec![CHECK.no(ClientCause::PluginMissing { driver })],
         (Ok(true), Ok(Some(_))) => vec![CHECK.yes(format!(
-            "the driver {name} is registered on the node, and its plugin is running"
+            "the driver {driver} is registered on the node, and its plugin is running"
         ))],
         _ => {
             let causes = [is_registered.as_ref().err(), plugin.as_ref().err()];
-            causes.into_iter().flatten().map(|it| CHECK.unread(it)).collect()
+            causes
+                .into_iter()
+                .flatten()
+                .map(|it| CHECK.unread(it))
+                .collect()
         }
     }
 }
@@ -146,15 +152,13 @@ fn says_any(error: &MountError, phrases: &[&str]) -> bool {
 /// The cause that an error names by itself. Where the node's registrations were read, those are newer.
 pub fn of_error(error: &MountError, sees_the_driver: bool) -> Option<Finding> {
     let cause = if says_any(error, &MISSING_CLIENT) {
-        "the node lacks the kernel client or the mount program for this storage: use a node image that has it, or install it when the node starts"
+        ClientCause::KernelClientMissing
     } else if says_any(error, &[UNREGISTERED]) && !sees_the_driver {
-        "the driver is not registered on the node: install it, and let its DaemonSet tolerate the node's taints"
+        ClientCause::DriverReportedMissing
     } else {
         return None;
     };
-    error
-        .ongoing
-        .then(|| CHECK.no(format!("the pod's events show that {cause}")))
+    error.ongoing.then(|| CHECK.no(cause))
 }
 
 /// A volume that is written for another kind of storage than it names.
@@ -170,14 +174,12 @@ pub(super) fn of_kind(scene: &Scene) -> Option<Finding> {
     let shares_driver = CSI_DRIVERS
         .iter()
         .any(|it| it.kinds.contains(&kind) && it.kinds.first() == kinds.first());
-    let remedy = if shares_driver {
-        format!("put {kind}: before its handle")
-    } else {
-        "use the driver for that kind".to_owned()
-    };
-    Some(CHECK.no(format!(
-        "the volume is written for {written_for}, and {id} is {kind}: {remedy}"
-    )))
+    Some(CHECK.no(VolumeCause::WrongKind {
+        written_for,
+        id: id.clone(),
+        kind,
+        shares_driver,
+    }))
 }
 
 /// For an error that goes on although every check passes.
@@ -189,7 +191,5 @@ pub fn unexplained(error: &MountError) -> Finding {
             "the node itself: read the log of the driver's plugin there",
             |(_, pointer)| pointer,
         );
-    CHECK.unknown(format!(
-        "every check passes, but the pod still waits after a failed mount; unless that was just repaired, and the kubelet tries again within about two minutes, the error points to {pointer}"
-    ))
+    CHECK.unknown(ClientCause::Unexplained { pointer })
 }

@@ -1,10 +1,12 @@
 //! Who mounts: the nodes of some clusters, and their pods that have no node.
 
+use crate::core::clouds::NodeDiscovery;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ipnet::IpNet;
 
+use super::causes::DiscoveryCause;
 use super::finding::{Finding, extend_uniquely};
 use super::placement;
 use super::roster::Roster;
@@ -13,11 +15,11 @@ use super::way::{Host, anywhere};
 use super::workload::Workload;
 use crate::core::cluster::Cluster;
 use crate::core::ids::{Groups, NetworkId};
-use crate::core::inventory::{Known, attempt};
+use crate::core::inventory::{Known, all, attempt, both};
 use crate::core::join;
 use crate::core::owner::EKS_OWN_TAG;
 use crate::core::resources::Group;
-use crate::core::topology::{Node, Pool, Region};
+use crate::core::topology::{Node, Pool};
 
 /// Whose clients to check.
 #[derive(Clone, Debug, Default)]
@@ -49,7 +51,7 @@ pub struct Clients {
     pub clusters: BTreeSet<String>,
     pub found: Vec<Client>,
     /// Why these may not be all.
-    pub doubts: Vec<String>,
+    pub doubts: Vec<DiscoveryCause>,
     /// The Kubernetes nodes whose way cannot be followed, and why.
     pub unplaced: Vec<(String, Finding)>,
     pub assumed: Vec<String>,
@@ -63,14 +65,12 @@ impl Clients {
     pub fn find(scene: &Scene) -> Known<Self> {
         let (mut clients, whom) = (Self::default(), &scene.question.whom);
         let machines = whom.workload.as_ref().map_or(&[][..], |it| &it.machines);
-        let start_of_instance = if scene.is_on_oci() {
-            "ocid1.instance."
-        } else {
-            "i-"
-        };
+
         let adding = match &whom.only {
             _ if !machines.is_empty() => placement::add_machines(&mut clients, scene, machines),
-            Some(id) if id.starts_with(start_of_instance) => clients.add_instance(scene, id),
+            Some(id) if id.starts_with(scene.capabilities.instance_prefix) => {
+                clients.add_instance(scene, id)
+            }
             only => return Self::of_clusters(scene, only.clone()),
         };
         clients.doubt_if_unread(adding)?;
@@ -106,8 +106,9 @@ impl Clients {
 
     fn doubt_if_unread(&mut self, reading: Known<()>) -> Known<()> {
         if let Err(error) = attempt(reading)? {
-            self.doubts
-                .push(format!("not all the clients could be read: {error}"));
+            self.doubts.push(DiscoveryCause::Unread {
+                error: error.message,
+            });
         }
         Ok(())
     }
@@ -119,9 +120,13 @@ impl Clients {
     }
 
     fn add_instance(&mut self, scene: &Scene, id: &str) -> Known<()> {
-        let Some(node) = scene.inventory.instances(&[id.into()].into())?.first() else {
+        let Some(node) = scene
+            .inventory
+            .instances(&scene.location.locate(&[id.into()].into()))?
+            .first()
+        else {
             self.doubts
-                .push(format!("{id} is not running in this account and region"));
+                .push(DiscoveryCause::InstanceNotRunning { id: id.into() });
             return Ok(());
         };
         let client = self.take_instance(node);
@@ -137,21 +142,31 @@ impl Clients {
             [] => self.neighbours(scene)?,
             named => named.to_vec(),
         };
-        let mut idle = Vec::new();
+        let (mut idle, mut readings) = (Vec::new(), Vec::new());
         for cluster in &clusters {
             self.clusters.insert(cluster.name().to_owned());
-            let before = (self.found.len(), self.doubts.len());
+            let (before, key) = (
+                (self.found.len(), self.doubts.len()),
+                scene.location.locate(cluster),
+            );
             let adding = self.add_nodes(scene, cluster);
-            self.doubt_if_unread(adding)?;
-            if scene.mounting.serves_serverless {
-                let pools = scene.inventory.serverless_pools(cluster);
+            readings.push(self.doubt_if_unread(adding));
+            let serverless = scene
+                .mounting
+                .serves_serverless
+                .then(|| scene.inventory.serverless_pools(&key));
+            for pools in [scene.inventory.node_pools(&key)]
+                .into_iter()
+                .chain(serverless)
+            {
                 let adding = pools.and_then(|pools| self.add_pools(scene, cluster, pools));
-                self.doubt_if_unread(adding)?;
+                readings.push(self.doubt_if_unread(adding));
             }
             if before == (self.found.len(), self.doubts.len()) {
                 idle.push(cluster);
             }
         }
+        all(readings)?;
         self.are_all_idle = idle.len() == clusters.len();
         // A neighbour with no clients says nothing about the storage, where an owner with none leaves a doubt.
         if self.only.is_none() && (!named.is_empty() || self.found.is_empty()) {
@@ -164,31 +179,28 @@ impl Clients {
     /// The clusters that are in the storage's network, or have nodes there.
     fn neighbours(&mut self, scene: &Scene) -> Known<Vec<Cluster>> {
         let Some(network) = &scene.question.network else {
-            self.doubts.push(
-                "it has no owner whose nodes could be checked: name one with --cluster".to_owned(),
-            );
+            self.doubts.push(DiscoveryCause::NoOwner);
             return Ok(Vec::new());
         };
         let mut clusters = BTreeSet::new();
         let listing = scene.inventory.clusters(network);
-        self.doubt_if_unread(listing.map(|listed| clusters.extend(listed.iter().cloned())))?;
-        if !scene.is_on_oci() {
-            let nodes = scene.inventory.nodes(&Region)?.iter();
-            let names = nodes
-                .filter(|node| node.network == network.id)
-                .flat_map(|node| &node.clusters);
-            clusters.extend(
-                BTreeSet::from_iter(names)
-                    .into_iter()
-                    .cloned()
-                    .map(Cluster::Named),
-            );
-        }
+        let listing =
+            self.doubt_if_unread(listing.map(|listed| clusters.extend(listed.iter().cloned())));
+        let ((), nodes) = both(listing, scene.inventory.nodes(scene.location))?;
+        let names = nodes
+            .iter()
+            .filter(|node| node.network == network.id)
+            .flat_map(|node| &node.clusters);
+        clusters.extend(
+            BTreeSet::from_iter(names)
+                .into_iter()
+                .cloned()
+                .map(Cluster::Named),
+        );
         if clusters.is_empty() {
-            self.doubts.push(format!(
-                "it has no owner, and no cluster is in {}: name one with --cluster, or a node with --node",
-                network.id
-            ));
+            self.doubts.push(DiscoveryCause::NoCluster {
+                network: network.id.clone(),
+            });
         } else {
             self.assumed.push(format!(
                 "it has no owner, so it is meant for every cluster in {}: {}; choose one with --cluster",
@@ -199,34 +211,46 @@ impl Clients {
         Ok(Vec::from_iter(clusters))
     }
 
+    /// The instances whose tags name the cluster. With `only`, a pool is asked for.
     fn add_nodes(&mut self, scene: &Scene, cluster: &Cluster) -> Known<()> {
-        match cluster {
-            Cluster::Oke(_) => self.add_pools(scene, cluster, scene.inventory.node_pools(cluster)?),
-            Cluster::Named(_) if self.only.is_some() => Ok(()),
-            Cluster::Named(name) => {
-                let own = match &scene.question.whom.roster {
-                    Some(roster) => roster.sample(name, &scene.alike),
-                    None => {
-                        let nodes = scene.inventory.nodes(&Region)?.iter();
-                        nodes.filter(|node| node.clusters.contains(name)).collect()
-                    }
-                };
-                let clients = own.iter().map(|node| of_node(node, Some(cluster.clone())));
-                self.found.extend(clients);
-                Ok(())
+        let name = cluster.name();
+        let own = match &scene.question.whom.roster {
+            _ if self.only.is_some() => Vec::new(),
+            Some(roster) => roster.sample(name, &scene.alike),
+            None => {
+                let nodes = scene.inventory.nodes(scene.location)?.iter();
+                nodes
+                    .filter(|node| node.clusters.iter().any(|own| own == name))
+                    .collect()
             }
-        }
+        };
+        self.found
+            .extend(own.iter().map(|node| of_node(node, Some(cluster.clone()))));
+        Ok(())
     }
 
     fn add_pools(&mut self, scene: &Scene, cluster: &Cluster, pools: &[Pool]) -> Known<()> {
         let only = self.only.clone();
         let is_asked = |pool: &&Pool| {
             only.iter()
-                .all(|only| [&pool.name, &pool.id].contains(&only))
+                .all(|only| [&*pool.name, &*pool.id].contains(&only.as_str()))
         };
-        for pool in pools.iter().filter(is_asked) {
-            for id in &pool.subnets {
-                let subnet = scene.inventory.subnet(id)?;
+        let pools = Vec::from_iter(pools.iter().filter(is_asked));
+        let subnets_of = |pool: &&Pool| {
+            all(pool
+                .subnets
+                .iter()
+                .map(|id| scene.inventory.subnet(scene.location, id)))
+        };
+        for (pool, subnets) in pools.iter().zip(all(pools.iter().map(subnets_of))?) {
+            for (id, subnet) in pool.subnets.iter().zip(subnets) {
+                let Some(subnet) = subnet else {
+                    self.doubts.push(DiscoveryCause::SubnetUnseen {
+                        subnet: id.clone(),
+                        pool: pool.name.clone(),
+                    });
+                    continue;
+                };
                 let own = || {
                     Ok(own_group(scene, cluster, &subnet.network)?
                         .map(|it| Groups::from([it.id.clone()])))
@@ -236,11 +260,10 @@ impl Clients {
                     .clone()
                     .map_or_else(own, |groups| Ok(Some(groups)))?
                 else {
-                    self.doubts.push(format!(
-                        "the group that EKS made for {}, which the pods of {} carry, cannot be found",
-                        cluster.name(),
-                        pool.name
-                    ));
+                    self.doubts.push(DiscoveryCause::ClusterGroupMissing {
+                        cluster: cluster.name().to_owned(),
+                        profile: pool.name.clone(),
+                    });
                     break;
                 };
                 self.found.push(Client {
@@ -263,25 +286,17 @@ impl Clients {
 
     /// A cluster with no clients now will give its later ones its own group, so that is checked in their place.
     fn note_idle(&mut self, scene: &Scene, cluster: &Cluster) -> Known<()> {
-        let name = cluster.name();
-        if scene.is_on_oci() {
+        let name = cluster.name().to_owned();
+        if scene.capabilities.node_discovery == NodeDiscovery::NodePools {
             self.doubts
-                .push(format!("{name} has no node pool in its compartment"));
+                .push(DiscoveryCause::NoNodePools { cluster: name });
             return Ok(());
         }
-        let mut doubt = format!("{name} has no running node in this account and region");
-        doubt.push_str(if scene.mounting.serves_serverless {
-            ", and no Fargate profile"
-        } else {
-            ", and Fargate cannot mount this kind of storage"
-        });
+        let mut checked_group = None;
         if let Some(network) = &scene.question.network
             && let Some(group) = own_group(scene, cluster, &network.id)?
         {
-            doubt.push_str(&format!(
-                "; its managed nodes and Fargate pods carry {} by default, so the rules are checked for that group",
-                group.name
-            ));
+            checked_group = Some(group.name.clone());
             self.found.push(Client {
                 name: String::new(),
                 cluster: Some(cluster.clone()),
@@ -295,14 +310,18 @@ impl Clients {
                 may_be_elsewhere: false,
             });
         }
-        self.doubts.push(doubt);
+        self.doubts.push(DiscoveryCause::NoNodes {
+            cluster: name,
+            serves_fargate: scene.mounting.serves_serverless,
+            checked_group,
+        });
         Ok(())
     }
 }
 
 pub fn of_node(node: &Node, cluster: Option<Cluster>) -> Client {
     Client {
-        name: node.id.clone(),
+        name: node.id.to_string(),
         cluster,
         host: Host {
             network: node.network.clone(),
@@ -328,5 +347,9 @@ fn own_group<'a>(
             .get(EKS_OWN_TAG)
             .is_some_and(|name| name == cluster.name())
     };
-    Ok(scene.groups_in(network)?.iter().find(is_own))
+    Ok(scene
+        .inventory
+        .groups(&scene.network(network))?
+        .iter()
+        .find(is_own))
 }

@@ -1,12 +1,13 @@
 //! The check `dns`: would the storage's name resolve for this client?
 
+use super::causes::DnsCause;
+use super::causes::dns::Workaround;
 use super::clients::Client;
 use super::finding::{Check, Finding, Verdict};
 use super::fix::Fix;
 use super::scene::Scene;
 use super::way::{Server, is_v6};
 use crate::core::inventory::Known;
-use crate::core::join;
 use crate::core::mounting::{Naming, Software};
 
 const CHECK: Check = Check::Dns;
@@ -18,7 +19,7 @@ pub fn check(scene: &Scene, client: &Client, used: &[&Server]) -> Known<Vec<Find
     }
     if mount.address.is_some() {
         return Ok(vec![if mount.has("crossaccount") {
-            let finding = CHECK.no("the options crossaccount and mounttargetip exclude each other");
+            let finding = CHECK.no(DnsCause::CrossAccountWithAddress);
             finding.fixed_by([mount.dropping("crossaccount")])
         } else {
             CHECK.yes("the mount names an address, and needs no name")
@@ -35,26 +36,28 @@ pub fn check(scene: &Scene, client: &Client, used: &[&Server]) -> Known<Vec<Find
     let by_address = address
         .filter(|_| takes_option)
         .map(|it| mount.adding(&format!("mounttargetip={it}")));
-    let way_round = match (mount.uses_helper() && takes_option, address) {
-        (true, _) => "the mount then needs the option mounttargetip, or a driver whose role allows elasticfilesystem:DescribeMountTargets and ec2:DescribeAvailabilityZones".to_owned(),
-        (false, Some(address)) => format!("the mount then has to name the address {address}"),
-        (false, None) => "the mount then has to name an address".to_owned(),
+    let workaround = if mount.uses_helper() && takes_option {
+        Workaround::MountHelper
+    } else {
+        Workaround::Address(address)
     };
 
     if naming != Naming::Public && *network != server.network {
-        let message = format!(
-            "the name resolves only in {}, and the nodes are in {network}, unless a private hosted zone there has it; {way_round}",
-            server.network
-        );
-        return Ok(vec![CHECK.unknown(message).fixed_by(by_address)]);
+        let cause = DnsCause::OtherNetwork {
+            of_storage: server.network.clone(),
+            of_nodes: network.clone(),
+            workaround,
+        };
+        return Ok(vec![CHECK.unknown(cause).fixed_by(by_address)]);
     }
-    let resolver = scene.inventory.resolver(network)?;
+    let resolver = scene.inventory.resolver(&scene.network(network))?;
     if !resolver.own_servers.is_empty() && naming != Naming::Public {
-        let message = format!(
-            "{network} gives its nodes other DNS servers ({}), and the name resolves only if those forward to Amazon's; if not, {way_round}",
-            join(&resolver.own_servers, ", ")
-        );
-        return Ok(vec![CHECK.unknown(message).fixed_by(by_address)]);
+        let cause = DnsCause::CustomServers {
+            network: network.clone(),
+            servers: resolver.own_servers.clone(),
+            workaround,
+        };
+        return Ok(vec![CHECK.unknown(cause).fixed_by(by_address)]);
     }
 
     let needs_support = resolver.own_servers.is_empty();
@@ -79,15 +82,16 @@ pub fn check(scene: &Scene, client: &Client, used: &[&Server]) -> Known<Vec<Find
         } else {
             Verdict::Unknown
         };
-        let message = format!(
-            "{network} has {} off, so the name does not resolve; {way_round}",
-            join(off.iter().map(|(name, ..)| name), " and ")
-        );
+        let cause = DnsCause::AttributesOff {
+            network: network.clone(),
+            attributes: off.iter().map(|(name, ..)| *name).collect(),
+            workaround,
+        };
         let fixes = off.iter().map(|(_, flag, _)| Fix::VpcAttribute {
             network: network.clone(),
             flag,
         });
-        return Ok(vec![CHECK.says(verdict, message).fixed_by(fixes)]);
+        return Ok(vec![CHECK.says(verdict, cause).fixed_by(fixes)]);
     }
 
     // LNet asks only for IPv4.
@@ -99,11 +103,10 @@ pub fn check(scene: &Scene, client: &Client, used: &[&Server]) -> Known<Vec<Find
             .subnet(network, &client.host.subnet)?
             .is_some_and(|subnet| subnet.has_dns64)
     {
-        let message = format!(
-            "{} has DNS64 on, so the name also gets a made-up IPv6 address, which clients may try first and which leads to the NAT gateway, not to the storage; switch DNS64 off, or mount by address",
-            client.host.subnet
-        );
-        return Ok(vec![CHECK.unknown(message).fixed_by(by_address)]);
+        let cause = DnsCause::Dns64 {
+            subnet: client.host.subnet.clone(),
+        };
+        return Ok(vec![CHECK.unknown(cause).fixed_by(by_address)]);
     }
     Ok(vec![CHECK.yes("the name resolves for the clients")])
 }

@@ -1,26 +1,27 @@
 //! The check `policy`, for storage that has export options: do they admit this client's address?
 
+use crate::core::mounting::ExportSyntax;
 use ipnet::IpNet;
 use serde_json::{Value, json};
 
+use super::causes::{Caveat, PolicyCause};
 use super::finding::{Check, Finding, Verdict};
 use super::fix::Fix;
 use super::scene::Scene;
 use super::way::Way;
 use crate::core::inventory::Known;
-use crate::core::join;
 use crate::core::mounting::Access;
 use crate::core::serving::{ExportOption, Share};
 
 const CHECK: Check = Check::Policy;
 
 pub fn check(scene: &Scene, way: &Way) -> Known<Vec<Finding>> {
-    if matches!(scene.mounting.access, Access::Policy | Access::Hidden) {
+    let Some(syntax) = scene.mounting.export_syntax else {
         return Ok(Vec::new());
-    }
+    };
     let mut findings = Vec::new();
     for share in scene.shares()? {
-        findings.push(of_share(scene, way, share)?);
+        findings.push(of_share(scene, way, share, syntax)?);
     }
     // Shares that are meant for others are no fault, but the mount has not said which one it uses.
     if findings
@@ -31,21 +32,21 @@ pub fn check(scene: &Scene, way: &Way) -> Known<Vec<Finding>> {
             .iter_mut()
             .filter(|finding| finding.verdict == Verdict::No)
         {
-            finding.verdict = Verdict::Unknown;
-            finding
-                .message
-                .push_str("; if the volume uses another, explain that one");
+            *finding = finding
+                .clone()
+                .with_caveat(Caveat::MayUseAnotherShare)
+                .doubted();
         }
     }
     Ok(findings)
 }
 
-fn of_share(scene: &Scene, way: &Way, share: &Share) -> Known<Finding> {
+fn of_share(scene: &Scene, way: &Way, share: &Share, syntax: ExportSyntax) -> Known<Finding> {
     let admitted = || CHECK.yes("the export options admit the clients");
     let Some(options) = &share.export_options else {
         return Ok(admitted());
     };
-    let name = format!(
+    let export = format!(
         "{} ({})",
         share.path.as_deref().unwrap_or_default(),
         share.id
@@ -76,17 +77,15 @@ fn of_share(scene: &Scene, way: &Way, share: &Share) -> Known<Finding> {
         if !possible.iter().flatten().any(|option| option.is_read_only) {
             return Ok(admitted());
         }
-        let limit = format!("the export options of {name} make the mount read-only");
+        let limit = format!("the export options of {export} make the mount read-only");
         let mut finding = CHECK.yes(limit.clone());
         finding.advice = Some(limit);
         return Ok(finding);
     };
     Ok(match refusing {
         Some(option) if option.needs_privileged_port && !scene.mount.has_privileged_port() => {
-            let message = format!(
-                "the export options of {name} take only source ports below 1024, and the mount's options choose higher ones"
-            );
-            CHECK.says(verdict, message).fixed_by(
+            let cause = PolicyCause::ExportNeedsPrivilegedPort { export };
+            CHECK.says(verdict, cause).fixed_by(
                 scene
                     .mount
                     .has("noresvport")
@@ -95,25 +94,21 @@ fn of_share(scene: &Scene, way: &Way, share: &Share) -> Known<Finding> {
         }
         Some(option) => CHECK.says(
             verdict,
-            format!(
-                "the export options of {name} take only sec={}",
-                join(&option.flavours, " or sec=")
-            ),
+            PolicyCause::ExportFlavour {
+                export,
+                flavours: option.flavours.clone(),
+            },
         ),
         None => {
-            let message = match verdict {
-                Verdict::No => {
-                    format!("no export option of {name} has the nodes among its sources")
-                }
-                _ => format!(
-                    "the export options of {name} may have only some of the nodes' addresses among their sources"
-                ),
+            let cause = match verdict {
+                Verdict::No => PolicyCause::ExportExcludesNodes { export },
+                Verdict::Unknown | Verdict::Yes => PolicyCause::ExportUnclear { export },
             };
             let kept = options.iter().map(|option| option.original.clone());
             let options = kept
-                .chain([new_option(scene, scene.range_around(&way.nodes)?)])
+                .chain([new_option(scene, syntax, scene.range_around(&way.nodes)?)])
                 .collect();
-            CHECK.says(verdict, message).fixed_by([Fix::ExportOptions {
+            CHECK.says(verdict, cause).fixed_by([Fix::ExportOptions {
                 share: share.id.clone(),
                 options,
             }])
@@ -156,16 +151,15 @@ fn possible_options<'a>(
 }
 
 /// An option for some clients, as the storage's API takes it.
-fn new_option(scene: &Scene, range: IpNet) -> Value {
-    if scene.is_on_oci() {
-        let privileged = scene.mount.has_privileged_port();
-        json!({"source": range, "access": "READ_WRITE", "identitySquash": "NONE", "requirePrivilegedSourcePort": privileged})
-    } else {
-        let port = if scene.mount.has_privileged_port() {
-            "secure"
-        } else {
-            "insecure"
-        };
-        json!({"Clients": range, "Options": ["rw", "crossmnt", port]})
+fn new_option(scene: &Scene, syntax: ExportSyntax, range: IpNet) -> Value {
+    let privileged = scene.mount.has_privileged_port();
+    match syntax {
+        ExportSyntax::Members => {
+            json!({"source": range, "access": "READ_WRITE", "identitySquash": "NONE", "requirePrivilegedSourcePort": privileged})
+        }
+        ExportSyntax::Words => {
+            let port = if privileged { "secure" } else { "insecure" };
+            json!({"Clients": range, "Options": ["rw", "crossmnt", port]})
+        }
     }
 }

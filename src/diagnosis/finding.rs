@@ -5,6 +5,7 @@ use std::fmt;
 use ipnet::IpNet;
 use serde::Serialize;
 
+use super::causes::{Cause, Caveat, CommonCause};
 use super::fix::Fix;
 use super::security_group::Gap;
 use crate::core::inventory::{Known, attempt};
@@ -69,40 +70,54 @@ pub enum Check {
 }
 
 impl Check {
-    pub fn says(self, verdict: Verdict, message: impl Into<String>) -> Finding {
+    fn finds(self, verdict: Verdict, statement: Statement) -> Finding {
         Finding {
             check: self,
             verdict,
-            message: message.into(),
+            statement,
+            caveats: Vec::new(),
             fixes: Vec::new(),
             gaps: Vec::new(),
             advice: None,
         }
     }
 
-    pub fn yes(self, message: impl Into<String>) -> Finding {
-        self.says(Verdict::Yes, message)
+    pub fn says(self, verdict: Verdict, cause: impl Into<Cause>) -> Finding {
+        self.finds(verdict, Statement::Fails(Box::new(cause.into())))
     }
 
-    pub fn no(self, message: impl Into<String>) -> Finding {
-        self.says(Verdict::No, message)
+    pub fn yes(self, evidence: impl Into<String>) -> Finding {
+        self.finds(Verdict::Yes, Statement::Passes(evidence.into()))
     }
 
-    pub fn unknown(self, message: impl Into<String>) -> Finding {
-        self.says(Verdict::Unknown, message)
+    pub fn no(self, cause: impl Into<Cause>) -> Finding {
+        self.says(Verdict::No, cause)
     }
 
-    pub fn unread(self, cause: impl fmt::Display) -> Finding {
-        self.unknown(format!("this could not be checked: {cause}"))
+    pub fn unknown(self, cause: impl Into<Cause>) -> Finding {
+        self.says(Verdict::Unknown, cause)
     }
+
+    pub fn unread(self, error: impl fmt::Display) -> Finding {
+        self.unknown(CommonCause::Unread {
+            error: error.to_string(),
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Statement {
+    /// What shows that the check passes.
+    Passes(String),
+    Fails(Box<Cause>),
 }
 
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub check: Check,
     pub verdict: Verdict,
-    /// It names no client, so that all the clients with one cause get one finding.
-    pub message: String,
+    statement: Statement,
+    caveats: Vec<Caveat>,
     /// Together, the least change that makes it `yes`.
     pub fixes: Vec<Fix>,
     /// The missing rules, if it is about groups.
@@ -111,6 +126,29 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// That of its cause, unless it passes.
+    pub fn code(&self) -> Option<&'static str> {
+        match &self.statement {
+            Statement::Passes(_) => None,
+            Statement::Fails(cause) => Some(cause.code()),
+        }
+    }
+
+    pub fn message(&self) -> String {
+        let text = match &self.statement {
+            Statement::Passes(evidence) => evidence.clone(),
+            Statement::Fails(cause) => cause.to_string(),
+        };
+        self.caveats
+            .iter()
+            .fold(text, |text, caveat| caveat.qualify(text))
+    }
+
+    pub fn with_caveat(mut self, caveat: Caveat) -> Self {
+        self.caveats.push(caveat);
+        self
+    }
+
     pub fn fixed_by(mut self, fixes: impl IntoIterator<Item = Fix>) -> Self {
         extend_uniquely(&mut self.fixes, fixes);
         self
@@ -125,7 +163,8 @@ impl Finding {
     }
 
     pub fn says_the_same_as(&self, other: &Self) -> bool {
-        (self.check, self.verdict, &self.message) == (other.check, other.verdict, &other.message)
+        (self.check, self.verdict, &self.statement, &self.caveats)
+            == (other.check, other.verdict, &other.statement, &other.caveats)
     }
 
     pub fn absorb(&mut self, other: Self) {

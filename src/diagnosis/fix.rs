@@ -1,5 +1,9 @@
 //! The changes that a check proposes, as data. `terraform::fixes` writes them out.
 
+use crate::core::ids::AclId;
+use crate::core::ids::RouteTableId;
+use crate::core::ids::ShareId;
+use crate::core::ids::TargetId;
 use ipnet::IpNet;
 use serde_json::Value;
 
@@ -12,7 +16,7 @@ use crate::core::topology::{Hop, Route};
 pub enum Fix {
     Rule(NewRule),
     AclEntry {
-        acl: String,
+        acl: AclId,
         number: u16,
         direction: Direction,
         ports: Ports,
@@ -20,20 +24,20 @@ pub enum Fix {
     },
     /// `replaces` is whether the table has a route for this very destination.
     Route {
-        table: String,
+        table: RouteTableId,
         destination: IpNet,
         hop: Hop,
-        target: String,
+        target: TargetId,
         replaces: bool,
     },
     /// All the rules that an OCI route table should have.
     RouteRules {
-        table: String,
+        table: RouteTableId,
         rules: Vec<Route>,
     },
     /// Has the storage keep its floating routes in a further table.
     FloatingRoutes {
-        table: String,
+        table: RouteTableId,
     },
     MountTarget {
         subnet: SubnetId,
@@ -54,13 +58,13 @@ pub enum Fix {
     Policy(Value),
     /// An access point that creates its directory, in place of one that does not.
     AccessPoint {
-        replaces: String,
+        replaces: ShareId,
         path: String,
         user: Option<(i64, i64)>,
     },
     /// All the options that an export or a volume should have.
     ExportOptions {
-        share: String,
+        share: ShareId,
         options: Vec<Value>,
     },
 }

@@ -7,6 +7,7 @@
 
 mod alike;
 pub mod audit;
+pub mod causes;
 pub mod client;
 mod clients;
 mod dns;
@@ -22,6 +23,7 @@ mod placement;
 mod policy;
 pub mod roster;
 mod route;
+mod route_fix;
 mod rule_fix;
 mod rules;
 mod scene;
@@ -35,16 +37,19 @@ pub mod workload;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::clients::Whom;
+use self::causes::Caveat;
 use self::clients::{Client, Clients};
 use self::finding::{Check, Finding, Verdict, or_unknown};
 use self::mount::Volume;
+use self::route::Passage;
 use self::scene::Scene;
 use self::way::{Server, Way};
 use self::workload::{MountError, Workload};
 use crate::core::ids::{EndpointId, Groups, ResourceRef};
-use crate::core::inventory::{Inventory, Known};
-use crate::core::resources::Network;
+use crate::core::inventory::{Inventory, Known, Lack, all, both};
+use crate::core::location::Network;
+
+pub use self::clients::Whom;
 
 /// Whether some clients can mount one piece of storage.
 #[derive(Clone, Debug)]
@@ -190,7 +195,16 @@ impl Diagnosis {
 /// Fails only if the storage itself cannot be read.
 pub fn diagnose(inventory: &Inventory, question: &Question) -> Known<Diagnosis> {
     let scene = Scene::of(inventory, question)?;
-    judge(&scene, &Clients::find(&scene)?)
+    // The checks of the storage alone need no client, so their reads begin at once.
+    let of_storage = both(
+        inventory.endpoints(&question.resource),
+        check_storage(&scene),
+    );
+    let judged = Clients::find(&scene).and_then(|clients| judge(&scene, &clients));
+    match judged {
+        Err(Lack::Missing(_)) => both(judged, of_storage).map(|(diagnosis, _)| diagnosis),
+        ended => ended,
+    }
 }
 
 fn judge(scene: &Scene, found: &Clients) -> Known<Diagnosis> {
@@ -231,11 +245,16 @@ fn judge(scene: &Scene, found: &Clients) -> Known<Diagnosis> {
     diagnosis.note(doubts.collect(), &unfound);
 
     let servers = mount_target::servers(scene)?;
-    for (client, names) in scene.alike.clients(&found.found) {
-        diagnosis.note(follow(scene, client, &found.found, &servers)?, &names);
+    let classes = scene.alike.clients(&found.found);
+    let of_clients = all(classes
+        .iter()
+        .map(|(client, _)| follow(scene, client, &found.found, &servers)));
+    let (of_clients, of_storage) = both(of_clients, check_storage(scene))?;
+    for (findings, (_, names)) in of_clients.into_iter().zip(&classes) {
+        diagnosis.note(findings, names);
     }
-    diagnosis.note(or_unknown(Check::Policy, policy::check(scene))?, &everybody);
-    diagnosis.note(or_unknown(Check::Path, path::check(scene))?, &everybody);
+    diagnosis.note(of_storage, &everybody);
+
     let error = workload.and_then(Workload::latest_error);
     if let Some(error) = error.filter(|it| it.ongoing && diagnosis.cause().is_none()) {
         diagnosis.note(
@@ -251,31 +270,45 @@ fn judge(scene: &Scene, found: &Clients) -> Known<Diagnosis> {
     Ok(diagnosis)
 }
 
+/// The checks that are the same for every client.
+fn check_storage(scene: &Scene) -> Known<Vec<Finding>> {
+    let (policy, path) = both(
+        or_unknown(Check::Policy, policy::check(scene)),
+        or_unknown(Check::Path, path::check(scene)),
+    )?;
+    Ok([policy, path].concat())
+}
+
 /// The checks that depend on the client.
 fn follow(
     scene: &Scene,
     client: &Client,
-    all: &[Client],
+    everybody: &[Client],
     servers: &[Server],
 ) -> Known<Vec<Finding>> {
     if client.is_supposed {
         return follow_supposed(scene, client, servers);
     }
-    let (used, mut findings) = mount_target::choose(scene, client, all, servers)?;
+    let (used, mut findings) = mount_target::choose(scene, client, everybody, servers)?;
     if used.is_empty() {
         return Ok(findings);
     }
-    findings.extend(or_unknown(Check::Dns, dns::check(scene, client, &used))?);
-    for server in scene.alike.servers(&used) {
+    let to_server = |server: &Server| {
         let ways = Way::all_between(scene, client, &server.host);
-        let checked = ways.iter().map(|way| Ok((way, check_way(scene, way)?)));
-        let along = of_either_family(checked.collect::<Known<_>>()?);
-        findings.extend(
-            along
-                .into_iter()
-                .map(|finding| unless_elsewhere(client, finding)),
-        );
-    }
+        all(ways.iter().map(|way| Ok((way, check_way(scene, way)?)))).map(of_either_family)
+    };
+    let of_ways = all(scene.alike.servers(&used).into_iter().map(to_server));
+    let (of_dns, of_ways) = both(
+        or_unknown(Check::Dns, dns::check(scene, client, &used)),
+        of_ways,
+    )?;
+    findings.extend(of_dns);
+    findings.extend(
+        of_ways
+            .into_iter()
+            .flatten()
+            .map(|finding| unless_elsewhere(client, finding)),
+    );
     Ok(findings)
 }
 
@@ -293,23 +326,30 @@ fn follow_supposed(scene: &Scene, client: &Client, servers: &[Server]) -> Known<
 }
 
 /// What stops a node need not stop a plugin that mounts from an address of its own.
-fn unless_elsewhere(client: &Client, mut finding: Finding) -> Finding {
+fn unless_elsewhere(client: &Client, finding: Finding) -> Finding {
     if !client.may_be_elsewhere || finding.verdict != Verdict::No {
         return finding;
     }
-    finding.message.push_str(
-        "; but the mount may come from the address of the plugin's pod, which could not be read",
-    );
-    finding.doubted()
+    finding.with_caveat(Caveat::PluginAddressUnread).doubted()
 }
 
 fn check_way(scene: &Scene, way: &Way) -> Known<Vec<Finding>> {
-    let passage = route::check(scene, way)?;
-    let acls = network_acl::check(scene, way, &passage);
-    let mut findings = or_unknown(Check::NetworkAcl, acls)?;
-    let groups = security_group::check(scene, way, passage.link);
-    findings.extend(or_unknown(Check::SecurityGroup, groups)?);
-    findings.extend(or_unknown(Check::Policy, exports::check(scene, way))?);
+    let along = |passage: &Passage| {
+        all([
+            or_unknown(Check::NetworkAcl, network_acl::check(scene, way, passage)),
+            or_unknown(
+                Check::SecurityGroup,
+                security_group::check(scene, way, passage.link),
+            ),
+            or_unknown(Check::Policy, exports::check(scene, way)),
+        ])
+    };
+    let passage = match route::check(scene, way) {
+        Ok(passage) => passage,
+        // Whatever the routes are, the ACLs and the rules of the two ends apply, so those are read at the same time.
+        lacking => both(lacking, along(&Passage::direct(way)))?.0,
+    };
+    let mut findings = along(&passage)?.concat();
     findings.extend(passage.findings);
     Ok(findings)
 }
@@ -320,16 +360,13 @@ fn of_either_family(checked: Vec<(&Way, Vec<Finding>)>) -> Vec<Finding> {
     let is_certain = checked.len() == 1 || checked.iter().all(|(_, findings)| is_closed(findings));
     let mut all = Vec::new();
     for (way, findings) in checked {
-        all.extend(findings.into_iter().map(|mut finding| {
+        all.extend(findings.into_iter().map(|finding| {
             if is_certain || finding.verdict != Verdict::No {
                 return finding;
             }
-            finding.message = format!(
-                "over {}, which the client may pick since both ends have IPv4 and IPv6, {}",
-                way.family(),
-                finding.message
-            );
-            finding.doubted()
+            finding
+                .with_caveat(Caveat::OnlyOver(way.family()))
+                .doubted()
         }));
     }
     all

@@ -1,10 +1,13 @@
 //! The check `mount_target`: is there a ready endpoint that this client would use?
 
+use crate::core::location::Extent;
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
 
+use super::causes::mount_target::FamilyMismatch;
+use super::causes::{Caveat, CommonCause, MountTargetCause};
 use super::clients::Client;
 use super::finding::{Check, Finding, Verdict};
 use super::fix::Fix;
@@ -12,24 +15,20 @@ use super::path;
 use super::scene::Scene;
 use super::way::{Host, Server, Way, anywhere};
 use crate::core::inventory::{Known, attempt};
-use crate::core::join;
 use crate::core::mounting::Naming;
 
 const CHECK: Check = Check::MountTarget;
 
-/// What a cloud's word for a state means for a mount, unless it is ready. `what` names the thing.
-pub fn readiness(check: Check, what: &str, status: &str) -> Option<Finding> {
+/// What a cloud's word for a state means for a mount, unless it is ready.
+pub fn readiness(check: Check, id: &str, status: &str) -> Option<Finding> {
+    let (id, state) = (id.to_owned(), status.to_owned());
     Some(match status.to_ascii_lowercase().as_str() {
         "" | "available" | "active" | "created" => return None,
-        _ if is_being_created(status) => {
-            check.no(format!("{what} is {status}: wait until it is ready"))
-        }
+        _ if is_being_created(status) => check.no(CommonCause::Creating { id, state }),
         "deleting" | "deleted" | "failed" | "error" | "inactive" | "misconfigured_unavailable" => {
-            check.no(format!("{what} is in the state {status}"))
+            check.no(CommonCause::Unusable { id, state })
         }
-        _ => check.unknown(format!(
-            "{what} is {status}, and may not answer while that lasts"
-        )),
+        _ => check.unknown(CommonCause::Unsettled { id, state }),
     })
 }
 
@@ -41,7 +40,7 @@ fn is_being_created(status: &str) -> bool {
 fn readiness_of_server(scene: &Scene, server: &Server) -> Option<Finding> {
     let mut finding = readiness(CHECK, &server.endpoint, &server.status)?;
     if is_being_created(&server.status) && scene.mounting.naming == Naming::ByZone {
-        finding.message += ", and a further 90 seconds if it is mounted by name";
+        finding = finding.with_caveat(Caveat::NameLagsBehind);
     }
     Some(finding)
 }
@@ -63,9 +62,7 @@ pub fn for_everybody(scene: &Scene, clients: &[Client]) -> Known<Vec<Finding>> {
     if !listed.unseen.is_empty() {
         return Ok(vec![not_seen(scene)?]);
     }
-    let finding = CHECK.no(format!(
-        "it has no {noun} that works, so no client can reach it"
-    ));
+    let finding = CHECK.no(MountTargetCause::NoEndpoint { noun });
     if scene.mounting.naming != Naming::ByZone {
         return Ok(vec![finding]);
     }
@@ -90,10 +87,10 @@ pub fn for_everybody(scene: &Scene, clients: &[Client]) -> Known<Vec<Finding>> {
 fn unusable_options(scene: &Scene) -> Option<Finding> {
     let (mount, served) = (&scene.mount, scene.mounting.nfs_versions);
     if let Some(version) = mount.unserved_version() {
-        let finding = CHECK.no(format!(
-            "it serves NFS {}, and the options ask for NFS {version}",
-            join(served, ", ")
-        ));
+        let finding = CHECK.no(MountTargetCause::NfsVersion {
+            asked: version.to_owned(),
+            served,
+        });
         return Some(
             finding.fixed_by(
                 served
@@ -103,21 +100,20 @@ fn unusable_options(scene: &Scene) -> Option<Finding> {
         );
     }
     if let Some(option) = mount.foreign_option() {
-        let finding = CHECK.no(format!(
-            "the option {option} is for AWS's mount helper, which takes no part in this mount"
-        ));
+        let finding = CHECK.no(MountTargetCause::HelperOption { option });
         return Some(finding.fixed_by([mount.dropping(option)]));
     }
     let option = mount.diverting_option()?;
-    Some(CHECK.unknown(format!("the option {option} changes the connection, and only TCP to the storage's own ports can be checked")))
+    Some(CHECK.unknown(MountTargetCause::DivertingOption {
+        option: option.clone(),
+    }))
 }
 
 fn not_seen(scene: &Scene) -> Known<Finding> {
     let unseen = &scene.inventory.endpoints(&scene.question.resource)?.unseen;
-    Ok(CHECK.unknown(format!(
-        "the interface of {} cannot be seen: it is still being created, or is another account's",
-        join(unseen, ", ")
-    )))
+    Ok(CHECK.unknown(MountTargetCause::InterfaceUnseen {
+        endpoints: unseen.clone(),
+    }))
 }
 
 /// Every endpoint, once for each address at which clients mount it.
@@ -138,8 +134,9 @@ pub fn servers(scene: &Scene) -> Known<Vec<Server>> {
                 .clone(),
             addresses: as_ranges(&endpoint.addresses),
         };
-        if scene.is_on_oci() {
-            let subnet = attempt(scene.inventory.subnet(&endpoint.subnet))?.ok();
+        if !scene.capabilities.describes_endpoint_addresses {
+            let subnet = attempt(scene.inventory.subnet(scene.location, &endpoint.subnet))?
+                .unwrap_or_default();
             host.network = subnet.map(|it| it.network.clone()).unwrap_or_default();
             host.addresses = subnet.map_or_else(|| vec![anywhere()], |it| it.ranges.clone());
         }
@@ -170,7 +167,7 @@ fn as_ranges(addresses: &[IpAddr]) -> Vec<IpNet> {
 fn mounted_addresses(scene: &Scene) -> Known<Vec<Vec<IpNet>>> {
     let serving = &scene.storage.serving;
     let mut all = Vec::new();
-    if scene.mounting.server_noun.is_some() {
+    if scene.mounting.servers.is_some() {
         let servers = attempt(path::servers(scene))?.unwrap_or_default();
         all.extend(servers.iter().map(|server| as_ranges(&server.addresses)));
     } else if let Some(floating) = &serving.floating {
@@ -257,7 +254,7 @@ fn at_address<'a>(scene: &Scene, address: IpAddr, servers: &'a [Server]) -> Know
     };
     let at: Vec<&Server> = servers.iter().filter(has_it).collect();
     let has_one_server =
-        scene.mounting.naming == Naming::ByZone || scene.mounting.server_noun.is_some();
+        scene.mounting.naming == Naming::ByZone || scene.mounting.servers.is_some();
     if !at.is_empty() {
         return Ok(Ok(if has_one_server {
             at
@@ -270,10 +267,10 @@ fn at_address<'a>(scene: &Scene, address: IpAddr, servers: &'a [Server]) -> Know
         .flat_map(|server| &server.host.addresses)
         .map(IpNet::addr);
     Ok(Err(CHECK
-        .no(format!(
-            "the mount names the address {address}, but the storage is mounted at {}",
-            join(BTreeSet::from_iter(addresses), ", ")
-        ))
+        .no(MountTargetCause::WrongAddress {
+            address,
+            served: addresses.collect(),
+        })
         .into()))
 }
 
@@ -291,7 +288,11 @@ fn in_zone<'a>(
         .as_ref()
         .filter(|zone| zone.contains("-az"))
     {
-        let subnets = attempt(scene.inventory.subnets(&first.network))?;
+        let subnets = attempt(
+            scene
+                .inventory
+                .subnets(&Extent::All(scene.network(&first.network))),
+        )?;
         let mut subnets = match subnets {
             Ok(subnets) => subnets.iter(),
             Err(error) => return Ok(Err(CHECK.unread(error).into())),
@@ -302,9 +303,7 @@ fn in_zone<'a>(
     }
     let Some(zone) = zone.filter(|_| servers.iter().all(|server| server.host.zone.is_some()))
     else {
-        return Ok(Err(CHECK
-            .unknown("the cloud does not say in which zones the nodes and the mount targets are")
-            .into()));
+        return Ok(Err(CHECK.unknown(MountTargetCause::ZonesUnknown).into()));
     };
     let there: Vec<&Server> = servers
         .iter()
@@ -322,15 +321,8 @@ fn in_zone<'a>(
         return Ok(Err(not_seen(scene)?.into()));
     }
 
-    let served = BTreeSet::from_iter(servers.iter().filter_map(|it| it.host.zone.as_ref()));
-    let mut message = format!(
-        "there is no mount target in {zone}, only in {}",
-        join(&served, ", ")
-    );
+    let served = BTreeSet::from_iter(servers.iter().filter_map(|it| it.host.zone.clone()));
     let is_one_zone = scene.storage.serving.is_one_zone;
-    if is_one_zone {
-        message.push_str(", and a One Zone file system can have no other: run the pods there, or mount across zones with the option az");
-    }
     let can_add = !is_one_zone && scene.mount.zone.is_none() && host.network == first.network;
     let fix = if can_add {
         // A zone takes one mount target, so all its clients propose the same subnet.
@@ -348,27 +340,39 @@ fn in_zone<'a>(
             .first()
             .map(|zone| scene.mount.adding(&format!("az={zone}")))
     };
-    Ok(Err(CHECK.no(message).fixed_by(fix).into()))
+    let cause = if is_one_zone {
+        MountTargetCause::OutsideOneZone { zone, served }
+    } else {
+        MountTargetCause::NoneInZone { zone, served }
+    };
+    Ok(Err(CHECK.no(cause).fixed_by(fix).into()))
 }
 
 fn no_common_family(scene: &Scene, client: &Client, server: &Server) -> Known<Finding> {
     let is_v6_only = client.host.address(false).is_none();
-    let (has, lacks) = if is_v6_only {
+    let (of_nodes, of_storage) = if is_v6_only {
         ("IPv6", "IPv4")
     } else {
         ("IPv4", "IPv6")
     };
-    let message = format!(
-        "the nodes have only {has}, and {} is mounted only over {lacks}",
-        server.endpoint
-    );
+    let mismatch = FamilyMismatch {
+        endpoint: server.endpoint.clone(),
+        of_nodes,
+        of_storage,
+    };
     let subnet = attempt(scene.subnet(&client.host.network, &client.host.subnet))?;
-    let may_translate = is_v6_only && scene.mount.address.is_none() && !scene.is_on_oci();
+    let may_translate = is_v6_only && scene.mount.address.is_none() && scene.capabilities.has_dns64;
     Ok(match subnet {
-        Ok(Some(subnet)) if may_translate && subnet.has_dns64 => CHECK.unknown(format!(
-            "{message}; with DNS64 they may get there through a NAT gateway, if the storage admits that gateway's address"
-        )),
-        Err(error) if may_translate => CHECK.unknown(format!("{message}; whether DNS64 is on could not be read: {error}")),
-        _ => CHECK.no(format!("{message}: give the storage a dual-stack endpoint, or the nodes {lacks} addresses")),
+        Ok(Some(subnet)) if may_translate && subnet.has_dns64 => {
+            CHECK.unknown(MountTargetCause::MayUseNat64 {
+                mismatch,
+                unread: None,
+            })
+        }
+        Err(error) if may_translate => CHECK.unknown(MountTargetCause::MayUseNat64 {
+            mismatch,
+            unread: Some(error.message),
+        }),
+        _ => CHECK.no(MountTargetCause::NoCommonFamily { mismatch }),
     })
 }

@@ -5,13 +5,16 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
+use super::causes::firewall::AclDenial;
+use super::causes::{AclCause, Caveat};
 use super::finding::{Check, Finding, Verdict};
 use super::fix::Fix;
 use super::mount::{EPHEMERAL, Flow, Side};
 use super::route::{Crossing, Passage};
 use super::scene::Scene;
 use super::way::{End, Way};
-use crate::core::inventory::{Fact, Known};
+use crate::core::inventory::{Known, all};
+use crate::core::needs::Fact;
 use crate::core::ports::Ports;
 use crate::core::rule::{Direction, Protocol};
 use crate::core::topology::{Acl, AclEntry};
@@ -30,7 +33,7 @@ struct Packets<'a> {
 }
 
 pub fn check(scene: &Scene, way: &Way, passage: &Passage) -> Known<Vec<Finding>> {
-    if scene.is_on_oci() {
+    if !scene.capabilities.has_network_acls {
         return Ok(Vec::new());
     }
     let mut findings = Vec::new();
@@ -42,17 +45,16 @@ pub fn check(scene: &Scene, way: &Way, passage: &Passage) -> Known<Vec<Finding>>
     {
         for (packets, crossings) in packets_of(flow, way, passage) {
             for crossing in crossings {
-                let finding = at_border(scene, crossing, &packets)?;
-                findings.extend(finding.map(|mut finding| {
-                    if !flow.is_required {
-                        finding.message.push_str("; the vendor asks for this direction too, though mounts may work without it");
-                        finding = finding.doubted();
-                    }
-                    finding
-                }));
+                let qualify = |finding: Finding| match flow.is_required {
+                    true => finding,
+                    false => finding.with_caveat(Caveat::OptionalDirection).doubted(),
+                };
+                findings
+                    .push(at_border(scene, crossing, &packets).map(|finding| finding.map(qualify)));
             }
         }
     }
+    let mut findings = Vec::from_iter(all(findings)?.into_iter().flatten());
     findings.push(CHECK.yes("no ACL stops the requests or their replies"));
     Ok(findings)
 }
@@ -92,16 +94,14 @@ fn at_border(scene: &Scene, crossing: &Crossing, packets: &Packets) -> Known<Opt
         subnet,
         direction,
     } = crossing;
-    let acls = scene.inventory.acls(network)?;
-    let own = acls.iter().find(|acl| acl.subnets.contains(subnet));
-    let Some(acl) = own.or_else(|| acls.iter().find(|acl| acl.is_default)) else {
-        return Ok(Some(CHECK.unknown(format!(
-            "the network ACL of {subnet} cannot be seen from this account"
-        ))));
+    let Some(acl) = scene.inventory.acl_of(&scene.network(network), subnet)? else {
+        return Ok(Some(CHECK.unknown(AclCause::Unseen {
+            subnet: subnet.clone(),
+        })));
     };
-    let (peer, passing) = match direction {
-        Direction::Ingress => (packets.from, "in from"),
-        Direction::Egress => (packets.to, "out to"),
+    let peer = match direction {
+        Direction::Ingress => packets.from,
+        Direction::Egress => packets.to,
     };
     let decisions = decisions(acl, *direction, packets.ports, &peer.address);
     let Some(&(.., first_denial)) = decisions
@@ -132,31 +132,20 @@ fn at_border(scene: &Scene, crossing: &Crossing, packets: &Packets) -> Known<Opt
         Some(_) => Verdict::agreed(by_port),
         None => by_port.min().unwrap_or(Verdict::Unknown),
     };
-    let traffic = match packets.replies_to {
-        Some(_) => format!(
-            "the replies, which go to the source ports {},",
-            packets.ports
-        ),
-        None => packets.ports.to_string(),
+    let denial = AclDenial {
+        acl: acl.id.clone(),
+        subnet: subnet.clone(),
+        direction: *direction,
+        peer: peer.side,
+        is_peer_floating: peer.is_floating,
+        is_total: verdict == Verdict::No,
+        entry: Some(first_denial).filter(|number| *number != LAST_NUMBER),
     };
-    let lets = if verdict == Verdict::No {
-        "does not let"
-    } else {
-        "lets only some of"
+    let ports = packets.ports;
+    let cause = match packets.replies_to {
+        Some(_) => AclCause::BlocksReplies { denial, ports },
+        None => AclCause::BlocksRequests { denial, ports },
     };
-    let floating = if peer.is_floating {
-        "'s floating address"
-    } else {
-        ""
-    };
-    let decider = match first_denial {
-        LAST_NUMBER => "no entry allows it".to_owned(),
-        number => format!("entry {number} denies it"),
-    };
-    let message = format!(
-        "{}, the network ACL of {subnet}, {lets} {traffic} {passing} {}{floating}: {decider}",
-        acl.id, peer.side
-    );
     let range = scene.range_around(peer)?;
     let fix = Fix::AclEntry {
         acl: acl.id.clone(),
@@ -165,12 +154,9 @@ fn at_border(scene: &Scene, crossing: &Crossing, packets: &Packets) -> Known<Opt
         ports: packets.ports,
         range,
     };
-    let mut finding = CHECK.says(verdict, message).fixed_by([fix]);
+    let mut finding = CHECK.says(verdict, cause).fixed_by([fix]);
     if may_come_from_high_ports {
-        finding.message.push_str(
-            "; with the option noresvport they go to higher ports, which it lets through",
-        );
-        finding = finding.doubted();
+        finding = finding.with_caveat(Caveat::PassesWithNoresvport).doubted();
     }
     Ok(Some(finding))
 }

@@ -1,11 +1,13 @@
 //! The check `path`: does the access point, volume or export exist, and can its directory come to exist?
 
+use super::causes::PathCause;
 use super::finding::{Check, Finding};
 use super::fix::Fix;
 use super::mount_target::readiness;
 use super::scene::Scene;
 use crate::core::inventory::Known;
 use crate::core::mounting::Access;
+use crate::core::mounting::Servers;
 use crate::core::serving::{Server, Share};
 
 const CHECK: Check = Check::Path;
@@ -56,40 +58,42 @@ fn of_mount_name(scene: &Scene) -> Option<Finding> {
         .next()?;
     Some(match scene.storage.serving.mount_name.as_deref()? {
         own if own == asked => CHECK.yes(format!("its mount name is {own}")),
-        own => CHECK.no(format!(
-            "the mount names /{asked}, but its mount name is {own}"
-        )),
+        own => CHECK.no(PathCause::WrongMountName {
+            asked: asked.to_owned(),
+            name: own.to_owned(),
+        }),
     })
 }
 
 /// The servers that the mount may use: the one that it names, or that has its volume, or else all of them.
 pub fn servers<'a>(scene: &Scene<'a>) -> Known<Vec<&'a Server>> {
     let mut servers = scene.named_servers()?;
-    if scene.mount.share.is_some() && !scene.is_on_oci() {
+    if scene.mount.share.is_some()
+        && scene.mounting.servers == Some(Servers::StorageVirtualMachines)
+    {
         let parent = scene
             .shares()?
             .first()
             .and_then(|share| share.parent.as_ref());
-        servers.retain(|server| parent.is_none_or(|id| server.id == *id));
+        servers.retain(|server| parent.is_none_or(|id| *server.id == **id));
     }
     Ok(servers)
 }
 
-/// On OCI a server is only the mount target's address, which has no state of its own.
 fn of_servers(scene: &Scene) -> Known<Vec<Finding>> {
-    let Some(noun) = scene.mounting.server_noun.filter(|_| !scene.is_on_oci()) else {
-        return Ok(Vec::new());
-    };
+    match scene.mounting.servers {
+        Some(Servers::StorageVirtualMachines) => {}
+        Some(Servers::PrivateIps) | None => return Ok(Vec::new()),
+    }
     let servers = servers(scene)?;
     if let Some(id) = scene.mount.server.as_ref().filter(|_| servers.is_empty()) {
-        return Ok(vec![
-            CHECK.no(format!("{} has no {noun} {id}", scene.storage.id)),
-        ]);
+        return Ok(vec![CHECK.no(PathCause::ServerMissing {
+            storage: scene.storage.id.clone(),
+            wanted: id.clone(),
+        })]);
     }
     if servers.is_empty() {
-        return Ok(vec![CHECK.unknown(format!(
-            "it has no {noun}, so nothing can be mounted until one is made"
-        ))]);
+        return Ok(vec![CHECK.unknown(PathCause::NoServer)]);
     }
     let unready = Vec::from_iter(
         servers
@@ -109,27 +113,30 @@ fn of_servers(scene: &Scene) -> Known<Vec<Finding>> {
         .collect())
 }
 
-fn of_named(scene: &Scene, noun: &str, id: &str) -> Known<Vec<Finding>> {
+fn of_named(scene: &Scene, noun: &'static str, id: &str) -> Known<Vec<Finding>> {
     let shares = scene.shares()?;
     let Some(share) = shares.first() else {
-        return Ok(vec![
-            CHECK.no(format!("{} has no {noun} for {id}", scene.storage.id)),
-        ]);
+        return Ok(vec![CHECK.no(PathCause::ShareMissing {
+            storage: scene.storage.id.clone(),
+            noun,
+            wanted: id.to_owned(),
+        })]);
     };
     let Some(path) = &share.path else {
-        return Ok(vec![CHECK.no(format!(
-            "{id} has no junction path, so NFS clients cannot see it"
-        ))]);
+        return Ok(vec![CHECK.no(PathCause::NoJunctionPath {
+            volume: id.to_owned(),
+        })]);
     };
     if let Some(asked) = scene
         .mount
         .path
         .as_ref()
-        .filter(|asked| scene.is_on_oci() && !share.holds(asked))
+        .filter(|asked| scene.mounting.needs_share_path && !share.holds(asked))
     {
-        return Ok(vec![CHECK.no(format!(
-            "the mount names {asked}, but the file system is exported as {path}"
-        ))]);
+        return Ok(vec![CHECK.no(PathCause::WrongExportPath {
+            asked: asked.clone(),
+            path: path.clone(),
+        })]);
     }
     let finding = readiness(CHECK, &share.id, &share.status).or_else(|| lacking_directory(share));
     Ok(vec![finding.unwrap_or_else(|| {
@@ -142,9 +149,7 @@ fn of_any_access_point(scene: &Scene) -> Known<Vec<Finding>> {
     let mut findings = Vec::from_iter(scene.shares()?.into_iter().filter_map(lacking_directory));
     if findings.len() > MOST_NAMED {
         let others = findings.split_off(MOST_NAMED).len();
-        findings.push(CHECK.unknown(format!(
-            "{others} more access points do not create their directories: explain the volume's own"
-        )));
+        findings.push(CHECK.unknown(PathCause::MoreDirectories { others }));
     }
     findings.push(CHECK.yes("no access point depends on a directory that may be missing"));
     Ok(findings)
@@ -153,11 +158,11 @@ fn of_any_access_point(scene: &Scene) -> Known<Vec<Finding>> {
 /// No API shows a file system's directories, so this is never more than a doubt.
 fn lacking_directory(share: &Share) -> Option<Finding> {
     let path = share.path.clone().filter(|_| share.needs_directory)?;
-    let message = format!(
-        "the access point {} has no settings to create its directory {path}, so a mount through it fails unless that exists already",
-        share.id
-    );
-    Some(CHECK.unknown(message).fixed_by([Fix::AccessPoint {
+    let cause = PathCause::DirectoryMayBeMissing {
+        access_point: share.id.clone(),
+        path: path.clone(),
+    };
+    Some(CHECK.unknown(cause).fixed_by([Fix::AccessPoint {
         replaces: share.id.clone(),
         path,
         user: share.user,

@@ -3,11 +3,14 @@
 //! That is the node's primary interface, unless the driver's plugin has an address of its own. Each
 //! question is asked for all the nodes at once, so that the number of calls stays small.
 
+use crate::core::clouds::NodeDiscovery;
+use crate::core::location::Extent;
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
 
+use super::causes::{ClientCause, DiscoveryCause};
 use super::clients::{Client, Clients, of_node};
 use super::finding::{Check, Finding};
 use super::scene::Scene;
@@ -33,20 +36,22 @@ pub fn add_machines(clients: &mut Clients, scene: &Scene, machines: &[Machine]) 
         let id = instance_of(machine, by_address);
         let instance = id
             .as_ref()
-            .and_then(|id| instances.iter().find(|it| it.id == **id));
+            .and_then(|id| instances.iter().find(|it| it.id == *id));
         let place = match (id, instance) {
-            _ if machine.origin.is_serverless() && !scene.mounting.serves_serverless => Err(CHECK
-                .no("Fargate and virtual nodes cannot mount this kind of storage")
-                .into()),
+            _ if machine.origin.is_serverless() && !scene.mounting.serves_serverless => {
+                Err(CHECK.no(ClientCause::ServerlessUnsupported).into())
+            }
             (_, Some(node)) => {
                 let mut client = clients.take_instance(node);
                 let assumed = move_to_plugin(scene, machine, &mut client.host, of_plugins)?;
                 clients.assume(assumed);
                 Ok(client)
             }
-            (Some(_), None) => unplaced("its instance is not running here"),
-            (None, _) if scene.is_on_oci() => in_pool(scene, machine)?,
-            (None, _) => at_address(machine, by_address),
+            (Some(_), None) => unplaced(DiscoveryCause::NodeElsewhere),
+            (None, _) => match scene.capabilities.node_discovery {
+                NodeDiscovery::NodePools => in_pool(scene, machine)?,
+                NodeDiscovery::InstanceTags => at_address(machine, by_address),
+            },
         };
         match place {
             Ok(client) => clients.found.push(Client {
@@ -61,26 +66,24 @@ pub fn add_machines(clients: &mut Clients, scene: &Scene, machines: &[Machine]) 
     Ok(())
 }
 
-fn unplaced(cause: &str) -> Place {
-    Err(CHECK
-        .unknown(format!(
-            "the node cannot be found in the storage's account and region: {cause}"
-        ))
-        .into())
+fn unplaced(cause: DiscoveryCause) -> Place {
+    Err(CHECK.unknown(cause).into())
 }
 
 fn instances<'a>(scene: &Scene<'a>, ids: BTreeSet<NodeId>) -> Known<&'a [Node]> {
     if ids.is_empty() {
         return Ok(&[]);
     }
-    Ok(scene.inventory.instances(&ids)?)
+    Ok(scene.inventory.instances(&scene.location.locate(&ids))?)
 }
 
 fn interfaces<'a>(scene: &Scene<'a>, sought: Sought) -> Known<&'a [PodInterface]> {
-    if sought.addresses.is_empty() || scene.is_on_oci() {
+    if sought.addresses.is_empty() {
         return Ok(&[]);
     }
-    Ok(scene.inventory.pod_interfaces(&sought)?)
+    Ok(scene
+        .inventory
+        .pod_interfaces(&scene.location.locate(&sought))?)
 }
 
 /// For the nodes that name no instance.
@@ -103,7 +106,7 @@ fn interfaces_of_plugins<'a>(
     let addresses = machines.iter().flat_map(Machine::plugin_addresses);
     let sought = Sought {
         addresses: addresses.copied().collect(),
-        instances: instances.iter().map(|it| it.id.as_str().into()).collect(),
+        instances: instances.iter().map(|it| it.id.clone()).collect(),
         networks: instances.iter().map(|it| it.network.clone()).collect(),
     };
     interfaces(scene, sought)
@@ -130,12 +133,12 @@ fn instance_of(machine: &Machine, by_address: &[PodInterface]) -> Option<NodeId>
 fn at_address(machine: &Machine, by_address: &[PodInterface]) -> Place {
     match candidates(machine, by_address)[..] {
         [interface] => Ok(of_node(&interface.place, None)),
-        [] => unplaced("it names no instance, and no interface has its address"),
-        _ => unplaced("it names no instance, and several interfaces have its address"),
+        [] => unplaced(DiscoveryCause::NoInterface),
+        _ => unplaced(DiscoveryCause::SeveralInterfaces),
     }
 }
 
-/// On OCI, a node that names no instance is judged as its pool.
+/// Where pools give the nodes, one that names no instance is judged as its pool.
 fn in_pool(scene: &Scene, machine: &Machine) -> Known<Place> {
     let pool = match &machine.origin {
         Origin::Virtual(pool) => pool.clone(),
@@ -150,13 +153,14 @@ fn in_pool(scene: &Scene, machine: &Machine) -> Known<Place> {
     });
     found.dedup_by(|one, other| one.host == other.host);
     Ok(match (found.pop(), pools.doubts.first()) {
-        (Some(_), _) if !found.is_empty() => unplaced("it may be in any of several node pools"),
+        (Some(_), _) if !found.is_empty() => unplaced(DiscoveryCause::SeveralPools),
         (Some(mut client), _) => {
             client.host.addresses = address.map_or(client.host.addresses, |it| vec![it.into()]);
             Ok(client)
         }
-        (None, Some(doubt)) => unplaced(doubt),
-        (None, None) => unplaced("no node pool has it; name its cluster with --cluster"),
+        (None, doubt) => unplaced(DiscoveryCause::NoPool {
+            doubt: doubt.cloned().map(Box::new),
+        }),
     })
 }
 
@@ -194,7 +198,10 @@ fn move_to_plugin(
         (host.subnet, host.groups) = (place.subnet.clone(), place.groups.clone());
         "the mount comes from the address of the plugin's pod, which is not on the host's network"
     } else {
-        let mut subnets = scene.inventory.subnets(&host.network)?.iter();
+        let mut subnets = scene
+            .inventory
+            .subnets(&Extent::All(scene.network(&host.network)))?
+            .iter();
         let Some(subnet) = subnets.find(|it| it.ranges.iter().any(|it| it.contains(&address)))
         else {
             return Ok(Some(

@@ -2,6 +2,8 @@
 
 use serde_json::json;
 
+use super::causes::PolicyCause;
+use super::causes::access::Refusal;
 use super::finding::{Check, Finding, Verdict};
 use super::fix::Fix;
 use super::iam::{Policy, Request, Ruling};
@@ -18,7 +20,7 @@ pub fn check(scene: &Scene) -> Known<Vec<Finding>> {
     }
     let mount = &scene.mount;
     if !mount.has("tls") && (mount.has("iam") || mount.share.is_some()) {
-        let finding = CHECK.no("the option iam and access points work only with the option tls");
+        let finding = CHECK.no(PolicyCause::OptionNeedsTls);
         return Ok(vec![finding.fixed_by([mount.adding("tls")])]);
     }
     let Some(text) = scene.inventory.policy(&scene.question.resource)? else {
@@ -29,9 +31,9 @@ pub fn check(scene: &Scene) -> Known<Vec<Finding>> {
     let policy = match Policy::parse(text) {
         Ok(policy) => policy,
         Err(fault) => {
-            return Ok(vec![
-                CHECK.unknown(format!("its policy cannot be evaluated: {fault}")),
-            ]);
+            return Ok(vec![CHECK.unknown(PolicyCause::Malformed {
+                error: fault.to_string(),
+            })]);
         }
     };
     let access_point = match &mount.share {
@@ -112,23 +114,21 @@ fn admitted(policy: &Policy, request: &Request) -> Finding {
 fn in_doubt(ruling: &Ruling, request: &Request) -> Finding {
     let action = format!("{}:{MOUNT}", request.service);
     CHECK.unknown(match &ruling.statement {
-        Some(statement) => format!(
-            "whether {statement} of its policy applies to {action} depends on the role that mounts, or on a condition that cannot be evaluated"
-        ),
-        None => format!("its policy does not allow {action}, so the policies of the role that mounts have to"),
+        Some(statement) => PolicyCause::StatementUnclear {
+            statement: statement.clone(),
+            action,
+        },
+        None => PolicyCause::UpToRole { action },
     })
 }
 
 fn refused(scene: &Scene, policy: &Policy, ruling: &Ruling, request: &Request) -> Known<Finding> {
     let (mount, action) = (&scene.mount, format!("{}:{MOUNT}", request.service));
-    let mut message = match (&ruling.statement, ruling.denied) {
-        (Some(statement), Verdict::Yes) => {
-            format!("{statement} of its policy denies {action} to this mount")
-        }
-        _ => format!(
-            "its policy allows {action} to no client that mounts like this one, anonymously"
-        ),
-    };
+    let statement = ruling
+        .statement
+        .clone()
+        .filter(|_| ruling.denied == Verdict::Yes);
+    let refusal = Refusal { action, statement };
     let verdict_of = |request: &Request| policy.rule_on(MOUNT, request).verdict(request);
     let with_tls = Request {
         has_tls: true,
@@ -142,7 +142,7 @@ fn refused(scene: &Scene, policy: &Policy, ruling: &Ruling, request: &Request) -
                 } else {
                     Verdict::Unknown
                 },
-                format!("{message}; it would mount with the option tls"),
+                PolicyCause::NeedsTls { refusal },
             )
             .fixed_by([mount.adding("tls")]));
     }
@@ -152,10 +152,8 @@ fn refused(scene: &Scene, policy: &Policy, ruling: &Ruling, request: &Request) -
         has_identity: true,
         ..with_tls
     };
-    let mut ways_in = Vec::new();
-    if !request.has_identity && verdict_of(&with_iam) != Verdict::No {
-        ways_in.push("with the option iam and a role that is allowed".to_owned());
-    }
+    let admits_role = !request.has_identity && verdict_of(&with_iam) != Verdict::No;
+    let mut access_point = None;
     if mount.share.is_none() {
         let gets_in = |arn, base: &Request| {
             verdict_of(&Request {
@@ -163,23 +161,24 @@ fn refused(scene: &Scene, policy: &Policy, ruling: &Ruling, request: &Request) -
                 ..base.clone()
             }) != Verdict::No
         };
-        let base = if ways_in.is_empty() {
-            &with_iam
-        } else {
-            request
-        };
+        let base = if admits_role { request } else { &with_iam };
         let shares = scene.shares()?;
-        ways_in.extend(
-            shares
-                .iter()
-                .find(|share| gets_in(&share.arn, base))
-                .map(|share| format!("through the access point {}", share.id)),
-        );
+        access_point = shares
+            .iter()
+            .find(|share| gets_in(&share.arn, base))
+            .map(|share| share.id.clone());
     }
-    if !ways_in.is_empty() {
-        message.push_str(&format!("; it may mount {}", ways_in.join(", or ")));
-    }
-    let verdict = if mount.is_given || ways_in.is_empty() {
+    let has_alternative = admits_role || access_point.is_some();
+    let cause = if has_alternative {
+        PolicyCause::NeedsIdentity {
+            refusal,
+            with_iam: admits_role,
+            access_point,
+        }
+    } else {
+        PolicyCause::Refuses { refusal }
+    };
+    let verdict = if mount.is_given || !has_alternative {
         Verdict::No
     } else {
         Verdict::Unknown
@@ -187,7 +186,7 @@ fn refused(scene: &Scene, policy: &Policy, ruling: &Ruling, request: &Request) -
     // A policy that allows some roles or access points is meant to keep others out.
     let fix = (ruling.denied == Verdict::No && !policy.allows_anything())
         .then(|| Fix::Policy(policy.with(allowing(request))));
-    Ok(CHECK.says(verdict, message).fixed_by(fix))
+    Ok(CHECK.says(verdict, cause).fixed_by(fix))
 }
 
 /// A statement that lets in what mounts as this request does, and nothing more.

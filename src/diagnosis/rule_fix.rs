@@ -17,7 +17,6 @@ use crate::core::ports::Ports;
 use crate::core::resources::Group;
 use crate::core::rule::{Direction, Peer};
 use crate::core::selector::STORAGE_FOR;
-use crate::core::topology::Region;
 
 pub fn propose(
     scene: &Scene,
@@ -40,9 +39,10 @@ pub fn propose(
             compartment: scene.storage.compartment.clone(),
         }),
     };
-    // OCI's groups name each other only within a VCN.
+
     let can_name = border.references.0 == Verdict::Yes
-        && (!scene.is_on_oci() || own.host.network == other.host.network);
+        && (scene.capabilities.has_remote_group_references
+            || own.host.network == other.host.network);
     let peer = match best_group(scene, other, cluster).filter(|_| can_name) {
         Some(id) => Peer::Group(id),
         None if ports == Ports::ALL => return Ok(None),
@@ -96,7 +96,7 @@ fn is_another_clusters(scene: &Scene, group: &Group, ours: &[&str]) -> bool {
         .flat_map(|value| names_in(value));
     clusters.extend(designated.map(str::to_owned));
     if clusters.is_empty() {
-        let nodes = scene.inventory.nodes(&Region).into_iter().flatten();
+        let nodes = scene.inventory.nodes(scene.location).into_iter().flatten();
         let mut carried_by = nodes
             .filter(|node| node.groups.contains(&group.id))
             .flat_map(|node| &node.clusters)

@@ -8,12 +8,11 @@ use super::mount::Side;
 use super::route::Link;
 use super::scene::Scene;
 use super::way::End;
-use crate::core::ids::GroupId;
-use crate::core::inventory::{Known, attempt};
+use crate::core::inventory::{Known, all, attempt, both};
 use crate::core::mounting::Naming;
 use crate::core::rule::{Direction, Peer, Protocol, Rule};
 
-/// The rules of one end's groups, and on OCI of its subnet's security lists.
+/// The rules of one end's groups, and of its subnet's security lists.
 pub struct Firewall<'a> {
     pub end: &'a End<'a>,
     /// With each prefix list that could be read replaced by its ranges.
@@ -46,31 +45,38 @@ pub struct Passing {
 impl<'a> Firewall<'a> {
     /// Only the prefix lists of rules for which `matters` holds are read.
     pub fn of(scene: &Scene, end: &'a End<'a>, matters: impl Fn(&Rule) -> bool) -> Known<Self> {
+        let (network, groups) = (scene.network(&end.host.network), &end.host.groups);
+        // Only messages need these, for the names of groups that are in another compartment.
+        let unnamed = groups.iter().filter(|id| scene.group(id).is_none());
+        let naming = all(unnamed.map(|id| attempt(scene.inventory.group_in(&network, id))));
+        let (effective, _) = both(
+            scene
+                .inventory
+                .effective_rules(&network, groups, Some(&end.host.subnet)),
+            naming,
+        )?;
+
+        let unseen = effective
+            .unseen
+            .iter()
+            .map(|id| format!("{id} cannot be seen from this account"));
+        let unread = effective.unread.into_iter().map(|(_, error)| error.message);
         let mut firewall = Self {
             end,
             rules: Vec::new(),
-            unread: BTreeSet::new(),
+            unread: unseen.chain(unread).collect(),
             unread_lists: BTreeSet::new(),
         };
-        let lists = if scene.is_on_oci() {
-            lists_on_oci(scene, end)?
-        } else {
-            lists_on_aws(scene, end)?
-        };
-        for list in lists {
-            match list {
-                Ok(rules) => rules
-                    .iter()
-                    .try_for_each(|rule| firewall.add(scene, rule, matters(rule)))?,
-                Err(cause) => drop(firewall.unread.insert(cause)),
-            }
-        }
+        all(effective
+            .rules
+            .into_iter()
+            .map(|rule| firewall.add(scene, rule, matters(rule))))?;
         Ok(firewall)
     }
 
     fn add(&mut self, scene: &Scene, rule: &Rule, matters: bool) -> Known<()> {
         if let (Peer::PrefixList(id), true) = (&rule.peer, matters) {
-            match attempt(scene.inventory.prefix_list(id))? {
+            match attempt(scene.inventory.prefix_list(&scene.location.locate(id)))? {
                 Ok(ranges) => {
                     self.rules.extend(ranges.iter().map(|range| Rule {
                         peer: Peer::Range(*range),
@@ -176,38 +182,6 @@ impl<'a> Firewall<'a> {
             (Link::Direct, _) | (Link::Transit(None), Direction::Ingress) => (Verdict::Yes, ""),
         }
     }
-}
-
-type List<'a> = Result<&'a [Rule], String>;
-
-fn lists_on_aws<'a>(scene: &Scene<'a>, end: &End) -> Known<Vec<List<'a>>> {
-    let groups = scene.groups_in(&end.host.network)?;
-    let list = |id: &GroupId| {
-        let rules = groups
-            .iter()
-            .find(|group| group.id == *id)
-            .and_then(|group| group.rules.as_deref());
-        rules.ok_or_else(|| format!("{id} cannot be seen from this account"))
-    };
-    Ok(end.host.groups.iter().map(list).collect())
-}
-
-fn lists_on_oci<'a>(scene: &Scene<'a>, end: &End) -> Known<Vec<List<'a>>> {
-    let (inventory, mut readings) = (scene.inventory, Vec::new());
-    for id in &end.host.groups {
-        // Only messages need this, for the name of a group that is in another compartment.
-        if scene.group(id).is_none() {
-            attempt(inventory.group(id))?.ok();
-        }
-        readings.push(attempt(inventory.group_rules(id))?);
-    }
-    for id in &inventory.subnet(&end.host.subnet)?.security_lists {
-        readings.push(attempt(inventory.security_list(id))?);
-    }
-    Ok(readings
-        .into_iter()
-        .map(|reading| reading.map(Vec::as_slice).map_err(|error| error.message))
-        .collect())
 }
 
 fn names(peer: &Peer, traffic: &Traffic) -> Verdict {

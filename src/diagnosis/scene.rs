@@ -1,5 +1,9 @@
 //! What every check starts from: the question, the storage, the mount, and the look-ups that several checks share.
 
+use crate::core::clouds::Capabilities;
+use crate::core::location::Location;
+use crate::core::mounting::Servers;
+use crate::diagnosis::Network;
 use std::collections::BTreeMap;
 
 use ipnet::IpNet;
@@ -9,17 +13,19 @@ use super::alike::Alike;
 use super::mount::Mount;
 use super::way::{End, is_v6};
 use crate::core::ids::{GroupId, Groups, NetworkId, SubnetId};
-use crate::core::inventory::{Fact, Inventory, Known, attempt};
+use crate::core::inventory::{Inventory, Known, attempt};
 use crate::core::join;
-use crate::core::kinds::Cloud;
 use crate::core::mounting::{Access, Mounting};
-use crate::core::resources::{Group, Network, Storage, Subnet};
+use crate::core::needs::Fact;
+use crate::core::resources::{Group, Storage, Subnet};
 use crate::core::serving::{Server, Share};
 
 pub struct Scene<'a> {
     pub inventory: &'a Inventory,
     pub question: &'a Question,
     pub storage: &'a Storage,
+    pub location: &'a Location,
+    pub capabilities: &'static Capabilities,
     pub mounting: &'static Mounting,
     pub mount: Mount,
     pub alike: Alike,
@@ -39,6 +45,8 @@ impl<'a> Scene<'a> {
             inventory,
             question,
             storage,
+            location: &storage.location,
+            capabilities: storage.location.capabilities(),
             mounting: storage.kind.row().mounting,
             mount: Mount::of(storage.kind, &question.volume),
             alike: Alike::by(inventory),
@@ -46,20 +54,12 @@ impl<'a> Scene<'a> {
         })
     }
 
-    pub fn is_on_oci(&self) -> bool {
-        self.storage.kind.cloud() == Cloud::Oci
+    pub fn network(&self, id: &NetworkId) -> Network {
+        self.location.network(id)
     }
 
     pub fn group(&self, id: &GroupId) -> Option<&'a Group> {
         self.groups.get(id).copied()
-    }
-
-    /// The groups of a VPC.
-    pub fn groups_in(&self, network: &NetworkId) -> Known<&'a Vec<Group>> {
-        self.inventory.groups(&Network {
-            id: network.clone(),
-            compartments: [].into(),
-        })
     }
 
     /// A group's name, or its id if the name is not known.
@@ -77,11 +77,7 @@ impl<'a> Scene<'a> {
 
     /// `None` if the VPC's list lacks it.
     pub fn subnet(&self, network: &NetworkId, id: &SubnetId) -> Known<Option<&'a Subnet>> {
-        if self.is_on_oci() {
-            return self.inventory.subnet(id).map(Some);
-        }
-        let all = self.inventory.subnets(network)?;
-        Ok(all.iter().find(|subnet| subnet.id == *id))
+        self.inventory.subnet_in(&self.network(network), id)
     }
 
     /// The range that a fix should name for one end, so that it outlasts today's addresses.
@@ -110,7 +106,7 @@ impl<'a> Scene<'a> {
         let mut shares = Vec::from_iter(self.inventory.shares(&self.question.resource)?);
         let path = self.path_of_share();
         if let Some(id) = &self.mount.share {
-            shares.retain(|share| share.id == *id || share.parent.as_ref() == Some(id));
+            shares.retain(|share| *share.id == **id || share.parent.as_ref() == Some(id));
             let at_path = path.and_then(|path| Share::holding(shares.iter().copied(), path));
             return Ok(at_path.map_or(shares, |share| vec![share]));
         }
@@ -118,7 +114,7 @@ impl<'a> Scene<'a> {
             return Ok(shares);
         };
         // Each server has a namespace of its own.
-        if self.mounting.server_noun.is_some() && !self.is_on_oci() {
+        if self.mounting.servers == Some(Servers::StorageVirtualMachines) {
             let mut servers = self.named_servers()?;
             servers.retain(|server| {
                 self.mount
@@ -128,7 +124,7 @@ impl<'a> Scene<'a> {
             shares.retain(|share| {
                 servers
                     .iter()
-                    .any(|it| share.parent.as_ref() == Some(&it.id))
+                    .any(|it| share.parent.as_deref() == Some(&*it.id))
             });
         }
         Ok(Vec::from_iter(Share::holding(shares, path)))
@@ -138,7 +134,7 @@ impl<'a> Scene<'a> {
     pub fn named_servers(&self) -> Known<Vec<&'a Server>> {
         let all = self.inventory.servers(&self.question.resource)?.iter();
         Ok(all
-            .filter(|server| self.mount.server.iter().all(|id| server.id == *id))
+            .filter(|server| self.mount.server.iter().all(|id| *server.id == **id))
             .collect())
     }
 }

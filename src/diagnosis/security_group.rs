@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::causes::firewall::{MissingRule, RuleRemark};
+use super::causes::{Caveat, GroupCause};
 use super::finding::{Check, Finding, Verdict};
 use super::fix::Fix;
 use super::mount::{Flow, Side};
@@ -13,14 +15,12 @@ use super::rules::{Firewall, Passing, Traffic};
 use super::scene::Scene;
 use super::way::{End, Way};
 use crate::core::ids::Groups;
-use crate::core::inventory::Known;
+use crate::core::inventory::{Known, all, both};
+use crate::core::join;
 use crate::core::ports::{self, Ports};
 use crate::core::rule::{ALL_PORTS, Direction, Peer, Rule};
-use crate::core::{count, join};
 
 const CHECK: Check = Check::SecurityGroup;
-/// How many of the peers that rules do allow are named in a message.
-const MOST_PEERS_NAMED: usize = 6;
 
 /// A rule that one side lacks, or cannot be shown to have. Its JSON form is a contract with users.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -63,10 +63,10 @@ pub fn check(scene: &Scene, way: &Way, link: Link) -> Known<Vec<Finding>> {
             (it.first..=it.last).any(|port| rule.opens(rule.direction, it.protocol, port))
         })
     };
-    let (storage, nodes) = (
-        Firewall::of(scene, &way.storage, matters)?,
-        Firewall::of(scene, &way.nodes, matters)?,
-    );
+    let (storage, nodes) = both(
+        Firewall::of(scene, &way.storage, matters),
+        Firewall::of(scene, &way.nodes, matters),
+    )?;
     let border = |own, other, direction, link| Border {
         way,
         own,
@@ -92,9 +92,10 @@ pub fn check(scene: &Scene, way: &Way, link: Link) -> Known<Vec<Finding>> {
             lacks(border, &flows)
         };
         for ((passing, is_required), ports) in lacks {
-            findings.push(describe(scene, border, passing, is_required, &ports)?);
+            findings.push(describe(scene, border, passing, is_required, &ports));
         }
     }
+    let mut findings = all(findings)?;
 
     if has_efa {
         findings = as_one_for_efa(findings);
@@ -180,14 +181,17 @@ fn lacks_for_efa(border: &Border) -> Lacks {
 
 /// The six rules that EFA needs are one cause.
 fn as_one_for_efa(findings: Vec<Finding>) -> Vec<Finding> {
-    let Some(mut whole) = findings.iter().min_by_key(|it| it.verdict).cloned() else {
+    let Some(worst) = findings.iter().min_by_key(|finding| finding.verdict) else {
         return findings;
     };
-    whole.message = format!(
-        "with EFA, the storage and the nodes must allow all traffic both ways by group id, and the storage also with itself, and no address range counts; they lack {} for that, such as this: {}",
-        count(findings.len(), "rule"),
-        whole.message
+    let mut whole = CHECK.says(
+        worst.verdict,
+        GroupCause::Efa {
+            missing: findings.len(),
+            example: worst.message(),
+        },
     );
+    whole.absorb(worst.clone());
     findings
         .into_iter()
         .for_each(|finding| whole.absorb(finding));
@@ -261,101 +265,80 @@ fn describe(
         });
     }
 
-    let mut traffic = join(ports, ", ");
-    if passing.replies {
-        traffic = format!("the replies of a stateless rule for {traffic}");
-    }
-    let flow = match direction {
-        Direction::Ingress => format!("admits {traffic} from"),
-        Direction::Egress => format!("lets {traffic} out to"),
+    let rule = MissingRule {
+        side: own.side,
+        groups: scene.names_of(&own.host.groups),
+        security_lists: scene
+            .inventory
+            .security_lists(scene.location, &own.host.subnet)?
+            .to_vec(),
+        direction,
+        ports: ports.to_vec(),
+        replies: passing.replies,
+        peer: (border.other.side != own.side)
+            .then(|| (border.other.side, scene.names_of(&border.other.host.groups))),
+        remarks: remarks(
+            scene,
+            border,
+            &ports.iter().flat_map(allowed).collect(),
+            passing.verdict,
+        ),
     };
-    let other = if border.other.side == own.side {
-        "its own servers".to_owned()
-    } else {
-        format!(
-            "{} ({})",
-            border.other.side,
-            scene.names_of(&border.other.host.groups)
-        )
+    let cause = match (own.side, direction) {
+        _ if passing.verdict != Verdict::No => GroupCause::Unclear { rule },
+        _ if passing.replies => GroupCause::StatelessReplies { rule },
+        (Side::Storage, Direction::Ingress) => GroupCause::StorageIngress { rule },
+        (Side::Storage, Direction::Egress) => GroupCause::StorageEgress { rule },
+        (Side::Nodes, Direction::Ingress) => GroupCause::NodeIngress { rule },
+        (Side::Nodes, Direction::Egress) => GroupCause::NodeEgress { rule },
     };
-    let start = if passing.verdict == Verdict::No {
-        "no rule"
-    } else {
-        "it cannot be told whether a rule"
-    };
-    let mut parts = vec![format!(
-        "{start} on {} {flow} {other}",
-        rule_holders(scene, own)?
-    )];
-    parts.extend(remarks(
-        scene,
-        border,
-        &ports.iter().flat_map(allowed).collect(),
-        passing.verdict,
-    ));
-    if !is_required {
-        parts.push(
-            "the vendor asks for this direction too, though mounts may work without it".to_owned(),
-        );
-    }
     let mut finding = CHECK
-        .says(verdict, parts.join("; "))
+        .says(verdict, cause)
         .fixed_by(gaps.iter().filter_map(|gap| gap.fix.clone()));
+    if !is_required {
+        finding = finding.with_caveat(Caveat::OptionalDirection);
+    }
     finding.gaps = gaps;
     Ok(finding)
 }
 
-/// An end with all that holds rules for it.
-fn rule_holders(scene: &Scene, end: &End) -> Known<String> {
-    let mut text = format!("{} ({})", end.side, scene.names_of(&end.host.groups));
-    if scene.is_on_oci() {
-        let lists = &scene.inventory.subnet(&end.host.subnet)?.security_lists;
-        if !lists.is_empty() {
-            text.push_str(&format!(
-                " or in its subnet's security list ({})",
-                join(lists, ", ")
-            ));
-        }
-    }
-    Ok(text)
-}
-
-/// Why the rules that are there do not settle it.
 fn remarks(
     scene: &Scene,
     border: &Border,
     allowed: &BTreeSet<&Peer>,
     verdict: Verdict,
-) -> Vec<String> {
+) -> Vec<RuleRemark> {
     let names_other =
         |peer: &&Peer| matches!(peer, Peer::Group(id) if border.other.host.groups.contains(id));
     let mut remarks = Vec::new();
     if border.other.is_floating {
-        remarks.extend(scene.storage.serving.floating.iter().map(|it| {
-            format!(
-                "it is mounted at a floating address in {}",
-                join(&it.ranges, " or ")
-            )
-        }));
+        remarks.extend(
+            scene
+                .storage
+                .serving
+                .floating
+                .iter()
+                .map(|floating| RuleRemark::FloatingAddress(floating.ranges.clone())),
+        );
     }
     if border.references.0 != Verdict::Yes && allowed.iter().any(names_other) {
-        remarks.push(format!(
-            "a rule names the group, but {}",
-            border.references.1
-        ));
+        remarks.push(RuleRemark::ReferenceFails(border.references.1));
     } else if !allowed.is_empty() && !scene.storage.serving.has_efa {
         let name = |peer: &&Peer| match peer {
             Peer::Group(id) => scene.name_of(id),
             Peer::Range(_) | Peer::PrefixList(_) => peer.to_string(),
         };
-        let mut names = Vec::from_iter(allowed.iter().take(MOST_PEERS_NAMED).map(name));
-        if allowed.len() > names.len() {
-            names.push(format!("and {} more", allowed.len() - names.len()));
-        }
-        remarks.push(format!("such rules exist only for {}", join(names, ", ")));
+        remarks.push(RuleRemark::OnlyFor(allowed.iter().map(name).collect()));
     }
     if verdict == Verdict::Unknown {
-        remarks.extend(border.own.unread.union(&border.own.unread_lists).cloned());
+        remarks.extend(
+            border
+                .own
+                .unread
+                .union(&border.own.unread_lists)
+                .cloned()
+                .map(RuleRemark::Unread),
+        );
     }
     remarks
 }

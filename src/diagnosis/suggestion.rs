@@ -1,23 +1,28 @@
 //! A dedicated storage group for one cluster: the least rules for the groups that its nodes carry.
 
+use crate::core::clouds::NodeDiscovery;
+use crate::core::location::Location;
+use crate::core::resources::Subnet;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::mount::{Flow, Mount, Side, Volume};
 use crate::core::cluster::Cluster;
 use crate::core::ids::{GroupId, Groups, NetworkId, SubnetId, is_id};
-use crate::core::inventory::{Inventory, Known};
-use crate::core::kinds::{Cloud, Kind};
+use crate::core::inventory::{Inventory, Known, both};
+use crate::core::kinds::Kind;
+use crate::core::location::Network;
 use crate::core::owner::{self, EKS_OWN_TAG, names_in};
 use crate::core::policy::Config;
 use crate::core::ports::Ports;
-use crate::core::resources::{Group, Network};
-use crate::core::rule::{Direction, Peer, Rule};
+use crate::core::resources::Group;
+use crate::core::rule::{Direction, Peer};
 use crate::core::selector::{self, STORAGE_FOR};
-use crate::core::topology::{Pool, Region};
+use crate::core::topology::Pool;
 use crate::core::{join, steers_terminal};
 
 pub struct Wish<'a> {
     pub cluster: &'a Cluster,
+    pub location: Location,
     pub kind: Kind,
     pub volume: Volume,
     /// The storage's network. By default it is the nodes'.
@@ -125,46 +130,44 @@ pub fn suggest(inventory: &Inventory, wish: &Wish) -> Known<Result<Suggestion, N
 }
 
 impl<'a> Suggester<'a> {
-    fn is_on_oci(&self) -> bool {
-        self.wish.kind.cloud() == Cloud::Oci
-    }
-
     fn network(&self, id: &NetworkId) -> Network {
         Network {
-            id: id.clone(),
             compartments: self.wish.compartments.clone(),
+            ..self.wish.location.network(id)
         }
     }
 
     fn group(&self, place: &Place, id: &GroupId) -> Known<Option<&'a Group>> {
-        if self.is_on_oci() {
-            return self.inventory.group(id).map(Some);
-        }
-        let all = self.inventory.groups(&self.network(&place.network))?;
-        Ok(all.iter().find(|group| group.id == *id))
+        self.inventory.group_in(&self.network(&place.network), id)
+    }
+
+    fn subnet(&self, id: &SubnetId) -> Known<Option<&'a Subnet>> {
+        self.inventory.subnet(&self.wish.location, id)
     }
 
     fn places(&mut self) -> Known<BTreeSet<Place>> {
         let (cluster, mut places) = (self.wish.cluster, BTreeSet::new());
-        let mut pools: Vec<&Pool> = Vec::new();
-        match cluster {
-            Cluster::Oke(_) => pools.extend(self.inventory.node_pools(cluster)?),
-            Cluster::Named(name) => {
-                let nodes = self.inventory.nodes(&Region)?.iter();
-                let own = nodes.filter(|node| node.clusters.contains(name));
-                places.extend(own.map(|node| Place {
-                    network: node.network.clone(),
-                    subnet: Some(node.subnet.clone()),
-                    groups: node.groups.clone(),
-                }));
-            }
-        }
+        let key = self.wish.location.locate(cluster);
+        let nodes = self.inventory.nodes(&key.location)?.iter();
+        let own = nodes.filter(|node| node.clusters.iter().any(|name| name == cluster.name()));
+        places.extend(own.map(|node| Place {
+            network: node.network.clone(),
+            subnet: Some(node.subnet.clone()),
+            groups: node.groups.clone(),
+        }));
+        let mut pools: Vec<&Pool> = self.inventory.node_pools(&key)?.iter().collect();
         if self.wish.kind.row().mounting.serves_serverless {
-            pools.extend(self.inventory.serverless_pools(cluster)?);
+            pools.extend(self.inventory.serverless_pools(&key)?);
         }
         for pool in pools {
             for id in &pool.subnets {
-                let network = self.inventory.subnet(id)?.network.clone();
+                let Some(network) = self.subnet(id)?.map(|subnet| subnet.network.clone()) else {
+                    self.notes.push(format!(
+                        "{id}, a subnet of {}, cannot be seen, so it is left out.",
+                        pool.name
+                    ));
+                    continue;
+                };
                 let groups = match &pool.groups {
                     Some(groups) => groups.clone(),
                     None => self.made_by_eks(&network)?,
@@ -208,26 +211,39 @@ impl<'a> Suggester<'a> {
 
     /// Who else is known to carry a group. `default` stands for whatever was launched with no group of its own.
     fn strangers(&self, place: &Place, id: &GroupId) -> Known<BTreeSet<String>> {
-        let mut names = BTreeSet::new();
+        let (location, mut names) = (&self.wish.location, BTreeSet::new());
         if let Some(group) = self.group(place, id)? {
             let claims = owner::claims(&group.tags, self.wish.kind.cloud(), &[]);
             names.extend(claims.into_iter().map(|claim| claim.name));
-            if group.name == "default" && !self.is_on_oci() {
+            if Some(group.name.as_str()) == location.capabilities().default_group {
                 names.insert("whatever has the VPC's default group".to_owned());
             }
         }
-        if self.is_on_oci() {
-            for other in self.inventory.clusters(&self.network(&place.network))? {
-                let managed = self.inventory.node_pools(other)?.iter();
-                let mut pools = managed.chain(self.inventory.serverless_pools(other)?);
-                if pools.any(|pool| pool.groups.iter().flatten().any(|it| it == id)) {
-                    names.insert(other.unique_name().to_owned());
+        match location.capabilities().node_discovery {
+            NodeDiscovery::NodePools => {
+                for other in self.inventory.clusters(&self.network(&place.network))? {
+                    let key = location.locate(other);
+                    let (managed, serverless) = both(
+                        self.inventory.node_pools(&key),
+                        self.inventory.serverless_pools(&key),
+                    )?;
+                    let mut carried = managed
+                        .iter()
+                        .chain(serverless)
+                        .flat_map(|pool| pool.groups.iter().flatten());
+                    if carried.any(|group| group == id) {
+                        names.insert(other.unique_name().to_owned());
+                    }
                 }
             }
-        } else {
-            let nodes = self.inventory.nodes(&Region)?.iter();
-            let carriers = nodes.filter(|node| node.groups.contains(id));
-            names.extend(carriers.flat_map(|node| node.clusters.clone()));
+            NodeDiscovery::InstanceTags => {
+                let carriers = self
+                    .inventory
+                    .nodes(location)?
+                    .iter()
+                    .filter(|node| node.groups.contains(id));
+                names.extend(carriers.flat_map(|node| node.clusters.clone()));
+            }
         }
         let own = self.wish.cluster.names();
         names.retain(|name| !own.contains(&name.as_str()));
@@ -278,7 +294,11 @@ impl<'a> Suggester<'a> {
             let Some(subnet) = &place.subnet else {
                 continue;
             };
-            for range in &self.inventory.subnet(subnet)?.ranges {
+            for range in self
+                .subnet(subnet)?
+                .iter()
+                .flat_map(|subnet| &subnet.ranges)
+            {
                 let admitted = peers.entry(Peer::Range(*range)).or_default();
                 admitted.push(place.clone());
             }
@@ -346,19 +366,11 @@ impl<'a> Suggester<'a> {
 
     /// Whether the nodes' rules pass these ports wherever the storage will be.
     fn is_open_to_all(&mut self, place: &Place, direction: Direction, ports: Ports) -> Known<bool> {
-        let mut rules: Vec<&Rule> = Vec::new();
-        for id in &place.groups {
-            if self.is_on_oci() {
-                rules.extend(self.inventory.group_rules(id)?);
-            } else if let Some(group) = self.group(place, id)? {
-                rules.extend(group.rules.iter().flatten());
-            }
-        }
-        for subnet in place.subnet.iter().filter(|_| self.is_on_oci()) {
-            for list in &self.inventory.subnet(subnet)?.security_lists {
-                rules.extend(self.inventory.security_list(list)?);
-            }
-        }
+        let network = self.network(&place.network);
+        let rules = self
+            .inventory
+            .effective_rules(&network, &place.groups, place.subnet.as_ref())?
+            .all_read()?;
         if rules.iter().any(|rule| rule.stateless) {
             self.notes.push("The nodes have stateless rules, which outrank these. `mountlink explain` prints any rule that their replies need.".to_owned());
         }
@@ -396,7 +408,7 @@ impl<'a> Suggester<'a> {
     fn designation(&self, network: &NetworkId) -> Known<String> {
         let cluster = self.wish.cluster;
         let mut others = Vec::new();
-        if self.is_on_oci() {
+        if self.wish.location.capabilities().node_discovery == NodeDiscovery::NodePools {
             others.extend(self.inventory.clusters(&self.network(network))?);
             others.retain(|other| *other != cluster);
         }

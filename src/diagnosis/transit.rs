@@ -1,13 +1,17 @@
 //! The part of the check `route` that goes through a transit gateway.
 
+use super::causes::RouteCause;
 use super::finding::{Finding, Verdict};
 use super::route::{self, CHECK, Crossing, Leg, Link, Lookup};
+use super::route_fix;
 use super::scene::Scene;
 use super::way::{End, is_v6};
 use crate::core::ids::SubnetId;
+use crate::core::ids::TargetId;
+use crate::core::ids::TransitGatewayId;
 use crate::core::inventory::Known;
 use crate::core::rule::Direction;
-use crate::core::topology::{Attachment, Hop, Region, Route, TransitGateway};
+use crate::core::topology::{Attachment, Hop, Route, TransitGateway};
 
 /// The one zone in which groups cannot name each other across a gateway.
 const ZONE_WITHOUT_REFERENCES: &str = "use1-az3";
@@ -20,7 +24,7 @@ pub fn attachment_of<'a>(gateway: &'a TransitGateway, end: &End) -> Option<&'a A
 }
 
 /// Follows packets that the table of `from` sends to the gateway `id`.
-pub fn follow(scene: &Scene, id: &str, from: &End, to: &End) -> Known<Leg> {
+pub fn follow(scene: &Scene, id: &TransitGatewayId, from: &End, to: &End) -> Known<Leg> {
     let stop = |finding: Finding| {
         let mut leg = Leg::plain(finding, from, to);
         if leg.finding.verdict == Verdict::No {
@@ -28,25 +32,25 @@ pub fn follow(scene: &Scene, id: &str, from: &End, to: &End) -> Known<Leg> {
         }
         Ok(leg)
     };
-    let gateways = scene.inventory.transit_gateways(&Region)?;
-    let Some(gateway) = gateways.iter().find(|it| it.id == id) else {
-        return stop(CHECK.unknown(format!(
-            "the transit gateway {id} cannot be seen from this account"
-        )));
+    let gateways = scene.inventory.transit_gateways(scene.location)?;
+    let Some(gateway) = gateways.iter().find(|it| it.id == *id) else {
+        return stop(CHECK.unknown(RouteCause::GatewayUnseen {
+            gateway: id.clone(),
+        }));
     };
     let Some(entrance) = attachment_of(gateway, from) else {
-        return stop(CHECK.no(format!(
-            "{} has no working attachment to {id}",
-            from.host.network
-        )));
+        return stop(CHECK.no(RouteCause::NotAttached {
+            network: from.host.network.clone(),
+            gateway: id.clone(),
+        }));
     };
     let Some(entry_subnet) = in_zone_of(scene, entrance, from)? else {
-        return stop(CHECK.no(format!(
-            "{} has no subnet in {}, so {} there cannot reach {id}: add one to that attachment",
-            entrance.id,
-            from.host.zone.as_deref().unwrap_or("that zone"),
-            from.side
-        )));
+        return stop(CHECK.no(RouteCause::AttachmentLacksZone {
+            attachment: entrance.id.clone(),
+            zone: from.host.zone.clone(),
+            from: from.side,
+            gateway: id.clone(),
+        }));
     };
     let exit = match exit_for(scene, gateway, entrance, to)? {
         Ok(exit) => exit,
@@ -56,7 +60,9 @@ pub fn follow(scene: &Scene, id: &str, from: &End, to: &End) -> Known<Leg> {
         .iter()
         .find(|it| is_v6(&to.address) && !it.has_ipv6)
     {
-        return stop(CHECK.no(format!("{} has IPv6 switched off", attachment.id)));
+        return stop(CHECK.no(RouteCause::AttachmentLacksIpv6 {
+            attachment: attachment.id.clone(),
+        }));
     }
 
     // Packets stay in their zone if the other attachment is there too. If not, any of its subnets may get them.
@@ -72,7 +78,7 @@ pub fn follow(scene: &Scene, id: &str, from: &End, to: &End) -> Known<Leg> {
             .extend(crossings(to, subnet, Direction::Ingress));
         let last_step = match route::table_of(scene, &to.host.network, subnet)? {
             Some(_) if *subnet == to.host.subnet && !to.is_floating => continue,
-            Some(table) => route::deliver(scene, &table, to)?,
+            Some(table) => route::deliver(scene, table, to)?,
             None => route::no_table(subnet),
         };
         if last_step.verdict < leg.finding.verdict {
@@ -93,38 +99,67 @@ fn exit_for<'a>(
 ) -> Known<Result<&'a Attachment, Box<Finding>>> {
     let Some(table) = &entrance.route_table else {
         return Ok(Err(Box::new(if entrance.is_guest {
-            CHECK.unknown(format!(
-                "the route tables of {} are another account's",
-                gateway.id
-            ))
+            CHECK.unknown(RouteCause::GatewayTablesUnseen {
+                gateway: gateway.id.clone(),
+            })
         } else {
-            CHECK.no(format!(
-                "{} is associated with no route table of {}",
-                entrance.id, gateway.id
-            ))
+            CHECK.no(RouteCause::AttachmentUnassociated {
+                attachment: entrance.id.clone(),
+                gateway: gateway.id.clone(),
+            })
         })));
     };
-    let (routes, exit) = (scene.inventory.routes(table)?, attachment_of(gateway, to));
-    let fault = match route::look_up(scene, routes, &to.address)? {
+    let (routes, exit) = (
+        scene
+            .inventory
+            .gateway_routes(&scene.location.locate(table))?,
+        attachment_of(gateway, to),
+    );
+    let is_blackhole = match route::look_up(scene, routes, &to.address)? {
         Lookup::Found(Route {
             hop: Hop::Blackhole,
             ..
-        }) => "drops traffic for",
-        Lookup::Nothing => "has no route to",
+        }) => true,
+        Lookup::Nothing => false,
         Lookup::Split => return Ok(Err(route::split(table, to).into())),
         Lookup::Found(route) => {
-            let exit = exit.filter(|exit| exit.id == route.target);
+            let exit = exit.filter(|exit| *exit.id == *route.target);
             return Ok(exit.ok_or_else(|| route::not_followed(table, &route.target, to).into()));
         }
     };
     let fix = exit
-        .map(|exit| route::new_route(scene, table, routes, to, Hop::Attachment, &exit.id))
+        .map(|exit| {
+            route_fix::new_route(
+                scene,
+                table,
+                routes,
+                to,
+                Hop::Attachment,
+                TargetId::from(&*exit.id),
+            )
+        })
         .transpose()?;
-    let message = format!(
-        "{table}, a route table of {}, {fault} {} in {}",
-        gateway.id, to.side, to.host.network
+    let (table, gateway, network, to) = (
+        table.clone(),
+        gateway.id.clone(),
+        to.host.network.clone(),
+        to.side,
     );
-    Ok(Err(CHECK.no(message).fixed_by(fix).into()))
+    let cause = match is_blackhole {
+        true => RouteCause::GatewayBlackhole {
+            table,
+            gateway,
+            to,
+            network,
+        },
+        false => RouteCause::NoGatewayRoute {
+            table,
+            gateway,
+            to,
+            network,
+        },
+    };
+    Ok(Err(CHECK.no(cause).fixed_by(fix).into()))
 }
 
 /// The attachment's subnet in the zone of one end.
@@ -161,12 +196,12 @@ fn crossings(end: &End, gateway_subnet: &SubnetId, direction: Direction) -> Vec<
 }
 
 /// Whether groups can name each other across a gateway.
-pub fn link(scene: &Scene, id: &str, from: &End, to: &End) -> Known<Link> {
+pub fn link(scene: &Scene, id: &TransitGatewayId, from: &End, to: &End) -> Known<Link> {
     let gateway = scene
         .inventory
-        .transit_gateways(&Region)?
+        .transit_gateways(scene.location)?
         .iter()
-        .find(|it| it.id == id);
+        .find(|it| it.id == *id);
     let is_on_for = |end| {
         gateway.is_some_and(|it| {
             it.has_references && attachment_of(it, end).is_none_or(|own| own.has_references)

@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
+use futures_util::StreamExt;
 use futures_util::future::{join, join3};
-use futures_util::stream::FuturesUnordered;
-use futures_util::{StreamExt, stream};
+use futures_util::stream::{self, FuturesUnordered};
 use tokio::sync::Mutex;
 use tracing::Instrument;
 
@@ -16,7 +16,6 @@ use super::gate::Gate;
 use super::gather::SharedReads;
 use super::provider::Listing;
 use super::reconcile::{Reconciler, not_found_yet};
-pub use super::reporter::Cause;
 use super::reporter::{Reporter, Sink};
 use super::sweep::{MemoryQueue, Queue, Sweep, survey};
 use super::work::{Alias, Origin, Target, Work};
@@ -28,6 +27,8 @@ use crate::core::kinds::Service;
 use crate::core::life::News;
 use crate::core::outcome::{Outcome, Problem, Status};
 use crate::core::{node, planner};
+
+pub use super::reporter::Cause;
 
 /// How long the batch waits for the next alias to be resolved, so that its event can be merged with others.
 const MERGE_WINDOW: Duration = Duration::from_secs(1);

@@ -1,19 +1,25 @@
 //! Reads what a decision lacks, until it lacks nothing.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
 
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use jiff::Timestamp;
 use tokio::sync::OnceCell;
 
 use super::provider::{Provider, unsupported};
 use crate::core::error::CloudError;
-use crate::core::inventory::{Inventory, Known, Lack, Need};
+use crate::core::inventory::{Inventory, Known, Lack};
+use crate::core::needs::Need;
 
 /// How long a batch goes on using what it has read of a network. A sweep can take hours.
 const SHARED_FOR: Duration = Duration::from_secs(60);
+
+/// How many needs of one decision are read at a time.
+const NEEDS_AT_ONCE: usize = 8;
 
 /// A read that a decision could not do without.
 #[derive(Clone, Debug)]
@@ -28,25 +34,55 @@ impl From<Unread> for CloudError {
     }
 }
 
-/// Runs `decide` on the inventory, and has `read` answer each need that it lacks.
+/// Runs `decide` on the inventory, and has `read` answer the needs that it lacks. Each read starts as soon as the
+/// decision asks for it, so a slow one holds up only what depends on it.
 pub async fn gather_with<T>(
     inventory: &mut Inventory,
-    mut read: impl AsyncFnMut(&Need, &Inventory) -> Result<Inventory, CloudError>,
+    read: impl AsyncFn(&Need, &Inventory) -> Result<Inventory, CloudError>,
     mut decide: impl FnMut(&Inventory) -> Known<T>,
 ) -> Result<T, Unread> {
+    let (read, mut asked, mut reads) = (&read, BTreeSet::new(), FuturesUnordered::new());
     loop {
-        let need = match decide(inventory) {
+        let needs = match decide(inventory) {
             Ok(decision) => return Ok(decision),
             Err(Lack::Unread(need, error)) => return Err(Unread { need, error }),
-            Err(Lack::Missing(need)) => *need,
+            Err(Lack::Missing(needs)) => needs,
         };
-        // The decision hears of a failure too, since it may be able to do without.
-        match read(&need, inventory).await {
-            Ok(facts) if facts.covers(&need) => inventory.absorb(&facts),
-            Ok(_) => inventory.add_failure(need, unsupported()),
-            Err(error) => inventory.add_failure(need, error),
+        for need in needs {
+            if reads.len() < NEEDS_AT_ONCE && asked.insert(need.clone()) {
+                let known = inventory.clone();
+                reads.push(async move { (read(&need, &known).await, need) });
+            }
+        }
+        let mut ended = reads.next().await;
+        while let Some((result, need)) = ended {
+            // The decision hears of a failure too, since it may be able to do without.
+            match result {
+                Ok(facts) if facts.covers(&need) => inventory.absorb(&facts),
+                Ok(_) => inventory.add_failure(need, unsupported()),
+                Err(error) => inventory.add_failure(need, error),
+            }
+            ended = reads.next().now_or_never().flatten();
         }
     }
+}
+
+/// Adds the answers to some needs, or the failures to read them.
+pub async fn ask(
+    provider: &impl Provider,
+    known: &mut Inventory,
+    needs: impl IntoIterator<Item = Need>,
+) {
+    let needs = Vec::from_iter(needs);
+    let lacking = |known: &Inventory| {
+        let missing = Vec::from_iter(needs.iter().filter(|need| !known.covers(need)).cloned());
+        if missing.is_empty() {
+            Ok(())
+        } else {
+            Err(Lack::Missing(missing))
+        }
+    };
+    gather(provider, known, lacking).await.ok();
 }
 
 /// The same, with every need read from the cloud as it is now.

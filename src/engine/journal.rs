@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Run;
 use crate::core::condition::shows_change;
 use crate::core::ids::{EndpointId, GroupId, Groups, ResourceRef};
 use crate::core::inventory::Inventory;
@@ -10,8 +11,6 @@ use crate::core::plan::{Effect, Particulars, Plan, Wording};
 use crate::core::record::Record;
 use crate::core::request::History;
 use crate::core::{count, join};
-
-use super::Run;
 
 struct Lists {
     before: Groups,

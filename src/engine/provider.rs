@@ -1,13 +1,15 @@
 //! What the engine needs of a cloud.
 
+use crate::core::location::Location;
 use serde_json::Value;
 
 use super::run::Run;
 use super::work::{Alias, Cursor, Work};
 use crate::core::error::{CloudError, Fault};
 use crate::core::ids::{GroupId, JobId, ResourceRef};
-use crate::core::inventory::{Inventory, Need};
+use crate::core::inventory::Inventory;
 use crate::core::kinds::Service;
+use crate::core::needs::Need;
 use crate::core::outcome::Outcome;
 use crate::core::plan::Operation;
 
@@ -41,6 +43,21 @@ pub trait Provider: Sized {
 
     /// An outcome that says where it is from, to be filled in.
     fn outcome(&self, resource: Option<&ResourceRef>) -> Outcome;
+
+    /// Where it answers needs.
+    fn location(&self) -> Location {
+        let Outcome {
+            cloud,
+            account,
+            region,
+            ..
+        } = self.outcome(None);
+        Location {
+            cloud,
+            account: account.map(Into::into),
+            region: region.map(Into::into),
+        }
+    }
 
     /// The work that an event asks for, or its outcome if there is nothing to read or write.
     fn parse(&self, event: &Value) -> Result<Work, Box<Outcome>>;

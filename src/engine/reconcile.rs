@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::time::Duration;
+use tokio::sync::OnceCell;
 
 use jiff::Timestamp;
 
@@ -13,7 +14,8 @@ use super::work::Origin;
 use super::{Provider, Run};
 use crate::core::error::{CloudError, Fault};
 use crate::core::ids::{Attachment, ResourceRef};
-use crate::core::inventory::{Inventory, Need};
+use crate::core::inventory::Inventory;
+use crate::core::needs::Need;
 use crate::core::outcome::{Outcome, Problem, Reason, Status};
 use crate::core::plan::Plan;
 use crate::core::planner;
@@ -90,9 +92,12 @@ impl<'a, P: Provider> Reconciler<'a, P> {
         mut listed: Inventory,
         pass: &mut Option<Pass<'a>>,
     ) -> Option<Outcome> {
+        let entered = OnceCell::new_with(pass.take());
         let read = async |need: &Need, known: &Inventory| {
-            if pass.is_none() && !need.is_shared() {
-                *pass = Some(self.gate.enter(self.run()).await?);
+            if !need.is_shared() {
+                entered
+                    .get_or_try_init(|| self.gate.enter(self.run()))
+                    .await?;
             }
             self.shared.observe(self.provider, need, known).await
         };
@@ -101,9 +106,9 @@ impl<'a, P: Provider> Reconciler<'a, P> {
             write: false,
             ..self.request(&history)
         };
-        let plan = match gather_with(&mut listed, read, |known| planner::plan(known, &request))
-            .await
-        {
+        let planning = gather_with(&mut listed, read, |known| planner::plan(known, &request)).await;
+        *pass = entered.into_inner();
+        let plan = match planning {
             Ok(plan) => plan,
             Err(unread) => return Some(self.report_unread(Journal::default(), unread, &listed)),
         };

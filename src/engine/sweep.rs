@@ -21,8 +21,9 @@ use super::reporter::Reporter;
 use super::work::{Cursor, Origin, Task};
 use crate::core::error::{CloudError, Fault};
 use crate::core::ids::ResourceRef;
-use crate::core::inventory::{Inventory, Lack, Need};
+use crate::core::inventory::{Inventory, Lack};
 use crate::core::kinds::Service;
+use crate::core::needs::Need;
 use crate::core::outcome::{Outcome, Problem, Reason};
 use crate::core::planner;
 use crate::core::request::Request;
@@ -253,7 +254,7 @@ pub(super) async fn survey(
                 ..Request::to_look_at(resource, &run.config, &run.intent, run.clock.now())
             };
             planner::plan(&inventory, &request).err()
-                == Some(Lack::Missing(question((*resource).clone()).into()))
+                == Some(Lack::Missing(vec![question((*resource).clone())]))
         };
         let needs: Vec<Need> = resources
             .iter()

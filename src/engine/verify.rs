@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use super::Provider;
 use super::gather::{SharedReads, gather_with};
 use crate::core::ids::ResourceRef;
-use crate::core::inventory::{Inventory, Known, Need};
+use crate::core::inventory::{Inventory, Known};
 use crate::core::join;
 use crate::core::kinds::Category;
+use crate::core::needs::Need;
 use crate::core::outcome::{Change, Code, Outcome, Reason, Status, Warning};
 use crate::diagnosis::finding::Verdict;
 use crate::diagnosis::{Diagnosis, Question, Whom, diagnose};
@@ -74,7 +75,7 @@ pub async fn verify(
             "it will not mount for {failing} of {} clients ({}): {}; `mountlink explain {}` gives the fix",
             diagnosis.clients.len(),
             cause.finding.check,
-            cause.finding.message,
+            cause.finding.message(),
             resource.id
         )));
     }

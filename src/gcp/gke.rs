@@ -10,7 +10,7 @@ use super::name::{ClusterName, is_project};
 use crate::core::error::{CloudError, Fault};
 use crate::core::fuse;
 use crate::core::ids::{JobId, ResourceRef, Tags};
-use crate::core::inventory::Fact;
+use crate::core::needs::Fact;
 use crate::core::resources::{GkeCluster, Job, Progress};
 use crate::engine::provider::{Listing, unsupported};
 

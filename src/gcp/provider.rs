@@ -4,10 +4,12 @@ use serde_json::Value;
 
 use super::name::ClusterName;
 use super::{Gcp, event, gke};
+use crate::core::clouds::Cloud;
 use crate::core::error::CloudError;
 use crate::core::ids::{JobId, ResourceRef};
-use crate::core::inventory::{Fact, Inventory, Need};
-use crate::core::kinds::{Cloud, Service};
+use crate::core::inventory::Inventory;
+use crate::core::kinds::Service;
+use crate::core::needs::{Fact, Need};
 use crate::core::outcome::Outcome;
 use crate::core::plan::Operation;
 use crate::engine::provider::{Listing, unsupported};

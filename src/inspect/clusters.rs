@@ -4,10 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::core::cluster::Cluster;
 use crate::core::error::CloudError;
-use crate::core::inventory::Inventory;
+use crate::core::inventory::{Inventory, both};
 use crate::core::join;
-use crate::core::kinds::Cloud;
-use crate::core::topology::Region;
 use crate::engine::Provider;
 use crate::engine::gather::gather;
 
@@ -15,19 +13,20 @@ const MOST_LISTED: usize = 20;
 /// How alike two names must be, from 0 to 1, for one to be offered as a correction of the other.
 const ALIKE: f64 = 0.5;
 
-/// Those of the cloud's own service, and on AWS any other that has a running node.
+/// Those of the cloud's own service, and any other that a running node's tags name.
 pub async fn all(
     provider: &impl Provider,
     known: &mut Inventory,
 ) -> Result<BTreeSet<Cluster>, CloudError> {
-    let is_on_aws = provider.outcome(None).cloud == Cloud::Aws;
+    let location = provider.location();
     let reading = gather(provider, known, |known| {
-        let mut all = BTreeSet::from_iter(known.all_clusters(&Region)?.iter().cloned());
-        if is_on_aws {
-            let names = known.nodes(&Region)?.iter().flat_map(|it| &it.clusters);
-            all.extend(names.cloned().map(Cluster::Named));
-        }
-        Ok(all)
+        let (listed, nodes) = both(known.all_clusters(&location), known.nodes(&location))?;
+        let names = nodes.iter().flat_map(|node| &node.clusters);
+        Ok(listed
+            .iter()
+            .cloned()
+            .chain(names.cloned().map(Cluster::Named))
+            .collect())
     });
     Ok(reading.await?)
 }

@@ -1,20 +1,23 @@
-//! Tries what mountlink needs, with the caller's credentials, and changes nothing.
-
-use std::collections::BTreeSet;
+//! The command `doctor`: tries what mountlink needs, with the caller's credentials, and changes nothing.
+//!
+//! The probes do not depend on each other, so they run at the same time. Their checks are given in a fixed order.
 
 use aws_sdk_ec2::types::Tag;
+use futures_util::FutureExt;
+use futures_util::future::{LocalBoxFuture, join, ready};
+use futures_util::stream::FuturesOrdered;
 use serde::Serialize;
 
-use super::account;
+use super::{account, fit, stored};
 use crate::aws::{Aws, ec2, eks};
 use crate::core::error::{CloudError, Fault};
-use crate::core::inventory::{Inventory, Need};
-use crate::core::kinds::Category;
+use crate::core::inventory::Inventory;
+use crate::core::needs::Need;
 use crate::core::outcome::{Problem, Reason};
 use crate::core::request::Request;
-use crate::core::resources::Network;
-use crate::core::{join, planner};
+use crate::core::{self, planner};
 use crate::engine::gather::gather;
+use crate::engine::work::Cursor;
 use crate::engine::{Provider, sweep};
 use crate::gcp::Gcp;
 use crate::oci::{Oci, network};
@@ -27,7 +30,7 @@ const NO_VPC: &str = "vpc-00000000000000000";
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum Health {
     Ok,
     Untried,
     /// It may be a mistake, and stops nothing.
@@ -35,205 +38,209 @@ pub enum Verdict {
     Failed,
 }
 
+/// Its JSON form is a contract with users.
 #[derive(Serialize)]
-pub struct Check<'a> {
-    pub check: &'a str,
-    pub status: Verdict,
-    pub message: &'a str,
+pub struct Check {
+    pub check: String,
+    pub status: Health,
+    pub message: String,
 }
 
-/// Hands on each check as it is made.
-pub struct Doctor<'a>(pub &'a mut dyn FnMut(Check));
+/// Each probe gives some checks.
+pub type Probes<'a> = FuturesOrdered<LocalBoxFuture<'a, Vec<Check>>>;
 
-impl Doctor<'_> {
-    pub fn say(&mut self, check: &str, status: Verdict, message: &str) {
-        (self.0)(Check {
-            check,
-            status,
-            message,
-        });
-    }
-
-    fn tried<T>(&mut self, check: &str, result: Result<T, impl Into<Problem>>) -> Option<T> {
-        let result = result.map_err(Into::into);
-        match &result {
-            Ok(_) => self.say(check, Verdict::Ok, "allowed"),
-            Err(problem) if problem.reason == Reason::NotInRegion => {
-                self.say(check, Verdict::Untried, &problem.message)
-            }
-            Err(problem) => self.say(check, Verdict::Failed, &problem.message),
-        }
-        result.ok()
-    }
-
-    /// Reads the first page of each list of storage, and all that a plan needs of the first item.
-    async fn try_storage(&mut self, provider: &impl Provider) {
-        let run = provider.run();
-        for from in sweep::lists(provider)
-            .into_iter()
-            .filter(|from| from.service.row().category == Category::Storage)
-        {
-            let place = from
-                .scope
-                .as_ref()
-                .map(|scope| format!(" in {scope}"))
-                .unwrap_or_default();
-            let listing = provider
-                .list(&from)
-                .await
-                .map_err(|error| sweep::list_problem(&from, error));
-            let listing = self.tried(
-                &format!("list {}{place}", join(from.service.row().kinds, ", ")),
-                listing,
-            );
-            if let Some(first) = listing.and_then(|listing| listing.resources.into_iter().next()) {
-                let request =
-                    Request::to_look_at(&first, &run.config, &run.intent, run.clock.now());
-                let plan = gather(provider, &mut Inventory::default(), |known| {
-                    planner::plan(known, &request)
-                })
-                .await;
-                self.tried(
-                    &format!("read {}", first.id),
-                    plan.map_err(CloudError::from),
-                );
-            }
+impl Health {
+    pub fn of(self, check: impl Into<String>, message: impl Into<String>) -> Check {
+        Check {
+            check: check.into(),
+            status: self,
+            message: message.into(),
         }
     }
+}
 
-    pub async fn examine_aws(&mut self, aws: &Aws) -> Result<(), CloudError> {
-        let principal = account::principal(aws).await?;
-        self.say(
-            "credentials",
-            Verdict::Ok,
-            &format!("{} in {}", principal.arn, aws.region().unwrap_or_default()),
+fn tried<T>(check: impl Into<String>, result: Result<T, impl Into<Problem>>) -> Check {
+    match result.map_err(Into::into) {
+        Ok(_) => Health::Ok.of(check, "allowed"),
+        Err(problem) if problem.reason == Reason::NotInRegion => {
+            Health::Untried.of(check, problem.message)
+        }
+        Err(problem) => Health::Failed.of(check, problem.message),
+    }
+}
+
+fn stated<'a>(check: Check) -> LocalBoxFuture<'a, Vec<Check>> {
+    ready(vec![check]).boxed_local()
+}
+
+fn try_read<'a, T>(
+    check: impl Into<String>,
+    reading: impl Future<Output = Result<T, CloudError>> + 'a,
+) -> LocalBoxFuture<'a, Vec<Check>> {
+    let check = check.into();
+    reading
+        .map(|result| vec![tried(check, result)])
+        .boxed_local()
+}
+
+/// Reads the first page of each list of storage, and all that a plan needs of its first item.
+fn try_storage(provider: &impl Provider) -> impl Iterator<Item = LocalBoxFuture<'_, Vec<Check>>> {
+    let try_list = async move |from: Cursor| {
+        let place = from.scope.as_ref().map(|scope| format!(" in {scope}"));
+        let name = format!(
+            "list {}{}",
+            core::join(from.service.row().kinds, ", "),
+            place.unwrap_or_default()
         );
-        self.try_storage(aws).await;
-        self.tried(
+        let listing = provider.list(&from).await;
+        let first = listing
+            .iter()
+            .find_map(|listing| listing.resources.first().cloned());
+        let mut checks = vec![tried(
+            name,
+            listing.map_err(|error| sweep::list_problem(&from, error)),
+        )];
+        if let Some(first) = first {
+            let (run, mut known) = (provider.run(), Inventory::default());
+            let request = Request::to_look_at(&first, &run.config, &run.intent, run.clock.now());
+            let plan = gather(provider, &mut known, |known| planner::plan(known, &request)).await;
+            checks.push(tried(
+                format!("read {}", first.id),
+                plan.map_err(CloudError::from),
+            ));
+        }
+        checks
+    };
+    let lists = stored::storage_lists(provider).into_iter();
+    lists.map(move |from| async move { try_list(from).await }.boxed_local())
+}
+
+/// Fails if the credentials do not work at all.
+pub async fn on_aws(aws: &Aws) -> Result<Probes<'_>, CloudError> {
+    let principal = account::principal(aws).await?;
+    let caller = format!("{} in {}", principal.arn, aws.region().unwrap_or_default());
+    let mut probes = Probes::from_iter([stated(Health::Ok.of("credentials", caller))]);
+    probes.extend(try_storage(aws));
+
+    let tag = Tag::builder().key("mountlink:result:doctor").value("");
+    let tagging = ec2::client(aws)
+        .create_tags()
+        .dry_run(true)
+        .resources(NO_INTERFACE)
+        .tags(tag.build());
+    let changing = ec2::client(aws)
+        .modify_network_interface_attribute()
+        .dry_run(true)
+        .network_interface_id(NO_INTERFACE)
+        .groups(NO_GROUP);
+    probes.extend([
+        try_read(
             "read interfaces",
-            ec2::interfaces(aws, vec![ec2::filter("vpc-id", [NO_VPC])]).await,
-        );
-        self.tried("read groups", ec2::groups(aws, "group-id", NO_GROUP).await);
-        self.tried(
+            ec2::interfaces(aws, vec![ec2::filter("vpc-id", [NO_VPC])]),
+        ),
+        try_read("read groups", ec2::groups(aws, "group-id", NO_GROUP)),
+        try_read(
             "read instances",
-            ec2::instances(aws, &[("instance-id", NO_INSTANCE)], None).await,
-        );
-        self.tried("read clusters", eks::clusters(aws).await);
-
-        let tag = Tag::builder()
-            .key("mountlink:result:doctor")
-            .value("")
-            .build();
-        let request = ec2::client(aws)
-            .create_tags()
-            .dry_run(true)
-            .resources(NO_INTERFACE)
-            .tags(tag);
-        self.dry_run(
+            ec2::instances(aws, &[("instance-id", NO_INSTANCE)], None),
+        ),
+        try_read("read clusters", eks::clusters(aws)),
+        dry_run(
             "tag interfaces",
-            aws.write("ec2:CreateTags", request.send()).await.err(),
-        );
-        let request = ec2::client(aws)
-            .modify_network_interface_attribute()
-            .dry_run(true)
-            .network_interface_id(NO_INTERFACE)
-            .groups(NO_GROUP);
-        let answer = aws
-            .write("ec2:ModifyNetworkInterfaceAttribute", request.send())
-            .await;
-        self.dry_run("change groups of interfaces", answer.err());
-        self.say(
+            aws.write("ec2:CreateTags", tagging.send()),
+        ),
+        dry_run(
+            "change groups of interfaces",
+            aws.write("ec2:ModifyNetworkInterfaceAttribute", changing.send()),
+        ),
+        stated(Health::Untried.of(
             "write to storage and add-ons",
-            Verdict::Untried,
             "their services have no dry run",
-        );
+        )),
+        try_trail(aws).boxed_local(),
+        fit::against_account(aws, ec2::groups_passing(aws, None)).boxed_local(),
+    ]);
+    Ok(probes)
+}
 
-        match account::logging_trail(aws).await {
-            Ok(Some(name)) => self.say("CloudTrail", Verdict::Ok, &format!("the trail {name} is logging")),
-            Ok(None) => self.say(
-                "CloudTrail",
-                Verdict::Failed,
-                "no trail is logging in this region, so no event will arrive: start one with write management events",
-            ),
-            Err(error) => self.say("CloudTrail", Verdict::Untried, &error.message),
-        }
-        let groups = ec2::groups_passing(aws, None).await;
-        Box::pin(self.hold_against_account(aws, groups)).await;
-        Ok(())
-    }
+/// EC2 answers a dry run with an error, even when it would have succeeded.
+fn dry_run<'a, T>(
+    check: &'a str,
+    writing: impl Future<Output = Result<T, CloudError>> + 'a,
+) -> LocalBoxFuture<'a, Vec<Check>> {
+    let judge = move |answer: Result<T, CloudError>| match answer.err() {
+        Some(error) if error.fault == Fault::DryRunPassed => Health::Ok.of(check, "allowed"),
+        Some(error) if error.fault == Fault::Denied => Health::Failed.of(check, error.message),
+        _ => Health::Untried.of(check, "the dry run did not say whether it is allowed"),
+    };
+    writing.map(move |answer| vec![judge(answer)]).boxed_local()
+}
 
-    /// EC2 answers a dry run with an error, even when it would have succeeded.
-    fn dry_run(&mut self, check: &str, answer: Option<CloudError>) {
-        match answer {
-            Some(CloudError {
-                fault: Fault::DryRunPassed,
-                ..
-            }) => self.say(check, Verdict::Ok, "allowed"),
-            Some(CloudError {
-                fault: Fault::Denied,
-                message,
-                ..
-            }) => self.say(check, Verdict::Failed, &message),
-            _ => self.say(
-                check,
-                Verdict::Untried,
-                "the dry run did not say whether it is allowed",
-            ),
-        }
-    }
+async fn try_trail(aws: &Aws) -> Vec<Check> {
+    vec![match account::logging_trail(aws).await {
+        Ok(Some(name)) => Health::Ok.of("CloudTrail", format!("the trail {name} is logging")),
+        Ok(None) => Health::Failed.of(
+            "CloudTrail",
+            "no trail is logging in this region, so no event will arrive: start one with write management events",
+        ),
+        Err(error) => Health::Untried.of("CloudTrail", error.message),
+    }]
+}
 
-    pub async fn examine_oci(&mut self, oci: &Oci) {
-        self.say(
-            "credentials",
-            Verdict::Ok,
-            &format!(
-                "found, for {} in {}",
-                oci.identity.tenancy, oci.identity.region
-            ),
-        );
-        for compartment in oci.compartments() {
-            let anywhere = Network {
-                id: "".into(),
-                compartments: BTreeSet::from([compartment.to_owned()]),
-            };
-            self.tried(
-                &format!("list clusters in {compartment}"),
-                network::clusters(oci, &anywhere).await,
-            );
-        }
-        self.try_storage(oci).await;
-        self.say("update storage", Verdict::Untried, "OCI has no dry run");
-        let groups = network::groups_in(oci, &oci.cluster_compartments(), None).await;
-        Box::pin(self.hold_against_account(oci, groups)).await;
-    }
+pub fn on_oci(oci: &Oci) -> Probes<'_> {
+    let caller = format!(
+        "found, for {} in {}",
+        oci.identity.tenancy, oci.identity.region
+    );
+    let mut probes = Probes::from_iter([stated(Health::Ok.of("credentials", caller))]);
+    probes.extend(oci.compartments().into_iter().map(|compartment| {
+        try_read(
+            format!("list clusters in {compartment}"),
+            network::clusters_by_vcn(oci, compartment),
+        )
+    }));
+    probes.extend(try_storage(oci));
+    let groups = async { network::groups_in(oci, &oci.cluster_compartments(), None).await };
+    probes.extend([
+        stated(Health::Untried.of("update storage", "OCI has no dry run")),
+        fit::against_account(oci, groups).boxed_local(),
+    ]);
+    probes
+}
 
-    pub async fn examine_gcp(&mut self, gcp: &Gcp) {
-        let mut clusters = Some(Vec::new());
-        for from in sweep::lists(gcp) {
-            let check = format!(
-                "list clusters in {}",
-                from.scope.as_deref().unwrap_or_default()
-            );
-            let listing = self.tried(&check, gcp.list(&from).await);
-            let listed = listing.as_ref().map(|it| it.resources.clone());
-            clusters = clusters.zip(listed).map(|(all, more)| [all, more].concat());
-            if let Some(first) = listing.and_then(|listing| listing.resources.into_iter().next()) {
-                let nothing = Inventory::default();
-                self.tried(
-                    "read a cluster",
-                    gcp.observe(&Need::GkeCluster(first.clone()), &nothing)
-                        .await,
-                );
-                self.tried(
-                    "list operations",
-                    gcp.observe(&Need::Jobs(first), &nothing).await,
-                );
-            }
+pub fn on_gcp(gcp: &Gcp) -> Probes<'_> {
+    Probes::from_iter([try_clusters(gcp).boxed_local()])
+}
+
+async fn try_clusters(gcp: &Gcp) -> Vec<Check> {
+    let (mut checks, mut clusters) = (Vec::new(), Some(Vec::new()));
+    for from in sweep::lists(gcp) {
+        let listing = gcp.list(&from).await.map(|listing| listing.resources);
+        let listed = listing.clone().ok();
+        checks.push(tried(
+            format!("list clusters in {}", from.scope.unwrap_or_default()),
+            listing,
+        ));
+        if let Some(first) = listed.iter().flatten().next() {
+            let needs = [Need::GkeCluster, Need::Jobs].map(|need| need(first.clone()));
+            let nothing = Inventory::default();
+            let (cluster, jobs) = join(
+                gcp.observe(&needs[0], &nothing),
+                gcp.observe(&needs[1], &nothing),
+            )
+            .await;
+            checks.extend([
+                tried("read a cluster", cluster),
+                tried("list operations", jobs),
+            ]);
         }
-        self.say("update clusters", Verdict::Untried, "GKE has no dry run");
-        if let Some(clusters) = clusters {
-            let names = clusters.iter().filter_map(|it| it.id.rsplit('/').next());
-            self.check_globs(&gcp.run().config, &Vec::from_iter(names));
-        }
+        clusters = clusters.zip(listed).map(|(all, more)| [all, more].concat());
     }
+    checks.push(Health::Untried.of("update clusters", "GKE has no dry run"));
+    if let Some(clusters) = clusters {
+        let names = clusters
+            .iter()
+            .filter_map(|cluster| cluster.id.rsplit('/').next());
+        checks.extend(fit::check_globs(&gcp.run().config, &Vec::from_iter(names)));
+    }
+    checks
 }

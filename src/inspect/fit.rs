@@ -1,19 +1,23 @@
 //! The part of `doctor` that holds the configuration and the tags against what the account has.
 
+use crate::core::location::Extent;
+use crate::core::location::Network;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::doctor::{Doctor, Verdict};
-use super::{clusters, fleet, stored};
+use futures_util::future::join3;
+
+use super::doctor::{Check, Health};
+use super::{clusters, stored};
+use crate::core::clouds::{Cloud, Lookup};
 use crate::core::cluster::Cluster;
 use crate::core::error::CloudError;
-use crate::core::inventory::{Inventory, Need};
-use crate::core::kinds::{Cloud, Kind};
+use crate::core::inventory::{Inventory, all, attempt, both};
+use crate::core::kinds::Kind;
 use crate::core::owner::{self, names_in};
 use crate::core::policy::{Config, Selector};
 use crate::core::resources::{Group, is_ignored};
 use crate::core::selector::{self, STORAGE_FOR, STORAGE_KINDS};
 use crate::core::stored::Stored;
-use crate::core::topology::Region;
 use crate::core::{count, join};
 use crate::diagnosis::{Question, Whom, diagnose};
 use crate::engine::Provider;
@@ -22,7 +26,7 @@ use crate::engine::gather::gather;
 const MOST_NAMED: usize = 3;
 
 /// What one check found wrong.
-type Complaints = Vec<(Verdict, String)>;
+type Complaints = Vec<(Health, String)>;
 
 struct Account<'a> {
     cloud: Cloud,
@@ -35,129 +39,161 @@ struct Account<'a> {
     owned: BTreeSet<(String, Kind)>,
 }
 
-impl Doctor<'_> {
-    /// `groups` are all those that mountlink can see.
-    pub(super) async fn hold_against_account(
-        &mut self,
-        provider: &impl Provider,
-        groups: Result<Vec<Group>, CloudError>,
-    ) {
-        let mut known = Inventory::default();
-        let (clusters, groups) = match (clusters::all(provider, &mut known).await, groups) {
-            (Ok(clusters), Ok(groups)) => (clusters, groups),
-            (Err(error), _) | (_, Err(error)) => {
-                return self.say("configuration and tags", Verdict::Untried, &error.message);
-            }
-        };
-        let (storage, problems) = stored::all(provider).await;
-        let (cloud, config) = (provider.outcome(None).cloud, &*provider.run().config);
-        let (mut claimed, mut owned) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
-        for it in storage.iter().filter(|it| !is_ignored(&it.tags)) {
-            for claim in owner::claims(&it.tags, cloud, &config.owner_tags) {
-                let place = format!("{} on {}", claim.evidence, it.storage.id);
-                owned.insert((claim.name.clone(), it.storage.kind));
-                claimed.entry(claim.name).or_default().push(place);
-            }
+/// `groups` gives all those that mountlink can see.
+pub async fn against_account(
+    provider: &impl Provider,
+    groups: impl Future<Output = Result<Vec<Group>, CloudError>>,
+) -> Vec<Check> {
+    let mut known = Inventory::default();
+    let reading = join3(
+        clusters::all(provider, &mut known),
+        groups,
+        stored::all(provider),
+    );
+    let (clusters, groups, (storage, problems)) = match Box::pin(reading).await {
+        (Ok(clusters), Ok(groups), stored) => (clusters, groups, stored),
+        (Err(error), ..) | (_, Err(error), _) => {
+            return vec![Health::Untried.of("configuration and tags", error.message)];
         }
-        let account = Account {
-            cloud,
-            config,
-            clusters,
-            groups,
-            claimed,
-            owned,
-        };
-        let names = Vec::from_iter(account.clusters.iter().flat_map(Cluster::names));
-        self.check_globs(config, &names);
-        self.report("selectors", account.selectors(), "none is without a group");
-        let mut owner_tags = account.owner_tags();
-        let unread = problems
+    };
+    let (cloud, config) = (provider.location().cloud, &*provider.run().config);
+    let (mut claimed, mut owned) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+    for stored in storage.iter().filter(|stored| !is_ignored(&stored.tags)) {
+        for claim in owner::claims(&stored.tags, cloud, &config.owner_tags) {
+            let place = format!("{} on {}", claim.evidence, stored.storage.id);
+            owned.insert((claim.name.clone(), stored.storage.kind));
+            claimed.entry(claim.name).or_default().push(place);
+        }
+    }
+    let account = Account {
+        cloud,
+        config,
+        clusters,
+        groups,
+        claimed,
+        owned,
+    };
+    let names = Vec::from_iter(account.clusters.iter().flat_map(Cluster::names));
+    let mut owner_tags = account.owner_tags();
+    owner_tags.extend(
+        problems
             .into_iter()
-            .map(|it| (Verdict::Untried, it.message));
-        owner_tags.extend(unread);
-        self.report("owner tags", owner_tags, "each names a cluster");
-        self.report(
+            .map(|problem| (Health::Untried, problem.message)),
+    );
+    let checks = [
+        check_globs(config, &names),
+        report("selectors", account.selectors(), "none is without a group"),
+        report("owner tags", owner_tags, "each names a cluster"),
+        report(
             "group tags",
             account.group_tags(),
             "each names a cluster, and only kinds that there are",
-        );
-        self.try_explain(provider, &storage, &account, known).await;
-    }
+        ),
+        try_explain(provider, &storage, &account, known).await,
+    ];
+    checks.into_iter().flatten().collect()
+}
 
-    fn report(&mut self, check: &str, complaints: Complaints, if_none: &str) {
-        if complaints.is_empty() {
-            self.say(check, Verdict::Ok, if_none);
-        }
-        for (verdict, message) in complaints {
-            self.say(check, verdict, &message);
-        }
+fn report(check: &str, complaints: Complaints, if_none: &str) -> Vec<Check> {
+    if complaints.is_empty() {
+        return vec![Health::Ok.of(check, if_none)];
     }
+    complaints
+        .into_iter()
+        .map(|(health, message)| health.of(check, message))
+        .collect()
+}
 
-    /// One configuration may serve many accounts, so a glob that matches nothing here is only a warning.
-    pub(super) fn check_globs(&mut self, config: &Config, names: &[&str]) {
-        let globs = config.clusters.iter().map(|entry| &entry.name);
-        let idle = globs.filter(|glob| !names.iter().any(|name| glob.matches(name)));
-        let plain = || names.iter().copied().filter(|it| !it.starts_with("ocid1."));
-        let complaints = idle.map(|glob| {
-            let hint = clusters::hint(&glob.to_string(), plain());
-            (Verdict::Warning, format!("{glob} matches no cluster{hint}"))
-        });
-        self.report(
-            "cluster globs",
-            complaints.collect(),
-            "none is without a cluster",
-        );
-    }
+/// One configuration may serve many accounts, so a glob that matches nothing here is only a warning.
+pub fn check_globs(config: &Config, names: &[&str]) -> Vec<Check> {
+    let globs = config.clusters.iter().map(|entry| &entry.name);
+    let idle = globs.filter(|glob| !names.iter().any(|name| glob.matches(name)));
+    let plain = || {
+        names
+            .iter()
+            .copied()
+            .filter(|name| !name.starts_with("ocid1."))
+    };
+    let complaints = idle.map(|glob| {
+        let hint = clusters::hint(&glob.to_string(), plain());
+        (Health::Warning, format!("{glob} matches no cluster{hint}"))
+    });
+    report(
+        "cluster globs",
+        complaints.collect(),
+        "none is without a cluster",
+    )
+}
 
-    /// Diagnoses one piece of each kind of storage, and names the reads that failed.
-    async fn try_explain(
-        &mut self,
-        provider: &impl Provider,
-        storage: &[Stored],
-        account: &Account<'_>,
-        mut known: Inventory,
-    ) {
-        let by_kind = BTreeMap::from_iter(storage.iter().rev().map(|it| (it.storage.kind, it)));
-        if by_kind.is_empty() || account.clusters.is_empty() {
-            let message = "that takes some storage and a cluster";
-            return self.say("reads of explain", Verdict::Untried, message);
-        }
-        for it in by_kind.values() {
-            let whom = Whom {
-                clusters: account.clusters.iter().cloned().collect(),
-                ..Whom::default()
-            };
-            let question = Question::new(&it.storage.reference(), whom);
-            // A read that fails stays in the inventory.
-            let diagnosing = gather(provider, &mut known, |known| diagnose(known, &question));
-            Box::pin(diagnosing).await.ok();
-        }
-        // A diagnosis needs these only for clients in another subnet or VPC than the storage.
-        let mut endpoints = storage.iter().flat_map(|it| &it.endpoints);
-        let network = endpoints.find_map(|it| it.at.network.clone());
-        if let Some(vpc) = network.filter(|_| account.cloud == Cloud::Aws) {
-            let of_vpc = [Need::Acls, Need::RouteTables].map(|need| need(vpc.clone()));
-            for need in of_vpc
-                .into_iter()
-                .chain([Need::Peerings(Region), Need::TransitGateways(Region)])
-            {
-                fleet::ask(provider, &mut known, need).await;
-            }
-        }
-        let verdict = if account.config.verify {
-            Verdict::Failed
-        } else {
-            Verdict::Warning
-        };
-        let causes = BTreeSet::from_iter(known.failures().map(|error| &error.message));
-        let complaints = causes.into_iter().map(|it| (verdict, it.clone()));
-        let tried = join(by_kind.values().map(|it| &it.storage.id), ", ");
-        self.report(
-            "reads of explain",
-            complaints.collect(),
-            &format!("allowed, for {tried}"),
-        );
+/// Diagnoses one piece of each kind of storage, and names the reads that failed.
+async fn try_explain(
+    provider: &impl Provider,
+    storage: &[Stored],
+    account: &Account<'_>,
+    mut known: Inventory,
+) -> Vec<Check> {
+    let by_kind = BTreeMap::from_iter(
+        storage
+            .iter()
+            .rev()
+            .map(|stored| (stored.storage.kind, stored)),
+    );
+    if by_kind.is_empty() || account.clusters.is_empty() {
+        return vec![
+            Health::Untried.of("reads of explain", "that takes some storage and a cluster"),
+        ];
     }
+    let whom = Whom {
+        clusters: account.clusters.iter().cloned().collect(),
+        ..Whom::default()
+    };
+    let questions = Vec::from_iter(
+        by_kind
+            .values()
+            .map(|stored| Question::new(&stored.storage.reference(), whom.clone())),
+    );
+    // A diagnosis needs these only for clients in another subnet or VPC than the storage.
+    let mut endpoints = storage.iter().flat_map(|stored| &stored.endpoints);
+    let location = provider.location();
+    let network = endpoints.find_map(|endpoint| endpoint.at.network.as_ref());
+    let network = network
+        .filter(|_| location.capabilities().lookup == Lookup::Listed)
+        .map(|id| location.network(id));
+    let between = |known: &Inventory, network: &Network| {
+        let reads = [
+            known.acls(network).map(drop),
+            known.route_tables(&Extent::All(network.clone())).map(drop),
+            known.peerings(&Extent::All(location.clone())).map(drop),
+            known.transit_gateways(&location).map(drop),
+        ];
+        all(reads.map(attempt))
+    };
+    // A read that fails stays in the inventory.
+    let reading = gather(provider, &mut known, |known| {
+        let diagnoses = questions
+            .iter()
+            .map(|question| attempt(diagnose(known, question)));
+        both(
+            all(diagnoses),
+            all(network.iter().map(|network| between(known, network))),
+        )
+        .map(drop)
+    });
+    Box::pin(reading).await.ok();
+
+    let health = if account.config.verify {
+        Health::Failed
+    } else {
+        Health::Warning
+    };
+    let causes = BTreeSet::from_iter(known.failures().map(|error| &error.message));
+    let complaints = causes.into_iter().map(|cause| (health, cause.clone()));
+    let tried = join(by_kind.values().map(|stored| &stored.storage.id), ", ");
+    report(
+        "reads of explain",
+        complaints.collect(),
+        &format!("allowed, for {tried}"),
+    )
 }
 
 impl Account<'_> {
@@ -197,9 +233,9 @@ impl Account<'_> {
                     });
                     complaints.push((
                         if has_storage {
-                            Verdict::Failed
+                            Health::Failed
                         } else {
-                            Verdict::Warning
+                            Health::Warning
                         },
                         format!(
                             "{filled}, under {}, matches no group for {name}",
@@ -227,7 +263,7 @@ impl Account<'_> {
                 ));
             }
             let message = format!("{name} ({named}) is no cluster here{}", self.hint(name));
-            (Verdict::Warning, message)
+            (Health::Warning, message)
         };
         unknown.map(complain).collect()
     }
@@ -244,16 +280,16 @@ impl Account<'_> {
             };
             for name in listed(STORAGE_FOR).filter(|it| !self.is_cluster(it)) {
                 let rest = format!("cluster here{}", self.hint(name));
-                complain(Verdict::Warning, STORAGE_FOR, name, rest);
+                complain(Health::Warning, STORAGE_FOR, name, rest);
             }
             if group.tags.contains_key(STORAGE_KINDS) && listed(STORAGE_KINDS).next().is_none() {
                 let rest = "kind of storage, so none gets the group".to_owned();
-                complain(Verdict::Failed, STORAGE_KINDS, "an empty value", rest);
+                complain(Health::Failed, STORAGE_KINDS, "an empty value", rest);
             }
             for name in listed(STORAGE_KINDS).filter(|it| !kinds.contains(&it.to_lowercase())) {
                 let hint = clusters::hint(name, kinds.iter().map(String::as_str));
                 complain(
-                    Verdict::Failed,
+                    Health::Failed,
                     STORAGE_KINDS,
                     name,
                     format!("kind of storage{hint}"),

@@ -14,17 +14,17 @@ use crate::aws::{Aws, Calls, endpoints};
 use crate::core::cluster::Cluster;
 use crate::core::error::{CloudError, Fault};
 use crate::core::ids::ResourceRef;
-use crate::core::inventory::{Fact, Inventory, Need};
-use crate::core::kinds::{Cloud, Kind};
-use crate::core::mounting::Access;
+use crate::core::inventory::Inventory;
+use crate::core::kinds::Kind;
+use crate::core::needs::{Fact, Need};
 use crate::core::outcome::Problem;
 use crate::core::request::Request;
 use crate::core::resources::{State, Storage};
-use crate::core::topology::Region;
-use crate::diagnosis::audit::{self, report::Report};
+use crate::diagnosis::audit;
+use crate::diagnosis::audit::report::Report;
 use crate::diagnosis::roster::Roster;
 use crate::engine::Provider;
-use crate::engine::gather::{gather, gather_with};
+use crate::engine::gather::{ask, gather, gather_with};
 use crate::oci::Oci;
 
 /// How many pieces of storage share their reads of interfaces.
@@ -93,42 +93,11 @@ pub async fn read_ahead(
             stream::iter(page).for_each_concurrent(READ_AT_ONCE, async |(resource, known)| {
                 let own = known.storage(resource).map(&needs).unwrap_or_default();
                 let always = [Need::Tags, Need::Endpoints].map(|need| need(resource.clone()));
-                for need in always.into_iter().chain(own) {
-                    ask(provider, known, need).await;
-                }
+                Box::pin(ask(provider, known, always.into_iter().chain(own))).await;
                 progress(Progress::ReadOne);
             });
         reading.await;
     }
-}
-
-/// Adds the answer to a need, or the failure to read it.
-pub async fn ask(provider: &impl Provider, known: &mut Inventory, need: Need) {
-    if known.covers(&need) {
-        return;
-    }
-    match Box::pin(provider.observe(&need, known)).await {
-        Ok(facts) => known.absorb(&facts),
-        Err(error) => known.add_failure(need, error),
-    }
-}
-
-/// What a diagnosis reads of storage itself, when no volume says more.
-fn needs_of_diagnosis(storage: &Storage) -> Vec<Need> {
-    let (mounting, resource) = (storage.kind.row().mounting, storage.reference());
-    let needs = [
-        (
-            mounting.access == Access::Policy,
-            Need::Policy(resource.clone()),
-        ),
-        (
-            mounting.access != Access::Hidden,
-            Need::Shares(resource.clone()),
-        ),
-        (mounting.server_noun.is_some(), Need::Servers(resource)),
-    ];
-    let wanted = needs.into_iter().filter(|(is_wanted, _)| *is_wanted);
-    wanted.map(|(_, need)| need).collect()
 }
 
 /// Whether a listed piece of storage still exists, and is of a kind that the configuration does not leave out.
@@ -158,16 +127,14 @@ pub async fn audit(provider: &impl InBulk, progress: &impl Fn(Progress)) -> Audi
         audit.cluster_names = cluster_names(provider, &mut Inventory::default()).await;
         return audit;
     }
-    read_ahead(provider, &mut all, needs_of_diagnosis, progress).await;
+    read_ahead(provider, &mut all, Need::prefetched_for, progress).await;
 
     let mut surroundings = Inventory::default();
-    let mut roster = None;
-    if provider.outcome(None).cloud == Cloud::Aws {
-        let sorting = gather(provider, &mut surroundings, |known| {
-            Ok(Roster::of(known.nodes(&Region)?))
-        });
-        roster = sorting.await.ok().map(Arc::new);
-    }
+    let location = provider.location();
+    let sorting = gather(provider, &mut surroundings, |known| {
+        Ok(Roster::of(known.nodes(&location)?))
+    });
+    let roster = sorting.await.ok().map(Arc::new);
     // Failures are kept apart, and given only to the storage that asks. So each report names those that bear on it.
     let mut failures = BTreeMap::<Need, CloudError>::new();
     for (resource, mut known) in all {

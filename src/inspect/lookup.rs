@@ -5,12 +5,13 @@ use std::net::IpAddr;
 
 use super::stored;
 use crate::aws::{self, Aws, Calls, ec2, fsx};
+use crate::core::clouds::Cloud;
 use crate::core::cluster::Cluster;
 use crate::core::error::{CloudError, if_found};
 use crate::core::ids::ResourceRef;
-use crate::core::kinds::{Cloud, Service};
+use crate::core::kinds::Service;
+use crate::core::location::Network;
 use crate::core::outcome::Problem;
-use crate::core::resources::Network;
 use crate::diagnosis::mount::Volume;
 use crate::engine::paging;
 use crate::engine::work::Target;
@@ -118,7 +119,7 @@ async fn at_address(aws: &Aws, address: IpAddr) -> Result<Vec<Found>, CloudError
         let mut ranges = serving.floating.iter().flat_map(|it| &it.ranges);
         if serving.addresses.contains(&address) {
             all.push(Found::storage(storage.reference()));
-        } else if storage.kind.row().mounting.server_noun.is_some()
+        } else if storage.kind.row().mounting.servers.is_some()
             && ranges.any(|range| range.contains(&address))
         {
             let servers = fsx::servers(aws, &storage.id).await?;

@@ -1,11 +1,13 @@
 //! Storage with its endpoints and records, for commands that need no plan.
 
+use crate::engine::provider::Listing;
 use futures_util::{StreamExt, stream};
 
 use crate::core::error::CloudError;
 use crate::core::ids::ResourceRef;
-use crate::core::inventory::{Inventory, Need};
+use crate::core::inventory::Inventory;
 use crate::core::kinds::Category;
+use crate::core::needs::Need;
 use crate::core::outcome::{Problem, Reason};
 use crate::core::stored::Stored;
 use crate::engine::gather::gather;
@@ -21,9 +23,14 @@ pub async fn resources_of(
     provider: &impl Provider,
     target: &Target,
 ) -> Result<Vec<ResourceRef>, CloudError> {
+    Ok(resolve(provider, target).await?.resources)
+}
+
+/// The same, with what finding them has shown.
+pub async fn resolve(provider: &impl Provider, target: &Target) -> Result<Listing, CloudError> {
     match target {
-        Target::Resource(resource) => Ok(vec![resource.clone()]),
-        Target::Alias(alias) => Ok(provider.resolve(alias).await?.resources),
+        Target::Resource(resource) => Ok(Listing::of([resource.clone()])),
+        Target::Alias(alias) => provider.resolve(alias).await,
         Target::Sweep(_) | Target::News(_) => Err(unsupported()),
     }
 }
@@ -50,16 +57,22 @@ async fn complete(
     Ok(gather(provider, &mut known, |known| Stored::of(known, resource)).await?)
 }
 
+/// Where each list of storage starts.
+pub fn storage_lists(provider: &impl Provider) -> Vec<Cursor> {
+    let mut lists = sweep::lists(provider);
+    lists.retain(|from| from.service.row().category == Category::Storage);
+    lists
+}
+
 /// The storage that a sweep would look at, with what its list says of each, and why some lists could not be read.
 pub async fn listed(
     provider: &impl Provider,
 ) -> (Vec<(ResourceRef, Inventory)>, Vec<(Cursor, CloudError)>) {
     let (mut all, mut failures) = (Vec::new(), Vec::new());
-    for from in sweep::lists(provider)
-        .into_iter()
-        .filter(|from| from.service.row().category == Category::Storage)
-    {
-        match whole_list(provider, &from).await {
+    let reading = stream::iter(storage_lists(provider))
+        .map(async |from| (whole_list(provider, &from).await, from));
+    for (listing, from) in reading.buffered(READ_AT_ONCE).collect::<Vec<_>>().await {
+        match listing {
             Ok(mut listed) => {
                 listed.sort_by(|(a, _), (b, _)| a.cmp(b));
                 all.extend(listed);

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::error::KubeError;
+use super::needs::Selector;
 use super::objects::{Claim, Object, PersistentVolume, Pod};
 use super::source::Source;
 use super::subject::{Sort, Subject};
 
 /// The pods with volumes, and the claims and volumes that those leave out.
 /// If some of the pods are stuck, only those.
-pub async fn subjects(source: &Source, namespace: Option<&str>) -> Result<Vec<Subject>, KubeError> {
+pub fn subjects(source: &Source, namespace: Option<&str>) -> Result<Vec<Subject>, KubeError> {
     fn subject(sort: Sort, object: &impl Object) -> Subject {
         Subject {
             sort,
@@ -21,7 +22,7 @@ pub async fn subjects(source: &Source, namespace: Option<&str>) -> Result<Vec<Su
         let mut volumes = pod.spec.volumes.iter();
         volumes.any(|it| it.nfs.is_some() || pod.claim_of(it).is_some())
     };
-    let pods = source.list(namespace, &[], has_storage).await?;
+    let pods = source.list(namespace, Selector::All, has_storage)?;
     let is_stuck = |pod: &&Pod| pod.status.phase.is_some() && pod.awaits_volumes();
     let stuck = Vec::from_iter(
         pods.iter()
@@ -37,14 +38,14 @@ pub async fn subjects(source: &Source, namespace: Option<&str>) -> Result<Vec<Su
         let claims = pod.spec.volumes.iter().filter_map(|it| pod.claim_of(it));
         claims.map(|claim| (pod.namespace(), claim))
     }));
-    let claims = source.list(namespace, &[], |_: &Claim| true).await?;
+    let claims = source.list(namespace, Selector::All, |_: &Claim| true)?;
     let unused = claims
         .iter()
         .filter(|it| !used.contains(&(it.namespace(), it.name().to_owned())));
     all.extend(unused.map(|it| subject(Sort::Claim, it)));
     let bound = BTreeSet::from_iter(claims.iter().map(|it| it.spec.volume_name.as_str()));
     let is_left = |it: &PersistentVolume| namespace.is_none() && !bound.contains(it.name());
-    let volumes = source.list(None, &[], is_left).await?;
+    let volumes = source.list(None, Selector::All, is_left)?;
     all.extend(volumes.iter().map(|it| subject(Sort::Volume, it)));
     Ok(all)
 }

@@ -1,13 +1,18 @@
 //! Reads a volume as its driver would: what it mounts, with which options, and what it refuses.
 
+use crate::diagnosis::causes::VolumeCause;
+use crate::diagnosis::mount::BadOption;
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
+use Unusable::{Foreign, Refused};
+
 use super::objects::{Csi, Labels, Nfs, VolumeSpec};
 use super::usage::{Name, Wanted};
-use crate::core::csi::{CsiDriver, Form};
+use crate::core::clouds::Cloud;
+use crate::core::csi::{CSI_DRIVERS, CsiDriver, Form};
 use crate::core::join;
-use crate::core::kinds::{CSI_DRIVERS, Cloud, Kind, Service};
+use crate::core::kinds::{Kind, Service};
 use crate::diagnosis::finding::{Check, Finding};
 use crate::diagnosis::mount::{Means, Options, Volume};
 
@@ -36,37 +41,37 @@ pub struct Reading {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Unusable {
     /// It is no storage that mountlink knows.
-    Foreign(String),
+    Foreign(VolumeCause),
     /// Its own driver would refuse it.
-    Refused(String),
+    Refused(VolumeCause),
 }
-
-use Unusable::{Foreign, Refused};
 
 /// `options` take the place of its own.
 pub fn read(spec: &VolumeSpec, options: Option<&Options>) -> Result<Reading, Unusable> {
     let options = options
         .cloned()
         .map_or_else(|| join(&spec.mount_options, ",").parse(), Ok);
-    let options = options.map_err(|error| Refused(format!("in its mountOptions, {error}")));
+    let options = options.map_err(|error: BadOption| {
+        Refused(VolumeCause::BadOptions {
+            error: error.to_string(),
+        })
+    });
     match (&spec.csi, &spec.nfs) {
         (Some(csi), _) => {
             driver_called(&csi.driver)?;
             of_csi(csi, Some(options?))
         }
         (None, Some(nfs)) => of_nfs(nfs, Some(options?)),
-        (None, None) => Err(Foreign(
-            "it is neither a CSI volume nor one of the type nfs".to_owned(),
-        )),
+        (None, None) => Err(Foreign(VolumeCause::UnsupportedType)),
     }
 }
 
 pub fn driver_called(name: &str) -> Result<&'static CsiDriver, Unusable> {
     let found = CSI_DRIVERS.iter().find(|driver| driver.name == name);
     found.ok_or_else(|| {
-        Foreign(format!(
-            "it is a volume of the driver {name}, which mountlink does not know"
-        ))
+        Foreign(VolumeCause::UnsupportedDriver {
+            driver: name.to_owned(),
+        })
     })
 }
 
@@ -83,13 +88,9 @@ pub fn of_nfs(nfs: &Nfs, options: Option<Options>) -> Result<Reading, Unusable> 
 pub fn of_csi(csi: &Csi, options: Option<Options>) -> Result<Reading, Unusable> {
     let driver = driver_called(&csi.driver)?;
     let (handle, attributes) = (&csi.volume_handle, &csi.volume_attributes);
-    let given = |key| attributes.get(key).filter(|it| !it.is_empty());
-    let required = |key| {
-        given(key).ok_or_else(|| {
-            Refused(format!(
-                "it lacks the attribute {key}, in just that spelling"
-            ))
-        })
+    let given = |key: &str| attributes.get(key).filter(|it| !it.is_empty());
+    let required = |key: &'static str| {
+        given(key).ok_or_else(|| Refused(VolumeCause::AttributeMissing { key }))
     };
     let mut volume = Volume {
         options,
@@ -108,17 +109,15 @@ pub fn of_csi(csi: &Csi, options: Option<Options>) -> Result<Reading, Unusable> 
                 ("volume", _) => required("VolumePath")?,
                 ("filesystem", path) => path.map_or("fsx", String::as_str),
                 (other, _) => {
-                    return Err(Refused(format!(
-                        "its ResourceType is {other:?}, and neither filesystem nor volume"
-                    )));
+                    return Err(Refused(VolumeCause::BadResourceType {
+                        value: other.to_owned(),
+                    }));
                 }
             };
             Reading::of(source(host, path), volume)
         }
         Form::InternalName if given("protocol").is_some_and(|it| it != "file") => {
-            return Err(Foreign(
-                "it is a block volume, and mountlink follows only NFS".to_owned(),
-            ));
+            return Err(Foreign(VolumeCause::Block));
         }
         Form::InternalName => {
             // With none of its own, it gets those of Trident's backend, which no volume shows.
@@ -159,7 +158,7 @@ fn for_helper(handle: &str, attributes: &Labels, mut volume: Volume) -> Result<R
         HELPER_ATTRIBUTES.contains(&key) || KUBERNETES_OWN.iter().any(|it| key.starts_with(it))
     };
     if let Some(key) = attributes.keys().find(|it| !is_known(&it.to_lowercase())) {
-        return Err(Refused(format!("the driver knows no attribute {key}")));
+        return Err(Refused(VolumeCause::AttributeUnknown { key: key.clone() }));
     }
     let given = |key: &str| {
         attributes
@@ -185,17 +184,13 @@ fn for_helper(handle: &str, attributes: &Labels, mut volume: Volume) -> Result<R
     let own = volume.options.clone().unwrap_or_default();
     let encrypts = flag(given("encryptInTransit"))?.unwrap_or(true);
     if own.has("tls") && !encrypts {
-        return Err(Refused(
-            "it has the option tls, and encryptInTransit is false".to_owned(),
-        ));
+        return Err(Refused(VolumeCause::TlsConflict));
     }
     if own
         .value(&["accesspoint"])
         .is_some_and(|it| ![it, ""].contains(&access_point))
     {
-        return Err(Refused(
-            "its handle and its options name different access points".to_owned(),
-        ));
+        return Err(Refused(VolumeCause::AccessPointConflict));
     }
     volume.means = Means::Helper;
     if encrypts || !access_point.is_empty() {
@@ -226,9 +221,11 @@ fn for_helper(handle: &str, attributes: &Labels, mut volume: Volume) -> Result<R
             .map_err(|_| bad_value(key, "a JSON map from zones to addresses"))?;
     }
     if path.starts_with("fsap-") {
-        reading.doubts.push(Check::Path.unknown(format!(
-            "the driver takes {path} for a directory: before an access point, a handle has two colons"
-        )));
+        reading
+            .doubts
+            .push(Check::Path.unknown(VolumeCause::AccessPointAsPath {
+                path: path.to_owned(),
+            }));
     }
     Ok(reading)
 }
@@ -243,14 +240,18 @@ fn flag(attribute: Option<(&String, &String)>) -> Result<Option<bool>, Unusable>
     attribute.map(parse).transpose()
 }
 
-fn bad_value(key: &str, wanted: &str) -> Unusable {
-    Refused(format!("its attribute {key} is not {wanted}"))
+fn bad_value(key: &str, wanted: &'static str) -> Unusable {
+    Refused(VolumeCause::AttributeInvalid {
+        key: key.to_owned(),
+        wanted,
+    })
 }
 
-fn bad_handle(handle: &str, form: &str) -> Unusable {
-    Refused(format!(
-        "its handle {handle:?} does not have the form {form}"
-    ))
+fn bad_handle(handle: &str, form: &'static str) -> Unusable {
+    Refused(VolumeCause::BadHandle {
+        handle: handle.to_owned(),
+        form,
+    })
 }
 
 /// The hex digits of the id of storage on AWS, if the text is one.
@@ -263,9 +264,9 @@ pub fn digits_of_id(text: &str) -> Option<&str> {
 /// Only the mount helper takes a file system's id for a host.
 fn host(text: &str) -> Result<&str, Unusable> {
     if digits_of_id(text).is_some() {
-        return Err(Refused(format!(
-            "it has the id {text} where a DNS name or an address is needed"
-        )));
+        return Err(Refused(VolumeCause::IdAsHost {
+            id: text.to_owned(),
+        }));
     }
     Ok(text)
 }
@@ -293,10 +294,8 @@ impl Reading {
 impl Unusable {
     pub fn finding(&self) -> Finding {
         match self {
-            Foreign(cause) => Check::Client.unknown(cause),
-            Refused(cause) => Check::Client.no(format!(
-                "the volume cannot be mounted as it is written: {cause}"
-            )),
+            Foreign(cause) => Check::Client.unknown(cause.clone()),
+            Refused(cause) => Check::Client.no(cause.clone()),
         }
     }
 }

@@ -29,6 +29,9 @@ pub enum KubeError {
         resource: &'static str,
         cause: String,
     },
+    /// Only a run of a decision that will be repeated sees this.
+    #[error("Kubernetes has not been asked yet")]
+    Unanswered,
     #[error("there is no {0}")]
     NotFound(String),
     #[error("the file lacks {0}")]

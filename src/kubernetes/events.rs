@@ -1,8 +1,10 @@
 //! What events say: why a pod's volume did not mount, and why a claim has no volume.
 
+use crate::diagnosis::causes::VolumeCause;
 use std::collections::BTreeMap;
 
 use super::error::KubeError;
+use super::needs::Selector;
 use super::objects::{Claim, Event, Object, Pod};
 use super::source::Source;
 use crate::diagnosis::finding::{Check, Finding};
@@ -17,32 +19,30 @@ const CLAIM_FAILURES: [&str; 4] = [
 ];
 
 /// The latest comes last. A StatefulSet gives a new pod an old name, so the uid counts too.
-async fn about<K: Object>(
+fn about<K: Object>(
     source: &Source,
     object: &K,
-    is_wanted: impl Fn(&Event) -> bool,
+    reasons: Option<&[&str]>,
 ) -> Result<Vec<Event>, KubeError> {
-    let fields = [
-        ("involvedObject.kind", K::KIND),
-        ("involvedObject.name", object.name()),
-    ];
+    let selector = Selector::EventsAbout {
+        kind: K::KIND,
+        name: object.name().to_owned(),
+    };
     let is_about = |event: &Event| {
         let it = &event.involved_object;
         let uids = it.uid.as_ref().zip(object.metadata().uid.as_ref());
         (it.kind.as_str(), it.name.as_str()) == (K::KIND, object.name())
             && it.namespace.as_deref().unwrap_or(event.namespace()) == object.namespace()
             && uids.is_none_or(|(one, other)| one == other)
-            && is_wanted(event)
+            && reasons.is_none_or(|reasons| reasons.contains(&event.reason.as_str()))
     };
-    let mut events = source
-        .list(Some(object.namespace()), &fields, is_about)
-        .await?;
+    let mut events = source.list(Some(object.namespace()), selector, is_about)?;
     events.sort_by_key(Event::time);
     Ok(events)
 }
 
 /// A pod's failed mounts. If its kubelet is at work on it, a file with no event at all hides how that goes.
-pub async fn of_pod(source: &Source, pod: &Pod) -> Result<Vec<Event>, KubeError> {
+pub fn of_pod(source: &Source, pod: &Pod) -> Result<Vec<Event>, KubeError> {
     if source.lacks_all::<Event>()
         && pod.awaits_volumes()
         && !pod.status.container_statuses.is_empty()
@@ -51,10 +51,7 @@ pub async fn of_pod(source: &Source, pod: &Pod) -> Result<Vec<Event>, KubeError>
             "the events of the pod, which has not started".to_owned(),
         ));
     }
-    about(source, pod, |event| {
-        MOUNT_FAILURES.contains(&event.reason.as_str())
-    })
-    .await
+    about(source, pod, Some(&MOUNT_FAILURES))
 }
 
 /// Of the events that were read, those that an explanation may quote: for a pod, the latest about each volume; for a
@@ -133,23 +130,36 @@ fn as_error(event: &Event, pod: &Pod) -> MountError {
 }
 
 /// For a claim that is not bound. Some are meant to wait until a pod that uses them is scheduled.
-pub async fn why_unbound(source: &Source, claim: &Claim, pod: Option<&Pod>) -> Finding {
-    let phase = claim.status.phase.as_deref().unwrap_or("not bound");
-    let start = format!("the claim is {phase}, so there is no volume to mount");
-    let scheduler = pod.and_then(Pod::why_unscheduled);
-    let scheduler = scheduler.map_or_else(String::new, |it| format!("; the scheduler says: {it}"));
-    let events = match about(source, claim, |_| true).await {
+pub fn why_unbound(source: &Source, claim: &Claim, pod: Option<&Pod>) -> Finding {
+    let phase = claim
+        .status
+        .phase
+        .as_deref()
+        .unwrap_or("not bound")
+        .to_owned();
+    let scheduler = pod.and_then(Pod::why_unscheduled).map(str::to_owned);
+    let events = match about(source, claim, None) {
         Ok(events) => events,
-        Err(error) => return Check::Path.unknown(format!("{start} yet; {error}{scheduler}")),
+        Err(error) => {
+            return Check::Path.unknown(VolumeCause::ClaimEventsUnread {
+                phase,
+                error: error.to_string(),
+                scheduler,
+            });
+        }
     };
-    match events.iter().max_by_key(|event| rank(event)) {
-        Some(event) if event.reason.starts_with("WaitFor") => Check::Path.unknown(format!(
-            "the claim gets a volume only once a pod that uses it is scheduled{scheduler}"
-        )),
+    match events.into_iter().max_by_key(rank) {
+        Some(event) if event.reason.starts_with("WaitFor") => {
+            Check::Path.unknown(VolumeCause::WaitsForConsumer { scheduler })
+        }
         Some(Event {
             reason, message, ..
-        }) => Check::Path.no(format!("{start}; {reason}: {message}")),
-        None if phase == "Lost" => Check::Path.no(start),
-        None => Check::Path.unknown(format!("{start} yet, and no event says why{scheduler}")),
+        }) => Check::Path.no(VolumeCause::ClaimUnbound {
+            phase,
+            reason,
+            message,
+        }),
+        None if phase == "Lost" => Check::Path.no(VolumeCause::ClaimLost),
+        None => Check::Path.unknown(VolumeCause::ClaimPending { phase, scheduler }),
     }
 }

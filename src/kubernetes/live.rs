@@ -16,6 +16,7 @@ use serde_json::Value;
 
 use super::error::{KubeError, place};
 use super::exec_plugin;
+use super::needs::{Need, Selector};
 use super::objects::Object;
 use crate::core::join;
 use crate::support::input::variable;
@@ -60,7 +61,15 @@ impl Live {
         self.client.default_namespace()
     }
 
-    pub async fn get<K: Object>(
+    pub async fn read<K: Object>(&self, need: &Need) -> Result<Vec<K>, KubeError> {
+        let namespace = need.namespace.as_deref();
+        match &need.selector {
+            Selector::Name(name) => self.get(namespace, name).await.map(Vec::from_iter),
+            selector => self.list(namespace, selector).await,
+        }
+    }
+
+    async fn get<K: Object>(
         &self,
         namespace: Option<&str>,
         name: &str,
@@ -74,17 +83,16 @@ impl Live {
         }
     }
 
-    /// Reads page by page, and holds only what `keep` takes.
-    pub async fn list<K: Object>(
+    /// Reads page by page, and holds only what the selector keeps.
+    async fn list<K: Object>(
         &self,
         namespace: Option<&str>,
-        fields: &[(&str, &str)],
-        keep: impl Fn(&K) -> bool,
+        selector: &Selector,
     ) -> Result<Vec<K>, KubeError> {
         let (call, mut all) = (Call::of::<K>("list", namespace), Vec::new());
-        let selector = join(fields.iter().map(|(key, it)| format!("{key}={it}")), ",");
+
         let mut parameters = ListParams::default().limit(PAGE_SIZE);
-        parameters.field_selector = Some(selector).filter(|it| !it.is_empty());
+        parameters.field_selector = selector.fields();
         for _ in 0..MOST_PAGES {
             let request = path::<K>(namespace).list(&parameters);
             let sending = self.client.request(request.map_err(|it| call.failed(it))?);
@@ -94,7 +102,10 @@ impl Live {
             };
             if let Some(Value::Array(items)) = page.remove("items") {
                 for item in items {
-                    all.extend(Some(K::decode(item).map_err(|it| call.failed(it))?).filter(&keep));
+                    all.extend(
+                        Some(K::decode(item).map_err(|it| call.failed(it))?)
+                            .filter(|object| selector.keeps(object)),
+                    );
                 }
             }
             let next = page.get("metadata").and_then(|it| it["continue"].as_str());

@@ -11,6 +11,7 @@ mod events;
 mod exec_plugin;
 mod live;
 mod mounters;
+mod needs;
 mod nodes;
 mod objects;
 pub mod pasted;

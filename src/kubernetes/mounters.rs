@@ -2,11 +2,13 @@
 //!
 //! All of that evidence is optional, so a failure to read it becomes a doubt.
 
+use crate::diagnosis::causes::ClientCause;
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use super::drivers::{self, Reading, Unusable};
 use super::error::KubeError;
+use super::needs::Selector;
 use super::objects::{Affinity, Node, Pod, VolumeSpec};
 use super::source::{FEW, called};
 use super::trace::{Result, Tracer};
@@ -18,7 +20,7 @@ use crate::diagnosis::workload::{Machine, Workload};
 
 impl Tracer<'_> {
     /// With no pod, it is judged for all that use its claim.
-    pub(super) async fn of_volume(
+    pub(super) fn of_volume(
         &self,
         mut about: About,
         spec: &VolumeSpec,
@@ -31,9 +33,9 @@ impl Tracer<'_> {
         let mut workload = Workload::default();
         let pods = match pod {
             Some(pod) => vec![pod.clone()],
-            None => self.users(&about, &mut workload).await,
+            None => self.users(&about, &mut workload)?,
         };
-        self.add_errors(&about, &pods, &mut workload).await;
+        self.add_errors(&about, &pods, &mut workload);
         let reading = match drivers::read(spec, self.options) {
             Ok(reading) => reading,
             Err(unusable) => {
@@ -48,21 +50,19 @@ impl Tracer<'_> {
         };
 
         let mut site = match (pod, self.node_names(&pods)) {
-            (_, names) if !names.is_empty() => self.add_nodes(&names, &pods, &mut workload).await?,
+            (_, names) if !names.is_empty() => self.add_nodes(&names, &pods, &mut workload)?,
             (Some(pod), _) => {
-                workload.findings.push(Check::Client.unknown(format!(
-                    "the pod is on no node, so nothing has tried to mount{}",
-                    pod.why_unscheduled().map_or_else(String::new, |it| format!(": {it}"))
-                )));
+                workload
+                    .findings
+                    .push(Check::Client.unknown(ClientCause::Unscheduled {
+                        why: pod.why_unscheduled().map(str::to_owned),
+                    }));
                 Site::default()
             }
-            (None, _) => {
-                self.add_possible_nodes(&spec.node_affinity, &mut workload)
-                    .await
-            }
+            (None, _) => self.add_possible_nodes(&spec.node_affinity, &mut workload),
         };
         site.cloud = reading.driver.map(CsiDriver::cloud).or(site.cloud);
-        nodes::add_agents(self.source, reading.driver, &mut workload.machines).await;
+        nodes::add_agents(self.source, reading.driver, &mut workload.machines);
         Ok(by_address(
             reading,
             Usage {
@@ -75,23 +75,26 @@ impl Tracer<'_> {
     }
 
     /// No selector finds the pods of a claim, so this lists those of its namespace.
-    async fn users(&self, about: &About, workload: &mut Workload) -> Vec<Pod> {
+    fn users(&self, about: &About, workload: &mut Workload) -> Result<Vec<Pod>> {
         let Some(claim) = &about.claim else {
-            return Vec::new();
+            return Ok(Vec::new());
         };
-        let uses = |pod: &Pod| !pod.has_ended() && pod.volume_for(claim).is_some();
-        let listing = self
-            .source
-            .list(about.namespace.as_deref(), &[], uses)
-            .await;
-        listing.unwrap_or_else(|error| {
-            workload.findings.push(Check::Client.unread(error));
-            Vec::new()
-        })
+        match self.source.list(
+            about.namespace.as_deref(),
+            Selector::UsingClaim(claim.clone()),
+            |_| true,
+        ) {
+            // To go on without the pods would ask for every node.
+            Err(KubeError::Unanswered) => Err(KubeError::Unanswered),
+            listing => Ok(listing.unwrap_or_else(|error| {
+                workload.findings.push(Check::Client.unread(error));
+                Vec::new()
+            })),
+        }
     }
 
     /// Of many pods, it reads the events of a few that are stuck, until it has an error for each of their nodes.
-    async fn add_errors(&self, about: &About, pods: &[Pod], workload: &mut Workload) {
+    fn add_errors(&self, about: &About, pods: &[Pod], workload: &mut Workload) {
         let is_asked = |pod: &&Pod| {
             (about.pod.is_some() || pod.awaits_volumes())
                 && self
@@ -115,7 +118,7 @@ impl Tracer<'_> {
                 about.persistent_volume.as_ref(),
             ];
             let names = Vec::from_iter(names.into_iter().flatten().map(String::as_str));
-            match events::of_pod(self.source, pod).await {
+            match events::of_pod(self.source, pod) {
                 Ok(events) => workload
                     .errors
                     .extend(events::mount_error(&events, pod, &names)),
@@ -135,14 +138,14 @@ impl Tracer<'_> {
     }
 
     /// A node that cannot be read is still sought in the cloud, by its name and its pod's address.
-    async fn add_nodes(
+    fn add_nodes(
         &self,
         names: &BTreeSet<String>,
         pods: &[Pod],
         workload: &mut Workload,
     ) -> Result<Site> {
         let mut site = Site::default();
-        for (name, found) in self.source.get_each::<Node>(names).await {
+        for (name, found) in self.source.get_each::<Node>(names) {
             let finding = match found {
                 Ok(Some(node)) => {
                     site = nodes::site(&node);
@@ -152,7 +155,7 @@ impl Tracer<'_> {
                 Ok(None) if self.node.is_some() => {
                     return Err(KubeError::NotFound(called::<Node>(None, &name)));
                 }
-                Ok(None) => Check::Client.unknown(format!("the node {name} no longer exists")),
+                Ok(None) => Check::Client.unknown(ClientCause::NodeGone { name: name.clone() }),
                 Err(error) => Check::Client.unread(error),
             };
             let there = pods
@@ -167,8 +170,8 @@ impl Tracer<'_> {
         Ok(site)
     }
 
-    async fn add_possible_nodes(&self, affinity: &Affinity, workload: &mut Workload) -> Site {
-        let listing = self.source.list(None, &[], |_: &Node| true).await;
+    fn add_possible_nodes(&self, affinity: &Affinity, workload: &mut Workload) -> Site {
+        let listing = self.source.list(None, Selector::All, |_: &Node| true);
         let mut all = match listing {
             Ok(all) if all.is_empty() && !self.source.is_whole() => return Site::default(),
             Ok(all) => all,
@@ -180,9 +183,9 @@ impl Tracer<'_> {
         let site = all.first().map(nodes::site).unwrap_or_default();
         all.retain(|node| nodes::admits(affinity, node));
         if all.is_empty() {
-            workload.findings.push(Check::Client.unknown(
-                "no node can take a pod with this volume now: see the volume's nodeAffinity",
-            ));
+            workload
+                .findings
+                .push(Check::Client.unknown(ClientCause::NoEligibleNode));
         } else {
             workload.assumed.push(
                 "no pod on a node uses it, so it is judged for every node that could take one"

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use super::error::KubeError;
+use super::needs::Selector;
 use super::objects::{
     Affinity, CsiNode, Node, Object, Pod, PodVolume, Requirement, Term, condition,
 };
 use super::source::{FEW, Source};
 use super::usage::Site;
+use crate::core::clouds::Cloud;
 use crate::core::csi::CsiDriver;
 use crate::core::ids::is_id;
-use crate::core::kinds::Cloud;
 use crate::diagnosis::workload::{Agent, Machine, Origin, Plugin, Seen};
 
 const ZONE: &str = "topology.kubernetes.io/zone";
@@ -104,19 +105,15 @@ pub fn admits(affinity: &Affinity, node: &Node) -> bool {
 }
 
 /// Says of each machine what mounts there. With no driver, that is the kubelet.
-pub async fn add_agents(
-    source: &Source,
-    driver: Option<&'static CsiDriver>,
-    machines: &mut [Machine],
-) {
+pub fn add_agents(source: &Source, driver: Option<&'static CsiDriver>, machines: &mut [Machine]) {
     let Some(driver) = driver else {
         machines.iter_mut().for_each(|it| it.agent = Agent::Kubelet);
         return;
     };
     let with_plugin = machines.iter().filter(|it| !it.origin.is_serverless());
     let names: BTreeSet<String> = with_plugin.map(|it| it.name.clone()).collect();
-    let registrations = source.get_each::<CsiNode>(&names).await;
-    let plugins = plugins(source, driver, &names).await;
+    let registrations = source.get_each::<CsiNode>(&names);
+    let plugins = plugins(source, driver, &names);
     for machine in machines {
         let Some(registration) = registrations.get(&machine.name) else {
             machine.agent = Agent::Platform;
@@ -138,24 +135,27 @@ pub async fn add_agents(
 }
 
 /// The driver's plugin on each node that has one. While it is being replaced, one that runs comes first.
-async fn plugins(
+fn plugins(
     source: &Source,
     driver: &CsiDriver,
     nodes: &BTreeSet<String>,
 ) -> Seen<BTreeMap<String, Plugin>> {
-    let selectors = match source.saved() {
-        None if nodes.len() <= FEW => Vec::from_iter(
-            nodes
-                .iter()
-                .map(|name| vec![("spec.nodeName", name.as_str())]),
-        ),
-        None | Some(_) => vec![Vec::new()],
+    let places = match source.saved() {
+        None if nodes.len() <= FEW => Vec::from_iter(nodes.iter().cloned().map(Some)),
+        None | Some(_) => vec![None],
+    };
+    let list = |node| {
+        source.list(
+            None,
+            Selector::Plugins {
+                driver: driver.name,
+                node,
+            },
+            |_: &Pod| true,
+        )
     };
     let mut pods = Vec::new();
-    for fields in selectors {
-        let listing = source
-            .list(None, &fields, |pod| is_plugin(driver, pod))
-            .await;
+    for listing in Vec::from_iter(places.into_iter().map(list)) {
         pods.extend(listing.map_err(|error| error.to_string())?);
     }
     // Only a file that has the plugin of some node can show that another has none.
@@ -180,7 +180,7 @@ fn socket_volume<'a>(driver: &CsiDriver, pod: &'a Pod) -> Option<&'a PodVolume> 
     })
 }
 
-fn is_plugin(driver: &CsiDriver, pod: &Pod) -> bool {
+pub fn is_plugin(driver: &CsiDriver, pod: &Pod) -> bool {
     socket_volume(driver, pod).is_some()
         || pod.name().starts_with(driver.plugin)
         || pod

@@ -1,10 +1,19 @@
-//! One way to read objects, whether they are in a cluster or were saved.
+//! One way to look objects up, whether they are in a cluster or were saved.
+//!
+//! A look-up never waits. One that a cluster has not answered yet is noted as a [`Need`] and fails with
+//! [`KubeError::Unanswered`]. [`Source::gather`] reads all that a decision noted at the same time, and runs it again.
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use futures_util::future::LocalBoxFuture;
+use futures_util::{StreamExt, stream};
 
 use super::error::{KubeError, place};
 use super::live::Live;
+use super::needs::{Need, Selector};
 use super::objects::Object;
 use super::saved::Saved;
 use super::subject::is_name;
@@ -14,6 +23,15 @@ use crate::core::join;
 /// Up to this many objects are read one by one. For more, one list is quicker.
 pub const FEW: usize = 10;
 
+/// How many needs are read at a time.
+const NEEDS_AT_ONCE: usize = 8;
+
+/// A `Vec` of the objects of its need's kind.
+type Answer = Result<Rc<dyn Any>, KubeError>;
+
+/// Reads a need as the kind that it was noted for.
+type Reader = for<'a> fn(&'a Live, &'a Need) -> LocalBoxFuture<'a, Answer>;
+
 enum Store {
     Live(Live),
     Saved(Saved),
@@ -21,29 +39,79 @@ enum Store {
 
 pub struct Source {
     store: Store,
+    answers: RefCell<BTreeMap<Need, Answer>>,
+    needs: RefCell<BTreeMap<Need, Reader>>,
     /// What has been read, if that is kept for a snapshot.
     transcript: Option<RefCell<Transcript>>,
 }
 
 impl From<Live> for Source {
     fn from(live: Live) -> Self {
-        Self {
-            store: Store::Live(live),
-            transcript: None,
-        }
+        Self::of(Store::Live(live))
     }
 }
 
 impl From<Saved> for Source {
     fn from(saved: Saved) -> Self {
-        Self {
-            store: Store::Saved(saved),
-            transcript: None,
-        }
+        Self::of(Store::Saved(saved))
     }
 }
 
 impl Source {
+    fn of(store: Store) -> Self {
+        Self {
+            store,
+            answers: RefCell::default(),
+            needs: RefCell::default(),
+            transcript: None,
+        }
+    }
+
+    /// Runs `decide` until every look-up that it makes has its answer.
+    pub async fn gather<T>(&self, decide: impl Fn() -> T) -> T {
+        loop {
+            let before = self
+                .transcript
+                .as_ref()
+                .map(|transcript| transcript.borrow().clone());
+            let (decision, needs) = (decide(), self.needs.take());
+            let (Store::Live(live), false) = (&self.store, needs.is_empty()) else {
+                return decision;
+            };
+            // Only the last run shows what the decision rests on.
+            if let Some((transcript, before)) = self.transcript.as_ref().zip(before) {
+                transcript.replace(before);
+            }
+            let reading = stream::iter(needs).map(async |(need, read)| {
+                let answer = read(live, &need).await;
+                (need, answer)
+            });
+            let answers: Vec<_> = reading.buffered(NEEDS_AT_ONCE).collect().await;
+            self.answers.borrow_mut().extend(answers);
+        }
+    }
+
+    fn answer<K: Object>(
+        &self,
+        namespace: Option<&str>,
+        selector: Selector,
+    ) -> Result<Vec<K>, KubeError> {
+        let need = Need {
+            resource: K::RESOURCE,
+            namespace: namespace.map(str::to_owned),
+            selector,
+        };
+        let Some(answer) = self.answers.borrow().get(&need).cloned() else {
+            let read: Reader = |live, need| {
+                Box::pin(async move { Ok(Rc::new(live.read::<K>(need).await?) as Rc<dyn Any>) })
+            };
+            self.needs.borrow_mut().insert(need, read);
+            return Err(KubeError::Unanswered);
+        };
+        let objects: Rc<Vec<K>> = answer?.downcast().expect("a resource has one kind");
+        Ok(objects.to_vec())
+    }
+
     pub fn with_transcript(self) -> Self {
         Self {
             transcript: Some(RefCell::default()),
@@ -81,15 +149,15 @@ impl Source {
     }
 
     /// `None` only if the object is known not to exist.
-    pub async fn get<K: Object>(
+    pub fn get<K: Object>(
         &self,
         namespace: Option<&str>,
         name: &str,
     ) -> Result<Option<K>, KubeError> {
         let found = match &self.store {
-            Store::Live(live) if is_name(name) && namespace.is_none_or(is_name) => {
-                live.get(namespace, name).await
-            }
+            Store::Live(_) if is_name(name) && namespace.is_none_or(is_name) => self
+                .answer(namespace, Selector::Name(name.to_owned()))
+                .map(|mut found| found.pop()),
             Store::Live(_) => Ok(None),
             Store::Saved(saved) => saved
                 .authorize::<K>("get", namespace)
@@ -111,29 +179,27 @@ impl Source {
         Ok(found)
     }
 
-    pub async fn require<K: Object>(
-        &self,
-        namespace: Option<&str>,
-        name: &str,
-    ) -> Result<K, KubeError> {
-        let found = self.get(namespace, name).await?;
+    pub fn require<K: Object>(&self, namespace: Option<&str>, name: &str) -> Result<K, KubeError> {
+        let found = self.get(namespace, name)?;
         found.ok_or_else(|| KubeError::NotFound(called::<K>(namespace, name)))
     }
 
-    /// The objects that `keep` takes. With `fields`, a server leaves out beforehand some that it would not.
-    pub async fn list<K: Object>(
+    /// Those of the selector's objects that `keep` takes.
+    pub fn list<K: Object>(
         &self,
         namespace: Option<&str>,
-        fields: &[(&str, &str)],
+        selector: Selector,
         keep: impl Fn(&K) -> bool,
     ) -> Result<Vec<K>, KubeError> {
         let listed = match &self.store {
-            Store::Live(live) => live.list(namespace, fields, keep).await,
+            Store::Live(_) => self
+                .answer(namespace, selector)
+                .map(|all| all.into_iter().filter(keep).collect()),
             Store::Saved(saved) => saved.authorize::<K>("list", namespace).map(|()| {
                 saved
                     .all(namespace)
                     .into_iter()
-                    .filter(|object| keep(object))
+                    .filter(|object| selector.keeps(*object) && keep(object))
                     .cloned()
                     .collect()
             }),
@@ -143,21 +209,18 @@ impl Source {
     }
 
     /// What `get` gives for each of some names that are in no namespace.
-    pub async fn get_each<K: Object>(
+    pub fn get_each<K: Object>(
         &self,
         names: &BTreeSet<String>,
     ) -> BTreeMap<String, Result<Option<K>, KubeError>> {
         let mut listed = None;
         if names.len() > FEW {
-            listed = Some(
-                self.list(None, &[], |it: &K| names.contains(it.name()))
-                    .await,
-            );
+            listed = Some(self.list(None, Selector::Names(names.clone()), |_: &K| true));
         }
         let mut all = BTreeMap::new();
         for name in names {
             let found = match &listed {
-                None => self.get(None, name).await,
+                None => self.get(None, name),
                 Some(Ok(listed)) => {
                     let found = listed.iter().find(|it| it.name() == name);
                     self.or_absent(found.cloned(), None, name)

@@ -3,6 +3,7 @@
 use super::events::MOUNT_FAILURES;
 use super::nodes;
 use super::secrets::hide_in_message;
+use crate::diagnosis::causes::VolumeCause;
 use crate::diagnosis::client;
 use crate::diagnosis::finding::{Check, Finding};
 use crate::diagnosis::workload::{Machine, MountError};
@@ -35,10 +36,9 @@ impl Story {
             all_have_started,
             unprovisioned: failure.map(|line| {
                 let start = line.find("failed to ").or(line.find("ProvisioningFailed"));
-                Check::Path.no(format!(
-                    "a claim got no volume: {}",
-                    hide_in_message(line[start.unwrap_or(0)..].trim())
-                ))
+                Check::Path.no(VolumeCause::ProvisioningFailed {
+                    message: hide_in_message(line[start.unwrap_or(0)..].trim()),
+                })
             }),
             machine,
         }

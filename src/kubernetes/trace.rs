@@ -8,6 +8,7 @@ use super::objects::{Claim, Object, PersistentVolume, Pod, PodVolume, VolumeSpec
 use super::source::{Source, called};
 use super::subject::{Sort, Subject};
 use super::usage::{About, Usage};
+use crate::diagnosis::causes::VolumeCause;
 use crate::diagnosis::finding::{Check, Finding};
 use crate::diagnosis::mount::Options;
 
@@ -22,30 +23,30 @@ pub struct Tracer<'a> {
 }
 
 impl Tracer<'_> {
-    pub async fn follow(&self, subject: &Subject) -> Result<Vec<Usage>> {
+    pub fn follow(&self, subject: &Subject) -> Result<Vec<Usage>> {
         let about = About {
             subject: Some(subject.to_string()),
             ..About::default()
         };
         match subject.sort {
-            Sort::Pod => self.of_pod(about, &self.find(subject).await?).await,
-            Sort::Claim => self.of_claim(about, &self.find(subject).await?, None).await,
+            Sort::Pod => self.of_pod(about, &self.find(subject)?),
+            Sort::Claim => self.of_claim(about, &self.find(subject)?, None),
             Sort::Volume => {
-                let volume = self.source.require(None, &subject.name).await?;
-                self.of_persistent_volume(about, &volume).await
+                let volume = self.source.require(None, &subject.name)?;
+                self.of_persistent_volume(about, &volume)
             }
         }
     }
 
-    async fn find<K: Object>(&self, subject: &Subject) -> Result<K> {
+    fn find<K: Object>(&self, subject: &Subject) -> Result<K> {
         let namespace = match &subject.namespace {
             Some(namespace) => namespace.clone(),
             None => self.source.namespace_of::<K>(&subject.name)?,
         };
-        self.source.require(Some(&namespace), &subject.name).await
+        self.source.require(Some(&namespace), &subject.name)
     }
 
-    async fn of_pod(&self, about: About, pod: &Pod) -> Result<Vec<Usage>> {
+    fn of_pod(&self, about: About, pod: &Pod) -> Result<Vec<Usage>> {
         let about = |volume: &PodVolume| About {
             namespace: Some(pod.namespace().to_owned()),
             pod: Some(pod.name().to_owned()),
@@ -54,8 +55,14 @@ impl Tracer<'_> {
             ..about.clone()
         };
         let (mut all, mut others) = (Vec::new(), Vec::new());
-        for volume in &pod.spec.volumes {
-            match self.of_pod_volume(about(volume), pod, volume).await? {
+        // Each volume is followed before any failure counts, so that their claims are read together.
+        let followed = pod
+            .spec
+            .volumes
+            .iter()
+            .map(|volume| (volume, self.of_pod_volume(about(volume), pod, volume)));
+        for (volume, usages) in Vec::from_iter(followed) {
+            match usages? {
                 Some(usages) => all.extend(usages),
                 None => others.push(volume),
             }
@@ -67,11 +74,14 @@ impl Tracer<'_> {
 
         // A ConfigMap that is missing holds a pod up just as storage does.
         if !others.is_empty() {
-            let events = events::of_pod(self.source, pod).await.unwrap_or_default();
+            let events = events::of_pod(self.source, pod).unwrap_or_default();
             all.extend(others.into_iter().filter_map(|volume| {
                 let error = events::own_error(&events, pod, &volume.name)?;
-                let doubt = "it is no storage, but the pod still waits after this volume failed";
-                let mut usage = Usage::stopped(about(volume), Check::Client.unknown(doubt));
+
+                let mut usage = Usage::stopped(
+                    about(volume),
+                    Check::Client.unknown(VolumeCause::OtherVolumeFailed),
+                );
                 usage.workload.errors.push(error);
                 Some(usage)
             }));
@@ -80,7 +90,7 @@ impl Tracer<'_> {
     }
 
     /// `None` for a volume that is no storage, such as a ConfigMap.
-    async fn of_pod_volume(
+    fn of_pod_volume(
         &self,
         about: About,
         pod: &Pod,
@@ -97,28 +107,23 @@ impl Tracer<'_> {
                 let is_missing = pod
                     .why_unscheduled()
                     .is_some_and(|it| it.contains(&not_found));
-                match self
-                    .named::<Claim>(Some(pod.namespace()), name, is_missing)
-                    .await?
-                {
-                    Ok(claim) => self.of_claim(about, &claim, Some(pod)).await?,
+                match self.named::<Claim>(Some(pod.namespace()), name, is_missing)? {
+                    Ok(claim) => self.of_claim(about, &claim, Some(pod))?,
                     Err(finding) => vec![Usage::stopped(about, *finding)],
                 }
             }
             (None, None, None) => return Ok(None),
             (None, Some(csi), _) if drivers::driver_called(&csi.driver).is_ok() => {
-                let cause =
-                    "its driver takes a volume only through a claim, and not inline in a pod";
                 vec![Usage::stopped(
                     about,
-                    Unusable::Refused(cause.to_owned()).finding(),
+                    Unusable::Refused(VolumeCause::Inline).finding(),
                 )]
             }
-            (None, ..) => self.of_volume(about, &inline, Some(pod)).await?,
+            (None, ..) => self.of_volume(about, &inline, Some(pod))?,
         }))
     }
 
-    async fn of_claim(&self, about: About, claim: &Claim, pod: Option<&Pod>) -> Result<Vec<Usage>> {
+    fn of_claim(&self, about: About, claim: &Claim, pod: Option<&Pod>) -> Result<Vec<Usage>> {
         let mut about = About {
             namespace: Some(claim.namespace().to_owned()),
             claim: Some(claim.name().to_owned()),
@@ -128,13 +133,13 @@ impl Tracer<'_> {
         let finding = if claim.metadata.deletion_timestamp.is_some()
             && pod.is_none_or(Pod::awaits_volumes)
         {
-            Check::Path.no("the claim is being deleted, so no further pod can mount it")
+            Check::Path.no(VolumeCause::ClaimTerminating)
         } else if name.is_empty() || claim.status.phase.as_ref().is_some_and(|it| it != "Bound") {
-            events::why_unbound(self.source, claim, pod).await
+            events::why_unbound(self.source, claim, pod)
         } else {
             about.persistent_volume = Some(name.clone());
-            match self.named::<PersistentVolume>(None, name, false).await? {
-                Ok(volume) => return self.of_volume(about, &volume.spec, pod).await,
+            match self.named::<PersistentVolume>(None, name, false)? {
+                Ok(volume) => return self.of_volume(about, &volume.spec, pod),
                 Err(finding) => *finding,
             }
         };
@@ -142,11 +147,7 @@ impl Tracer<'_> {
     }
 
     /// A volume that was released still names its old claim, and a new claim may have that name.
-    async fn of_persistent_volume(
-        &self,
-        about: About,
-        volume: &PersistentVolume,
-    ) -> Result<Vec<Usage>> {
+    fn of_persistent_volume(&self, about: About, volume: &PersistentVolume) -> Result<Vec<Usage>> {
         let phase = volume.status.phase.as_deref();
         let ended = phase.filter(|it| ["Released", "Failed"].contains(it));
         let claim = volume.spec.claim_ref.as_ref().filter(|_| ended.is_none());
@@ -156,12 +157,12 @@ impl Tracer<'_> {
             persistent_volume: Some(volume.name().to_owned()),
             ..about
         };
-        let mut all = self.of_volume(about, &volume.spec, None).await?;
+        let mut all = self.of_volume(about, &volume.spec, None)?;
         for usage in &mut all {
             usage.workload.findings.extend(ended.map(|phase| {
-                Check::Path.no(format!(
-                    "the volume is {phase}: no claim can have it until its claimRef is removed"
-                ))
+                Check::Path.no(VolumeCause::Released {
+                    phase: phase.to_owned(),
+                })
             }));
         }
         Ok(all)
@@ -169,22 +170,24 @@ impl Tracer<'_> {
 
     /// An object that another names, or the finding that it is absent. A file that has none of its kind
     /// was saved without them, and that is an error.
-    async fn named<K: Object>(
+    fn named<K: Object>(
         &self,
         namespace: Option<&str>,
         name: &str,
         is_known_to_be_missing: bool,
     ) -> Result<std::result::Result<K, Box<Finding>>> {
-        let missing =
-            || Check::Path.no(KubeError::NotFound(called::<K>(namespace, name)).to_string());
-        let finding = match self.source.get(namespace, name).await {
+        let missing = || {
+            Check::Path.no(VolumeCause::ObjectMissing {
+                object: called::<K>(namespace, name),
+            })
+        };
+        let finding = match self.source.get(namespace, name) {
             Ok(Some(object)) => return Ok(Ok(object)),
             Ok(None) => missing(),
             Err(KubeError::NotSaved(_)) if is_known_to_be_missing => missing(),
-            Err(error @ KubeError::NotSaved(_)) if !self.source.lacks_all::<K>() => Check::Path
-                .unknown(format!(
-                    "{error}, which either does not exist or was not saved"
-                )),
+            Err(KubeError::NotSaved(object)) if !self.source.lacks_all::<K>() => {
+                Check::Path.unknown(VolumeCause::ObjectNotSaved { object })
+            }
             Err(error) => return Err(error),
         };
         Ok(Err(finding.into()))
@@ -200,10 +203,16 @@ fn note_shared_handles(usages: &mut [Usage]) {
             (&it.driver, &it.handle) == (&own.driver, &own.handle)
                 && it.persistent_volume != own.persistent_volume
         });
-        usage.workload.findings.extend(twin.and_then(|it| it.persistent_volume.as_ref()).map(|name| {
-            Check::Client.no(format!(
-                "the pod also has pv/{name}, with the same volumeHandle, and the kubelet mounts only one of them: give each a path or an access point of its own"
-            ))
-        }));
+        usage
+            .workload
+            .findings
+            .extend(
+                twin.and_then(|it| it.persistent_volume.as_ref())
+                    .map(|name| {
+                        Check::Client.no(VolumeCause::SharedHandle {
+                            other: name.clone(),
+                        })
+                    }),
+            );
     }
 }

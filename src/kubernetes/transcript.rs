@@ -12,7 +12,7 @@ use super::error::{KubeError, read_called};
 use super::objects::{Event, Node, Object};
 use super::secrets::HIDDEN;
 use super::{drivers, events, nodes};
-use crate::core::kinds::CSI_DRIVERS;
+use crate::core::csi::CSI_DRIVERS;
 
 const READ_CONDITIONS: [&str; 3] = ["PodScheduled", "PodReadyToStartContainers", "Ready"];
 /// The attributes whose values are read for some driver, in lower case.
@@ -21,7 +21,7 @@ const READ_ATTRIBUTES: &str = "crossaccount dnsname encryptintransit internalnam
 /// How the labels start that give a node's zone and region.
 const TOPOLOGY_LABELS: &str = "topology.kubernetes.io/";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Transcript {
     objects: Vec<Value>,
     seen: BTreeSet<String>,

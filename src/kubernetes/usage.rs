@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::core::kinds::Cloud;
+use crate::core::clouds::Cloud;
 use crate::diagnosis::finding::Finding;
 use crate::diagnosis::mount::Volume;
 use crate::diagnosis::workload::Workload;

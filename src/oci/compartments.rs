@@ -3,10 +3,9 @@
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 
-use super::Oci;
 use super::client::{Api, Call};
 use super::instances::AT_ONCE;
-use super::network;
+use super::{Oci, network};
 use crate::core::error::{CloudError, Fault};
 use crate::core::topology::ClusterSearch;
 

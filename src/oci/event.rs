@@ -5,8 +5,9 @@ use serde_json::Value;
 
 use super::reference;
 use super::wire::type_of;
+use crate::core::clouds::Cloud;
 use crate::core::error::EventError;
-use crate::core::kinds::{Cloud, Service};
+use crate::core::kinds::Service;
 use crate::core::life::{Ending, News};
 use crate::engine::work::{Origin, Target, Work};
 use crate::support::input::{Fields, bad_field};

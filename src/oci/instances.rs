@@ -78,7 +78,7 @@ async fn node(oci: &Oci, id: &NodeId) -> Result<Option<Node>, CloudError> {
         return Ok(None);
     };
     Ok(Some(Node {
-        id: id.to_string(),
+        id: id.clone(),
         network: network::subnet(oci, &vnic.subnet_id).await?.network,
         addresses: vnic.addresses(),
         subnet: vnic.subnet_id,

@@ -11,8 +11,9 @@ use crate::core::cluster::{Cluster, OkeCluster};
 use crate::core::error::CloudError;
 use crate::core::ids::{GroupId, NetworkId, RouteTableId, SecurityListId, short_id};
 use crate::core::life::{Existence, Recorded};
+use crate::core::location::Network;
 use crate::core::owner::is_state_id;
-use crate::core::resources::{Group, Network, Subnet};
+use crate::core::resources::{Group, Subnet};
 use crate::core::rule::{ALL_PORTS, Direction, Peer, Protocol, Rule};
 use crate::core::topology::AddressSpace;
 

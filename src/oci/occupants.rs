@@ -11,9 +11,9 @@ use super::client::Call;
 use super::instances::{self, AT_ONCE, GET_INSTANCE, Instance};
 use super::network::network;
 use super::wire::type_of;
+use crate::core::clouds::Cloud;
 use crate::core::error::CloudError;
 use crate::core::ids::{EndpointId, GroupId};
-use crate::core::kinds::Cloud;
 use crate::core::owner;
 use crate::core::topology::{Occupant, Place};
 

@@ -1,17 +1,22 @@
 //! OCI as the engine sees it: which call answers each need, and which makes its one write.
 
+use crate::core::cluster::OkeCluster;
+use crate::core::location::Extent;
+use crate::core::rule::RuleSet;
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 use super::storage::{self, Calls, Described};
 use super::{Oci, compartments, event, instances, network, occupants, topology};
+use crate::core::clouds::Cloud;
 use crate::core::cluster::Cluster;
 use crate::core::error::CloudError;
 use crate::core::ids::{JobId, ResourceRef};
-use crate::core::inventory::{Fact, Inventory, Need};
-use crate::core::kinds::{Cloud, Service};
+use crate::core::inventory::Inventory;
+use crate::core::kinds::Service;
 use crate::core::life::Existence;
+use crate::core::needs::{Fact, Need};
 use crate::core::outcome::Outcome;
 use crate::core::plan::Operation;
 use crate::core::resources::EndpointRef;
@@ -88,7 +93,7 @@ impl Provider for Oci {
                 .collect(),
             inventory: all
                 .into_iter()
-                .flat_map(|found| found.into_facts(calls.kind, None))
+                .flat_map(|found| found.into_facts(calls.kind, None, self.location()))
                 .collect(),
             ..Listing::default()
         })
@@ -111,7 +116,10 @@ impl Provider for Oci {
                 let (found, version) = self
                     .get_versioned::<Described>(&calls.get, &resource.id)
                     .await?;
-                return Ok(found.into_facts(calls.kind, version).into_iter().collect());
+                return Ok(found
+                    .into_facts(calls.kind, version, self.location())
+                    .into_iter()
+                    .collect());
             }
             Need::Children(resource) => {
                 let mount_target = known.storage(resource).map_err(|_| unsupported())?;
@@ -122,12 +130,15 @@ impl Provider for Oci {
             }
             Need::Groups(place) => Fact::Groups(place.clone(), network::groups(self, place).await?),
             Need::Group(id) => Fact::Group(id.clone(), network::group(self, id).await?),
-            Need::GroupRules(id) => {
-                Fact::GroupRules(id.clone(), network::group_rules(self, id).await?)
+            Need::Rules(set) => {
+                let rules = match &set.key {
+                    RuleSet::Group(id) => network::group_rules(self, id).await?,
+                    RuleSet::SecurityList(id) => network::security_list(self, id).await?,
+                };
+                Fact::Rules(set.clone(), rules)
             }
-            Need::Subnet(id) => Fact::Subnet(id.clone(), network::subnet(self, id).await?),
-            Need::SecurityList(id) => {
-                Fact::SecurityList(id.clone(), network::security_list(self, id).await?)
+            Need::Subnets(extent @ Extent::One(id)) => {
+                Fact::Subnets(extent.clone(), vec![network::subnet(self, id).await?])
             }
             Need::Clusters(place) => {
                 Fact::Clusters(place.clone(), network::clusters(self, place).await?)
@@ -147,15 +158,15 @@ impl Provider for Oci {
             Need::Occupants(place) => {
                 Fact::Occupants(place.clone(), occupants::of(self, place).await?)
             }
-            Need::AddressSpace(id) => {
-                Fact::AddressSpace(id.clone(), network::address_space(self, id).await?)
+            Need::AddressSpace(vcn) => {
+                Fact::AddressSpace(vcn.clone(), network::address_space(self, &vcn.id).await?)
             }
-            Need::TenancyClusters(region) => Fact::TenancyClusters(
-                region.clone(),
+            Need::ClusterSearch(location) => Fact::ClusterSearch(
+                location.clone(),
                 compartments::search_for_clusters(self).await?,
             ),
-            Need::AllClusters(region) => Fact::AllClusters(
-                region.clone(),
+            Need::AllClusters(location) => Fact::AllClusters(
+                location.clone(),
                 network::clusters_in(self, &self.cluster_compartments(), None).await?,
             ),
             Need::Shares(resource) => {
@@ -172,27 +183,32 @@ impl Provider for Oci {
                     topology::servers(self, mount_target).await?,
                 )
             }
-            Need::NodePools(cluster @ Cluster::Oke(oke)) => {
-                Fact::NodePools(cluster.clone(), topology::node_pools(self, oke).await?)
-            }
-            Need::ServerlessPools(cluster @ Cluster::Oke(oke)) => Fact::ServerlessPools(
+            Need::NodePools(cluster) => Fact::NodePools(
                 cluster.clone(),
-                topology::virtual_node_pools(self, oke).await?,
+                topology::node_pools(self, oke(cluster)?).await?,
             ),
+            Need::ServerlessPools(cluster) => Fact::ServerlessPools(
+                cluster.clone(),
+                topology::virtual_node_pools(self, oke(cluster)?).await?,
+            ),
+            Need::Nodes(location) => Fact::Nodes(location.clone(), Vec::new()),
+            Need::PodInterfaces(filter) => Fact::PodInterfaces(filter.clone(), Vec::new()),
             Need::Instances(ids) => {
                 Fact::Instances(ids.clone(), instances::running(self, ids).await?)
             }
-            Need::Routes(id) => Fact::Routes(id.clone(), topology::routes(self, id).await?),
-            Need::Peering(id) => Fact::Peering(id.clone(), topology::peering(self, id).await?),
+            Need::RouteTables(extent @ Extent::One(subnet)) => Fact::RouteTables(
+                extent.clone(),
+                Vec::from_iter(topology::route_table_of(self, subnet, known).await?),
+            ),
+            Need::Peerings(extent @ Extent::One(id)) => {
+                Fact::Peerings(extent.clone(), vec![topology::peering(self, id).await?])
+            }
             Need::Creators(_)
-            | Need::NodePools(Cluster::Named(_))
-            | Need::ServerlessPools(Cluster::Named(_))
             | Need::Policy(_)
-            | Need::Nodes(_)
-            | Need::PodInterfaces(_)
-            | Need::Subnets(_)
-            | Need::RouteTables(_)
-            | Need::Peerings(_)
+            | Need::Subnets(Extent::All(_))
+            | Need::RouteTables(Extent::All(_))
+            | Need::Peerings(Extent::All(_))
+            | Need::GatewayRoutes(_)
             | Need::TransitGateways(_)
             | Need::Acls(_)
             | Need::PrefixList(_)
@@ -223,5 +239,12 @@ impl Provider for Oci {
             .replace(self, &at.id, version.as_deref(), groups, tags)
             .await?;
         Ok(None)
+    }
+}
+
+fn oke(cluster: &Cluster) -> Result<&OkeCluster, CloudError> {
+    match cluster {
+        Cluster::Oke(oke) => Ok(oke),
+        Cluster::Named(_) => Err(unsupported()),
     }
 }

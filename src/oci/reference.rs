@@ -1,8 +1,9 @@
 //! What an OCID refers to.
 
 use super::wire::type_of;
+use crate::core::clouds::Cloud;
 use crate::core::ids::ResourceRef;
-use crate::core::kinds::{Cloud, Service};
+use crate::core::kinds::Service;
 use crate::engine::work::{Alias, Target};
 
 /// `None` unless it is of something that mountlink works on.

@@ -1,5 +1,6 @@
 //! The calls about storage. A mount target and a Lustre file system hold their groups alike, and differ only in `Calls`.
 
+use crate::core::location::Location;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
@@ -11,8 +12,8 @@ use super::client::{Api, Call};
 use super::wire::{Tagged, is_final, or_empty, type_of};
 use crate::core::error::{CloudError, Fault};
 use crate::core::ids::{EndpointId, Groups, ResourceRef, SubnetId, Tags};
-use crate::core::inventory::Fact;
 use crate::core::kinds::{Kind, Service};
+use crate::core::needs::Fact;
 use crate::core::record::Record;
 use crate::core::resources::{Child, Endpoint, EndpointRef, Endpoints, State, Storage};
 use crate::core::serving::Serving;
@@ -130,7 +131,7 @@ impl Described {
     }
 
     /// It is its own only endpoint. A list gives no `version`.
-    pub fn into_facts(self, kind: Kind, version: Option<String>) -> [Fact; 4] {
+    pub fn into_facts(self, kind: Kind, version: Option<String>, location: Location) -> [Fact; 4] {
         let storage = Storage {
             state: self.state(),
             name: self.display_name,
@@ -148,6 +149,7 @@ impl Described {
                     .collect(),
                 ..Serving::default()
             },
+            location,
             ..Storage::new(&self.id, kind)
         };
         let (resource, all_tags) = (storage.reference(), self.tags.flat());

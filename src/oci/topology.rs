@@ -1,5 +1,12 @@
 //! The calls about what lies around storage: node pools, routes, peerings, addresses and export options.
 
+use crate::core::ids::PeeringId;
+use crate::core::ids::ServerId;
+use crate::core::inventory::Inventory;
+use crate::core::inventory::Lack;
+use crate::core::location::Located;
+use crate::core::needs::Fact;
+use crate::core::topology::RouteTable;
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
@@ -9,7 +16,7 @@ use serde_json::Value;
 
 use super::Oci;
 use super::client::{Api, Call};
-use super::network::network;
+use super::network::{self, network};
 use super::storage::{self, GET_EXPORT};
 use super::wire::{is_final, or_empty, type_of};
 use crate::core::cluster::OkeCluster;
@@ -117,12 +124,40 @@ async fn pools(oci: &Oci, list: &Call, cluster: &OkeCluster) -> Result<Vec<Pool>
             } else {
                 found.name
             },
-            id: found.id,
+            id: found.id.into(),
             subnets,
             groups: Some(place.nsg_ids),
         }
     };
     Ok(listed.into_iter().map(pool).collect())
+}
+
+/// A subnet names its table, which other subnets may share. Neither is read again if it is `known`.
+pub async fn route_table_of(
+    oci: &Oci,
+    subnet: &Located<SubnetId>,
+    known: &Inventory,
+) -> Result<Option<RouteTable>, CloudError> {
+    let id = match known.subnet(&subnet.location, subnet) {
+        Ok(Some(found)) => found.route_table.clone(),
+        Err(Lack::Unread(_, error)) => return Err(error),
+        Ok(None) | Err(Lack::Missing(_)) => network::subnet(oci, subnet).await?.route_table,
+    };
+    let Some(id) = id else { return Ok(None) };
+    let mut tables = known.facts().flat_map(|fact| match fact {
+        Fact::RouteTables(_, tables) => tables.as_slice(),
+        _ => &[],
+    });
+    let routes = match tables.find(|table| table.id == id) {
+        Some(table) => table.routes.clone(),
+        None => routes(oci, &id).await?,
+    };
+    Ok(Some(RouteTable {
+        id,
+        subnets: vec![subnet.key.clone()],
+        routes,
+        ..RouteTable::default()
+    }))
 }
 
 pub async fn routes(oci: &Oci, table: &str) -> Result<Vec<Route>, CloudError> {
@@ -152,7 +187,7 @@ pub async fn routes(oci: &Oci, table: &str) -> Result<Vec<Route>, CloudError> {
                 Some("privateip") => Hop::Interface,
                 _ => Hop::Other,
             },
-            target: rule.network_entity_id,
+            target: rule.network_entity_id.into(),
         }
     };
     let table: Table = oci.get(&GET_ROUTE_TABLE, table).await?;
@@ -165,7 +200,7 @@ pub async fn peering(oci: &Oci, id: &str) -> Result<Peering, CloudError> {
     struct Gateway {
         vcn_id: NetworkId,
         peering_status: String,
-        peer_id: Option<String>,
+        peer_id: Option<PeeringId>,
     }
     let own: Gateway = oci.get(&GET_PEERING, id).await?;
     let mut networks = vec![own.vcn_id];
@@ -173,7 +208,7 @@ pub async fn peering(oci: &Oci, id: &str) -> Result<Peering, CloudError> {
         networks.push(oci.get::<Gateway>(&GET_PEERING, peer).await?.vcn_id);
     }
     Ok(Peering {
-        id: id.to_owned(),
+        id: id.into(),
         networks,
         peer: own.peer_id,
         fault: (own.peering_status != "PEERED")
@@ -192,7 +227,7 @@ pub async fn servers(oci: &Oci, storage: &Storage) -> Result<Vec<Server>, CloudE
     for id in &storage.interfaces {
         let found: PrivateIp = oci.get(&GET_PRIVATE_IP, id).await?;
         servers.push(Server {
-            id: id.to_string(),
+            id: ServerId::from(&**id),
             addresses: vec![found.ip_address],
             ..Server::default()
         });
@@ -217,7 +252,7 @@ pub async fn shares(oci: &Oci, storage: &Storage) -> Result<Vec<Share>, CloudErr
     let reading = stream::iter(listed).map(async |listed| {
         let found: Export = oci.get(&GET_EXPORT, &listed.id).await?;
         Ok(Share {
-            id: listed.id,
+            id: listed.id.into(),
             parent: Some(listed.file_system_id),
             status: found.lifecycle_state,
             path: Some(found.path),

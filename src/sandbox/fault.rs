@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Response;
 use super::script::Failure;
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fault {
     Throttle,

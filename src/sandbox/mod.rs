@@ -3,12 +3,12 @@
 //! It shares no logic with the planners, and is as strict as the clouds are known to be. `docs/sandbox.md` describes
 //! the world file.
 
-mod aws;
-mod fault;
+pub mod aws;
+pub mod fault;
 mod gcp;
 mod message;
-mod oci;
-mod rule;
+pub mod oci;
+pub mod rule;
 pub mod script;
 pub mod server;
 pub mod world;
@@ -20,12 +20,12 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use self::fault::Delivery;
-pub use self::message::{Request, Response};
-pub use self::oci::keys::ThrowawayKey;
-pub use self::oci::world::Tenancy;
 use self::script::{Failure, Progress};
 use self::world::World;
 use crate::support::clock::Clock;
+
+pub use self::message::{Request, Response};
+pub use self::oci::keys::ThrowawayKey;
 
 /// The scenario that `replay` runs when it is given none.
 pub const EXAMPLE_WORLD: &str = include_str!("../../events/efs-three-mount-targets/world.yaml");

@@ -1,8 +1,13 @@
 //! A firewall rule as a world file writes it: `tcp 2049 sg-nodes`, `all 0.0.0.0/0`, `udp 111 10.0.0.0/16 stateless`.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+use crate::core::join;
+use crate::core::rule::{self as model, ALL_PORTS, Direction, Protocol};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Rule {
     text: String,
@@ -15,6 +20,49 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// The rules of one direction as a world has them: sorted, since the clouds give them in no set order.
+    pub fn all_of(rules: &[model::Rule], direction: Direction) -> Vec<Self> {
+        let own = rules.iter().filter(|rule| rule.direction == direction);
+        Vec::from_iter(BTreeSet::from_iter(own.map(Self::of)))
+    }
+
+    pub fn of(rule: &model::Rule) -> Self {
+        let (protocol, has_ports) = match rule.protocol {
+            Protocol::Tcp => ("tcp".to_owned(), true),
+            Protocol::Udp => ("udp".to_owned(), true),
+            Protocol::All => ("all".to_owned(), false),
+            Protocol::Other(1) => ("icmp".to_owned(), false),
+            Protocol::Other(58) => ("icmpv6".to_owned(), false),
+            Protocol::Other(number) => (number.to_string(), false),
+        };
+        let ports = has_ports.then(|| rule.ports.clone().into_inner());
+        let source_ports =
+            (rule.source_ports != ALL_PORTS).then(|| rule.source_ports.clone().into_inner());
+        let span = |(first, last): (u16, u16)| {
+            if first == last {
+                first.to_string()
+            } else {
+                format!("{first}-{last}")
+            }
+        };
+        let peer = rule.peer.to_string();
+        let words = [
+            Some(protocol.clone()),
+            ports.map(span),
+            Some(peer.clone()),
+            source_ports.map(|ports| format!("from {}", span(ports))),
+            rule.stateless.then(|| "stateless".to_owned()),
+        ];
+        Self {
+            text: join(words.iter().flatten(), " "),
+            protocol,
+            ports,
+            source_ports,
+            peer,
+            stateless: rule.stateless,
+        }
+    }
+
     /// The protocol's number, or `None` for all.
     pub fn number(&self) -> Option<&str> {
         match self.protocol.as_str() {

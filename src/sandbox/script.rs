@@ -33,7 +33,7 @@ pub struct Faults {
 }
 
 /// A fault of every call with one name.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Lasting {
     pub call: String,

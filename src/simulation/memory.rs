@@ -16,8 +16,9 @@ use crate::core::cluster::{Cluster, OkeCluster};
 use crate::core::error::{CloudError, Fault};
 use crate::core::example::admitting_all;
 use crate::core::ids::{Groups, JobId, ResourceRef};
-use crate::core::inventory::{Fact, Inventory, Need};
+use crate::core::inventory::Inventory;
 use crate::core::life::{Ending, Existence, News, Recorded};
+use crate::core::needs::{Fact, Need};
 use crate::core::outcome::Outcome;
 use crate::core::plan::Operation;
 use crate::core::resources::{Endpoint, EndpointRef, Endpoints, Group, State, Storage, Subnet};
@@ -117,13 +118,13 @@ impl Memory {
             Need::Groups(network) => {
                 Fact::Groups(network.clone(), GROUPS.map(|row| self.group(row)).into())
             }
-            Need::GroupRules(id) => Fact::GroupRules(id.clone(), vec![admitting_all()]),
-            Need::Subnet(id) => Fact::Subnet(
-                id.clone(),
-                Subnet {
+            Need::Rules(set) => Fact::Rules(set.clone(), vec![admitting_all()]),
+            Need::Subnets(extent) => Fact::Subnets(
+                extent.clone(),
+                vec![Subnet {
                     network: NETWORK.into(),
                     ..Subnet::default()
-                },
+                }],
             ),
             Need::Clusters(network) => {
                 let cluster = |(id, name): (&str, &str)| {
@@ -154,7 +155,7 @@ impl Memory {
         .into();
         let is_foreign = self.setup.disguise == Some(InAnotherAccount)
             && self.planted.borrow().sees_what_is_admitted();
-        let peer = is_foreign.then(|| ("sg-theirs".into(), "theirs".to_owned()));
+        let peer = is_foreign.then(|| ("sg-theirs".into(), "theirs".into()));
         Group {
             peer_accounts: peer.into_iter().collect(),
             id: self.setup.group(name).into(),

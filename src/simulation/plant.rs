@@ -8,7 +8,7 @@ use super::life::Phase;
 use super::picture::{Holding, RESULT, Recorded};
 use crate::core::error::{CloudError, Fault};
 use crate::core::ids::Tags;
-use crate::core::inventory::Need;
+use crate::core::needs::Need;
 use crate::core::plan::Operation;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -21,9 +21,10 @@ use crate::core::policy::Config;
 use crate::engine::{Provider, Run};
 use crate::oci::Oci;
 use crate::oci::auth::{Identity, Secret};
+use crate::sandbox::oci::world::Tenancy;
 use crate::sandbox::script::Failure;
 use crate::sandbox::world::World;
-use crate::sandbox::{Request, Response, Sandbox, Tenancy, ThrowawayKey};
+use crate::sandbox::{Request, Response, Sandbox, ThrowawayKey};
 use crate::support::clock::Clock;
 use crate::support::http::Reply;
 

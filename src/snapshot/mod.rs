@@ -1,16 +1,19 @@
 //! Writes what mountlink reads of an account as a world file, so that the sandbox answers as the account does.
 //!
 //! A snapshot reads all that any question about its storage could ask for, where a command reads only what its own
-//! question needs. It builds the world as JSON with no member that says nothing, so that the file stays short.
+//! question needs. It builds the sandbox's own [`World`](crate::sandbox::world::World), and [`brief`] shortens that.
 //! A read that failed becomes a fault of the world, and so fails there too.
 
 pub mod aws;
+pub mod brief;
 pub mod oci;
 pub mod redact;
-mod rule;
+
 pub mod tags;
 pub mod unread;
 pub mod yaml;
+
+use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
@@ -30,20 +33,6 @@ pub struct Chosen {
     pub file_systems: Vec<String>,
     /// About the volumes of pods, whose nodes and addresses no tag leads to.
     pub questions: Vec<Question>,
-}
-
-/// The object without its members that are null, false or empty.
-pub fn tidy(mut object: Value) -> Value {
-    if let Value::Object(members) = &mut object {
-        members.retain(|_, member| match member {
-            Value::Null | Value::Bool(false) => false,
-            Value::String(text) => !text.is_empty(),
-            Value::Array(items) => !items.is_empty(),
-            Value::Object(inner) => !inner.is_empty(),
-            Value::Bool(true) | Value::Number(_) => true,
-        });
-    }
-    object
 }
 
 /// The part of a reply whose members, at every depth, have one of these names. Case and underscores do not count.
@@ -76,4 +65,25 @@ fn take(object: &mut Value, member: &str) -> Value {
         .as_object_mut()
         .and_then(|members| members.remove(member));
     taken.unwrap_or_default()
+}
+
+/// The members of an object, or none.
+fn members(value: Value) -> Map<String, Value> {
+    match value {
+        Value::Object(members) => members,
+        _ => Map::new(),
+    }
+}
+
+/// Ids as a world has them: as text, and in order.
+fn sorted<T: ToString>(ids: impl IntoIterator<Item = T>) -> Vec<String> {
+    Vec::from_iter(BTreeSet::from_iter(
+        ids.into_iter().map(|id| id.to_string()),
+    ))
+}
+
+/// A cloud's word for a state, unless it is one that a world takes for granted.
+fn unusual_state(word: &str, usual: &[&str]) -> Option<String> {
+    let is_usual = word.is_empty() || usual.iter().any(|usual| usual.eq_ignore_ascii_case(word));
+    (!is_usual).then(|| word.to_owned())
 }

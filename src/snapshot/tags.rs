@@ -2,12 +2,12 @@
 //!
 //! The tags that people can set on storage all stay, because `import` writes them.
 
-use serde_json::{Map, Value};
-
 use crate::core::node::NODE_GROUP_TAG;
 use crate::core::owner;
 use crate::core::policy::Config;
 use crate::core::wildcard::fits;
+use crate::sandbox::oci::world::Namespaces;
+use crate::sandbox::world::{Tags, World};
 
 /// Beside those that name a cluster, and those that the configuration selects groups by.
 const READ_KEYS: [&str; 7] = [
@@ -19,58 +19,67 @@ const READ_KEYS: [&str; 7] = [
     "*.state_id",
     "orcl-containerengine.cluster",
 ];
-/// Where a world has maps of tags that are not on storage. A `*` is every key.
-const PLACES: [&str; 8] = [
-    "aws/groups/*/tags",
-    "aws/subnets/*/tags",
-    "aws/nodes/*/tags",
-    "aws/nodes/*/interface/tags",
-    "aws/clusters/*/addons/*/tags",
-    "oci/groups/*/tags",
-    "oci/subnets/*/tags",
-    "oci/clusters/*/tags",
-];
-/// The same, for maps of namespaces.
-const PLACES_OF_NAMESPACES: [&str; 4] = [
-    "oci/groups/*/defined_tags",
-    "oci/subnets/*/defined_tags",
-    "oci/clusters/*/defined_tags",
-    "oci/*/*/system_tags",
-];
 
-type Members = Map<String, Value>;
-
-pub fn remove_unread(world: &mut Value, config: &Config) {
+pub fn remove_unread(World { aws, oci, .. }: &mut World, config: &Config) {
     let patterns = read_patterns(config);
     let is_read = |key: &str| {
         let key = key.to_lowercase();
         patterns.iter().any(|pattern| fits(pattern, &key))
     };
-    let keep_read = |tags: &mut Members| tags.retain(|key, _| is_read(key));
-    for place in PLACES {
-        edit(world, place, &keep_read);
-    }
-    for place in PLACES_OF_NAMESPACES {
-        edit(world, place, &|namespaces| {
-            namespaces.retain(|namespace, tags| {
-                tags.as_object_mut().is_some_and(|tags| {
-                    tags.retain(|key, _| is_read(&format!("{namespace}.{key}")));
-                    !tags.is_empty()
-                })
-            });
+    let keep_read = |tags: &mut Tags| tags.retain(|key, _| is_read(key));
+    let keep_read_in = |namespaces: &mut Namespaces| {
+        namespaces.retain(|namespace, tags| {
+            tags.retain(|key, _| is_read(&format!("{namespace}.{key}")));
+            !tags.is_empty()
         });
+    };
+
+    aws.groups
+        .values_mut()
+        .for_each(|group| keep_read(&mut group.tags));
+    aws.subnets
+        .values_mut()
+        .for_each(|subnet| keep_read(&mut subnet.tags));
+    for node in aws.nodes.values_mut() {
+        keep_read(&mut node.tags);
+        keep_read(&mut node.interface.tags);
     }
-    edit(world, "aws/file_systems/*/access_points", &|points| {
-        let all = points.values_mut().filter_map(Value::as_object_mut);
-        all.for_each(keep_read);
-    });
-    // Other tags of an interface take room that a record may need.
-    edit(world, "aws/file_systems/*/endpoints/*/tags", &|tags| {
-        let takes_room = |key: &&String| !is_read(key) && !key.starts_with("aws:");
-        let unread = tags.keys().filter(takes_room).count();
-        keep_read(tags);
-        tags.extend((1..=unread).map(|number| (format!("unread-{number}"), "".into())));
-    });
+    for cluster in aws.clusters.values_mut() {
+        cluster
+            .addons
+            .values_mut()
+            .for_each(|addon| keep_read(&mut addon.tags));
+    }
+    for file_system in aws.file_systems.values_mut() {
+        file_system.access_points.values_mut().for_each(keep_read);
+        for endpoint in file_system.endpoints.values_mut() {
+            // Other tags of an interface take room that a record may need.
+            let takes_room = |key: &&String| !is_read(key) && !key.starts_with("aws:");
+            let unread = endpoint.tags.keys().filter(takes_room).count();
+            keep_read(&mut endpoint.tags);
+            endpoint
+                .tags
+                .extend((1..=unread).map(|number| (format!("unread-{number}"), String::new())));
+        }
+    }
+
+    for collection in [&mut oci.groups, &mut oci.subnets, &mut oci.clusters] {
+        for resource in collection.values_mut() {
+            keep_read(&mut resource.tags);
+            keep_read_in(&mut resource.defined_tags);
+            keep_read_in(&mut resource.system_tags);
+        }
+    }
+    for collection in [
+        &mut oci.mount_targets,
+        &mut oci.lustre,
+        &mut oci.file_systems,
+        &mut oci.exports,
+    ] {
+        collection
+            .values_mut()
+            .for_each(|resource| keep_read_in(&mut resource.system_tags));
+    }
 }
 
 /// In lower case.
@@ -85,20 +94,4 @@ fn read_patterns(config: &Config) -> Vec<String> {
         .chain(owner::naming_keys(&config.owner_tags))
         .chain(READ_KEYS.map(str::to_owned));
     all.map(|pattern| pattern.to_lowercase()).collect()
-}
-
-/// Changes each map at a path, and removes one that is then empty.
-fn edit(value: &mut Value, path: &str, change: &impl Fn(&mut Members)) {
-    let Some(members) = value.as_object_mut() else {
-        return;
-    };
-    if let Some((step, rest)) = path.split_once('/') {
-        let named = members.iter_mut().filter(|(key, _)| fits(step, key));
-        named.for_each(|(_, member)| edit(member, rest, change));
-    } else if let Some(Value::Object(map)) = members.get_mut(path) {
-        change(map);
-        if map.is_empty() {
-            members.remove(path);
-        }
-    }
 }

@@ -1,16 +1,17 @@
 //! The reads that failed while a snapshot was taken, and the faults that make them fail in its world.
 
+use crate::core::location::Extent;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
-
-use super::tidy;
+use crate::core::clouds::Cloud;
 use crate::core::error::{CloudError, Fault};
-use crate::core::inventory::{Inventory, Need};
-use crate::core::kinds::Cloud;
+use crate::core::inventory::Inventory;
+use crate::core::needs::Need;
 use crate::engine::Run;
 use crate::engine::work::Cursor;
+use crate::sandbox::fault::Fault as Scripted;
+use crate::sandbox::script::{Faults, Lasting};
 
 #[derive(Default)]
 pub struct Unread(RefCell<Vec<Failure>>);
@@ -74,7 +75,7 @@ impl Unread {
     /// The calls that were denied.
     pub fn denied(&self) -> BTreeSet<String> {
         let all = self.0.borrow();
-        let denied = all.iter().filter(|it| it.word() == "deny");
+        let denied = all.iter().filter(|it| it.scripted() == Scripted::Deny);
         denied.filter_map(|it| it.error.call.clone()).collect()
     }
 
@@ -83,14 +84,14 @@ impl Unread {
         let all = self.0.borrow();
         let others = all
             .iter()
-            .filter(|it| it.weight != Weight::None && it.word() != "deny");
+            .filter(|it| it.weight != Weight::None && it.scripted() != Scripted::Deny);
         others
             .map(|it| (it.error.message.clone(), it.weight == Weight::ForCommands))
             .collect()
     }
 
     /// The world's `faults`. A call that the cloud never answered fails for every resource.
-    pub fn faults(&self, cloud: Cloud, run: &Run) -> Value {
+    pub fn faults(&self, cloud: Cloud, run: &Run) -> Faults {
         let (mut deny, mut always) = (BTreeSet::new(), BTreeSet::new());
         for failure in self.0.borrow().iter() {
             let Some(call) = &failure.error.call else {
@@ -104,25 +105,31 @@ impl Unread {
                 Cloud::Oci => format!("oci:{call}"),
                 Cloud::Aws | Cloud::Gcp => call.clone(),
             };
-            match (failure.word(), about) {
-                ("deny", None) => deny.insert(call),
-                (word, about) => always.insert((call, about, word)),
+            match (failure.scripted(), about) {
+                (Scripted::Deny, None) => deny.insert(call),
+                (fail, mentioning) => always.insert(Lasting {
+                    call,
+                    mentioning,
+                    fail,
+                }),
             };
         }
-        let entry =
-            |(call, about, word)| tidy(json!({"call": call, "mentioning": about, "fail": word}));
-        tidy(json!({"deny": deny, "always": Value::from_iter(always.into_iter().map(entry))}))
+        Faults {
+            deny: Vec::from_iter(deny),
+            always: Vec::from_iter(always),
+            ..Faults::default()
+        }
     }
 }
 
 impl Failure {
-    /// As in a world's `fail`.
-    fn word(&self) -> &'static str {
+    /// The fault that makes a world's call fail in the same way.
+    fn scripted(&self) -> Scripted {
         match self.error.fault {
-            Fault::Denied | Fault::DeniedOrNotFound => "deny",
-            Fault::Throttled => "throttle",
-            _ if self.weight == Weight::None => "not_in_region",
-            _ => "error",
+            Fault::Denied | Fault::DeniedOrNotFound => Scripted::Deny,
+            Fault::Throttled => Scripted::Throttle,
+            _ if self.weight == Weight::None => Scripted::NotInRegion,
+            _ => Scripted::Error,
         }
     }
 }
@@ -140,9 +147,12 @@ fn id_in_request<'a>(need: &'a Need, call: &str) -> Option<&'a str> {
         | Need::Policy(it)
         | Need::Shares(it)
         | Need::Servers(it) => Some(&it.id),
-        Need::Groups(network) => Some(&network.id),
-        Need::Subnets(id) | Need::RouteTables(id) | Need::Acls(id) | Need::Resolver(id) => Some(id),
-        Need::Routes(id) => Some(id),
+        Need::Groups(network)
+        | Need::Acls(network)
+        | Need::Resolver(network)
+        | Need::Subnets(Extent::All(network))
+        | Need::RouteTables(Extent::All(network)) => Some(&network.id),
+        Need::GatewayRoutes(id) => Some(id),
         Need::PrefixList(id) => Some(id),
         Need::ServerlessPools(cluster) => Some(cluster.name()),
         Need::Addon(it) => it.id.split('/').next(),

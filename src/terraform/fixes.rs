@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use super::aws::tables;
 use super::hcl::{Block, Value, comment};
 use super::rules::{self, label};
-use crate::core::kinds::Cloud;
+use crate::core::clouds::Cloud;
 use crate::core::ports::Ports;
 use crate::core::resources::Storage;
 use crate::core::rule::{Direction, Protocol};

@@ -3,9 +3,10 @@
 use ipnet::IpNet;
 
 use super::hcl::{Block, Value, comment};
+use crate::core::clouds::Cloud;
 use crate::core::ids::short_id;
 use crate::core::join;
-use crate::core::kinds::{Cloud, Kind};
+use crate::core::kinds::Kind;
 use crate::core::resources::Storage;
 use crate::core::rule::{Direction, Peer, Protocol};
 use crate::core::selector::{STORAGE_FOR, STORAGE_KINDS, suggest_command};

@@ -5,9 +5,9 @@ use serde_json::{Value as Json, json};
 
 use super::hcl::{Block, Value, comment};
 use super::rules::{self, StorageGroup, label};
+use crate::core::clouds::Cloud;
 use crate::core::cluster::Cluster;
 use crate::core::ids::short_id;
-use crate::core::kinds::Cloud;
 use crate::core::rule::{Direction, Peer, Protocol};
 use crate::core::{join, shell_words};
 use crate::diagnosis::fix::{NewRule, RuleHolder};

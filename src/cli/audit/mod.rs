@@ -14,7 +14,7 @@ use super::args::{Common, Extent, Format};
 use super::output::{Output, plain, progress_bar, show_progress};
 use super::session::{Inputs, Session, is_bad_profile};
 use super::{Exit, Result};
-use crate::core::kinds::Cloud;
+use crate::core::clouds::Cloud;
 use crate::core::outcome::Outcome;
 use crate::diagnosis::audit::report::{ACCEPT_TAG, Code, Status};
 use crate::engine::Provider;

@@ -4,7 +4,7 @@ use serde::{Serialize, Serializer};
 use serde_json::json;
 
 use crate::cli::args::Common;
-use crate::core::kinds::Cloud;
+use crate::core::clouds::Cloud;
 use crate::core::outcome::Outcome;
 use crate::core::shell_words;
 use crate::diagnosis::audit::report::{Code, Finding, Report};

@@ -8,9 +8,9 @@ use comfy_table::{ColumnConstraint, ContentArrangement, Table};
 
 use super::row::Row;
 use crate::cli::output::{BOLD, DIM, RED, YELLOW, plain, styled};
+use crate::core::clouds::Cloud;
 use crate::core::ids::short_id;
 use crate::core::join;
-use crate::core::kinds::Cloud;
 use crate::diagnosis::audit::report::{Code, Standing, Status};
 use crate::diagnosis::finding::Verdict;
 use crate::support::input::variable;

@@ -17,6 +17,8 @@ pub struct Answer {
     pub reachable: Verdict,
     /// The first check that has that verdict, unless it is `yes`.
     pub cause: Option<Check>,
+    /// The code of that check's cause.
+    pub code: Option<&'static str>,
     pub reachable_after_apply: Verdict,
     pub clusters: BTreeSet<String>,
     pub clients: Counts,
@@ -47,6 +49,7 @@ pub struct Counts {
 pub struct CheckAnswer {
     pub check: Check,
     pub verdict: Verdict,
+    pub code: Option<&'static str>,
     pub clients: BTreeSet<String>,
     pub message: String,
     pub fix: Option<String>,
@@ -83,7 +86,7 @@ impl Answer {
                     let left =
                         Vec::from_iter(after.failures().filter(is_left).map(|it| &it.finding));
                     let stays = left.iter().any(|it| is_at_same_border(finding, it));
-                    closed_by_apply.extend((!stays).then(|| finding.message.clone()));
+                    closed_by_apply.extend((!stays).then(|| finding.message()));
                     with_apply(storage, &left)
                 }
                 _ => fixes::pieces(storage, &finding.fixes),
@@ -91,8 +94,9 @@ impl Answer {
             checks.push(CheckAnswer {
                 check: finding.check,
                 verdict: finding.verdict,
+                code: finding.code(),
                 clients: clients.clone(),
-                message: finding.message.clone(),
+                message: finding.message(),
                 fix: (!pieces.is_empty()).then(|| join(&pieces, "\n")),
                 pieces,
             });
@@ -111,6 +115,7 @@ impl Answer {
         Self {
             reachable: now.verdict(),
             cause: now.cause().map(|entry| entry.finding.check),
+            code: now.cause().and_then(|entry| entry.finding.code()),
             reachable_after_apply: at_last.verdict(),
             clients: Counts {
                 yes: count(Verdict::Yes),
@@ -120,13 +125,10 @@ impl Answer {
             checks,
             gaps: gaps(storage, at_last),
             closed_by_apply,
-            left_by_apply: after.as_ref().map(|after| {
-                after
-                    .failures()
-                    .map(|it| it.finding.message.clone())
-                    .collect()
-            }),
-            doubts: doubts.map(|finding| finding.message.clone()).collect(),
+            left_by_apply: after
+                .as_ref()
+                .map(|after| after.failures().map(|it| it.finding.message()).collect()),
+            doubts: doubts.map(|finding| finding.message()).collect(),
             not_checked: join(&now.not_checked, "; "),
             clusters: now.clusters,
             assumed: now.assumed,
@@ -166,7 +168,7 @@ fn gaps(storage: &Storage, diagnosis: &Diagnosis) -> Vec<GapAnswer> {
             extend_uniquely(&mut written, pieces.clone());
             all.push(GapAnswer {
                 gap: gap.clone(),
-                message: finding.message.clone(),
+                message: finding.message(),
                 hcl: rule.map(|rule| join(pieces.iter().chain([&rule]), "\n")),
             });
         }

@@ -43,7 +43,7 @@ pub fn notes(observation: &Observation, decision: &Decision) -> Vec<GroupNote> {
     let note = |id: &GroupId| {
         // Rules that could not be read are among the doubts.
         let rules = observation
-            .rules_of(&[id.clone()].into())
+            .rules_of(&[id.clone()].into(), None)
             .unwrap_or_default();
         GroupNote {
             id: id.clone(),

@@ -13,7 +13,6 @@ use std::path::Path;
 
 use anyhow::bail;
 
-pub use self::answer::Answer;
 use self::storage::{Asked, Explanation};
 use super::args::{Common, Kubernetes, Mounter};
 use super::handle::Handle;
@@ -22,15 +21,18 @@ use super::output::Output;
 use super::reference::{self, Reference};
 use super::session::{Inputs, Session};
 use super::{Exit, Result, render};
+use crate::core::clouds::Cloud;
 use crate::core::cluster::Cluster;
 use crate::core::inventory::Inventory;
 use crate::core::join;
-use crate::core::kinds::{Category, Cloud};
+use crate::core::kinds::Category;
 use crate::core::outcome::{Outcome, Reason, Status};
 use crate::core::policy::Config;
 use crate::diagnosis::finding::Verdict;
 use crate::inspect::{clusters, lookup};
 use crate::kubernetes::Subject;
+
+pub use self::answer::Answer;
 
 pub async fn run(
     common: &Common,

@@ -1,5 +1,8 @@
 //! Gathers the explanation of storage or of a node: its plan, and for storage the diagnosis.
 
+use crate::core::clouds::NodeDiscovery;
+use crate::diagnosis::causes::MountTargetCause;
+use crate::engine::provider::Listing;
 use anyhow::bail;
 use serde::Serialize;
 
@@ -8,18 +11,19 @@ use super::groups::{self, GroupNote};
 use super::workload::InCluster;
 use crate::cli::Result;
 use crate::cli::args::Mounter;
+use crate::core::clouds::Cloud;
 use crate::core::cluster::Cluster;
 use crate::core::edit::Decision;
 use crate::core::error::CloudError;
 use crate::core::ids::ResourceRef;
-use crate::core::inventory::{Inventory, Known, Lack};
-use crate::core::kinds::{Category, Cloud};
+use crate::core::inventory::{Inventory, Known, Lack, attempt, both};
+use crate::core::kinds::Category;
+use crate::core::location::Network;
 use crate::core::observation::Observation;
 use crate::core::outcome::{Outcome, Status};
 use crate::core::owner::{self, Owners};
 use crate::core::plan::Plan;
 use crate::core::request::Request;
-use crate::core::resources::Network;
 use crate::core::{attachments, join, node, planner};
 use crate::diagnosis::finding::{Check, Verdict};
 use crate::diagnosis::mount::Volume;
@@ -93,25 +97,55 @@ pub async fn explain_all(
         .node
         .as_ref()
         .filter(|_| workload.is_none_or(|it| it.machines.is_empty()));
-    let resources = stored::resources_of(provider, target).await?;
+    let Listing {
+        resources,
+        inventory: described,
+        ..
+    } = stored::resolve(provider, target).await?;
     if let (Target::Alias(Alias::Id { id, .. }), []) = (target, &resources[..]) {
         return Ok(vec![unexported(provider, id, *workload)]);
     }
     for resource in &resources {
         let request = Request::to_look_at(resource, &run.config, &run.intent, run.clock.now());
-        let mut inventory = Inventory::default();
+        let is_storage = resource.service.row().category == Category::Storage;
+        let mut inventory = described.part_about(resource);
+        let ask = |known: &Inventory| {
+            let mut question = question_about(known, &request);
+            question.volume = volume.clone();
+            question.volume.options = mounter.mount_options.clone().or(volume.options.clone());
+            (question.whom.only, question.whom.workload) = (only.cloned(), workload.cloned());
+            question
+        };
+        // What is known so far already says much of what the diagnosis will need, so that is read beside the plan.
+        let foresee = |known: &Inventory| {
+            let mut question = ask(known);
+            match (
+                &mounter.cluster,
+                provider.location().capabilities().node_discovery,
+            ) {
+                (None, _) => {}
+                (Some(name), NodeDiscovery::InstanceTags) => {
+                    question.whom.clusters = vec![Cluster::Named(name.clone())]
+                }
+                (Some(_), NodeDiscovery::NodePools) => return Ok(()),
+            }
+            attempt(diagnose(known, &question)).map(drop)
+        };
         let planning = gather(provider, &mut inventory, |known| {
-            plan(known, &request).map(drop)
+            both(
+                plan(known, &request),
+                if is_storage { foresee(known) } else { Ok(()) },
+            )
+            .map(drop)
         })
         .await;
         // Storage that cannot be planned for can still be diagnosed, as far as it can be read.
         if let Err(unread) = planning
-            && (inventory.storage(resource).is_err()
-                || resource.service.row().category == Category::Node)
+            && (inventory.storage(resource).is_err() || !is_storage)
         {
             return Err(unread.error.into());
         }
-        if resource.service.row().category == Category::Node {
+        if !is_storage {
             if !inventory
                 .tags(resource)
                 .is_ok_and(|tags| node::is_node_concerned(tags, &run.intent, &run.config))
@@ -122,10 +156,7 @@ pub async fn explain_all(
             continue;
         }
 
-        let mut question = question_about(&inventory, &request);
-        question.volume = volume.clone();
-        question.volume.options = mounter.mount_options.clone().or(volume.options.clone());
-        (question.whom.only, question.whom.workload) = (only.cloned(), workload.cloned());
+        let mut question = ask(&inventory);
         if let Some(name) = &mounter.cluster {
             // An owner on AWS is only a name, and may be a cluster in another account.
             let named = Cluster::Named(name.clone());
@@ -172,7 +203,7 @@ pub async fn explain_all(
 
 /// An OCI file system that no mount target serves.
 fn unexported(provider: &impl Provider, id: &str, workload: Option<&Workload>) -> Explanation {
-    let finding = Check::MountTarget.no("no mount target exports it, so no client can reach it");
+    let finding = Check::MountTarget.no(MountTargetCause::NotExported);
     let outcome = Outcome {
         resource: Some(id.into()),
         ..provider.outcome(None)
@@ -239,10 +270,7 @@ fn network_of(inventory: &Inventory, resource: &ResourceRef) -> Option<Network> 
         .at
         .network
         .clone()?;
-    Some(Network {
-        id,
-        compartments: [].into(),
-    })
+    Some(inventory.storage(resource).ok()?.location.network(&id))
 }
 
 fn answer(inventory: &Inventory, request: &Request, question: &Question) -> Known<Answer> {

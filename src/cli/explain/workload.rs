@@ -1,5 +1,7 @@
 //! `explain` for a pod, a claim, a volume or a file: reads Kubernetes, and then asks the cloud about each volume.
 
+use crate::diagnosis::causes::DnsCause;
+use crate::diagnosis::causes::MountTargetCause;
 use std::path::Path;
 
 use anyhow::{Context, anyhow, bail};
@@ -11,9 +13,10 @@ use crate::cli::Result;
 use crate::cli::args::{Common, Kubernetes, Mounter};
 use crate::cli::handle::Handle;
 use crate::cli::session::Session;
+use crate::core::clouds::Cloud;
 use crate::core::error::{CloudError, Fault};
 use crate::core::join;
-use crate::core::kinds::{Category, Cloud};
+use crate::core::kinds::Category;
 use crate::core::outcome::{Outcome, Problem, Reason, Status};
 use crate::diagnosis::Diagnosis;
 use crate::diagnosis::finding::{Check, Finding};
@@ -64,7 +67,7 @@ pub async fn find(
     let source = Source::from(saved);
     let subjects = match subject {
         Some(subject) => vec![subject],
-        None => kubernetes::subjects(&source, flags.namespace.as_deref()).await?,
+        None => kubernetes::subjects(&source, flags.namespace.as_deref())?,
     };
     if let (Some(saved), []) = (source.saved(), &subjects[..]) {
         return in_text(&saved.events_as_text(), file, mounter);
@@ -125,8 +128,10 @@ pub async fn follow(
         options: mounter.mount_options.as_ref(),
     };
     let mut all = Vec::new();
-    for subject in subjects {
-        all.extend(tracer.follow(subject).await.map_err(sorted)?);
+    let following =
+        source.gather(|| Vec::from_iter(subjects.iter().map(|subject| tracer.follow(subject))));
+    for usages in following.await {
+        all.extend(usages.map_err(sorted)?);
     }
     if all.iter().all(|usage| usage.is_foreign) {
         let causes = all.iter().filter_map(|usage| {
@@ -134,7 +139,7 @@ pub async fn follow(
             let name = about.volume.as_ref().or(about.persistent_volume.as_ref())?;
             Some(format!(
                 "; {name}: {}",
-                usage.workload.findings.last()?.message
+                usage.workload.findings.last()?.message()
             ))
         });
         bail!(
@@ -202,10 +207,9 @@ pub async fn explain(
     let mut all = match usage.wanted.as_ref().map(|it| (it, handle_of(it))) {
         None => vec![without_storage(usage, unplanned, None)],
         Some((wanted, None)) => {
-            let finding = Check::Dns.unknown(format!(
-                "{} is not a name that the cloud gives storage, so mountlink cannot tell what it stands for: explain the address that it resolves to",
-                wanted.name.text()
-            ));
+            let finding = Check::Dns.unknown(DnsCause::UnknownHost {
+                name: wanted.name.text().to_owned(),
+            });
             vec![without_storage(usage, unplanned, Some(finding))]
         }
         Some((wanted, Some(handle))) => {
@@ -269,9 +273,9 @@ fn unanswered(error: anyhow::Error) -> Result<(Problem, Finding)> {
         Err(error) => error.downcast::<Problem>()?,
     };
     let finding = match problem.reason {
-        Reason::Gone => Check::MountTarget.unknown(format!(
-            "{problem}: the volume names storage that is gone or is not the cloud's, or these credentials are for another account or region"
-        )),
+        Reason::Gone => Check::MountTarget.unknown(MountTargetCause::StorageNotFound {
+            error: problem.to_string(),
+        }),
         _ => Check::MountTarget.unread(&problem),
     };
     Ok((problem, finding))

@@ -1,7 +1,7 @@
-use super::*;
+use crate::core::addon::*;
 use crate::core::condition::Verdict;
 use crate::core::example::{Example, config, tags};
-use crate::core::inventory::Fact;
+use crate::core::needs::Fact;
 use crate::core::resources::UnreadableValues;
 
 fn marked(values: Value) -> Example {

@@ -20,7 +20,7 @@ fn prove(observation: &Observation, group: &GroupId) -> Known<bool> {
     if lacking.is_empty() {
         return Ok(false);
     }
-    let mut wanted = observation.rules_of(&[group.clone()].into())?;
+    let mut wanted = observation.rules_of(&[group.clone()].into(), None)?;
     if !needs_egress(observation, &wanted) {
         wanted.retain(|rule| rule.direction == Direction::Ingress);
     }
@@ -35,8 +35,7 @@ fn prove(observation: &Observation, group: &GroupId) -> Known<bool> {
         // A group that mountlink attached may be released.
         let mut own = endpoint.groups.clone();
         own.retain(|id| endpoint.record.hold(id).is_none());
-        let mut present = observation.rules_of(&own)?;
-        present.extend(observation.rules_in(&endpoint.subnet)?);
+        let present = observation.rules_of(&own, Some(&endpoint.subnet))?;
         for rule in &wanted {
             if !is_covered(observation, endpoint, rule, &present)? {
                 return Ok(false);
@@ -46,7 +45,7 @@ fn prove(observation: &Observation, group: &GroupId) -> Known<bool> {
     // The nodes' egress may name the group, and then applies only to its members.
     let all = Groups::from_iter(observation.groups.iter().map(|other| other.id.clone()));
     let member = Peer::Group(group.clone());
-    let mut rules = observation.rules_of(&all)?.into_iter();
+    let mut rules = observation.rules_of(&all, None)?.into_iter();
     Ok(rules.all(|rule| rule.peer != member))
 }
 
@@ -100,7 +99,7 @@ fn addresses_of(observation: &Observation, endpoint: &Endpoint, peer: &Peer) -> 
         (Peer::Range(range), _) => vec![*range],
         (Peer::Group(id), Some(network)) if observation.groups.iter().any(|own| own.id == *id) => {
             let has_ipv6 = endpoint.addresses.iter().any(|address| address.is_ipv6());
-            let space = observation.inventory.address_space(&network.id)?;
+            let space = observation.inventory.address_space(network)?;
             let ranges = space.ranges.iter().copied();
             Vec::from_iter(ranges.filter(|range| has_ipv6 || range.addr().is_ipv4()))
         }

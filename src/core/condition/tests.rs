@@ -1,6 +1,6 @@
-use super::*;
+use crate::core::condition::*;
 use crate::core::example::{Example, attachment};
-use crate::core::inventory::Fact;
+use crate::core::needs::Fact;
 use crate::core::plan::Step;
 use crate::core::resources::Job;
 

@@ -1,9 +1,9 @@
 use jiff::Timestamp;
 
-use super::*;
 use crate::core::example::{Example, config, tags};
-use crate::core::inventory::Fact;
+use crate::core::fuse::*;
 use crate::core::kinds::Kind;
+use crate::core::needs::Fact;
 use crate::core::request::Intent;
 use crate::core::resources::{Job, Storage};
 

@@ -1,5 +1,5 @@
-use super::*;
 use crate::core::join;
+use crate::core::kinds::*;
 use crate::core::rule::Protocol;
 
 #[test]

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::*;
+use crate::core::outcome::*;
 use crate::core::owner::Claim;
 
 fn blank() -> Outcome {

@@ -1,9 +1,9 @@
 use crate::core::caller::{Caller, Identity};
 use crate::core::error::Fault;
 use crate::core::example::{Example, config, oke, tags};
-use crate::core::inventory::{Fact, Need};
 use crate::core::join;
 use crate::core::kinds::Kind;
+use crate::core::needs::{Fact, Need};
 use crate::core::outcome::{Code, Reason};
 use crate::core::owner::Claim;
 use crate::core::resources::{Child, Storage};

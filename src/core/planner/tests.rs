@@ -1,7 +1,8 @@
-use super::*;
+use crate::core::clouds::Cloud;
 use crate::core::example::{Example, config, tags};
-use crate::core::inventory::{Fact, Need};
-use crate::core::kinds::{Cloud, Kind};
+use crate::core::kinds::Kind;
+use crate::core::needs::{Fact, Need};
+use crate::core::planner::*;
 use crate::core::request::Scope;
 use crate::core::resources::Storage;
 

@@ -1,8 +1,11 @@
-use super::*;
 use crate::core::example::{Example, admitting_all, tags};
-use crate::core::inventory::{Fact, Need};
 use crate::core::kinds::Kind;
+use crate::core::location::Located;
+use crate::core::location::Location;
+use crate::core::needs::{Fact, Need};
+use crate::core::ports::*;
 use crate::core::resources::Storage;
+use crate::core::rule::RuleSet;
 
 fn admitting(first: u16, last: u16) -> Rule {
     Rule {
@@ -25,6 +28,10 @@ fn of_kind(kind: Kind, nfs: &[Rule], default: &[Rule]) -> Example {
         nfs,
         default,
     )
+}
+
+fn on_oci(set: RuleSet) -> Located<RuleSet> {
+    Location::on(Cloud::Oci).locate(&set)
 }
 
 #[test]
@@ -110,13 +117,15 @@ fn on_oci_a_security_list_counts_and_is_read_only_when_it_is_needed() {
     example.subnet.security_lists = vec!["list-1".into()];
     assert!(example.needs().ends_with("Groups GroupRules"));
     example = with_rules(example, &[admitting(30000, 32767)], &[]);
-    example
-        .other
-        .add(Fact::SecurityList("list-1".into(), vec![admitting_all()]));
+    example.other.add(Fact::Rules(
+        on_oci(RuleSet::SecurityList("list-1".into())),
+        vec![admitting_all()],
+    ));
     assert_eq!(example.plan().codes(), []);
-    example
-        .other
-        .add(Fact::SecurityList("list-1".into(), Vec::new()));
+    example.other.add(Fact::Rules(
+        on_oci(RuleSet::SecurityList("list-1".into())),
+        Vec::new(),
+    ));
     assert!(example.plan().words().contains("5.1.5 fixes it"));
     assert!(
         !with_rules(example, &[admitting(1, 1)], &[])
@@ -136,7 +145,7 @@ fn on_oci_a_security_list_counts_and_is_read_only_when_it_is_needed() {
 fn rules_that_are_denied_stop_nothing_but_another_failure_does() {
     let plan = |fault| {
         let mut example = Example::on_oci("default");
-        example.fail(Need::GroupRules("sg-nfs".into()), fault);
+        example.fail(Need::Rules(on_oci(RuleSet::Group("sg-nfs".into()))), fault);
         example.plan_on(&example.inventory())
     };
     assert_eq!(

@@ -1,8 +1,8 @@
 use proptest::collection::{btree_map, btree_set};
 use proptest::prelude::*;
 
-use super::*;
 use crate::core::example::Example;
+use crate::core::record::*;
 
 fn records(id: &'static str, callers: usize) -> impl Strategy<Value = Record> {
     let labels =

@@ -1,9 +1,9 @@
 use proptest::prelude::*;
 
-use super::*;
 use crate::core::example::{Example, config, group, oke};
 use crate::core::owner::Claim;
 use crate::core::request::Request;
+use crate::core::selector::*;
 
 fn chosen(cluster: &str, yaml: &str, groups: &[Group]) -> Result<Vec<String>, Reason> {
     let example = Example {

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use ipnet::IpNet;
 
+use crate::core::clouds::Cloud;
 use crate::core::ids::{ClusterLabel, GroupId};
 use crate::core::inventory::Known;
-use crate::core::kinds::Cloud;
 use crate::core::observation::Observation;
 use crate::core::rule::{Direction, Peer};
 use crate::core::topology::{Occupant, Place, covers, overlap};
@@ -76,7 +76,9 @@ fn sources<'a>(observation: &Observation<'a>, group: &GroupId) -> Known<BTreeSet
     if observation.group(group).is_none() && !observation.is_attached(group) {
         return Ok(BTreeSet::new());
     }
-    let rules = observation.rules_of(&[group.clone()].into())?.into_iter();
+    let rules = observation
+        .rules_of(&[group.clone()].into(), None)?
+        .into_iter();
     let ingress = rules.filter(|rule| rule.direction == Direction::Ingress);
     Ok(ingress.map(|rule| &rule.peer).collect())
 }
@@ -86,7 +88,7 @@ fn is_in_sight(observation: &Observation, source: &Peer) -> Known<bool> {
     Ok(match (source, &observation.network) {
         (Peer::Group(_), _) => true,
         (Peer::Range(range), Some(network)) => {
-            let space = observation.inventory.address_space(&network.id)?;
+            let space = observation.inventory.address_space(network)?;
             space.account.as_deref() == observation.storage.account()
                 && covers(&space.ranges, range)
         }
@@ -96,7 +98,11 @@ fn is_in_sight(observation: &Observation, source: &Peer) -> Known<bool> {
 
 /// What runs at a rule's source, apart from storage.
 fn hosts<'a>(observation: &Observation<'a>, source: &Peer) -> Known<Vec<&'a Occupant>> {
-    let occupants = |place| observation.inventory.occupants(&place);
+    let occupants = |place| {
+        observation
+            .inventory
+            .occupants(&observation.storage.location.locate(&place))
+    };
     Ok(match (source, &observation.network) {
         (Peer::Group(id), _) => occupants(Place::Group(id.clone()))?.iter().collect(),
         (Peer::Range(range), Some(network)) => {

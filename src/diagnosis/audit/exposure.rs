@@ -1,5 +1,6 @@
 //! What the storage's own rules admit, whoever happens to be running now.
 
+use crate::core::ids::AccountId;
 use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::{IpNet, Ipv4Net, Ipv6Net};
@@ -23,7 +24,7 @@ pub struct Exposure<'a> {
     /// Each with the clusters that its tags name.
     groups: BTreeMap<&'a GroupId, Vec<String>>,
     /// Groups of other accounts, each with its account.
-    pub foreign_groups: BTreeMap<&'a GroupId, &'a String>,
+    pub foreign_groups: BTreeMap<&'a GroupId, &'a AccountId>,
 }
 
 impl<'a> Exposure<'a> {
@@ -53,17 +54,17 @@ impl<'a> Exposure<'a> {
         &mut self,
         scene: &Scene<'a>,
         id: &'a GroupId,
-        account: Option<&'a String>,
+        account: Option<&'a AccountId>,
     ) -> Known<()> {
         let group = match (account, scene.group(id)) {
-            (Some(theirs), _) if Some(theirs.as_str()) != scene.storage.account() => {
+            (Some(theirs), _) if Some(&**theirs) != scene.storage.account() => {
                 self.foreign_groups.insert(id, theirs);
                 return Ok(());
             }
             (_, Some(group)) => group,
-            // EC2 gives no account for a group that has been deleted.
-            (None, None) if !scene.is_on_oci() => return Ok(()),
-            (_, None) => scene.inventory.group(id)?,
+            // It has been deleted.
+            (None, None) if scene.capabilities.names_peer_accounts => return Ok(()),
+            (_, None) => scene.inventory.group(&scene.location.locate(id))?,
         };
         let clusters = owner::clusters_of_node(&group.tags, scene.storage.kind.cloud(), &[]);
         self.groups.insert(id, clusters);
@@ -86,7 +87,12 @@ impl<'a> Exposure<'a> {
     ) -> Known<Vec<(IpNet, Ports)>> {
         let mut inside = Vec::new();
         for network in networks.iter().filter(|_| !self.ranges.is_empty()) {
-            inside.extend(&scene.inventory.address_space(network)?.ranges);
+            inside.extend(
+                &scene
+                    .inventory
+                    .address_space(&scene.network(network))?
+                    .ranges,
+            );
         }
         Ok(self.ranges_where(|range| !covers(&inside, range)))
     }
@@ -124,7 +130,10 @@ impl<'a> Exposure<'a> {
             false if ranges.iter().any(|range| overlap(range, block)) => Verdict::Unknown,
             false => Verdict::No,
         };
-        let blocks = &scene.inventory.address_space(&network.id)?.ranges;
+        let blocks = &scene
+            .inventory
+            .address_space(&scene.network(&network.id))?
+            .ranges;
         Ok(Verdict::any(blocks.iter().map(of_block)))
     }
 }

@@ -4,6 +4,7 @@ mod exposure;
 mod reach;
 pub mod report;
 
+use crate::core::clouds::NodeDiscovery;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -26,7 +27,6 @@ use crate::core::owner::Owner;
 use crate::core::ports::Ports;
 use crate::core::request::{Intent, Request, Scope};
 use crate::core::resources::State;
-use crate::core::topology::Region;
 use crate::core::{attachments, count, join, ownership, stale};
 
 /// `roster` is made from the inventory's nodes, where those could be read. Each read that the inventory shows as
@@ -181,15 +181,20 @@ fn note_plan(observation: &Observation, decision: &Decision, report: &mut Report
 /// The clusters that exist or have nodes, and whether those are all that do.
 fn known_clusters(scene: &Scene) -> Known<(BTreeSet<Cluster>, bool)> {
     let inventory = scene.inventory;
-    let listed = attempt(inventory.all_clusters(&Region))?;
+    let listed = attempt(inventory.all_clusters(scene.location))?;
     let mut clusters = BTreeSet::from_iter(listed.iter().copied().flatten().cloned());
     let mut is_whole = listed.is_ok();
-    match (&scene.question.whom.roster, &scene.question.network) {
-        (Some(roster), _) => clusters.extend(roster.clusters().cloned().map(Cluster::Named)),
-        (None, Some(network)) if scene.is_on_oci() => {
-            clusters.extend(inventory.clusters(network)?.iter().cloned());
-        }
-        (None, _) => is_whole &= attempt(inventory.nodes(&Region))?.is_ok(),
+    match &scene.question.whom.roster {
+        Some(roster) => clusters.extend(roster.clusters().cloned().map(Cluster::Named)),
+        None => is_whole &= attempt(inventory.nodes(scene.location))?.is_ok(),
+    }
+    if let Some(network) = scene
+        .question
+        .network
+        .as_ref()
+        .filter(|_| scene.capabilities.has_compartments)
+    {
+        clusters.extend(inventory.clusters(network)?.iter().cloned());
     }
     Ok((clusters, is_whole))
 }
@@ -212,10 +217,11 @@ fn note_reach(scene: &Scene, report: &mut Report) -> Known<()> {
     }
 
     let exposure = Exposure::of(scene, &doors.firewalls)?;
-    if !scene.is_on_oci() {
+    if scene.capabilities.node_discovery == NodeDiscovery::InstanceTags {
         // No list shows a cluster outside EKS that has no node.
         others.extend(exposure.tagged_clusters().cloned().map(Cluster::Named));
-    } else if !report.owners.is_empty() {
+    }
+    if scene.capabilities.has_compartments && !report.owners.is_empty() {
         others.extend(clusters_elsewhere(scene, &networks, report)?);
     }
     others.retain(|other| !report.owners.iter().any(|it| it.cluster == *other));
@@ -232,13 +238,13 @@ fn note_reach(scene: &Scene, report: &mut Report) -> Known<()> {
     note_ranges(scene, &exposure, &networks, report)
 }
 
-/// On OCI a cluster may be in any compartment, whichever its VCN is in.
+/// A cluster may be in any compartment, whichever its VCN is in.
 fn clusters_elsewhere(
     scene: &Scene,
     networks: &BTreeSet<NetworkId>,
     report: &mut Report,
 ) -> Known<Vec<Cluster>> {
-    let Ok(search) = attempt(scene.inventory.tenancy_clusters(&Region))? else {
+    let Ok(search) = attempt(scene.inventory.cluster_search(scene.location))? else {
         return Ok(Vec::new());
     };
     if let Some(denial) = search.denials.first() {
@@ -269,7 +275,8 @@ fn note_owner(owner: &Owner, reach: &Reach, is_absent: bool, report: &mut Report
     };
     let message = format!(
         "{name} {predicate} mount it ({}): {}",
-        cause.check, cause.message
+        cause.check,
+        cause.message()
     );
     report.add(code, message, "explain", &flags);
 }

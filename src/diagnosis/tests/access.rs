@@ -26,7 +26,7 @@ fn with_policy(statements: &[Value]) -> Site {
     Site::new(Kind::Efs, "10.0.2.7").with(|it| {
         it.policy = Some(json!({"Statement": statements}).to_string());
         it.shares = vec![Share {
-            id: "fsap-1".to_owned(),
+            id: "fsap-1".into(),
             arn: ARN.to_owned(),
             ..Share::at_directory(Some("/a"), true)
         }];
@@ -124,7 +124,7 @@ fn volume(path: &str, options: &[(&str, bool)]) -> Share {
         ..ExportOption::default()
     };
     Share {
-        id: format!("fsvol{path}"),
+        id: format!("fsvol{path}").into(),
         path: Some(path.to_owned()),
         export_options: Some(options.iter().map(option).collect()),
         ..Share::default()

@@ -55,7 +55,7 @@ fn only_a_name_that_resolves_by_zone_adds_to_the_wait_for_a_new_endpoint() {
             Site::new(kind, "10.0.2.7").with(|it| it.endpoints[0].status = "creating".to_owned());
         site.gives("mount_target:no", "wait until it is ready");
         let diagnosis = site.diagnose();
-        let message = &diagnosis.cause().unwrap().finding.message;
+        let message = &diagnosis.cause().unwrap().finding.message();
         assert_eq!(message.contains("90 seconds"), is_delayed, "{message}");
     }
 }

@@ -12,7 +12,7 @@ const ALL_IN: &str = "9 allow in all 0.0.0.0/0";
 
 fn peered(kind: Kind) -> Site {
     let peering = Peering {
-        id: "pcx-1".to_owned(),
+        id: "pcx-1".into(),
         networks: vec!["vpc-0".into(), "vpc-1".into()],
         peer: None,
         fault: None,
@@ -27,7 +27,7 @@ fn peered(kind: Kind) -> Site {
 pub fn through_gateway(kind: Kind) -> Site {
     let mut site = Site::new(kind, "10.1.2.7");
     let attachments = ["0", "1"].map(|vpc| Attachment {
-        id: format!("attach-{vpc}"),
+        id: format!("attach-{vpc}").into(),
         network: format!("vpc-{vpc}").into(),
         subnets: vec![site.subnet(&format!("10.{vpc}.9.1")).id],
         route_table: Some("tgw-rtb".into()),
@@ -35,7 +35,7 @@ pub fn through_gateway(kind: Kind) -> Site {
         ..Attachment::default()
     });
     site.gateways = vec![TransitGateway {
-        id: "tgw-1".to_owned(),
+        id: "tgw-1".into(),
         has_references: true,
         attachments: attachments.into(),
     }];
@@ -89,7 +89,7 @@ fn what_a_route_leads_to_decides() {
 #[test]
 fn a_nat_gateway_may_lead_on_if_another_table_has_the_route() {
     let private = RouteTable {
-        id: "rtb-private".to_owned(),
+        id: "rtb-private".into(),
         subnets: vec!["subnet-1-2".into()],
         routes: vec![route("0.0.0.0/0", Hop::Nat, "nat-1")],
         ..RouteTable::default()
@@ -119,7 +119,7 @@ fn a_transit_gateway_needs_attachments_zones_tables_and_routes() {
     spoilt(|it| drop(it.gateway_routes.pop())).gives("route:no", "has no route to the nodes");
     spoilt(|it| it.gateway_routes[0].hop = Hop::Blackhole)
         .gives("route:no", "drops traffic for the storage");
-    spoilt(|it| it.gateway_routes[0].target = "attach-firewall".to_owned())
+    spoilt(|it| it.gateway_routes[0].target = "attach-firewall".into())
         .gives("route:unknown", "attach-firewall");
     spoilt(|it| it.denied = vec!["Routes"]).gives("route:unknown", "the role needs");
     spoilt(|it| {
@@ -151,7 +151,7 @@ fn a_floating_address_is_reached_only_by_the_route_that_its_service_keeps() {
     });
     far.gives("", "carries the traffic");
     let own = RouteTable {
-        id: "rtb-9".to_owned(),
+        id: "rtb-9".into(),
         subnets: vec!["subnet-0-9".into()],
         ..RouteTable::default()
     };

@@ -1,12 +1,15 @@
 //! A small inventory in which all is well, for tests to spoil.
 
+use crate::core::example::name_of;
+use crate::core::location::Extent;
 use ipnet::IpNet;
 
 use crate::core::cluster::Cluster;
 use crate::core::error::Fault;
 use crate::core::ids::{Groups, ResourceRef};
-use crate::core::inventory::{Fact, Inventory, Lack, Need};
+use crate::core::inventory::{Inventory, Lack};
 use crate::core::kinds::Kind;
+use crate::core::needs::{Fact, Need};
 use crate::core::resources::{Endpoint, EndpointRef, Endpoints, Group, State, Storage, Subnet};
 use crate::core::rule::{ALL_PORTS, Direction, Peer, Protocol, Rule};
 use crate::core::serving::{Server, Share};
@@ -73,7 +76,7 @@ pub fn route(destination: &str, hop: Hop, target: &str) -> Route {
     Route {
         destination: Destination::Range(range(destination)),
         hop,
-        target: target.to_owned(),
+        target: target.into(),
     }
 }
 
@@ -167,7 +170,7 @@ impl Site {
     pub fn node(mut self, address: &str) -> Self {
         let subnet = self.subnet(address);
         self.nodes.push(Node {
-            id: format!("i-{}", self.nodes.len()),
+            id: format!("i-{}", self.nodes.len()).into(),
             clusters: vec!["prod".to_owned()],
             network: subnet.network,
             subnet: subnet.id,
@@ -204,7 +207,7 @@ impl Site {
         self.tables
             .retain(|(own, table)| own != vpc || !table.is_main);
         let table = RouteTable {
-            id: format!("rtb-{vpc}"),
+            id: format!("rtb-{vpc}").into(),
             is_main: true,
             routes: vec![local(vpc), route],
             ..RouteTable::default()
@@ -235,28 +238,30 @@ impl Site {
             Need::Nodes(it) => Fact::Nodes(it, self.nodes.clone()),
             Need::Instances(ids) => {
                 let mut nodes = self.nodes.clone();
-                nodes.retain(|node| ids.contains(&node.id.as_str().into()));
+                nodes.retain(|node| ids.contains(&node.id));
                 Fact::Instances(ids, nodes)
             }
             Need::PodInterfaces(it) => Fact::PodInterfaces(it, self.pod_interfaces.clone()),
             Need::ServerlessPools(it) => Fact::ServerlessPools(it, Vec::new()),
+            Need::NodePools(it) => Fact::NodePools(it, Vec::new()),
             Need::Groups(it) => Fact::Groups(it, self.groups.clone()),
             Need::Subnets(it) => Fact::Subnets(it, self.subnets.clone()),
-            Need::RouteTables(vpc) => {
+            Need::RouteTables(Extent::All(network)) => {
+                let vpc = &network.id;
                 let own = self
                     .tables
                     .iter()
-                    .filter(|(own, _)| *own == *vpc)
+                    .filter(|(own, _)| **own == **vpc)
                     .map(|(_, table)| table.clone());
                 let main = RouteTable {
-                    id: format!("rtb-{vpc}"),
+                    id: format!("rtb-{vpc}").into(),
                     is_main: true,
-                    routes: vec![local(&vpc)],
+                    routes: vec![local(vpc)],
                     ..RouteTable::default()
                 };
-                Fact::RouteTables(vpc.clone(), own.chain([main]).collect())
+                Fact::RouteTables(Extent::All(network.clone()), own.chain([main]).collect())
             }
-            Need::Routes(it) => Fact::Routes(it, self.gateway_routes.clone()),
+            Need::GatewayRoutes(it) => Fact::GatewayRoutes(it, self.gateway_routes.clone()),
             Need::Acls(it) => {
                 let open = [
                     "1 allow in all 0.0.0.0/0",
@@ -292,16 +297,18 @@ impl Site {
         loop {
             match diagnose(&inventory, &self.question) {
                 Ok(diagnosis) => return diagnosis,
-                Err(Lack::Missing(need))
-                    if self
-                        .denied
-                        .iter()
-                        .any(|name| format!("{need:?}").starts_with(&format!("{name}("))) =>
-                {
-                    inventory
-                        .add_failure(*need, Fault::Denied.saying("the role needs a permission"));
+                Err(Lack::Missing(needs)) => {
+                    for need in needs {
+                        if self.denied.contains(&name_of(&need).as_str()) {
+                            inventory.add_failure(
+                                need,
+                                Fault::Denied.saying("the role needs a permission"),
+                            );
+                        } else {
+                            inventory.add(self.answer(need));
+                        }
+                    }
                 }
-                Err(Lack::Missing(need)) => inventory.add(self.answer(*need)),
                 Err(unread) => panic!("{unread:?} stopped the whole diagnosis"),
             }
         }
@@ -321,8 +328,8 @@ impl Site {
             diagnosis
                 .entries
                 .iter()
-                .map(|it| &it.finding.message)
-                .chain(&diagnosis.advice),
+                .map(|it| it.finding.message())
+                .chain(diagnosis.advice.clone()),
         );
         assert_eq!(found.join(" "), failures, "{messages:#?}");
         assert!(
@@ -353,7 +360,7 @@ fn acl(id: &str, entries: &[&str]) -> Acl {
         }
     };
     Acl {
-        id: id.to_owned(),
+        id: id.into(),
         entries: entries.iter().map(entry).collect(),
         ..Acl::default()
     }

@@ -1,8 +1,9 @@
 //! The check `client`, and the place from which a Kubernetes node mounts.
 
 use super::site::{Site, range};
+use crate::core::csi::CSI_DRIVERS;
 use crate::core::ids::Groups;
-use crate::core::kinds::{CSI_DRIVERS, Kind};
+use crate::core::kinds::Kind;
 use crate::core::topology::{Node, PodInterface};
 use crate::diagnosis::workload::{Agent, Machine, MountError, Origin, Plugin, Seen, Workload};
 

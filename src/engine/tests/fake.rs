@@ -7,11 +7,13 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::core::clouds::Cloud;
 use crate::core::error::{CloudError, EventError, Fault};
 use crate::core::example::{self, Example};
 use crate::core::ids::{JobId, ResourceRef};
-use crate::core::inventory::{Fact, Inventory, Need};
-use crate::core::kinds::{Cloud, Service};
+use crate::core::inventory::Inventory;
+use crate::core::kinds::Service;
+use crate::core::needs::{Fact, Need};
 use crate::core::outcome::Outcome;
 use crate::core::plan::Operation;
 use crate::core::resources::Storage;

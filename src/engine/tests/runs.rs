@@ -6,7 +6,8 @@ use futures_util::future::join;
 
 use super::fake::{Act, Fake, file_system};
 use crate::core::error::{CloudError, Fault};
-use crate::core::inventory::{Inventory, Need};
+use crate::core::inventory::Inventory;
+use crate::core::needs::Need;
 use crate::engine::gather::gather_with;
 use crate::engine::paging::{self, Page};
 use crate::engine::{Provider, Run};

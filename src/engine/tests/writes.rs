@@ -5,8 +5,8 @@ use serde_json::json;
 use super::fake::{Act, Fake};
 use crate::core::error::Fault;
 use crate::core::example::{Example, config};
-use crate::core::inventory::Fact;
 use crate::core::kinds::Kind;
+use crate::core::needs::Fact;
 use crate::core::outcome::{Code, Outcome, Reason, Status};
 use crate::core::resources::{Job, Progress, State};
 

@@ -1,6 +1,5 @@
 //! Following a pod to its volumes, its node and its errors.
 
-use futures_util::FutureExt;
 use serde_json::{Value, json};
 
 use super::parse;
@@ -71,7 +70,7 @@ fn follow(id: &str, further: &[Value], is_whole: bool) -> Vec<Usage> {
         options: None,
     };
     let subject = Subject::parse(id, None).unwrap();
-    tracer.follow(&subject).now_or_never().unwrap().unwrap()
+    tracer.follow(&subject).unwrap()
 }
 
 #[test]

@@ -103,7 +103,7 @@ fn each_driver_s_volume_gives_its_source_and_the_options_that_it_adds() {
     );
     assert!(
         csi(EFS, "fs-1:fsap-2", "", "").unwrap().doubts[0]
-            .message
+            .message()
             .contains("two colons")
     );
 }
@@ -184,7 +184,7 @@ fn what_a_driver_refuses_is_named() {
     ] {
         let found = csi(driver, handle, attributes, options).unwrap_err();
         assert!(
-            matches!(&found, Unusable::Refused(it) if it.contains(cause)),
+            matches!(&found, Unusable::Refused(found) if found.to_string().contains(cause)),
             "{found:?}"
         );
     }

@@ -8,7 +8,7 @@ mod fsx;
 mod fsx_parts;
 mod lag;
 mod network;
-mod network_world;
+pub mod network_world;
 mod nfs;
 pub mod world;
 mod xml;
@@ -110,7 +110,7 @@ pub fn knows(call: &str) -> bool {
     }
 }
 
-pub fn route(request: &Request) -> Option<Route> {
+pub(super) fn route(request: &Request) -> Option<Route> {
     let scope = request
         .header("authorization")?
         .split_once("/aws4_request")?
@@ -134,7 +134,7 @@ pub fn route(request: &Request) -> Option<Route> {
     })
 }
 
-pub fn serve(sandbox: &mut Sandbox, request: &Request, route: &Route) -> Response {
+pub(super) fn serve(sandbox: &mut Sandbox, request: &Request, route: &Route) -> Response {
     let (service, operation) = route.name.split_once(':').unwrap_or_default();
     let id = route.ids.first().map_or("", String::as_str);
     let mut answer = match service {
@@ -168,7 +168,7 @@ fn token_names(service: &str, operation: &str) -> (&'static str, &'static str) {
     }
 }
 
-pub fn fail(route: &Route, failure: Failure) -> Response {
+pub(super) fn fail(route: &Route, failure: Failure) -> Response {
     let (status, code) = match (failure, route.name.split(':').next()) {
         (Failure::Throttle, Some("ec2")) => (503, "RequestLimitExceeded"),
         (Failure::Throttle, _) => (400, "ThrottlingException"),

@@ -68,6 +68,17 @@ pub struct RouteTable {
 }
 
 impl RouteTable {
+    pub fn main_of(vpc: &str, routes: Routes) -> Self {
+        Self {
+            vpc: vpc.to_owned(),
+            subnets: Vec::new(),
+            main: None,
+            tags: Tags::new(),
+            routes,
+            floating_routes: true,
+        }
+    }
+
     pub fn is_main(&self) -> bool {
         self.main.unwrap_or(self.subnets.is_empty())
     }
@@ -315,15 +326,7 @@ impl<'a> Layout<'a> {
                         .map(|range| (range.to_string(), id.clone())),
                 );
             }
-            let main = RouteTable {
-                vpc: vpc.to_owned(),
-                subnets: Vec::new(),
-                main: None,
-                tags: Tags::new(),
-                routes,
-                floating_routes: true,
-            };
-            tables.insert(format!("rtb-{vpc}"), main);
+            tables.insert(format!("rtb-{vpc}"), RouteTable::main_of(vpc, routes));
         }
         tables
     }

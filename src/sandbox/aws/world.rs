@@ -16,7 +16,7 @@ pub fn vpc() -> String {
     "vpc-1".to_owned()
 }
 
-fn subnet() -> String {
+pub fn subnet() -> String {
     "subnet-1".to_owned()
 }
 

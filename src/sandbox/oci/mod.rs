@@ -76,14 +76,14 @@ pub fn knows(call: &str) -> bool {
         .any(|(_, name)| call.strip_prefix("oci:") == Some(name))
 }
 
-pub fn route(request: &Request) -> Option<Route> {
+pub(super) fn route(request: &Request) -> Option<Route> {
     request.find_in(ROUTES).map(|(operation, ids)| Route {
         name: format!("oci:{operation}"),
         ids,
     })
 }
 
-pub fn fail(_: &Route, failure: Failure) -> Response {
+pub(super) fn fail(_: &Route, failure: Failure) -> Response {
     respond(match failure {
         Failure::Throttle => refuse(429, "TooManyRequests", "the world says so"),
         Failure::Deny => Err(missing()),
@@ -92,7 +92,7 @@ pub fn fail(_: &Route, failure: Failure) -> Response {
     })
 }
 
-pub fn serve(sandbox: &mut Sandbox, request: &Request, route: &Route) -> Response {
+pub(super) fn serve(sandbox: &mut Sandbox, request: &Request, route: &Route) -> Response {
     if let Err(cause) = keys::verify(request, &sandbox.world.oci.keys) {
         return respond(refuse(401, "NotAuthenticated", cause));
     }

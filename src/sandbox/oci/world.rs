@@ -184,6 +184,14 @@ impl Tenancy {
             .collect()
     }
 
+    pub fn storage_of(&mut self, kind: Kind) -> &mut BTreeMap<String, Resource> {
+        if kind == Kind::OciLustre {
+            &mut self.lustre
+        } else {
+            &mut self.mount_targets
+        }
+    }
+
     /// The key under which a world lists a kind of storage.
     pub fn collection_of(kind: Kind) -> &'static str {
         if kind == Kind::OciLustre {

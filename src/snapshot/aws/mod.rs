@@ -6,18 +6,19 @@ mod nodes;
 mod read;
 mod storage;
 
-use std::collections::BTreeSet;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use serde_json::{Value, json};
+use serde_json::Map;
 
-pub(super) use self::storage::member_names;
 use super::unread::Unread;
-use super::{Scope, tidy};
+use super::{Scope, sorted};
 use crate::aws::Aws;
 use crate::core::error::CloudError;
-use crate::core::ids::{Groups, SubnetId};
+use crate::core::ids::{Groups, SubnetId, Tags};
 use crate::inspect::fleet::Progress;
+use crate::sandbox::aws::world::{self, Account, Interface};
+
+pub(super) use self::storage::member_names;
 
 /// Fails only if the credentials do not work at all.
 pub async fn take(
@@ -25,33 +26,59 @@ pub async fn take(
     scope: &Scope,
     unread: &Unread,
     progress: &impl Fn(Progress),
-) -> Result<Value, CloudError> {
+) -> Result<Account, CloudError> {
     let evidence = read::all(aws, scope, unread, progress).await?;
-    let mut account = json!({
-        "account": evidence.account, "region": aws.region(),
-        "file_systems": storage::file_systems(&evidence),
-        "nodes": nodes::nodes(&evidence),
-        "pod_interfaces": nodes::pod_interfaces(&evidence),
-        "clusters": clusters::clusters(&evidence, &aws.run.config),
-        "addon_schemas": evidence.schemas,
-    });
-    let quota = aws.run.config.max_groups.get();
-    account["max_groups"] = json!(Some(quota).filter(|it| *it != 5));
+    let default = Account::default();
+    let mut account = Account {
+        account: evidence.account.clone().unwrap_or(default.account),
+        region: aws.region().map_or(default.region, str::to_owned),
+        max_groups: aws.run.config.max_groups.get().into(),
+        file_systems: storage::file_systems(&evidence),
+        nodes: nodes::nodes(&evidence),
+        pod_interfaces: nodes::pod_interfaces(&evidence),
+        clusters: clusters::clusters(&evidence, &aws.run.config),
+        addon_schemas: evidence.schemas.clone(),
+        ..default
+    };
     network::add(&mut account, &evidence);
-    Ok(json!({"aws": tidy(account)}))
+    Ok(account)
 }
 
 /// What every sort of interface has in a world.
-fn interface(subnet: &SubnetId, addresses: &[IpAddr], groups: &Groups, further: Value) -> Value {
-    let mut interface = further;
-    interface["subnet"] = json!(subnet);
-    interface["address"] = json!(addresses.iter().find(|it| it.is_ipv4()));
-    interface["ipv6_address"] = json!(addresses.iter().find(|it| it.is_ipv6()));
-    let mut interface = tidy(interface);
-    interface["groups"] = json!(groups);
-    interface
+fn interface(subnet: &SubnetId, addresses: &[IpAddr], groups: &Groups) -> Interface {
+    let (address, ipv6_address) = by_family(addresses);
+    Interface {
+        id: None,
+        groups: sorted(groups),
+        subnet: id_or(Some(subnet), world::subnet),
+        address,
+        ipv6_address,
+        pod_ranges: Vec::new(),
+        node: None,
+        tags: Tags::new(),
+        appears_after: 0.0,
+        hidden: false,
+        state: None,
+        description: None,
+        api: Map::new(),
+    }
 }
 
-fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> BTreeSet<T> {
-    items.into_iter().collect()
+/// The first address of each family.
+fn by_family(addresses: &[IpAddr]) -> (Option<Ipv4Addr>, Option<Ipv6Addr>) {
+    let mut found = (None, None);
+    for address in addresses.iter().rev() {
+        match address {
+            IpAddr::V4(v4) => found.0 = Some(*v4),
+            IpAddr::V6(v6) => found.1 = Some(*v6),
+        }
+    }
+    found
+}
+
+/// A world has to say where each thing is. If the cloud did not, it is where a world puts it by default.
+fn id_or(id: Option<impl ToString>, default: fn() -> String) -> String {
+    id.map(|id| id.to_string())
+        .filter(|id| !id.is_empty())
+        .unwrap_or_else(default)
 }

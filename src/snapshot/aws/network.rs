@@ -2,71 +2,100 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Map, Value, json};
-
 use super::read::Evidence;
-use super::sorted;
-use crate::core::ids::{GroupId, NetworkId};
-use crate::core::inventory::{Fact, Inventory};
+use crate::core::ids::{GroupId, NetworkId, Tags};
+use crate::core::location::Extent;
+use crate::core::needs::Fact;
 use crate::core::resources::{Endpoint, Group, Subnet};
-use crate::core::rule::{Direction, Peer};
+use crate::core::rule::{ALL_PORTS, Direction, Peer, Rule};
 use crate::core::topology::{
-    Acl, Destination, FLOATING_TAG, Hop, Region, Route, RouteTable, TransitGateway,
+    Acl, AclEntry, Destination, FLOATING_TAG, Hop, Route, RouteTable, TransitGateway,
 };
-use crate::snapshot::{rule, tidy};
+use crate::sandbox::aws::network_world as world;
+use crate::sandbox::aws::world::{self as account, Account};
+use crate::sandbox::rule;
+use crate::snapshot::sorted;
 
-pub fn add(account: &mut Value, evidence: &Evidence) {
-    let known = &evidence.known;
+pub fn add(account: &mut Account, evidence: &Evidence) {
+    let (known, location) = (&evidence.known, &evidence.location);
     add_groups(account, evidence);
-    account["subnets"] = subnets(evidence);
+    account.subnets = subnets(evidence);
 
     // A peering that touches none of these VPCs is on no way between them.
     let is_here = |id: &NetworkId| evidence.networks.contains(id);
-    let mut peerings = Map::new();
-    for peering in known.peerings(&Region).into_iter().flatten() {
-        if peering.networks.len() == 2 && peering.networks.iter().any(is_here) {
-            let written = json!({"vpcs": peering.networks, "state": peering.fault});
-            peerings.insert(peering.id.clone(), tidy(written));
+    for peering in known
+        .peerings(&Extent::All(location.clone()))
+        .into_iter()
+        .flatten()
+    {
+        if let [one, other] = &peering.networks[..]
+            && (is_here(one) || is_here(other))
+        {
+            let written = world::Peering {
+                vpcs: [one, other].map(ToString::to_string),
+                state: peering.fault.clone(),
+            };
+            account.peerings.insert(peering.id.to_string(), written);
         }
     }
-    let gateways = known.transit_gateways(&Region).cloned();
+    let gateways = known.transit_gateways(location).cloned();
     let gateways = gateways.unwrap_or_else(|_| gateways_in_routes(evidence));
-    let joins = peerings
-        .keys()
-        .cloned()
-        .chain(gateways.iter().map(|it| it.id.clone()));
-    let mut routes = Routes {
-        known,
-        joins: joins.collect(),
-        lists: Map::new(),
+    let of_gateways = gateways.iter().map(|gateway| gateway.id.to_string());
+    let mut routes = RouteWriter {
+        evidence,
+        connections: account
+            .peerings
+            .keys()
+            .cloned()
+            .chain(of_gateways)
+            .collect(),
+        prefix_lists: BTreeSet::new(),
     };
-    let gateways = gateways
-        .iter()
-        .map(|it| (it.id.clone(), routes.gateway(it)));
-    account["transit_gateways"] = gateways.collect();
-    account["peerings"] = peerings.into();
+    for gateway in &gateways {
+        account
+            .transit_gateways
+            .insert(gateway.id.to_string(), routes.gateway(gateway));
+    }
 
     for id in &evidence.networks {
-        account["vpcs"][&**id] = vpc(id, known);
-        let tables = known.route_tables(id).map_or(&[][..], Vec::as_slice);
+        account.vpcs.insert(id.to_string(), vpc(id, evidence));
+        let tables = route_tables(id, evidence);
         for table in tables {
-            account["route_tables"][&table.id] = routes.table(id, table);
+            account
+                .route_tables
+                .insert(table.id.to_string(), routes.table(id, table));
         }
         // A world with no table at all has its VPCs peered.
         if tables.is_empty() {
-            account["route_tables"][format!("rtb-{id}")] = json!({"vpc": id});
+            account.route_tables.insert(
+                format!("rtb-{id}"),
+                world::RouteTable::main_of(id, world::Routes::new()),
+            );
         }
-        let acls = known.acls(id).into_iter().flatten();
-        for found in acls.filter(|it| it.is_default || !it.subnets.is_empty()) {
-            account["acls"][&found.id] = acl(id, found);
+        let acls = known.acls(&location.network(id)).into_iter().flatten();
+        for found in acls.filter(|acl| acl.is_default || !acl.subnets.is_empty()) {
+            account.acls.insert(found.id.to_string(), acl(id, found));
         }
     }
+
+    account
+        .prefix_lists
+        .extend(routes.prefix_lists.into_iter().map(|id| (id, Vec::new())));
     for fact in known.facts() {
         if let Fact::PrefixList(id, ranges) = fact {
-            routes.lists.insert(id.to_string(), json!(sorted(ranges)));
+            let ranges = BTreeSet::from_iter(ranges.iter().copied());
+            account
+                .prefix_lists
+                .insert(id.to_string(), Vec::from_iter(ranges));
         }
     }
-    account["prefix_lists"] = routes.lists.into();
+}
+
+fn route_tables<'a>(id: &NetworkId, evidence: &'a Evidence) -> &'a [RouteTable] {
+    let tables = evidence
+        .known
+        .route_tables(&Extent::All(evidence.location.network(id)));
+    tables.map_or(&[], Vec::as_slice)
 }
 
 /// Attachments are asked for only where there is a gateway, and that may be the read that fails.
@@ -74,14 +103,14 @@ fn gateways_in_routes(evidence: &Evidence) -> Vec<TransitGateway> {
     let tables = evidence
         .networks
         .iter()
-        .filter_map(|id| evidence.known.route_tables(id).ok());
-    let routes = tables.flatten().flat_map(|table| &table.routes);
+        .flat_map(|id| route_tables(id, evidence));
+    let routes = tables.flat_map(|table| &table.routes);
     let bare = |route: &Route| TransitGateway {
-        id: route.target.clone(),
+        id: (*route.target).into(),
         ..TransitGateway::default()
     };
     routes
-        .filter(|it| it.hop == Hop::TransitGateway)
+        .filter(|route| route.hop == Hop::TransitGateway)
         .map(bare)
         .collect()
 }
@@ -90,25 +119,34 @@ fn endpoints(evidence: &Evidence) -> impl Iterator<Item = &Endpoint> {
     let listed = evidence
         .storage
         .keys()
-        .filter_map(|it| evidence.known.endpoints(it).ok());
-    listed.flat_map(|it| &it.found)
+        .filter_map(|resource| evidence.known.endpoints(resource).ok());
+    listed.flat_map(|endpoints| &endpoints.found)
 }
 
-fn add_groups(account: &mut Value, evidence: &Evidence) {
-    let mut named: BTreeSet<&GroupId> = endpoints(evidence).flat_map(|it| &it.groups).collect();
-    named.extend(evidence.places().flat_map(|it| &it.groups));
-    let (carried, mut groups) = (named.clone(), BTreeMap::new());
+fn add_groups(account: &mut Account, evidence: &Evidence) {
+    let mut named: BTreeSet<&GroupId> = endpoints(evidence)
+        .flat_map(|endpoint| &endpoint.groups)
+        .collect();
+    named.extend(evidence.places().flat_map(|node| &node.groups));
+    let (carried, groups) = (named.clone(), &mut account.groups);
     for fact in evidence.known.facts() {
         let Fact::Groups(network, listed) = fact else {
             continue;
         };
         for found in listed {
-            groups.insert(&found.id, group(&network.id, found));
+            groups.insert(found.id.to_string(), group(&network.id, found));
             // It may be in a VPC with no cluster and no storage. As an unseen group it would be another account's.
             for (id, owner) in &found.peer_accounts {
-                if Some(owner) == evidence.account.as_ref() && !carried.contains(id) {
-                    let unread = || json!({"name": id, "vpc": "vpc-elsewhere"});
-                    groups.entry(id).or_insert_with(unread);
+                if Some(&**owner) == evidence.account.as_deref() && !carried.contains(id) {
+                    groups
+                        .entry(id.to_string())
+                        .or_insert_with(|| account::Group {
+                            name: id.to_string(),
+                            vpc: "vpc-elsewhere".to_owned(),
+                            tags: Tags::new(),
+                            ingress: Vec::new(),
+                            egress: rule::anywhere(),
+                        });
                 }
             }
             named.extend(
@@ -123,160 +161,201 @@ fn add_groups(account: &mut Value, evidence: &Evidence) {
             );
         }
     }
-    named.retain(|id| !groups.contains_key(id));
-    (account["groups"], account["unseen_groups"]) = (json!(groups), json!(named));
+    account.unseen_groups = named
+        .iter()
+        .map(ToString::to_string)
+        .filter(|id| !groups.contains_key(id))
+        .collect();
 }
 
-fn group(network: &NetworkId, found: &Group) -> Value {
+fn group(network: &NetworkId, found: &Group) -> account::Group {
     let rules = found.rules.as_deref().unwrap_or_default();
-    let mut written = tidy(
-        json!({"vpc": network, "tags": found.tags, "ingress": rule::texts(rules, Direction::Ingress)}),
-    );
-    written["name"] = json!(found.name);
-    written["egress"] = json!(rule::texts(rules, Direction::Egress));
-    written
+    account::Group {
+        name: found.name.clone(),
+        vpc: network.to_string(),
+        tags: found.tags.clone(),
+        ingress: rule::Rule::all_of(rules, Direction::Ingress),
+        egress: rule::Rule::all_of(rules, Direction::Egress),
+    }
 }
 
 /// Where no list shows a subnet, what is in it still says its VPC and its zone.
-fn subnets(evidence: &Evidence) -> Value {
-    let of_storage = endpoints(evidence).map(|it| (&it.subnet, it.at.network.as_ref(), &it.zone));
+fn subnets(evidence: &Evidence) -> BTreeMap<String, world::Subnet> {
+    let of_storage = endpoints(evidence).map(|endpoint| {
+        (
+            &endpoint.subnet,
+            endpoint.at.network.as_ref(),
+            &endpoint.zone,
+        )
+    });
     let of_clients = evidence
         .places()
-        .map(|it| (&it.subnet, Some(&it.network), &it.zone));
-    let used = of_storage
+        .map(|node| (&node.subnet, Some(&node.network), &node.zone));
+    let mut all = BTreeMap::new();
+    for (id, vpc, zone) in of_storage
         .chain(of_clients)
-        .filter(|(id, ..)| !id.is_empty());
-    let mut all: Map<String, Value> = used
-        .map(|(id, vpc, zone)| (id.to_string(), tidy(json!({"vpc": vpc, "zone": zone}))))
-        .collect();
-    let write = |found: &Subnet| {
-        let of_family = |is_v6| found.ranges.iter().find(|it| it.addr().is_ipv6() == is_v6);
-        let written = json!({
-            "vpc": found.network, "cidr": of_family(false), "ipv6_cidr": of_family(true), "zone": found.zone,
-            "zone_id": found.zone_id, "dns64": found.has_dns64, "tags": found.tags,
-        });
-        (found.id.to_string(), tidy(written))
-    };
-    let listed = evidence
-        .networks
-        .iter()
-        .filter_map(|id| evidence.known.subnets(id).ok());
-    all.extend(listed.flatten().map(write));
-    all.into()
-}
-
-fn vpc(id: &NetworkId, known: &Inventory) -> Value {
-    let tables = known.route_tables(id).into_iter().flatten();
-    let local = tables
-        .flat_map(|table| &table.routes)
-        .filter(|it| it.hop == Hop::Local);
-    let resolver = known.resolver(id).ok();
-    let mut written = tidy(json!({
-        "cidrs": sorted(local.filter_map(Route::range)), "dns_servers": resolver.map(|it| &it.own_servers),
-    }));
-    for it in resolver.iter() {
-        let attributes = [
-            ("dns_support", it.has_support),
-            ("dns_hostnames", it.has_hostnames),
-        ];
-        for (key, _) in attributes.into_iter().filter(|(_, is_on)| !is_on) {
-            written[key] = false.into();
-        }
+        .filter(|(id, ..)| !id.is_empty())
+    {
+        let vpc = vpc.filter(|vpc| !vpc.is_empty()).map(ToString::to_string);
+        all.insert(
+            id.to_string(),
+            world::Subnet {
+                vpc,
+                zone: zone.clone(),
+                ..world::Subnet::default()
+            },
+        );
     }
-    written
+    let write = |found: &Subnet| {
+        let of_family = |is_v6| {
+            found
+                .ranges
+                .iter()
+                .copied()
+                .find(|range| range.addr().is_ipv6() == is_v6)
+        };
+        let written = world::Subnet {
+            vpc: Some(found.network.to_string()),
+            cidr: of_family(false),
+            ipv6_cidr: of_family(true),
+            zone: found.zone.clone(),
+            zone_id: found.zone_id.clone(),
+            dns64: found.has_dns64,
+            tags: found.tags.clone(),
+        };
+        (found.id.to_string(), written)
+    };
+    for id in &evidence.networks {
+        let listed = evidence
+            .known
+            .subnets(&Extent::All(evidence.location.network(id)));
+        all.extend(listed.into_iter().flatten().map(write));
+    }
+    all
 }
 
-fn acl(network: &NetworkId, found: &Acl) -> Value {
-    let entries = |direction: Direction| {
-        let own = found
+fn vpc(id: &NetworkId, evidence: &Evidence) -> world::Vpc {
+    let routes = route_tables(id, evidence)
+        .iter()
+        .flat_map(|table| &table.routes);
+    let local = routes
+        .filter(|route| route.hop == Hop::Local)
+        .filter_map(Route::range);
+    let cidrs = Vec::from_iter(BTreeSet::from_iter(local));
+    match evidence.known.resolver(&evidence.location.network(id)) {
+        Ok(resolver) => world::Vpc {
+            cidrs,
+            dns_support: resolver.has_support,
+            dns_hostnames: resolver.has_hostnames,
+            dns_servers: resolver.own_servers.clone(),
+        },
+        Err(_) => world::Vpc {
+            cidrs,
+            ..world::Vpc::default()
+        },
+    }
+}
+
+fn acl(network: &NetworkId, found: &Acl) -> world::Acl {
+    let entry = |entry: &AclEntry| world::AclEntry {
+        number: entry.number,
+        action: if entry.allows { "allow" } else { "deny" }.to_owned(),
+        rule: rule::Rule::of(&Rule {
+            direction: entry.direction,
+            protocol: entry.protocol,
+            ports: entry.ports.clone(),
+            source_ports: ALL_PORTS,
+            peer: Peer::Range(entry.range),
+            stateless: false,
+        }),
+    };
+    let entries = |direction| {
+        found
             .entries
             .iter()
-            .filter(move |it| it.direction == direction);
-        Value::from_iter(own.map(|it| {
-            let action = if it.allows { "allow" } else { "deny" };
-            format!(
-                "{} {action} {}",
-                it.number,
-                rule::text(it.protocol, &it.ports, it.range)
-            )
-        }))
+            .filter(|entry| entry.direction == direction)
+            .map(entry)
+            .collect()
     };
-    tidy(json!({
-        "vpc": network, "subnets": (!found.is_default).then(|| sorted(&found.subnets)),
-        "ingress": entries(Direction::Ingress), "egress": entries(Direction::Egress),
-    }))
+    world::Acl {
+        vpc: network.to_string(),
+        subnets: sorted(found.subnets.iter().filter(|_| !found.is_default)),
+        ingress: entries(Direction::Ingress),
+        egress: entries(Direction::Egress),
+    }
 }
 
-struct Routes<'a> {
-    known: &'a Inventory,
+struct RouteWriter<'a> {
+    evidence: &'a Evidence,
     /// The peerings and gateways that the world has.
-    joins: BTreeSet<String>,
+    connections: BTreeSet<String>,
     /// A world must have each prefix list that a route names, even one whose read fails.
-    lists: Map<String, Value>,
+    prefix_lists: BTreeSet<String>,
 }
 
-impl Routes<'_> {
-    fn table(&mut self, network: &NetworkId, table: &RouteTable) -> Value {
+impl RouteWriter<'_> {
+    fn table(&mut self, network: &NetworkId, table: &RouteTable) -> world::RouteTable {
         let tags = table.tag_keys.iter().filter(|key| *key == FLOATING_TAG);
-        let mut written = tidy(json!({
-            "vpc": network, "subnets": sorted(&table.subnets), "routes": self.write(&table.routes),
-            "tags": Value::from_iter(tags.map(|key| (key, ""))),
-        }));
-        if table.is_main != table.subnets.is_empty() {
-            written["main"] = table.is_main.into();
+        world::RouteTable {
+            vpc: network.to_string(),
+            subnets: sorted(&table.subnets),
+            main: Some(table.is_main).filter(|is_main| *is_main != table.subnets.is_empty()),
+            tags: tags.map(|key| (key.clone(), String::new())).collect(),
+            routes: self.write(&table.routes),
+            // They are among its routes, if they are still there.
+            floating_routes: false,
         }
-        // They are among its routes, if they are still there.
-        written["floating_routes"] = false.into();
+    }
+
+    fn gateway(&mut self, gateway: &TransitGateway) -> world::TransitGateway {
+        let Evidence {
+            known, location, ..
+        } = self.evidence;
+        let mut written = world::TransitGateway {
+            group_references: gateway.has_references,
+            ..world::TransitGateway::default()
+        };
+        for found in &gateway.attachments {
+            let attachment = world::Attachment {
+                vpc: found.network.to_string(),
+                subnets: sorted(&found.subnets),
+                route_table: Some(found.route_table.as_deref().unwrap_or("none").to_owned()),
+                group_references: Some(found.has_references)
+                    .filter(|own| *own != gateway.has_references),
+                ipv6: found.has_ipv6,
+                guest: found.is_guest,
+            };
+            written.attachments.insert(found.id.to_string(), attachment);
+            if let Some(id) = &found.route_table {
+                let routes = known
+                    .gateway_routes(&location.locate(id))
+                    .map_or(&[][..], Vec::as_slice);
+                written
+                    .route_tables
+                    .insert(id.to_string(), self.write(routes));
+            }
+        }
         written
     }
 
-    fn gateway(&mut self, gateway: &TransitGateway) -> Value {
-        let (mut attachments, mut tables) = (Map::new(), Map::new());
-        for it in &gateway.attachments {
-            let table = it.route_table.as_deref().unwrap_or("none");
-            let mut written =
-                tidy(json!({"vpc": it.network, "route_table": table, "guest": it.is_guest}));
-            written["subnets"] = json!(sorted(&it.subnets));
-            if it.has_references != gateway.has_references {
-                written["group_references"] = it.has_references.into();
-            }
-            if !it.has_ipv6 {
-                written["ipv6"] = false.into();
-            }
-            attachments.insert(it.id.clone(), written);
-            if let Some(id) = &it.route_table {
-                let routes = self.known.routes(id).map_or(&[][..], Vec::as_slice);
-                tables.insert(id.to_string(), self.write(routes));
-            }
-        }
-        tidy(
-            json!({"group_references": gateway.has_references, "attachments": attachments, "route_tables": tables}),
-        )
-    }
-
     /// A VPC's local routes follow from its ranges.
-    fn write(&mut self, routes: &[Route]) -> Value {
-        let mut written = Map::new();
-        for route in routes.iter().filter(|it| it.hop != Hop::Local) {
-            let destination = match &route.destination {
-                Destination::Range(range) => range.to_string(),
-                Destination::PrefixList(id) => {
-                    self.lists.insert(id.to_string(), json!([]));
-                    id.to_string()
-                }
-                Destination::Services(label) => label.clone(),
-            };
-            let target = &route.target;
+    fn write(&mut self, routes: &[Route]) -> world::Routes {
+        let mut written = world::Routes::new();
+        for route in routes.iter().filter(|route| route.hop != Hop::Local) {
+            if let Destination::PrefixList(id) = &route.destination {
+                self.prefix_lists.insert(id.to_string());
+            }
+            let target = &*route.target;
             let text = match route.hop {
                 Hop::Blackhole if !target.contains('-') => "blackhole".to_owned(),
                 Hop::Blackhole => format!("{target} blackhole"),
-                Hop::Peering | Hop::TransitGateway if !self.joins.contains(target) => {
+                Hop::Peering | Hop::TransitGateway if !self.connections.contains(target) => {
                     format!("{target} active")
                 }
-                _ => target.clone(),
+                _ => target.to_owned(),
             };
-            written.insert(destination, text.into());
+            written.insert(route.destination.to_string(), text);
         }
-        written.into()
+        written
     }
 }

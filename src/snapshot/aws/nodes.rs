@@ -1,17 +1,16 @@
 //! A snapshot's nodes, and the interfaces of their pods.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::IpNet;
-use serde_json::{Value, json};
 
 use super::read::Evidence;
-use super::{interface, sorted};
+use super::{id_or, interface};
 use crate::aws::ec2::Instance;
-use crate::core::inventory::Fact;
+use crate::core::needs::Fact;
 use crate::core::resources::State;
 use crate::core::topology::PodInterface;
-use crate::snapshot::tidy;
+use crate::sandbox::aws::world::{self, Interface, Node};
 
 /// By their ids.
 fn of_pods(evidence: &Evidence) -> BTreeMap<&str, &PodInterface> {
@@ -19,10 +18,10 @@ fn of_pods(evidence: &Evidence) -> BTreeMap<&str, &PodInterface> {
         Fact::PodInterfaces(_, all) => all.as_slice(),
         _ => &[],
     });
-    all.map(|it| (it.place.id.as_str(), it)).collect()
+    all.map(|it| (&*it.place.id, it)).collect()
 }
 
-fn pod_ranges(found: &PodInterface) -> Value {
+fn pod_ranges(found: &PodInterface) -> Vec<IpNet> {
     let is_its_own = |range: &&IpNet| {
         found
             .place
@@ -30,30 +29,38 @@ fn pod_ranges(found: &PodInterface) -> Value {
             .iter()
             .any(|it| IpNet::from(*it) == **range)
     };
-    json!(sorted(
-        found.ranges.iter().filter(|range| !is_its_own(range))
-    ))
+    let others = found.ranges.iter().filter(|range| !is_its_own(range));
+    Vec::from_iter(BTreeSet::from_iter(others.copied()))
 }
 
-pub fn nodes(evidence: &Evidence) -> Value {
+pub fn nodes(evidence: &Evidence) -> BTreeMap<String, Node> {
     let of_pods = of_pods(evidence);
     let node = |Instance { node, tags, client }: &Instance| {
         let id = node.interfaces.first();
-        let own = json!({
-            "id": id, "tags": id.and_then(|id| evidence.interfaces.get(id)).map(|interface| &interface.tags),
-            "pod_ranges": id.and_then(|id| of_pods.get(&**id)).map(|it| pod_ranges(it)),
-        });
-        let written = json!({
-            "vpc": client.network, "tags": tags, "state": (node.state != State::Ready).then_some("stopped"),
-            "interface": interface(&client.subnet, &client.addresses, &client.groups, own),
-        });
-        (client.id.clone(), tidy(written))
+        let read = id.and_then(|id| evidence.interfaces.get(id));
+        let written = Node {
+            vpc: id_or(Some(&client.network), world::vpc),
+            tags: tags.clone(),
+            state: (node.state != State::Ready).then(|| "stopped".to_owned()),
+            managed: false,
+            interface: Interface {
+                id: id.map(ToString::to_string),
+                tags: read
+                    .map(|interface| interface.tags.clone())
+                    .unwrap_or_default(),
+                pod_ranges: id
+                    .and_then(|id| of_pods.get(&**id))
+                    .map_or_else(Vec::new, |found| pod_ranges(found)),
+                ..interface(&client.subnet, &client.addresses, &client.groups)
+            },
+        };
+        (client.id.to_string(), written)
     };
     evidence.instances.values().map(node).collect()
 }
 
 /// Those that are no node's primary interface, and no storage's.
-pub fn pod_interfaces(evidence: &Evidence) -> Value {
+pub fn pod_interfaces(evidence: &Evidence) -> BTreeMap<String, Interface> {
     let mut all = of_pods(evidence);
     let of_nodes = evidence
         .instances
@@ -71,15 +78,14 @@ pub fn pod_interfaces(evidence: &Evidence) -> Value {
         let node = found
             .instance
             .as_ref()
-            .filter(|id| evidence.instances.contains_key(&***id));
-        let (place, own) = (
-            &found.place,
-            json!({"node": node, "pod_ranges": pod_ranges(found)}),
-        );
-        (
-            id.to_owned(),
-            interface(&place.subnet, &place.addresses, &place.groups, own),
-        )
+            .filter(|id| evidence.instances.contains_key(*id));
+        let place = &found.place;
+        let written = Interface {
+            node: node.map(ToString::to_string),
+            pod_ranges: pod_ranges(found),
+            ..interface(&place.subnet, &place.addresses, &place.groups)
+        };
+        (id.to_owned(), written)
     };
     all.into_iter().map(write).collect()
 }

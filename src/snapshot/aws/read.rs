@@ -1,39 +1,43 @@
 //! Reads the storage of a snapshot, and all that is around it: nodes, clusters and their networks.
 
+use crate::core::ids::NodeId;
+use crate::core::location::Extent;
+use crate::core::location::Location;
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
-use crate::aws::eks::{EksCluster, PodRole};
+use crate::aws::eks::{self, EksCluster, PodRole};
 use crate::aws::topology::INSTANCES_PER_PAGE;
-use crate::aws::{Aws, Calls, addon, ec2, eks, reference};
+use crate::aws::{Aws, Calls, addon, ec2, reference};
+use crate::core::clouds::Cloud;
 use crate::core::cluster::Cluster;
 use crate::core::error::{CloudError, Fault};
 use crate::core::ids::{EndpointId, NetworkId, ResourceRef, is_id};
-use crate::core::inventory::{Fact, Inventory, Need};
-use crate::core::kinds::{Cloud, Holder};
+use crate::core::inventory::Inventory;
+use crate::core::kinds::Holder;
+use crate::core::needs::{Fact, Need};
 use crate::core::node::NODE_GROUP_TAG;
 use crate::core::request::Request;
-use crate::core::resources::{Network, Storage};
 use crate::core::rule::Peer;
-use crate::core::topology::{Destination, Node, Region};
+use crate::core::topology::{Destination, Node};
 use crate::core::{owner, planner};
 use crate::diagnosis::diagnose;
-use crate::engine::gather::gather;
-use crate::engine::paging;
-use crate::inspect::fleet::{self, Progress, ask};
+use crate::engine::gather::{ask, gather};
+use crate::engine::{Provider, paging};
+use crate::inspect::fleet::{self, Progress};
 use crate::inspect::stored::{self, READ_AT_ONCE};
 use crate::inspect::{account, aws_replies};
 use crate::snapshot::Scope;
 use crate::snapshot::unread::Unread;
 
-#[derive(Default)]
 pub struct Evidence {
+    pub location: Location,
     pub account: Option<String>,
     pub known: Inventory,
     pub storage: BTreeMap<ResourceRef, Described>,
-    pub instances: BTreeMap<String, ec2::Instance>,
+    pub instances: BTreeMap<NodeId, ec2::Instance>,
     /// The primary interfaces of managed nodes, which may hold a record.
     pub interfaces: BTreeMap<EndpointId, ec2::Interface>,
     pub clusters: Vec<(EksCluster, Vec<PodRole>)>,
@@ -76,7 +80,14 @@ pub async fn all(
 ) -> Result<Evidence, CloudError> {
     let evidence = Evidence {
         account: account::principal(aws).await?.account,
-        ..Evidence::default()
+        location: aws.location(),
+        known: Inventory::default(),
+        storage: BTreeMap::new(),
+        instances: BTreeMap::new(),
+        interfaces: BTreeMap::new(),
+        clusters: Vec::new(),
+        schemas: BTreeMap::new(),
+        networks: BTreeSet::new(),
     };
     let mut reader = Reader {
         aws,
@@ -102,18 +113,9 @@ pub async fn all(
     Ok(reader.evidence)
 }
 
-/// All that any command reads of storage itself.
-fn needs_of(storage: &Storage) -> Vec<Need> {
-    let mounting = storage.kind.row().mounting;
-    let mut needs: Vec<fn(ResourceRef) -> Need> = vec![Need::Policy, Need::Children];
-    needs.extend(mounting.share_noun.map(|_| Need::Shares as fn(_) -> _));
-    needs.extend(mounting.server_noun.map(|_| Need::Servers as fn(_) -> _));
-    needs.iter().map(|need| need(storage.reference())).collect()
-}
-
 impl Reader<'_> {
-    async fn ask(&mut self, need: Need) {
-        ask(self.aws, &mut self.evidence.known, need).await;
+    async fn ask(&mut self, needs: impl IntoIterator<Item = Need>) {
+        Box::pin(ask(self.aws, &mut self.evidence.known, needs)).await;
     }
 
     async fn storage(
@@ -141,7 +143,13 @@ impl Reader<'_> {
         }
         // Each is read in two passes.
         progress(Progress::Found(all.len()));
-        Box::pin(fleet::read_ahead(aws, &mut all, needs_of, progress)).await;
+        Box::pin(fleet::read_ahead(
+            aws,
+            &mut all,
+            Need::saved_for_storage,
+            progress,
+        ))
+        .await;
         let describing = stream::iter(&all).map(async |(resource, known)| {
             let described = Box::pin(describe(aws, resource, known, unread)).await;
             progress(Progress::ReadOne);
@@ -164,11 +172,7 @@ impl Reader<'_> {
             match fact {
                 Fact::Instances(_, found) => of_pods.extend(found.iter().map(|it| it.id.clone())),
                 Fact::PodInterfaces(_, found) => {
-                    of_pods.extend(
-                        found
-                            .iter()
-                            .filter_map(|it| it.instance.clone().map(String::from)),
-                    );
+                    of_pods.extend(found.iter().filter_map(|it| it.instance.clone()));
                 }
                 _ => {}
             }
@@ -237,7 +241,8 @@ impl Reader<'_> {
             self.evidence
                 .clusters
                 .push((cluster, roles.unwrap_or_default()));
-            self.ask(Need::ServerlessPools(Cluster::Named(name))).await;
+            let cluster = self.evidence.location.locate(&Cluster::Named(name));
+            self.ask([Need::ServerlessPools(cluster)]).await;
         }
     }
 
@@ -292,36 +297,33 @@ impl Reader<'_> {
             }
         }
         // A cluster's own description may not say its VPC.
-        for id in of_pools {
-            self.ask(Need::Subnet(id.clone())).await;
-            networks.extend(
-                self.evidence
-                    .known
-                    .subnet(&id)
-                    .ok()
-                    .map(|it| it.network.clone()),
-            );
-        }
+        let location = evidence.location.clone();
+        self.ask(
+            of_pools
+                .iter()
+                .map(|id| Need::Subnets(Extent::One(location.locate(id)))),
+        )
+        .await;
+        let subnets = of_pools
+            .iter()
+            .filter_map(|id| self.evidence.known.subnet(&location, id).ok()?);
+        networks.extend(subnets.map(|subnet| subnet.network.clone()));
         networks.retain(|id| !id.is_empty());
-        for id in &networks {
-            let compartments = BTreeSet::new();
-            self.ask(Need::Groups(Network {
-                id: id.clone(),
-                compartments,
-            }))
-            .await;
-            for need in [Need::Subnets, Need::RouteTables, Need::Acls, Need::Resolver] {
-                self.ask(need(id.clone())).await;
-            }
-        }
+        self.ask(
+            networks
+                .iter()
+                .flat_map(|id| Need::saved_for_network(&location.network(id))),
+        )
+        .await;
         self.evidence.networks = networks;
-        self.ask(Need::Peerings(Region)).await;
-        self.ask(Need::TransitGateways(Region)).await;
         // Gateways lead to their tables, and those to prefix lists.
         for _ in 0..2 {
-            for need in Vec::from_iter(self.evidence.known.facts().flat_map(named_by)) {
-                self.ask(need).await;
-            }
+            let named = self
+                .evidence
+                .known
+                .facts()
+                .flat_map(|fact| named_by(fact, &location));
+            self.ask(Vec::from_iter(named)).await;
         }
     }
 }
@@ -351,16 +353,16 @@ async fn describe(
 }
 
 /// The prefix lists and the gateways' tables that a fact names.
-fn named_by(fact: &Fact) -> Vec<Need> {
+fn named_by(fact: &Fact, location: &Location) -> Vec<Need> {
     let of_destination = |destination: &Destination| match destination {
-        Destination::PrefixList(id) => Some(Need::PrefixList(id.clone())),
+        Destination::PrefixList(id) => Some(Need::PrefixList(location.locate(id))),
         Destination::Range(_) | Destination::Services(_) => None,
     };
     match fact {
         Fact::Groups(_, groups) => {
             let rules = groups.iter().flat_map(|group| group.rules.iter().flatten());
             let lists = rules.filter_map(|rule| match &rule.peer {
-                Peer::PrefixList(id) => Some(Need::PrefixList(id.clone())),
+                Peer::PrefixList(id) => Some(Need::PrefixList(location.locate(id))),
                 Peer::Group(_) | Peer::Range(_) => None,
             });
             lists.collect()
@@ -371,7 +373,7 @@ fn named_by(fact: &Fact) -> Vec<Need> {
                 .filter_map(|it| of_destination(&it.destination))
                 .collect()
         }
-        Fact::Routes(_, routes) => routes
+        Fact::GatewayRoutes(_, routes) => routes
             .iter()
             .filter_map(|it| of_destination(&it.destination))
             .collect(),
@@ -379,7 +381,7 @@ fn named_by(fact: &Fact) -> Vec<Need> {
             let attachments = gateways.iter().flat_map(|gateway| &gateway.attachments);
             attachments
                 .filter_map(|it| it.route_table.clone())
-                .map(Need::Routes)
+                .map(|id| Need::GatewayRoutes(location.locate(&id)))
                 .collect()
         }
         _ => Vec::new(),

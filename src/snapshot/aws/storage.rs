@@ -1,17 +1,21 @@
 //! A snapshot's file systems.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value, json};
 
-use super::interface;
 use super::read::{Described, Evidence};
+use super::{by_family, id_or, interface};
 use crate::aws::fsx::INTERFACE_TAG;
 use crate::core::advice::TERRAFORM_TOKEN;
+use crate::core::ids::{EndpointId, Groups, Tags};
 use crate::core::inventory::Inventory;
 use crate::core::join;
 use crate::core::kinds::{Holder, Kind};
 use crate::core::resources::{Endpoint, State, Storage};
 use crate::core::serving::{Server, Share};
-use crate::snapshot::{excerpt, take, tidy};
+use crate::sandbox::aws::world::{self, Directory, FileSystem, Interface, Volume};
+use crate::snapshot::{excerpt, members, take, unusual_state};
 use crate::terraform;
 
 /// The members of a reply that plans and diagnoses read, beside those that an import does.
@@ -33,7 +37,7 @@ pub fn member_names(kind: Kind) -> Vec<&'static str> {
     [terraform::aws::member_names(kind), FURTHER_MEMBERS.to_vec()].concat()
 }
 
-pub fn file_systems(evidence: &Evidence) -> Value {
+pub fn file_systems(evidence: &Evidence) -> BTreeMap<String, FileSystem> {
     let known = &evidence.known;
     let all = evidence.storage.iter().filter_map(|(resource, described)| {
         let storage = known.storage(resource).ok()?;
@@ -45,7 +49,7 @@ pub fn file_systems(evidence: &Evidence) -> Value {
     all.collect()
 }
 
-fn file_system(storage: &Storage, described: &Described, known: &Inventory) -> Value {
+fn file_system(storage: &Storage, described: &Described, known: &Inventory) -> FileSystem {
     let resource = storage.reference();
     let found = known
         .endpoints(&resource)
@@ -62,106 +66,151 @@ fn file_system(storage: &Storage, described: &Described, known: &Inventory) -> V
             document.unwrap_or_else(|| json!(text))
         });
     let servers = known.servers(&resource).into_iter().flatten();
-    let mut world = json!({
-        "kind": storage.kind, "exact": true, "state": unless_available(&storage.serving.status),
-        "vpc": storage.network.iter().chain(of_endpoints).next(), "tags": known.tags(&resource).ok(),
-        "endpoints": endpoints(storage, described, known), "policy": policy,
-        "servers": Value::from_iter(servers.map(server)),
-    });
-    add_shares(&mut world, storage, known);
-    add_settings(&mut world, storage, &described.reply);
-    tidy(world)
+    let mut written = FileSystem {
+        kind: storage.kind,
+        vpc: id_or(
+            storage.network.iter().chain(of_endpoints).next(),
+            world::vpc,
+        ),
+        tags: known.tags(&resource).cloned().unwrap_or_default(),
+        state: unless_available(&storage.serving.status),
+        ready_after: 0.0,
+        exact: true,
+        endpoints: endpoints(storage, described, known),
+        access_points: BTreeMap::new(),
+        directories: BTreeMap::new(),
+        policy,
+        servers: Some(BTreeMap::from_iter(servers.map(server)))
+            .filter(|servers| !servers.is_empty()),
+        volumes: BTreeMap::new(),
+        lifecycle_policies: Vec::new(),
+        root_volume: Map::new(),
+        associations: BTreeMap::new(),
+        api: Map::new(),
+    };
+    add_shares(&mut written, storage, known);
+    add_settings(&mut written, storage, &described.reply);
+    written
 }
 
-fn unless_available(status: &str) -> Option<&str> {
-    Some(status).filter(|it| !it.eq_ignore_ascii_case("available"))
+fn unless_available(status: &str) -> Option<String> {
+    unusual_state(status, &["available"])
 }
 
-fn endpoints(storage: &Storage, described: &Described, known: &Inventory) -> Value {
+fn endpoints(
+    storage: &Storage,
+    described: &Described,
+    known: &Inventory,
+) -> BTreeMap<String, Interface> {
     let of_endpoint = |endpoint: &Endpoint| {
-        let mut tags = endpoint.tags.clone();
-        tags.remove(INTERFACE_TAG);
-        let own = json!({
-            "id": Some(&endpoint.at.holder).filter(|id| **id != endpoint.at.id),
-            "state": unless_available(&endpoint.status), "tags": tags,
-        });
-        let written = interface(&endpoint.subnet, &endpoint.addresses, &endpoint.groups, own);
+        let mut written = Interface {
+            id: (endpoint.at.holder != endpoint.at.id).then(|| endpoint.at.holder.to_string()),
+            state: unless_available(&endpoint.status),
+            tags: endpoint.tags.clone(),
+            ..interface(&endpoint.subnet, &endpoint.addresses, &endpoint.groups)
+        };
+        written.tags.remove(INTERFACE_TAG);
         (endpoint.at.id.to_string(), written)
     };
-    let hidden = |state: &str| {
-        let own = json!({"hidden": true, "state": unless_available(state), "subnet": storage.subnets.first()});
-        let mut own = tidy(own);
-        own["groups"] = json!([]);
-        own
+    let subnet = storage.subnets.first().cloned().unwrap_or_default();
+    let hidden = |id: &EndpointId, state: &str| {
+        (
+            id.to_string(),
+            Interface {
+                hidden: true,
+                state: unless_available(state),
+                ..interface(&subnet, &[], &Groups::new())
+            },
+        )
     };
-    let mut all = Map::new();
+    let mut all = BTreeMap::new();
     match known.endpoints(&storage.reference()) {
         Ok(listed) => {
             all.extend(listed.found.iter().map(of_endpoint));
-            all.extend(listed.unseen.iter().map(|id| (id.to_string(), hidden(""))));
+            all.extend(listed.unseen.iter().map(|id| hidden(id, "")));
         }
         // They are there, so that a command comes to the read that fails.
         Err(_) => {
+            all.extend(storage.interfaces.iter().map(|id| hidden(id, "")));
             all.extend(
-                storage
-                    .interfaces
+                described
+                    .bare_mount_targets
                     .iter()
-                    .map(|id| (id.to_string(), hidden(""))),
+                    .map(|(id, state)| hidden(id, state)),
             );
-            let bare = described.bare_mount_targets.iter();
-            all.extend(bare.map(|(id, state)| (id.to_string(), hidden(state))));
         }
     }
-    all.into()
+    all
 }
 
-fn server(server: &Server) -> (String, Value) {
-    let of_family = |is_v6| server.addresses.iter().find(|it| it.is_ipv6() == is_v6);
-    let state = Some(&server.status).filter(|it| *it != "CREATED");
-    let written =
-        json!({"address": of_family(false), "ipv6_address": of_family(true), "state": state});
-    (server.id.clone(), tidy(written))
+fn server(server: &Server) -> (String, world::Server) {
+    let (address, ipv6_address) = by_family(&server.addresses);
+    (
+        server.id.to_string(),
+        world::Server {
+            address: address.map(Into::into),
+            ipv6_address,
+            state: unusual_state(&server.status, &["CREATED"]),
+        },
+    )
 }
 
 /// Access points, or volumes.
-fn add_shares(world: &mut Value, storage: &Storage, known: &Inventory) {
+fn add_shares(written: &mut FileSystem, storage: &Storage, known: &Inventory) {
     let resource = storage.reference();
     let shares = known.shares(&resource).into_iter().flatten();
     if resource.service.row().holder == Holder::Interfaces {
-        world["volumes"] = shares.map(|it| (it.id.clone(), volume(it))).collect();
+        written.volumes = shares
+            .map(|share| (share.id.to_string(), volume(share)))
+            .collect();
         return;
     }
-    let (mut points, mut directories) = (Map::new(), Map::new());
     for share in shares {
-        let directory = tidy(json!({
-            "path": share.path, "created": !share.needs_directory && share.path.as_deref() != Some("/"),
-            "user": share.user, "state": unless_available(&share.status),
-            "client_token": share.name.as_ref().filter(|token| token.starts_with(VOLUME_NAME_PREFIX)),
-        }));
-        points.insert(share.id.clone(), json!({}));
-        if directory != json!({"path": "/"}) {
-            directories.insert(share.id.clone(), directory);
+        let path = share.path.as_deref().unwrap_or("/");
+        let directory = Directory {
+            path: path.to_owned(),
+            created: !share.needs_directory && path != "/",
+            user: share.user,
+            state: unless_available(&share.status),
+            client_token: share
+                .name
+                .clone()
+                .filter(|token| token.starts_with(VOLUME_NAME_PREFIX)),
+        };
+        written
+            .access_points
+            .insert(share.id.to_string(), Tags::new());
+        if path != "/"
+            || directory.user.is_some()
+            || directory.state.is_some()
+            || directory.client_token.is_some()
+        {
+            written.directories.insert(share.id.to_string(), directory);
         }
     }
     let children = known.children(&resource).into_iter().flatten();
-    points.extend(children.map(|child| (child.id.clone(), json!(child.tags))));
-    (world["access_points"], world["directories"]) = (points.into(), directories.into());
+    written
+        .access_points
+        .extend(children.map(|child| (child.id.clone(), child.tags.clone())));
 }
 
-fn volume(share: &Share) -> Value {
+fn volume(share: &Share) -> Volume {
     let exports = share.export_options.iter().flatten().map(|option| {
         let options = option.original["Options"].as_array().into_iter().flatten();
         let clients = option.original["Clients"].as_str().unwrap_or_default();
         format!("{clients} {}", join(options.filter_map(Value::as_str), ","))
     });
-    tidy(json!({
-        "name": share.name, "path": share.path, "state": unless_available(&share.status),
-        "server": share.parent, "exports": Value::from_iter(exports),
-    }))
+    Volume {
+        name: share.name.clone(),
+        path: share.path.clone(),
+        state: unless_available(&share.status),
+        server: share.parent.clone(),
+        exports: exports.collect(),
+    }
 }
 
 /// The part of the service's own reply that some command reads.
-fn add_settings(world: &mut Value, storage: &Storage, reply: &Value) {
+fn add_settings(written: &mut FileSystem, storage: &Storage, reply: &Value) {
     let mut api = excerpt(reply, &member_names(storage.kind));
     if let Some(token) = storage
         .creation_token
@@ -170,25 +219,32 @@ fn add_settings(world: &mut Value, storage: &Storage, reply: &Value) {
     {
         api["CreationToken"] = json!(token);
     }
-    world["lifecycle_policies"] = take(&mut api, "LifecyclePolicies");
+    written.lifecycle_policies = take(&mut api, "LifecyclePolicies")
+        .as_array()
+        .cloned()
+        .unwrap_or_default();
     // Its settings are all that is left of the root volume.
     let root = take(&mut api, "Volumes");
-    world["root_volume"] = json!(
-        root[0]
-            .as_object()
-            .and_then(|it| it.values().find(|it| it.is_object()))
-    );
+    let settings = root[0]
+        .as_object()
+        .and_then(|volume| volume.values().find_map(Value::as_object));
+    written.root_volume = settings.cloned().unwrap_or_default();
     let mut associations = take(&mut api, "Associations");
     let listed = associations.as_array_mut().into_iter().flatten();
-    world["associations"] = listed
-        .filter_map(|it| Some((take(it, "AssociationId").as_str()?.to_owned(), it.take())))
+    written.associations = listed
+        .filter_map(|it| {
+            Some((
+                take(it, "AssociationId").as_str()?.to_owned(),
+                members(it.take()),
+            ))
+        })
         .collect();
 
     if storage.state == State::Growing {
         api["AdministrativeActions"] =
             json!([{"AdministrativeActionType": "FILE_SYSTEM_UPDATE", "Status": "PENDING"}]);
     }
-    let listed = world["endpoints"].as_object().map_or(0, Map::len);
+    let listed = written.endpoints.len();
     if let Some(count) = storage.mount_target_count.filter(|count| *count != listed) {
         api["NumberOfMountTargets"] = count.into();
     }
@@ -202,5 +258,5 @@ fn add_settings(world: &mut Value, storage: &Storage, reply: &Value) {
             api[member] = Value::Null;
         }
     }
-    world["api"] = api;
+    written.api = members(api);
 }

@@ -3,20 +3,22 @@
 mod network;
 mod storage;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 use super::unread::Unread;
-use super::{Scope, tidy};
+use super::{Scope, sorted, unusual_state};
 use crate::core::error::CloudError;
-use crate::core::inventory::{Fact, Inventory, Need};
+use crate::core::inventory::Inventory;
+use crate::core::needs::{Fact, Need};
 use crate::diagnosis::diagnose;
 use crate::engine::gather::gather;
 use crate::inspect::fleet::Progress;
 use crate::oci::Oci;
 use crate::oci::client::Call;
 use crate::oci::wire::{Namespaces, Tagged};
+use crate::sandbox::oci::world::{Resource, Tenancy};
 
 /// For what is named, and could not be read or was not asked for. No command looks there.
 const ELSEWHERE: &str = "ocid1.compartment.oc1..elsewhere";
@@ -24,10 +26,7 @@ const ELSEWHERE: &str = "ocid1.compartment.oc1..elsewhere";
 struct Reader<'a> {
     oci: &'a Oci,
     unread: &'a Unread,
-    /// The world's collections, by their keys.
-    world: BTreeMap<&'static str, Map<String, Value>>,
-    /// The compartments that could not be searched for clusters.
-    denied: BTreeSet<String>,
+    world: Tenancy,
 }
 
 /// Fails if storage that was asked for cannot be read, or the credentials do not work at all.
@@ -36,12 +35,11 @@ pub async fn take(
     scope: &Scope,
     unread: &Unread,
     progress: &impl Fn(Progress),
-) -> Result<Value, CloudError> {
+) -> Result<Tenancy, CloudError> {
     let mut reader = Reader {
         oci,
         unread,
-        world: BTreeMap::new(),
-        denied: BTreeSet::new(),
+        world: Tenancy::default(),
     };
     let holders = reader.storage(scope, progress).await?;
     if let Scope::Only(chosen) = scope {
@@ -53,17 +51,17 @@ pub async fn take(
     }
     reader.surroundings(&holders).await;
 
-    let mut tenancy = json!(reader.world);
-    tenancy["compartments"] = json!(reader.denied);
-    tenancy["tenancy"] = json!(oci.identity.tenancy);
-    tenancy["region"] = json!(oci.identity.region);
     let of_storage = holders.first().and_then(|it| it["compartmentId"].as_str());
     let looked_in = oci
         .compartment
         .as_deref()
         .or(oci.compartments().first().copied());
-    tenancy["compartment"] = json!(looked_in.or(of_storage).unwrap_or(ELSEWHERE));
-    Ok(json!({"oci": tidy(tenancy)}))
+    Ok(Tenancy {
+        tenancy: Some(oci.identity.tenancy.clone()),
+        region: Some(oci.identity.region.clone()),
+        compartment: Some(looked_in.or(of_storage).unwrap_or(ELSEWHERE).to_owned()),
+        ..reader.world
+    })
 }
 
 impl Reader<'_> {
@@ -71,26 +69,25 @@ impl Reader<'_> {
         self.unread.check(self.oci.get(call, id).await, Some(id))
     }
 
-    fn has(&self, collection: &str, id: &str) -> bool {
-        self.world
-            .get(collection)
-            .is_some_and(|all| all.contains_key(id))
-    }
-
-    fn put(&mut self, collection: &'static str, id: &str, entry: Value) {
-        let all = self.world.entry(collection).or_default();
-        all.insert(id.to_owned(), entry);
-    }
-
-    /// Every text under these keys, in all that has been written so far.
-    fn named(&self, keys: &[&str]) -> BTreeSet<String> {
-        let entries = self.world.values().flat_map(Map::values);
-        let members = entries.flat_map(|entry| keys.iter().map(|key| &entry[*key]));
-        let items = members.flat_map(|it| {
-            it.as_array()
-                .map_or(std::slice::from_ref(it), Vec::as_slice)
-        });
-        items.filter_map(Value::as_str).map(str::to_owned).collect()
+    /// All that has been written so far and is in a subnet.
+    fn hosts(&self) -> impl Iterator<Item = &Resource> {
+        let Tenancy {
+            mount_targets,
+            lustre,
+            node_pools,
+            virtual_node_pools,
+            instances,
+            ..
+        } = &self.world;
+        [
+            mount_targets,
+            lustre,
+            node_pools,
+            virtual_node_pools,
+            instances,
+        ]
+        .into_iter()
+        .flat_map(BTreeMap::values)
     }
 
     /// The instances that some pods are on.
@@ -100,8 +97,13 @@ impl Reader<'_> {
                 continue;
             };
             for node in nodes {
-                let entry = json!({"subnet": node.subnet, "groups": node.groups, "address": node.addresses.first()});
-                self.put("instances", &node.id, tidy(entry));
+                let instance = Resource {
+                    subnet: node.subnet.to_string(),
+                    groups: sorted(&node.groups),
+                    address: node.addresses.first().copied(),
+                    ..Resource::default()
+                };
+                self.world.instances.insert(node.id.to_string(), instance);
             }
         }
         // The rest is read again below, with the ids that its failures are about.
@@ -118,7 +120,23 @@ fn text<'a>(reply: &'a Value, member: &str) -> &'a str {
 }
 
 /// An entry with what all resources have, and with `own`.
-fn entry(reply: &Value, own: Value) -> Value {
+fn texts<'a>(reply: &'a Value, member: &str) -> impl Iterator<Item = &'a str> {
+    reply[member]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+}
+
+fn optional(reply: &Value, member: &str) -> Option<String> {
+    reply[member]
+        .as_str()
+        .filter(|text| !text.is_empty())
+        .map(str::to_owned)
+}
+
+/// What all resources have.
+fn resource(reply: &Value) -> Resource {
     let tags: Tagged = serde_json::from_value(reply.clone()).unwrap_or_default();
     let as_text = |value: Value| {
         value
@@ -127,22 +145,34 @@ fn entry(reply: &Value, own: Value) -> Value {
     };
     let in_namespaces = |all: Namespaces| {
         let of_one = |tags: BTreeMap<String, Value>| {
-            Value::from_iter(tags.into_iter().map(|(key, it)| (key, as_text(it))))
+            tags.into_iter()
+                .map(|(key, value)| (key, as_text(value)))
+                .collect()
         };
-        Value::from_iter(
-            all.into_iter()
-                .map(|(namespace, tags)| (namespace, of_one(tags))),
-        )
+        all.into_iter()
+            .map(|(namespace, tags)| (namespace, of_one(tags)))
+            .collect()
     };
-    let state =
-        Some(text(reply, "lifecycleState")).filter(|it| !["ACTIVE", "AVAILABLE"].contains(it));
-    let mut entry = json!({
-        "name": reply.get("displayName").or(reply.get("name")), "compartment": reply["compartmentId"],
-        "vcn": reply["vcnId"], "domain": reply["availabilityDomain"], "state": state, "tags": tags.freeform_tags,
-        "defined_tags": in_namespaces(tags.defined_tags), "system_tags": in_namespaces(tags.system_tags),
-    });
-    for (key, member) in own.as_object().into_iter().flatten() {
-        entry[key] = member.clone();
+    let default = Resource::default();
+    Resource {
+        name: optional(reply, "displayName")
+            .or(optional(reply, "name"))
+            .unwrap_or_default(),
+        compartment: optional(reply, "compartmentId").unwrap_or(default.compartment),
+        vcn: optional(reply, "vcnId").unwrap_or(default.vcn),
+        domain: optional(reply, "availabilityDomain").unwrap_or(default.domain),
+        state: unusual_state(text(reply, "lifecycleState"), &["ACTIVE", "AVAILABLE"]),
+        tags: tags.freeform_tags,
+        defined_tags: in_namespaces(tags.defined_tags),
+        system_tags: in_namespaces(tags.system_tags),
+        ..default
     }
-    tidy(entry)
+}
+
+/// What stands for a resource that could not be read.
+fn elsewhere() -> Resource {
+    Resource {
+        compartment: ELSEWHERE.to_owned(),
+        ..Resource::default()
+    }
 }

@@ -1,27 +1,54 @@
 //! What surrounds a snapshot's storage on OCI: clusters and their pools, subnets, routes and groups.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 
-use super::{ELSEWHERE, Reader, entry, text};
+use super::{ELSEWHERE, Reader, elsewhere, optional, resource, text, texts};
 use crate::core::cluster::OkeCluster;
 use crate::core::rule::{Direction, Peer, Rule};
-use crate::core::topology::{Destination, Hop, Pool};
+use crate::core::topology::{Hop, Pool};
 use crate::oci::compartments;
 use crate::oci::network::{self, GET_GROUP, GET_SUBNET, LIST_CLUSTERS, LIST_GROUPS};
 use crate::oci::topology::{self, GET_PEERING};
 use crate::oci::wire::is_final;
-use crate::snapshot::{rule, tidy};
+use crate::sandbox::oci::world::Resource;
+use crate::sandbox::rule;
+use crate::snapshot::{excerpt, members, sorted};
 
-fn with_rules(mut entry: Value, rules: &[Rule]) -> Value {
-    entry["ingress"] = json!(rule::texts(rules, Direction::Ingress));
-    entry["egress"] = json!(rule::texts(rules, Direction::Egress));
-    tidy(entry)
+fn with_rules(resource: Resource, rules: &[Rule]) -> Resource {
+    Resource {
+        ingress: rule::Rule::all_of(rules, Direction::Ingress),
+        egress: rule::Rule::all_of(rules, Direction::Egress),
+        ..resource
+    }
 }
 
 fn is_live(reply: &Value) -> bool {
     !is_final(text(reply, "lifecycleState"))
+}
+
+/// A pool in no subnet has no client.
+fn pool(cluster: &OkeCluster, pool: &Pool) -> Option<Resource> {
+    let (first, further) = pool.subnets.split_first()?;
+    Some(Resource {
+        name: pool.name.clone(),
+        compartment: cluster.compartment.clone(),
+        cluster: cluster.id.clone(),
+        subnet: first.to_string(),
+        further_subnets: sorted(further),
+        groups: sorted(pool.groups.iter().flatten()),
+        ..Resource::default()
+    })
+}
+
+/// The VCNs of those resources that could be read.
+fn vcns_of(collections: &[&BTreeMap<String, Resource>]) -> BTreeSet<String> {
+    let all = collections
+        .iter()
+        .flat_map(|collection| collection.values());
+    let read = all.filter(|resource| resource.compartment != ELSEWHERE);
+    read.map(|resource| resource.vcn.clone()).collect()
 }
 
 impl Reader<'_> {
@@ -31,13 +58,14 @@ impl Reader<'_> {
         // Clusters and groups are sought beside the storage and its subnet, and where the configuration says.
         let (mut compartments, mut networks) = (self.oci.cluster_compartments(), BTreeSet::new());
         for reply in holders {
-            let subnet = &self.world["subnets"][text(reply, "subnetId")];
-            compartments.extend(
-                [text(reply, "compartmentId"), text(subnet, "compartment")].map(str::to_owned),
-            );
-            networks.extend(subnet["vcn"].as_str().map(str::to_owned));
+            compartments.insert(text(reply, "compartmentId").to_owned());
+            let subnet = self.world.subnets.get(text(reply, "subnetId"));
+            if let Some(subnet) = subnet.filter(|subnet| subnet.compartment != ELSEWHERE) {
+                compartments.insert(subnet.compartment.clone());
+                networks.insert(subnet.vcn.clone());
+            }
         }
-        compartments.remove(ELSEWHERE);
+
         for compartment in &compartments {
             self.clusters(compartment, |_| true).await;
         }
@@ -52,11 +80,15 @@ impl Reader<'_> {
     async fn clusters_elsewhere(&mut self, searched: &BTreeSet<String>) {
         let listing = compartments::all(self.oci).await;
         let all = BTreeSet::from_iter(self.unread.check(listing, None).unwrap_or_default());
-        let networks = self.named(&["vcn"]);
+        let networks = vcns_of(&[
+            &self.world.subnets,
+            &self.world.clusters,
+            &self.world.peering_gateways,
+        ]);
         for compartment in all.difference(searched) {
             let is_near = |reply: &Value| networks.contains(text(reply, "vcnId"));
             if !self.clusters(compartment, is_near).await {
-                self.denied.insert(compartment.clone());
+                self.world.compartments.insert(compartment.clone());
             }
         }
     }
@@ -75,119 +107,124 @@ impl Reader<'_> {
                 state_id: None,
                 compartment: compartment.to_owned(),
             };
-            let own = json!({"name": reply["name"], "compartment": compartment});
-            self.put("clusters", &cluster.id, entry(reply, own));
+            let written = Resource {
+                name: text(reply, "name").to_owned(),
+                compartment: compartment.to_owned(),
+                ..resource(reply)
+            };
+            self.world.clusters.insert(cluster.id.clone(), written);
             let managed = topology::node_pools(self.oci, &cluster).await;
             let serverless = topology::virtual_node_pools(self.oci, &cluster).await;
-            for (collection, pools) in [("node_pools", managed), ("virtual_node_pools", serverless)]
-            {
-                for pool in self
+            for (collection, pools) in [
+                (&mut self.world.node_pools, managed),
+                (&mut self.world.virtual_node_pools, serverless),
+            ] {
+                let pools = self
                     .unread
                     .check(pools, Some(&cluster.id))
-                    .unwrap_or_default()
-                {
-                    self.pool(collection, &cluster, &pool);
-                }
+                    .unwrap_or_default();
+                collection.extend(
+                    pools
+                        .iter()
+                        .filter_map(|found| Some((found.id.to_string(), pool(&cluster, found)?))),
+                );
             }
         }
         true
     }
 
-    /// A pool in no subnet has no client.
-    fn pool(&mut self, collection: &'static str, cluster: &OkeCluster, pool: &Pool) {
-        if let [first, further @ ..] = &pool.subnets[..] {
-            let written = json!({
-                "name": pool.name, "compartment": cluster.compartment, "cluster": cluster.id, "subnet": first,
-                "further_subnets": further, "groups": pool.groups,
-            });
-            self.put(collection, &pool.id, tidy(written));
-        }
-    }
-
     /// Those that are named so far, and not yet in the world.
     async fn subnets(&mut self) {
-        for id in self.named(&["subnet", "further_subnets"]) {
-            if self.has("subnets", &id) {
+        let named = self
+            .hosts()
+            .flat_map(|host| host.further_subnets.iter().chain([&host.subnet]));
+        for id in sorted(named.filter(|id| !id.is_empty())) {
+            if self.world.subnets.contains_key(&id) {
                 continue;
             }
             let Some(reply) = self.get(&GET_SUBNET, &id).await else {
-                self.put("subnets", &id, json!({"compartment": ELSEWHERE}));
+                self.world.subnets.insert(id, elsewhere());
                 continue;
             };
-            let lists = reply["securityListIds"]
-                .as_array()
-                .cloned()
-                .unwrap_or_default();
-            for list in lists.iter().filter_map(Value::as_str) {
+            let common = resource(&reply);
+            let mut written = Resource {
+                cidr: optional(&reply, "cidrBlock").unwrap_or(common.cidr),
+                route_table: optional(&reply, "routeTableId"),
+                security_lists: Some(
+                    texts(&reply, "securityListIds")
+                        .map(str::to_owned)
+                        .collect(),
+                ),
+                domain: Resource::default().domain,
+                api: members(excerpt(&reply, &["ipv6CidrBlocks"])),
+                ..common
+            };
+            written.api.retain(|_, blocks| *blocks != json!([]));
+            for list in written.security_lists.iter().flatten() {
                 self.security_list(list).await;
             }
-            if let Some(table) = reply["routeTableId"].as_str() {
+            if let Some(table) = &written.route_table {
                 self.route_table(table).await;
             }
-            let own = json!({
-                "cidr": reply["cidrBlock"], "route_table": reply["routeTableId"], "domain": null,
-                "api": tidy(json!({"ipv6CidrBlocks": reply["ipv6CidrBlocks"]})),
-            });
-            let mut written = entry(&reply, own);
-            written["security_lists"] = lists.into();
-            self.put("subnets", &id, written);
+            self.world.subnets.insert(id, written);
         }
     }
 
     /// The address ranges of those that the subnets are in.
     async fn vcns(&mut self) {
-        let subnets = self.world.get("subnets").into_iter().flat_map(Map::values);
-        let ids = subnets.filter_map(|subnet| subnet["vcn"].as_str().map(str::to_owned));
-        for id in BTreeSet::from_iter(ids) {
+        for id in vcns_of(&[&self.world.subnets]) {
             let reading = network::address_space(self.oci, &id.as_str().into()).await;
             if let Some(space) = self.unread.check(reading, Some(&id)) {
-                self.put("vcns", &id, json!(BTreeSet::from_iter(space.ranges)));
+                self.world
+                    .vcns
+                    .insert(id, BTreeSet::from_iter(space.ranges));
             }
         }
     }
 
     async fn security_list(&mut self, id: &str) {
-        if !self.has("security_lists", id) {
+        if !self.world.security_lists.contains_key(id) {
             let rules = self
                 .unread
                 .check(network::security_list(self.oci, id).await, Some(id));
-            self.put(
-                "security_lists",
-                id,
-                with_rules(json!({}), &rules.unwrap_or_default()),
-            );
+            let written = with_rules(Resource::default(), &rules.unwrap_or_default());
+            self.world.security_lists.insert(id.to_owned(), written);
         }
     }
 
     async fn route_table(&mut self, id: &str) {
-        if self.has("route_tables", id) {
+        if self.world.route_tables.contains_key(id) {
             return;
         }
-        let mut routes = Map::new();
+        let mut written = Resource::default();
         let reading = topology::routes(self.oci, id).await;
         for route in self.unread.check(reading, Some(id)).unwrap_or_default() {
             if route.hop == Hop::Peering {
                 self.peering(&route.target).await;
             }
-            let destination = match route.destination {
-                Destination::Range(range) => range.to_string(),
-                Destination::PrefixList(id) => id.into(),
-                Destination::Services(label) => label,
-            };
-            routes.insert(destination, route.target.into());
+            written
+                .routes
+                .insert(route.destination.to_string(), route.target.into());
         }
-        self.put("route_tables", id, tidy(json!({"routes": routes})));
+        self.world.route_tables.insert(id.to_owned(), written);
     }
 
     /// A gateway, and the one that it is peered with.
     async fn peering(&mut self, id: &str) {
         let mut next = Some(id.to_owned());
-        while let Some(id) = next.take().filter(|id| !self.has("peering_gateways", id)) {
+        while let Some(id) = next
+            .take()
+            .filter(|id| !self.world.peering_gateways.contains_key(id))
+        {
             let reply = self.get(&GET_PEERING, &id).await.unwrap_or_default();
             next = reply["peerId"].as_str().map(str::to_owned);
-            let status = tidy(json!({"peeringStatus": reply["peeringStatus"]}));
-            let written = json!({"vcn": reply["vcnId"], "peer": next, "api": status});
-            self.put("peering_gateways", &id, tidy(written));
+            let written = Resource {
+                vcn: resource(&reply).vcn,
+                peer: next.clone(),
+                api: members(excerpt(&reply, &["peeringStatus"])),
+                ..Resource::default()
+            };
+            self.world.peering_gateways.insert(id, written);
         }
     }
 
@@ -210,7 +247,7 @@ impl Reader<'_> {
                 );
             }
         }
-        for id in self.named(&["groups"]) {
+        for id in sorted(self.hosts().flat_map(|host| &host.groups)) {
             if !replies.contains_key(&id) {
                 let reply = self.get(&GET_GROUP, &id).await;
                 replies.insert(
@@ -222,16 +259,19 @@ impl Reader<'_> {
         for (id, reply) in &replies {
             let reading = network::group_rules(self.oci, &id.as_str().into()).await;
             let rules = self.unread.check(reading, Some(id)).unwrap_or_default();
-            self.put("groups", id, with_rules(entry(reply, json!({})), &rules));
+            self.world
+                .groups
+                .insert(id.clone(), with_rules(resource(reply), &rules));
             // Of a group that only a rule names, an audit reads the tags.
             for rule in rules {
                 if let Peer::Group(peer) = rule.peer
                     && !replies.contains_key(&*peer)
-                    && !self.has("groups", &peer)
+                    && !self.world.groups.contains_key(&*peer)
                 {
                     let reply = self.get(&GET_GROUP, &peer).await;
-                    let reply = reply.unwrap_or_else(|| json!({"compartmentId": ELSEWHERE}));
-                    self.put("groups", &peer, entry(&reply, json!({})));
+                    self.world
+                        .groups
+                        .insert(peer.into(), reply.as_ref().map_or_else(elsewhere, resource));
                 }
             }
         }

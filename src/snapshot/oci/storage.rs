@@ -1,19 +1,18 @@
 //! A snapshot's storage on OCI, with its exports and file systems.
 
-use std::collections::BTreeSet;
-use std::net::IpAddr;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 
-use super::{ELSEWHERE, Reader, entry, text};
+use super::{Reader, elsewhere, optional, resource, text, texts};
 use crate::core::error::CloudError;
 use crate::core::ids::ResourceRef;
 use crate::inspect::fleet::{Listed, Progress};
 use crate::inspect::stored;
 use crate::oci::storage::{self, Calls, GET_EXPORT, GET_FILE_SYSTEM};
 use crate::oci::topology::GET_PRIVATE_IP;
-use crate::sandbox::Tenancy;
-use crate::snapshot::{Scope, excerpt, take};
+use crate::sandbox::oci::world::Resource;
+use crate::snapshot::{Scope, excerpt, members, sorted, take};
 use crate::terraform;
 
 /// The members of a reply that have a key of their own in a world.
@@ -26,12 +25,12 @@ const OWN_KEYS: [&str; 5] = [
 ];
 
 /// The settings that an import reads.
-fn settings(reply: &Value) -> Value {
+fn settings(reply: &Value) -> Map<String, Value> {
     let mut api = excerpt(reply, &terraform::oci::member_names());
     for member in OWN_KEYS {
         take(&mut api, member);
     }
-    api
+    members(api)
 }
 
 impl Reader<'_> {
@@ -74,7 +73,10 @@ impl Reader<'_> {
             let reading = storage::mount_targets_of(self.oci, &id).await;
             for resource in self.unread.check(reading, Some(&id)).unwrap_or_default() {
                 let calls = Calls::of(resource.service)?;
-                if !self.has(Tenancy::collection_of(calls.kind), &resource.id)
+                if !self
+                    .world
+                    .storage_of(calls.kind)
+                    .contains_key(&*resource.id)
                     && let Some(reply) = self.get(&calls.get, &resource.id).await
                 {
                     file_systems.extend(self.put_holder(&resource, &reply).await?);
@@ -84,10 +86,13 @@ impl Reader<'_> {
         }
         for id in file_systems {
             let written = match self.get(&GET_FILE_SYSTEM, &id).await {
-                Some(reply) => entry(&reply, json!({"api": settings(&reply)})),
-                None => json!({"compartment": ELSEWHERE}),
+                Some(reply) => Resource {
+                    api: settings(&reply),
+                    ..resource(&reply)
+                },
+                None => elsewhere(),
             };
-            self.put("file_systems", &id, written);
+            self.world.file_systems.insert(id, written);
         }
         Ok(replies)
     }
@@ -99,7 +104,9 @@ impl Reader<'_> {
         reply: &Value,
     ) -> Result<Vec<String>, CloudError> {
         let (kind, holder) = (Calls::of(resource.service)?.kind, self.holder(reply).await);
-        self.put(Tenancy::collection_of(kind), &resource.id, holder);
+        self.world
+            .storage_of(kind)
+            .insert(resource.id.to_string(), holder);
         Ok(match reply["exportSetId"].as_str() {
             Some(export_set) => self.exports(&resource.id, export_set).await,
             None => Vec::new(),
@@ -141,36 +148,29 @@ impl Reader<'_> {
         )
     }
 
-    async fn holder(&self, reply: &Value) -> Value {
-        let groups = reply["nsgIds"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str);
+    async fn holder(&self, reply: &Value) -> Resource {
         let locks = reply["locks"].as_array().into_iter().flatten();
-        let mut written = entry(
-            reply,
-            json!({
-                "subnet": reply["subnetId"], "groups": BTreeSet::from_iter(groups), "export_set": reply["exportSetId"],
-                "lock": locks.map(|lock| text(lock, "type")).max_by_key(|it| *it == "FULL"),
-                "address": text(reply, "managementServiceAddress").parse::<IpAddr>().ok(), "api": settings(reply),
-            }),
-        );
-        if reply["exportSetId"].is_string() {
-            let mut addresses = Map::new();
-            for id in reply["privateIpIds"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(Value::as_str)
-            {
-                let address = self
-                    .get(&GET_PRIVATE_IP, id)
-                    .await
-                    .map(|it| it["ipAddress"].clone());
-                addresses.insert(id.to_owned(), address.unwrap_or_default());
+        let lock = locks
+            .map(|lock| text(lock, "type"))
+            .max_by_key(|word| *word == "FULL");
+        let mut written = Resource {
+            subnet: text(reply, "subnetId").to_owned(),
+            groups: sorted(texts(reply, "nsgIds")),
+            export_set: optional(reply, "exportSetId"),
+            lock: lock.map(str::to_owned),
+            address: text(reply, "managementServiceAddress").parse().ok(),
+            api: settings(reply),
+            ..resource(reply)
+        };
+        if written.export_set.is_some() {
+            let addresses = written.private_ips.insert(BTreeMap::new());
+            for id in texts(reply, "privateIpIds") {
+                let found = self.get(&GET_PRIVATE_IP, id).await;
+                addresses.insert(
+                    id.to_owned(),
+                    found.and_then(|found| text(&found, "ipAddress").parse().ok()),
+                );
             }
-            written["private_ips"] = addresses.into();
         }
         written
     }
@@ -185,11 +185,14 @@ impl Reader<'_> {
         for export in &listed {
             let reply = self.get(&GET_EXPORT, &export.id).await.unwrap_or_default();
             let path = text(&reply, "path");
-            let own = json!({
-                "name": path.strip_prefix('/').unwrap_or(path), "mount_target": mount_target,
-                "file_system": export.file_system_id, "api": settings(&reply),
-            });
-            self.put("exports", &export.id, entry(&reply, own));
+            let written = Resource {
+                name: path.strip_prefix('/').unwrap_or(path).to_owned(),
+                mount_target: mount_target.to_owned(),
+                file_system: export.file_system_id.clone(),
+                api: settings(&reply),
+                ..resource(&reply)
+            };
+            self.world.exports.insert(export.id.clone(), written);
         }
         listed.into_iter().map(|it| it.file_system_id).collect()
     }

@@ -7,13 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::Redactor;
+use crate::core::clouds::Cloud;
 use crate::core::ids::Tags;
-use crate::core::kinds::Cloud;
 use crate::core::node::Membership;
 use crate::core::owner::{self, is_state_id};
 use crate::core::policy::{Config, Term, WhenClusterGone, WhenRemoved};
 use crate::core::record::Record;
-use crate::snapshot::tidy;
 
 /// Each cluster by its one unique name, with its other names and its node groups.
 type Clusters = BTreeMap<String, (Vec<String>, BTreeSet<String>)>;
@@ -133,4 +132,18 @@ fn add_from_tags(value: &Value, config: &Config, clusters: &mut Clusters) {
     members
         .values()
         .for_each(|it| add_from_tags(it, config, clusters));
+}
+
+/// The object without its members that are null, false or empty.
+fn tidy(mut object: Value) -> Value {
+    if let Value::Object(members) = &mut object {
+        members.retain(|_, member| match member {
+            Value::Null | Value::Bool(false) => false,
+            Value::String(text) => !text.is_empty(),
+            Value::Array(items) => !items.is_empty(),
+            Value::Object(inner) => !inner.is_empty(),
+            Value::Bool(true) | Value::Number(_) => true,
+        });
+    }
+    object
 }

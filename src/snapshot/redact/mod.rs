@@ -25,7 +25,7 @@ use crate::core::ids::short_id;
 use crate::core::join;
 use crate::core::kinds::Kind;
 use crate::core::policy::Config;
-use crate::sandbox::Tenancy;
+use crate::sandbox::oci::world::Tenancy;
 use crate::sandbox::world::World;
 use crate::terraform;
 

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::redact;
 use crate::core::policy::Config;
+use crate::snapshot::redact::redact;
 
 const WORLDS: [&str; 2] = [
     include_str!("../../../tests/integration/snapshot_secrets/aws.yaml"),

@@ -12,7 +12,9 @@ use ipnet::IpNet;
 
 use super::addresses::Addresses;
 use super::vocabulary::{ID_WORDS, PLACE_WORDS};
-use crate::core::kinds::{CSI_DRIVERS, Cloud, Service};
+use crate::core::clouds::Cloud;
+use crate::core::csi::CSI_DRIVERS;
+use crate::core::kinds::Service;
 use crate::core::owner;
 
 /// How ids, names and paths start, and the fixed parts of DNS names and handles.

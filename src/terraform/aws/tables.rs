@@ -5,8 +5,8 @@ use serde_json::Value as Json;
 use crate::core::kinds::Kind;
 use crate::terraform::hcl::Value;
 use crate::terraform::resource::Resource;
-use crate::terraform::table::Row::{Blocks, If, OrZero, Take, Unless, Within, Without};
-use crate::terraform::table::{Row, Table};
+use crate::terraform::table::Row::{self, Blocks, If, OrZero, Take, Unless, Within, Without};
+use crate::terraform::table::Table;
 
 /// A resource type and its arguments.
 pub type Mapping = (&'static str, Table);

@@ -1,8 +1,8 @@
 //! The arguments of the OCI provider's resources, apart from groups, tags and references.
 
 use crate::core::kinds::Kind;
-use crate::terraform::table::Row::{Blocks, Take};
-use crate::terraform::table::{Row, Table};
+use crate::terraform::table::Row::{self, Blocks, Take};
+use crate::terraform::table::Table;
 
 /// The resource type and the arguments of each kind that holds groups.
 pub const GROUP_HOLDERS: [(Kind, &str, Table); 2] = [

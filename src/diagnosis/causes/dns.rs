@@ -1,0 +1,52 @@
+//! The causes of the check `dns`.
+
+use std::fmt;
+use std::net::IpAddr;
+
+use crate::core::ids::{NetworkId, SubnetId};
+use crate::core::join;
+
+/// How to mount if the name does not resolve.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Workaround {
+    MountHelper,
+    Address(Option<IpAddr>),
+}
+
+impl fmt::Display for Workaround {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::MountHelper => f.write_str(
+                "the mount then needs the option mounttargetip, or a driver whose role allows elasticfilesystem:DescribeMountTargets and ec2:DescribeAvailabilityZones",
+            ),
+            Self::Address(Some(address)) => write!(f, "the mount then has to name the address {address}"),
+            Self::Address(None) => f.write_str("the mount then has to name an address"),
+        }
+    }
+}
+
+causes! { DnsCause {
+    /// The volume names a host that is not the cloud's name for any storage.
+    UnknownHost { name: String } = "unknown_host_name" => (
+        "{name} is not a name that the cloud gives storage, so mountlink cannot tell what it stands for: explain the address that it resolves to"
+    );
+    /// The nodes are in another VPC, where the storage's name does not resolve by itself.
+    OtherNetwork { of_storage: NetworkId, of_nodes: NetworkId, workaround: Workaround } = "name_in_other_vpc" => (
+        "the name resolves only in {of_storage}, and the nodes are in {of_nodes}, unless a private hosted zone there has it; {workaround}"
+    );
+    /// The VPC's DHCP options name other DNS servers than Amazon's.
+    CustomServers { network: NetworkId, servers: Vec<String>, workaround: Workaround } = "custom_dns_servers" => (
+        "{network} gives its nodes other DNS servers ({}), and the name resolves only if those forward to Amazon's; if not, {workaround}",
+        join(servers, ", ")
+    );
+    /// The VPC has `enableDnsSupport` or `enableDnsHostnames` off.
+    AttributesOff { network: NetworkId, attributes: Vec<&'static str>, workaround: Workaround } = "vpc_dns_off"
+        => ("{network} has {} off, so the name does not resolve; {workaround}", join(attributes, " and "));
+    /// DNS64 gives the name an address that does not lead to the storage.
+    Dns64 { subnet: SubnetId } = "dns64_address" => (
+        "{subnet} has DNS64 on, so the name also gets a made-up IPv6 address, which clients may try first and which leads to the NAT gateway, not to the storage; switch DNS64 off, or mount by address"
+    );
+    /// The mount has both `crossaccount` and `mounttargetip`.
+    CrossAccountWithAddress = "crossaccount_with_address"
+        => ("the options crossaccount and mounttargetip exclude each other");
+}}

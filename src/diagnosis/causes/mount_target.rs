@@ -1,0 +1,80 @@
+//! The causes of the check `mount_target`.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
+use crate::core::ids::EndpointId;
+use crate::core::join;
+
+/// Nodes and an endpoint that have no address family in common.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FamilyMismatch {
+    pub endpoint: EndpointId,
+    pub of_nodes: &'static str,
+    pub of_storage: &'static str,
+}
+
+impl std::fmt::Display for FamilyMismatch {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self {
+            endpoint,
+            of_nodes,
+            of_storage,
+        } = self;
+        write!(
+            f,
+            "the nodes have only {of_nodes}, and {endpoint} is mounted only over {of_storage}"
+        )
+    }
+}
+
+causes! { MountTargetCause {
+    /// The storage that the volume names is not in this account and region.
+    StorageNotFound { error: String } = "storage_not_found" => (
+        "{error}: the volume names storage that is gone or is not the cloud's, or these credentials are for another account or region"
+    );
+    /// The storage has no mount target or interface that works.
+    NoEndpoint { noun: &'static str } = "no_mount_target" => ("it has no {noun} that works, so no client can reach it");
+    /// No mount target exports the OCI file system.
+    NotExported = "not_exported" => ("no mount target exports it, so no client can reach it");
+    /// The storage lists an interface that this account cannot see.
+    InterfaceUnseen { endpoints: Vec<EndpointId> } = "interface_not_visible" => (
+        "the interface of {} cannot be seen: it is still being created, or is another account's",
+        join(endpoints, ", ")
+    );
+    /// The node's zone has no mount target.
+    NoneInZone { zone: String, served: BTreeSet<String> } = "no_mount_target_in_zone"
+        => ("there is no mount target in {zone}, only in {}", join(served, ", "));
+    /// The node is outside the zone of a One Zone file system.
+    OutsideOneZone { zone: String, served: BTreeSet<String> } = "outside_one_zone" => (
+        "there is no mount target in {zone}, only in {}, and a One Zone file system can have no other: run the pods there, or mount across zones with the option az",
+        join(served, ", ")
+    );
+    /// The zone of a node or a mount target is not known.
+    ZonesUnknown = "zone_unknown" => ("the cloud does not say in which zones the nodes and the mount targets are");
+    /// The mount names an address that the storage does not have.
+    WrongAddress { address: IpAddr, served: BTreeSet<IpAddr> } = "wrong_address"
+        => ("the mount names the address {address}, but the storage is mounted at {}", join(served, ", "));
+    /// The nodes and the storage have no address family in common.
+    NoCommonFamily { mismatch: FamilyMismatch } = "no_common_address_family" => (
+        "{mismatch}: give the storage a dual-stack endpoint, or the nodes {} addresses",
+        mismatch.of_storage
+    );
+    /// Nodes with only IPv6 may reach the storage through NAT64.
+    MayUseNat64 { mismatch: FamilyMismatch, unread: Option<String> } = "may_use_nat64" => (
+        "{mismatch}; {}",
+        match unread {
+            None => "with DNS64 they may get there through a NAT gateway, if the storage admits that gateway's address".to_owned(),
+            Some(error) => format!("whether DNS64 is on could not be read: {error}"),
+        }
+    );
+    /// The options ask for a version of NFS that the storage does not serve.
+    NfsVersion { asked: String, served: &'static [&'static str] } = "unsupported_nfs_version"
+        => ("it serves NFS {}, and the options ask for NFS {asked}", join(*served, ", "));
+    /// The mount has an option of AWS's mount helper, and does not use the helper.
+    HelperOption { option: &'static str } = "option_needs_mount_helper"
+        => ("the option {option} is for AWS's mount helper, which takes no part in this mount");
+    /// An option sends the mount to another port or protocol.
+    DivertingOption { option: String } = "option_changes_connection"
+        => ("the option {option} changes the connection, and only TCP to the storage's own ports can be checked");
+}}
