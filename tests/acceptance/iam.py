@@ -10,19 +10,27 @@ from typing import Any
 import harness
 
 
+@functools.cache
+def _simulator() -> subprocess.Popen[str]:
+    """It ends when this process does, at the end of its input."""
+    return subprocess.Popen(
+        ["node", Path(__file__).with_name("iam_simulate.cjs")],
+        env=harness.environment({"NODE_PATH": os.environ["MOUNTLINK_NODE_MODULES"]}),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+
+
 def decide(simulations: list[dict[str, Any]]) -> list[bool]:
     """Whether each is allowed. A simulation that is malformed, or has a context key that does not apply, fails."""
-    result = subprocess.run(
-        ["node", Path(__file__).with_name("iam_simulate.cjs")],
-        input=json.dumps(simulations),
-        env=harness.environment({"NODE_PATH": os.environ["MOUNTLINK_NODE_MODULES"]}),
-        capture_output=True,
-        text=True,
-        timeout=900,
-        check=False,
-    )
-    assert result.returncode == 0, result.stderr
-    decisions = json.loads(result.stdout)
+    simulator = _simulator()
+    assert simulator.stdin
+    assert simulator.stdout
+    print(json.dumps(simulations), file=simulator.stdin, flush=True)
+    line = simulator.stdout.readline()
+    assert line, "iam-simulate has ended"
+    decisions = json.loads(line)
     for decision, simulation in zip(decisions, simulations, strict=True):
         assert decision["result"] in ("Allowed", "ImplicitlyDenied", "ExplicitlyDenied"), (decision, simulation)
         assert decision["ignored"] == [], (decision, simulation["request"])

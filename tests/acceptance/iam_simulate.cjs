@@ -1,15 +1,19 @@
-// Reads a JSON array of simulations from standard input, and prints iam-simulate's decision for each.
-const { readFileSync } = require("node:fs");
+// For each line of standard input, a JSON array of simulations, prints a line with iam-simulate's decisions.
+const { createInterface } = require("node:readline");
 const { anonymousPrincipal, runSimulation } = require("@cloud-copilot/iam-simulate");
 
+async function decide(simulation) {
+  simulation.request.principal ??= anonymousPrincipal;
+  const result = await runSimulation({ serviceControlPolicies: [], resourceControlPolicies: [], ...simulation }, {});
+  return { result: result.overallResult ?? result.errors, ignored: result.result?.ignoredContextKeys ?? [] };
+}
+
 async function main() {
-  const decisions = [];
-  for (const simulation of JSON.parse(readFileSync(0, "utf8"))) {
-    simulation.request.principal ??= anonymousPrincipal;
-    const result = await runSimulation({ serviceControlPolicies: [], resourceControlPolicies: [], ...simulation }, {});
-    decisions.push({ result: result.overallResult ?? result.errors, ignored: result.result?.ignoredContextKeys ?? [] });
+  for await (const line of createInterface({ input: process.stdin })) {
+    const decisions = [];
+    for (const simulation of JSON.parse(line)) decisions.push(await decide(simulation));
+    console.log(JSON.stringify(decisions));
   }
-  console.log(JSON.stringify(decisions));
 }
 
 main();

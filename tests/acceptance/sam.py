@@ -18,7 +18,7 @@ _NO_VALUE = object()
 
 
 def load(path: Path = TEMPLATE) -> Template:
-    template: Template = yaml.safe_load(path.read_text(encoding="utf-8"))
+    template: Template = yaml.load(path.read_text(encoding="utf-8"), yaml.CSafeLoader)
     return template
 
 

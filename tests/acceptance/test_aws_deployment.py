@@ -4,7 +4,6 @@ import itertools
 import json
 import re
 import shutil
-import subprocess
 import sys
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 import pytest
 import sam
 from ministack.services.eventbridge import _matches_pattern as matches_pattern  # type: ignore[import-untyped]
+from tofu import check, init
 
 MODULE = sam.TEMPLATE.parent / "infra" / "aws"
 STACKSET = MODULE / "stackset.yaml"
@@ -81,12 +81,6 @@ CASES |= {
     for nodes, addons, roles in itertools.product([False, True], repeat=3)
 }
 EVERYTHING = "enforce_nodes_addons_roles"
-
-
-def check(directory: Path, *command: str | Path) -> str:
-    result = subprocess.run(command, cwd=directory, capture_output=True, text=True, timeout=600, check=False)
-    assert result.returncode == 0, result.stdout[-20_000:] + result.stderr
-    return result.stdout
 
 
 def deployed(case: str) -> dict[str, Any]:
@@ -431,7 +425,7 @@ def test_rules_deliver_calls_by_anyone_but_the_function(
 def module(tmp_path_factory: pytest.TempPathFactory) -> Path:
     directory = tmp_path_factory.mktemp("module") / "aws"
     shutil.copytree(MODULE, directory, ignore=shutil.ignore_patterns(".terraform*", "*.tfstate*", "*.tfvars"))
-    check(directory, "tofu", "init", "-no-color", "-backend=false")
+    init(directory)
     return directory
 
 
@@ -479,7 +473,7 @@ def planned(module: Path, tmp_path_factory: pytest.TempPathFactory) -> dict[str,
             for kind, address, values in overrides
         )
     )
-    check(root, "tofu", "init", "-no-color", "-backend=false")
+    init(root)
     messages = map(json.loads, check(root, "tofu", "test", "-json", "-verbose").splitlines())
     [changes] = [message["test_plan"]["resource_changes"] for message in messages if message["type"] == "test_plan"]
     return {case: [change for change in changes if change["module_address"] == f"module.{case}"] for case in CASES}

@@ -1,13 +1,14 @@
 """Each fix that `explain` prints for a scenario makes its check `yes`, and is valid HCL. Needs tools.sh."""
 
+import copy
+import functools
 import json
-import subprocess
 from pathlib import Path
 from typing import Any
 
 import harness
 import pytest
-import yaml
+import tofu
 from apply_fix import Situation, carry_out, is_hcl
 
 EVENTS = harness.ROOT / "events"
@@ -31,10 +32,11 @@ PROVIDERS = """terraform {
 """
 
 
+@functools.cache
 def start(scenario: str) -> tuple[Situation, list[str]]:
     """The scenario as it is before its event, and the further flags of its question."""
     [expected] = json.loads((EVENTS / scenario / "expected.json").read_text())
-    with harness.sandbox(yaml.safe_load((EVENTS / scenario / "world.yaml").read_text())) as sandbox:
+    with harness.sandbox(EVENTS / scenario / "world.yaml") as sandbox:
         world = sandbox.control("GET", "world")
     world["oci"]["keys"] = {}
     asked, resource = expected.get("explain", {}), expected["resource"]
@@ -55,6 +57,7 @@ def checks(situation: Situation, flags: list[str]) -> list[Any]:
     return list(json.loads(result.stdout)["checks"])
 
 
+@functools.cache
 def failing(scenario: str) -> list[Any]:
     return [check for check in checks(*start(scenario)) if check["verdict"] != "yes"]
 
@@ -65,7 +68,7 @@ def test_fix_turns_its_check_to_yes(scenario: str) -> None:
     assert before
     assert all((check["fix"] is None) == (scenario in WITHOUT_FIX) for check in before)
     for name in {check["check"] for check in before if check["fix"]}:
-        situation, flags = start(scenario)
+        situation, flags = copy.deepcopy(start(scenario))
         for fix in {check["fix"] for check in before if check["check"] == name}:
             carry_out(situation, fix)
         assert {check["verdict"] for check in checks(situation, flags) if check["check"] == name} == {"yes"}
@@ -87,8 +90,6 @@ def assert_valid_hcl(fixes: list[str], tmp_path: Path) -> None:
     (tmp_path / "main.tf").write_text(
         "".join(f'module "fix{n}" {{ source = "./fix{n}" }}\n' for n in range(len(fixes)))
     )
-    for command in (["init", "-backend=false"], ["fmt", "-check", "-diff", "-recursive"], ["validate"]):
-        result = subprocess.run(
-            ["tofu", *command, "-no-color"], cwd=tmp_path, capture_output=True, text=True, timeout=900, check=False
-        )
-        assert result.returncode == 0, result.stdout + result.stderr
+    tofu.init(tmp_path)
+    tofu.check(tmp_path, "tofu", "fmt", "-no-color", "-check", "-diff", "-recursive")
+    tofu.check(tmp_path, "tofu", "validate", "-no-color")

@@ -19,6 +19,7 @@ from urllib.parse import parse_qsl
 import harness
 import pytest
 import sam
+import tofu
 from harness import REGION, Request, Response, client
 from manual import code_blocks
 from ministack.services.eventbridge import _matches_pattern as matches_pattern  # type: ignore[import-untyped]
@@ -133,12 +134,13 @@ class Account:
         self.efs.create_mount_target(FileSystemId=self.file_system, SubnetId=subnet, SecurityGroups=[default])
         self.vpc = vpc
 
-        inherited = {key: value for key, value in os.environ.items() if key.startswith(("TF_", "CHECKPOINT_"))}
+        inherited = {key: value for key, value in os.environ.items() if key.startswith(("TF_", "CHECKPOINT_", "GOGC"))}
         self.environment = inherited | harness.environment({"AWS_ENDPOINT_URL": url, "MOUNTLINK_CONFIG": CONFIG})
         self.environment["PATH"] = f"{harness.binary('mountlink').parent}:{self.environment['PATH']}"
         cluster = CLUSTER.replace("var.subnet", json.dumps(subnet)).replace("var.nodes", json.dumps(nodes))
         (directory / "main.tf").write_text(PROVIDER + cluster)
-        self.shell("tofu init && tofu apply -auto-approve")
+        tofu.init(directory)
+        self.shell("tofu apply -auto-approve")
 
     def groups(self, name: str, vpc: str) -> list[str]:
         filters = [{"Name": "group-name", "Values": [name]}, {"Name": "vpc-id", "Values": [vpc]}]

@@ -2,18 +2,12 @@
 
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
+from tofu import check, init
 
 INFRA = Path(__file__).resolve().parents[2] / "infra"
-
-
-def check(directory: Path, *command: str) -> str:
-    result = subprocess.run(command, cwd=directory, capture_output=True, text=True, timeout=600, check=False)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
 
 
 def copy(cloud: str, destination: Path) -> Path:
@@ -24,7 +18,7 @@ def copy(cloud: str, destination: Path) -> Path:
 @pytest.fixture(scope="module", params=["oci", "gcp"])
 def module(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Path:
     directory = copy(request.param, tmp_path_factory.mktemp("module"))
-    check(directory, "tofu", "init", "-no-color", "-backend=false")
+    init(directory)
     return directory
 
 

@@ -17,7 +17,8 @@ import kube_cluster
 import pytest
 import yaml
 from manual import code_blocks
-from test_oci_gcp_modules import check, copy
+from test_oci_gcp_modules import copy
+from tofu import check, init
 
 DOCS = harness.ROOT / "docs"
 
@@ -112,7 +113,7 @@ def example(tmp_path_factory: pytest.TempPathFactory) -> Path:
     (folder / "stand-in").mkdir()
     (folder / "stand-in" / "main.tf").write_text(STAND_IN)
     (folder / "plans.tftest.hcl").write_text(RUNS)
-    check(folder, "tofu", "init", "-no-color", "-backend=false")
+    init(folder)
     return folder
 
 

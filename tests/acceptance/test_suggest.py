@@ -1,5 +1,7 @@
 """For every kind, what `suggest` prints lets the nodes in, and is the same as HCL and as commands. Needs tools.sh."""
 
+import copy
+import functools
 import json
 import subprocess
 from pathlib import Path
@@ -17,6 +19,7 @@ OKE_NAME = "it's-${prod}-$(id)"
 SUBNET, WORKERS = "ocid1.subnet.oc1.iad.one", "ocid1.networksecuritygroup.oc1.iad.workers"
 
 
+@functools.cache
 def without_a_group(kind: str) -> Situation:
     """Storage with an owner whose nodes let nothing in or out."""
     world: dict[str, Any]
@@ -47,6 +50,7 @@ def without_a_group(kind: str) -> Situation:
     return Situation(world, resource, None, resource)
 
 
+@functools.cache
 def suggest(kind: str, *flags: str) -> str:
     with harness.sandbox(without_a_group(kind).world) as sandbox:
         name = "prod" if kind in AWS_KINDS else OKE_NAME
@@ -56,7 +60,7 @@ def suggest(kind: str, *flags: str) -> str:
 
 
 def applied(kind: str) -> Situation:
-    situation = without_a_group(kind)
+    situation = copy.deepcopy(without_a_group(kind))
     # The parser of these tests leaves HCL's own escape in.
     carry_out(situation, suggest(kind).replace("$${", "${"))
     situation.needs_apply = True

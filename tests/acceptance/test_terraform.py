@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+import tofu
 
 WORLD = Path(__file__).with_name("terraform-world.yaml")
 
@@ -86,7 +87,7 @@ class Workspace:
 
     def init(self, cloud: str) -> None:
         self.write("provider.tf", PROVIDERS[cloud])
-        self.run("tofu", "init", "-no-color")
+        tofu.init(self.directory)
 
     def plan(self, *flags: str, status: int = 0) -> tuple[str, Any]:
         """The plan for people, and as JSON, which is also left in plan.json."""
