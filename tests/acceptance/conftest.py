@@ -1,11 +1,29 @@
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "tofu")
 
 import harness  # noqa: E402
 from storage import Network  # noqa: E402
+
+LONGEST_FILES = [
+    *("test_moto_life_cycle", "test_permissions", "test_terraform", "test_kubernetes", "test_fixes", "test_kernel"),
+    *("test_aws_deployment", "test_oci_gcp_modules", "test_suggest", "test_ministack"),
+]
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """The longest files start first, so that the workers finish together."""
+    places = {name: place for place, name in enumerate(LONGEST_FILES)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers(config: pytest.Config) -> Generator[None, int, int]:
+    """One more than the cores, since much of the time is spent waiting. None with `-s`, which a worker ignores."""
+    cores = yield
+    return 0 if config.getoption("capture") == "no" else cores + 1
 
 
 @pytest.fixture(scope="session")

@@ -21,6 +21,8 @@ import boto3
 
 ROOT = Path(__file__).resolve().parents[2]
 REGION = "us-east-1"
+IS_FULL = os.environ.get("MOUNTLINK_FULL") == "1"
+"""Whether the random checks run all their cases, or a fixed sample."""
 
 T = TypeVar("T")
 
@@ -186,9 +188,19 @@ def recording(url: str) -> Iterator[tuple[str, list[Request]]]:
 # Clouds
 
 
+_held_ports: list[socket.socket] = []
+
+
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    """A port that refuses connections until a server takes it, which it can with SO_REUSEADDR.
+
+    It stays bound, so that Linux gives it to nobody else in the meantime.
+    """
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    _held_ports.append(holder)
+    return int(holder.getsockname()[1])
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Builds random networks in the kernel, and prints which TCP connections each lets through, as a line of JSON.
 
-Run it as `unshare --net --mount python kernel_network.py COUNT`, since it mounts a new /run. It sends packets only
+Run it as `unshare --net --mount python kernel_network.py NUMBER...`, since it mounts a new /run. It sends packets only
 inside namespaces that it makes.
 
     nodes -- nodes-router ==== storage-router -- storage        and nodes -- storage, for one subnet
@@ -181,7 +181,7 @@ def probe(network: Network) -> dict[str, list[bool]]:
 
 if __name__ == "__main__":
     wire()
-    for number in range(int(sys.argv[1])):
+    for number in map(int, sys.argv[1:]):
         network = make(number)
         build(network)
         print(json.dumps(probe(network)), flush=True)

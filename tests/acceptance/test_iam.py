@@ -9,7 +9,7 @@ from typing import Any
 import harness
 import iam
 
-POLICIES = 400
+POLICIES = 400 if harness.IS_FULL else 100
 ACCOUNT = "111122223333"
 ROLE = f"arn:aws:iam::{ACCOUNT}:role/csi"
 ALL_POWERFUL = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]}
@@ -138,4 +138,5 @@ def test_policy_check_agrees_with_iam_simulate_or_says_unknown() -> None:
 
     print(f"policies by (explain, iam-simulate): {dict(counts)}")
     assert min(counts["yes", "yes"], counts["no", "no"]) > POLICIES / 4
-    assert counts["unknown", "yes"] + counts["unknown", "no"] < POLICIES / 20
+    assert counts["unknown", "unknown"] > 0
+    assert 0 < counts["unknown", "yes"] + counts["unknown", "no"] < POLICIES / 20

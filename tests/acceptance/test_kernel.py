@@ -14,7 +14,7 @@ from pathlib import Path
 import harness
 import random_network
 
-NETWORKS = 600
+NETWORKS = range(600 if harness.IS_FULL else 100)
 
 
 def verdicts(network: random_network.Network, folder: Path) -> dict[str, str]:
@@ -35,7 +35,7 @@ def verdicts(network: random_network.Network, folder: Path) -> dict[str, str]:
 
 def test_explain_agrees_with_real_connections(tmp_path: Path) -> None:
     as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
-    builder = [sys.executable, str(Path(__file__).with_name("kernel_network.py")), str(NETWORKS)]
+    builder = [sys.executable, str(Path(__file__).with_name("kernel_network.py")), *map(str, NETWORKS)]
     built = subprocess.run(
         ["unshare", *as_root, "--net", "--mount", *builder], capture_output=True, text=True, timeout=1800, check=False
     )
@@ -43,7 +43,7 @@ def test_explain_agrees_with_real_connections(tmp_path: Path) -> None:
 
     nodes: Counter[tuple[str, str]] = Counter()
     agreed, wrong = 0, []
-    for number, line in enumerate(built.stdout.splitlines()):
+    for number, line in zip(NETWORKS, built.stdout.splitlines(), strict=True):
         said = verdicts(random_network.make(number), tmp_path)
         seen = {node: "yes" if all(it) else "unknown" if any(it) else "no" for node, it in json.loads(line).items()}
         nodes.update((said[node], seen[node]) for node in seen)
@@ -55,7 +55,8 @@ def test_explain_agrees_with_real_connections(tmp_path: Path) -> None:
             if said[node] != seen[node] and (said[node], seen[node]) != ("unknown", "no")
         ]
 
-    print(f"{agreed} of {NETWORKS} networks agree in full; nodes by (explain, kernel): {dict(nodes)}")
+    print(f"{agreed} of {len(NETWORKS)} networks agree in full; nodes by (explain, kernel): {dict(nodes)}")
     assert wrong == []
-    assert agreed >= NETWORKS * 0.98
+    assert agreed >= len(NETWORKS) * 0.98
     assert min(nodes["yes", "yes"], nodes["no", "no"]) > nodes.total() / 4
+    assert nodes["unknown", "unknown"] > 0
