@@ -10,6 +10,8 @@
 mod aws;
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "cli")]
+mod commands;
 mod core;
 mod diagnosis;
 mod engine;

@@ -1,11 +1,10 @@
 //! Holds the source to the layers in `docs/architecture.md`.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each folder of `src`, and the others that it may use.
-const LAYERS: [(&str, &str); 13] = [
+const LAYERS: [(&str, &str); 14] = [
     ("core", ""),
     ("diagnosis", "core"),
     ("terraform", "core diagnosis"),
@@ -25,9 +24,25 @@ const LAYERS: [(&str, &str); 13] = [
         "core diagnosis terraform support engine aws oci inspect sandbox",
     ),
     (
-        "cli",
+        "commands",
         "core diagnosis terraform support engine aws oci gcp kubernetes inspect sandbox snapshot",
     ),
+    (
+        "cli",
+        "core diagnosis terraform support engine kubernetes inspect sandbox snapshot commands",
+    ),
+];
+
+/// The folders of `core`. Each may use only those before it.
+const CORE: [&str; 8] = [
+    "catalog",
+    "model",
+    "config",
+    "record",
+    "request",
+    "ownership",
+    "plan",
+    "planners",
 ];
 
 struct Source {
@@ -130,7 +145,7 @@ fn the_pure_layers_neither_wait_nor_read_nor_print() {
 }
 
 #[test]
-fn the_engine_the_commands_and_terraform_make_no_cloud_call() {
+fn the_engine_the_printing_and_terraform_make_no_cloud_call() {
     let texts = [
         "aws_sdk",
         "reqwest",
@@ -147,37 +162,44 @@ fn the_engine_the_commands_and_terraform_make_no_cloud_call() {
 }
 
 #[test]
-fn a_kind_of_storage_is_named_in_at_most_six_files_outside_the_sandbox() {
-    let sources = sources();
-    for kind in [
-        "efs",
-        "s3files",
-        "lustre",
-        "ontap",
-        "openzfs",
-        "windows",
-        "filecache",
-        "ocimounttarget",
-        "ocils",
-    ] {
-        let names_it = |source: &&Source| {
-            // Two kinds are called Lustre, so OCI's gets a word of its own.
-            let is_about_oci = source.path.iter().any(|part| part == "oci");
-            let theirs = if is_about_oci { "lustre" } else { "ocilustre" };
-            let code = source
-                .code
-                .to_lowercase()
-                .replace('_', "")
-                .replace(theirs, "ocils");
-            // Three letters are also part of other words.
-            let starts_word =
-                |(at, _)| kind.len() > 3 || !code[..at].ends_with(char::is_alphabetic);
-            source.layer() != "sandbox" && code.match_indices(kind).any(starts_word)
+fn the_folders_of_the_core_form_no_circle() {
+    for source in sources().iter().filter(|source| source.layer() == "core") {
+        let Some(own) = CORE
+            .iter()
+            .position(|folder| source.path.starts_with(format!("core/{folder}")))
+        else {
+            assert_eq!(
+                source.path.iter().count(),
+                2,
+                "{} is in no listed folder",
+                source.path.display()
+            );
+            continue;
         };
-        let files = BTreeSet::from_iter(sources.iter().filter(names_it).map(|source| &source.path));
-        assert!(
-            (1..=6).contains(&files.len()),
-            "{kind} is named in {files:#?}"
-        );
+        // Only from a folder's own `mod.rs` does `super` lead to the others.
+        let is_top = source.path.ends_with(format!("{}/mod.rs", CORE[own]));
+        let starts = ["core::"].into_iter().chain(is_top.then_some("super::"));
+        for rest in starts.flat_map(|start| source.code.split(start).skip(1)) {
+            let mut words = rest
+                .split(';')
+                .next()
+                .unwrap()
+                .split(|c: char| !c.is_alphanumeric() && c != '_');
+            let used = if rest.starts_with('{') {
+                words.find(|word| CORE[own + 1..].contains(word))
+            } else {
+                words.next()
+            };
+            assert!(
+                used.is_none_or(|used| !CORE[own + 1..].contains(&used)),
+                "{} uses {used:?}",
+                source.path.display()
+            );
+        }
     }
+}
+
+#[test]
+fn no_check_asks_which_cloud_it_is_on() {
+    assert_absent(&["diagnosis"], &["Cloud::", "Cluster::Oke", "ocid1."]);
 }

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::eks::{self, client};
 use super::{Aws, addon_schema};
-use crate::core::addon::names;
-use crate::core::error::{CloudError, exactly_one};
-use crate::core::ids::{JobId, ResourceRef, Tags};
 use crate::core::join;
-use crate::core::resources::{Addon, Job, Progress, Proposal, UnreadableValues};
+use crate::core::model::error::{CloudError, exactly_one};
+use crate::core::model::ids::{JobId, ResourceRef, Tags};
+use crate::core::model::resources::{Addon, Job, Progress, Proposal, UnreadableValues};
+use crate::core::planners::addon::names;
 use crate::engine::paging::Page;
 use crate::support::input;
 

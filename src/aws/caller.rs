@@ -5,11 +5,12 @@ use std::time::Duration;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{Aws, CALLS_AT_ONCE, ec2, eks};
-use crate::core::caller::{self, Caller, Identity};
-use crate::core::clouds::Cloud;
-use crate::core::error::{CloudError, if_found};
-use crate::core::ids::is_id;
-use crate::core::owner::{self, Claim};
+use crate::core::catalog::clouds::Cloud;
+use crate::core::model::caller::{self, Caller, Identity};
+use crate::core::model::cluster::Claim;
+use crate::core::model::error::{CloudError, if_found};
+use crate::core::model::ids::is_id;
+use crate::core::ownership::owner;
 use crate::engine::Provider;
 use crate::support::input::Fields;
 

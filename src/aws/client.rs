@@ -14,8 +14,8 @@ use futures_util::{FutureExt, TryFutureExt};
 use jiff::Timestamp;
 
 use super::error::{classify, with_likely_parameters};
-use crate::core::error::CloudError;
-use crate::core::ids::NetworkId;
+use crate::core::model::error::CloudError;
+use crate::core::model::ids::NetworkId;
 use crate::engine::Run;
 use crate::engine::paging::{self, Page};
 

@@ -3,7 +3,6 @@
 //! Lists are read through filters, so that one missing id does not fail a call. EC2 takes `*` and
 //! `?` in a filter as wildcards, so only ids are put there, never text from a tag.
 
-use crate::core::location::Location;
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
@@ -12,15 +11,18 @@ use ipnet::IpNet;
 
 use super::client::sdk_client;
 use super::{Aws, PAGE_SIZE};
-use crate::core::clouds::Cloud;
-use crate::core::error::{CloudError, exactly_one};
-use crate::core::ids::{EndpointId, Groups, NetworkId, ResourceRef, SubnetId, Tags};
-use crate::core::kinds::{Kind, Service};
-use crate::core::needs::Fact;
-use crate::core::record::Record;
-use crate::core::resources::{Endpoint, EndpointRef, Group, State, Storage, Subnet};
-use crate::core::rule::{ALL_PORTS, Direction, Peer, Protocol, Rule};
-use crate::core::topology::Node;
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::kinds::Kind;
+use crate::core::catalog::ports::Protocol;
+use crate::core::catalog::services::Service;
+use crate::core::model::error::{CloudError, exactly_one};
+use crate::core::model::ids::{EndpointId, Groups, NetworkId, ResourceRef, SubnetId, Tags};
+use crate::core::model::location::Location;
+use crate::core::model::needs::Fact;
+use crate::core::model::record::Record;
+use crate::core::model::resources::{Endpoint, EndpointRef, Group, State, Storage, Subnet};
+use crate::core::model::rule::{ALL_PORTS, Direction, Peer, Rule};
+use crate::core::model::topology::Node;
 use crate::engine::paging::Page;
 
 /// A request takes 200 filter values in all. These two leave room for a few more.

@@ -3,13 +3,13 @@
 use aws_sdk_efs::types::{AccessPointDescription, Tag};
 
 use super::client::sdk_client;
-use super::storage::{AccessPoints, Described, Site, nfs_state};
+use super::storage::{AccessPoints, EndpointInterface, StorageDescription, nfs_state};
 use super::{Aws, PAGE_SIZE};
-use crate::core::error::{CloudError, exactly_one};
-use crate::core::ids::Tags;
-use crate::core::kinds::Kind;
-use crate::core::resources::{Child, Storage};
-use crate::core::serving::{Serving, Share};
+use crate::core::catalog::kinds::Kind;
+use crate::core::model::error::{CloudError, exactly_one};
+use crate::core::model::ids::Tags;
+use crate::core::model::resources::{Child, Storage};
+use crate::core::model::serving::{Serving, Share};
 use crate::engine::paging::Page;
 
 /// Its interfaces are described as `EFS mount target for fs-… (fsmt-…)`. AWS does not document that.
@@ -29,7 +29,7 @@ pub async fn file_systems(
     aws: &Aws,
     id: Option<&str>,
     marker: Option<String>,
-) -> Result<Page<Described>, CloudError> {
+) -> Result<Page<StorageDescription>, CloudError> {
     let request = client(aws).describe_file_systems().set_marker(marker);
     let request = match id {
         Some(id) => request.file_system_id(id),
@@ -41,7 +41,7 @@ pub async fn file_systems(
         })
         .await?;
     Ok(
-        Page::new(reply.file_systems(), reply.next_marker()).map(|found| Described {
+        Page::new(reply.file_systems(), reply.next_marker()).map(|found| StorageDescription {
             storage: Storage {
                 state: nfs_state(found.life_cycle_state.as_str()),
                 arn: found.file_system_arn.clone().unwrap_or_default(),
@@ -59,7 +59,7 @@ pub async fn file_systems(
     )
 }
 
-pub async fn mount_targets(aws: &Aws, id: &str) -> Result<Vec<Site>, CloudError> {
+pub async fn mount_targets(aws: &Aws, id: &str) -> Result<Vec<EndpointInterface>, CloudError> {
     let call = |marker| {
         client(aws)
             .describe_mount_targets()
@@ -68,7 +68,7 @@ pub async fn mount_targets(aws: &Aws, id: &str) -> Result<Vec<Site>, CloudError>
             .send()
     };
     aws.read_all(DESCRIBE_MOUNT_TARGETS, call, |reply| {
-        Page::new(reply.mount_targets(), reply.next_marker()).map(|found| Site {
+        Page::new(reply.mount_targets(), reply.next_marker()).map(|found| EndpointInterface {
             id: found.mount_target_id().into(),
             interface: found.network_interface_id().map(Into::into),
             network: found.vpc_id().map(Into::into),

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 
 use super::client::sdk_client;
 use super::{Aws, CALLS_AT_ONCE};
-use crate::core::error::{CloudError, if_found};
-use crate::core::life::Existence;
-use crate::core::topology::Pool;
+use crate::core::model::cluster::Existence;
+use crate::core::model::error::{CloudError, if_found};
+use crate::core::model::topology::Pool;
 use crate::engine::paging::{self, Page};
 
 sdk_client!(client, aws_sdk_eks);

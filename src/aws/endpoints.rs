@@ -6,14 +6,14 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 
 use super::ec2::{self, Interface};
-use super::storage::{Calls, Site, nfs_state};
+use super::storage::{Calls, EndpointInterface, nfs_state};
 use super::{Aws, CALLS_AT_ONCE, fsx};
-use crate::core::error::{CloudError, Fault};
-use crate::core::ids::{EndpointId, NetworkId, ResourceRef};
-use crate::core::inventory::Inventory;
-use crate::core::kinds::{Category, Holder, Service};
-use crate::core::needs::{Fact, Need};
-use crate::core::resources::{Endpoint, EndpointRef, Endpoints, State, Storage};
+use crate::core::catalog::services::{Category, EndpointKind, Service};
+use crate::core::model::error::{CloudError, Fault};
+use crate::core::model::ids::{EndpointId, NetworkId, ResourceRef};
+use crate::core::model::inventory::Inventory;
+use crate::core::model::needs::{Fact, Need};
+use crate::core::model::resources::{Endpoint, EndpointRef, Endpoints, State, Storage};
 use crate::engine::Provider;
 
 /// Up to this many file systems of a page are asked for their mount targets. That takes about a
@@ -23,7 +23,7 @@ const FEW: usize = 10;
 const PAGE_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Storage whose interfaces are still to be read.
-type Located<'a> = (&'a Storage, Vec<Site>);
+type Located<'a> = (&'a Storage, Vec<EndpointInterface>);
 
 /// The key under which the file system of a mount target or an access point is remembered.
 pub fn parent_key(service: Service, id: &str) -> String {
@@ -65,7 +65,7 @@ async fn survey(aws: &Aws, page: Vec<&Storage>, may_infer: bool) -> Inventory {
         survey.infer_from_descriptions().await;
     }
     let locating = stream::iter(std::mem::take(&mut survey.unread))
-        .map(|storage| async move { (storage, locate(&hasty(aws), storage).await) });
+        .map(|storage| async move { (storage, locate(&with_page_timeout(aws), storage).await) });
     for (storage, sites) in locating.buffered(CALLS_AT_ONCE).collect::<Vec<_>>().await {
         survey.note_sites(storage, sites);
     }
@@ -83,13 +83,13 @@ async fn survey(aws: &Aws, page: Vec<&Storage>, may_infer: bool) -> Inventory {
 }
 
 /// For a call that a whole page waits for, although it is about one resource.
-pub fn hasty(aws: &Aws) -> Aws {
+pub fn with_page_timeout(aws: &Aws) -> Aws {
     aws.with(aws.run.within(PAGE_PATIENCE))
 }
 
 /// Keeps the failure of a hasty call only if more time would not have helped.
-pub fn note_hasty_failure(inventory: &mut Inventory, need: Need, error: CloudError) {
-    if !error.fault.may_pass() && error.fault != Fault::OutOfTime {
+pub fn note_lasting_failure(inventory: &mut Inventory, need: Need, error: CloudError) {
+    if !error.fault.is_transient() && error.fault != Fault::OutOfTime {
         inventory.add_failure(need, error);
     }
 }
@@ -102,11 +102,15 @@ struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    fn note_sites(&mut self, storage: &'a Storage, sites: Result<Vec<Site>, CloudError>) {
+    fn note_sites(
+        &mut self,
+        storage: &'a Storage,
+        sites: Result<Vec<EndpointInterface>, CloudError>,
+    ) {
         match sites {
             Ok(sites) => self.located.push((storage, sites)),
             Err(error) => {
-                note_hasty_failure(&mut self.found, Need::Endpoints(storage.reference()), error)
+                note_lasting_failure(&mut self.found, Need::Endpoints(storage.reference()), error)
             }
         }
     }
@@ -147,7 +151,7 @@ impl<'a> Survey<'a> {
             let Some(storage) = self.unread.pop_front() else {
                 return;
             };
-            let sites = locate(&hasty(self.aws), storage).await;
+            let sites = locate(&with_page_timeout(self.aws), storage).await;
             self.note_sites(storage, sites);
         }
     }
@@ -191,9 +195,9 @@ impl<'a> Survey<'a> {
     }
 }
 
-async fn locate(aws: &Aws, storage: &Storage) -> Result<Vec<Site>, CloudError> {
+async fn locate(aws: &Aws, storage: &Storage) -> Result<Vec<EndpointInterface>, CloudError> {
     let service = storage.kind.service();
-    let site = |id: EndpointId, interface| Site {
+    let site = |id: EndpointId, interface| EndpointInterface {
         id,
         interface,
         network: storage.network.clone(),
@@ -202,7 +206,7 @@ async fn locate(aws: &Aws, storage: &Storage) -> Result<Vec<Site>, CloudError> {
     if service.row().category == Category::Node && storage.interfaces.is_empty() {
         return Ok(vec![site("its primary interface".into(), None)]);
     }
-    if service.row().holder == Holder::Interfaces {
+    if service.row().endpoint_kind == EndpointKind::Interfaces {
         return Ok(storage
             .interfaces
             .iter()
@@ -240,7 +244,7 @@ async fn read_interfaces(aws: &Aws, all: &[Located<'_>]) -> Result<Inventory, Cl
     // FSx lists at most 50 of a file system's interfaces, and its tag finds the rest.
     let is_fsx = |storage: &&Storage| {
         storage.kind.category() == Category::Storage
-            && storage.kind.service().row().holder == Holder::Interfaces
+            && storage.kind.service().row().endpoint_kind == EndpointKind::Interfaces
     };
     let fsx_ids: Vec<&str> = all
         .iter()
@@ -289,7 +293,7 @@ async fn read_interfaces(aws: &Aws, all: &[Located<'_>]) -> Result<Inventory, Cl
 
 fn assemble<'a>(
     resource: &ResourceRef,
-    sites: &[Site],
+    sites: &[EndpointInterface],
     interfaces: &BTreeMap<&EndpointId, &Interface>,
     tagged: impl Iterator<Item = &'a Interface>,
 ) -> Endpoints {

@@ -3,8 +3,8 @@
 use aws_sdk_ec2::error::{ProvideErrorMetadata, SdkError};
 
 use super::client::ServiceError;
-use crate::core::error::{CloudError, Fault};
-use crate::core::policy::Config;
+use crate::core::config::Config;
+use crate::core::model::error::{CloudError, Fault};
 use crate::support::{connection_fault, root_cause};
 
 const RENEW: &str = "renew the credentials";

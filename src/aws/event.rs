@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::storage::Calls;
 use super::{Aws, caller, fsx, reference};
-use crate::core::error::EventError;
-use crate::core::life::{Ending, News};
-use crate::core::outcome::Outcome;
+use crate::core::model::error::EventError;
+use crate::core::plan::outcome::Outcome;
+use crate::core::request::cluster_event::{ClusterEvent, Ending};
 use crate::engine::Provider;
 use crate::engine::work::{Alias, Origin, Target, Task, Work};
 use crate::support::input::{Fields, bad_field};
@@ -106,7 +106,9 @@ fn call(record: Fields) -> Result<Work, EventError> {
         let is_in_use = (source, name) == ("ec2.amazonaws.com", "DeleteSecurityGroup")
             && code.trim_start_matches("Client.") == "DependencyViolation";
         if is_in_use && let Ok(group) = record.id(&["requestParameters.groupId"]) {
-            return Ok(Target::News(News::Ending(Ending::GroupInUse(group.into()))).into());
+            return Ok(
+                Target::ClusterEvent(ClusterEvent::Ending(Ending::GroupInUse(group.into()))).into(),
+            );
         }
         return Err(EventError::FailedCall {
             call: name.to_owned(),
@@ -178,10 +180,10 @@ fn cluster_call(record: Fields, name: &str) -> Result<Option<Target>, EventError
     Ok(match name {
         "CreateCluster" => cluster
             .ok()
-            .map(|name| Target::News(News::Created(Some(name.to_owned())))),
+            .map(|name| Target::ClusterEvent(ClusterEvent::Created(Some(name.to_owned())))),
         "DeleteCluster" => cluster.ok().map(|name| {
             let ending = Ending::Deleted(name.to_owned(), record.time(&["eventTime"]));
-            Target::News(News::Ending(ending))
+            Target::ClusterEvent(ClusterEvent::Ending(ending))
         }),
         "CreateNodegroup" => Some(reference::node_group(
             cluster?,

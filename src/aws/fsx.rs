@@ -9,15 +9,15 @@ use serde_json::{Value, json};
 
 use super::client::sdk_client;
 use super::ec2::addresses;
-use super::storage::Described;
+use super::storage::StorageDescription;
 use super::{Aws, PAGE_SIZE};
-use crate::core::error::{CloudError, exactly_one};
-use crate::core::ids::Tags;
+use crate::core::catalog::kinds::Kind;
 use crate::core::join;
-use crate::core::kinds::Kind;
-use crate::core::outcome::{Code, Warning};
-use crate::core::resources::{State, Storage};
-use crate::core::serving::{ExportOption, Floating, Server, Serving, Share, parse_range};
+use crate::core::model::error::{CloudError, exactly_one};
+use crate::core::model::ids::Tags;
+use crate::core::model::problem::{Code, Warning};
+use crate::core::model::resources::{State, Storage};
+use crate::core::model::serving::{ExportOption, Floating, Server, Serving, Share, parse_range};
 use crate::engine::paging::Page;
 use crate::support::input::Fields;
 
@@ -56,7 +56,7 @@ pub async fn file_systems(
     aws: &Aws,
     id: Option<&str>,
     token: Option<String>,
-) -> Result<Page<Described>, CloudError> {
+) -> Result<Page<StorageDescription>, CloudError> {
     let request = client(aws).describe_file_systems().set_next_token(token);
     let request = match id {
         Some(id) => request.file_system_ids(id),
@@ -91,7 +91,7 @@ pub async fn file_systems(
             .tags
             .as_deref()
             .filter(|tags| kind != Kind::FsxOpenzfs || !tags.is_empty());
-        Some(Described {
+        Some(StorageDescription {
             storage,
             tags: tags.map(|tags| pairs(tags).collect()),
         })
@@ -307,7 +307,7 @@ pub async fn caches(
     aws: &Aws,
     id: Option<&str>,
     token: Option<String>,
-) -> Result<Page<Described>, CloudError> {
+) -> Result<Page<StorageDescription>, CloudError> {
     let request = client(aws).describe_file_caches().set_next_token(token);
     let request = match id {
         Some(id) => request.file_cache_ids(id),
@@ -332,7 +332,7 @@ pub async fn caches(
             },
             ..Storage::new(found.file_cache_id()?, Kind::FsxFileCache)
         };
-        Some(Described {
+        Some(StorageDescription {
             storage,
             tags: None,
         })

@@ -13,10 +13,11 @@ use serde_json::{Value, json};
 use super::metrics::Metrics;
 use super::queue::{QueueUrls, Queues};
 use super::{Aws, https};
-use crate::core::caller::{Caller, Identity};
-use crate::core::ids::ResourceRef;
-use crate::core::outcome::{Outcome, Status};
-use crate::core::owner::Claim;
+use crate::core::model::caller::{Caller, Identity};
+use crate::core::model::cluster::Claim;
+use crate::core::model::ids::ResourceRef;
+use crate::core::model::problem::Status;
+use crate::core::plan::outcome::Outcome;
 use crate::engine::batch::{Cause, process_with};
 use crate::engine::work::{self, FollowUp, Target, Task, Work};
 use crate::engine::{Provider, Run};
@@ -113,7 +114,7 @@ async fn answer_batch(
     let hastened = join_all(
         unfinished
             .iter()
-            .map(|index| queues.hasten(&messages[*index])),
+            .map(|index| queues.shorten_visibility(&messages[*index])),
     )
     .await;
     for error in hastened.into_iter().filter_map(Result::err) {

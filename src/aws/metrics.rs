@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::core::outcome::{Code, Outcome, Status};
+use crate::core::model::problem::{Code, Status};
+use crate::core::plan::outcome::Outcome;
 
 #[derive(Default)]
 pub struct Metrics(BTreeMap<&'static str, usize>);

@@ -1,7 +1,5 @@
 //! AWS as the engine sees it: which call answers each need, and which makes each write.
 
-use crate::core::location::Extent;
-use crate::core::location::Location;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -14,17 +12,18 @@ use super::storage::{self, Calls};
 use super::{
     Aws, CALLS_AT_ONCE, addon, caller, eks, endpoints, event, fsx, reference, topology, transit,
 };
-use crate::core::clouds::Cloud;
-use crate::core::cluster::Cluster;
-use crate::core::error::{CloudError, Fault, exactly_one, if_found};
-use crate::core::ids::{GroupId, JobId, ResourceRef};
-use crate::core::inventory::Inventory;
-use crate::core::kinds::{Category, Service};
-use crate::core::needs::{Fact, Need};
-use crate::core::node::{Membership, NODE_GROUP_TAG};
-use crate::core::outcome::Outcome;
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::services::{Category, Service};
+use crate::core::model::cluster::Cluster;
+use crate::core::model::error::{CloudError, Fault, exactly_one, if_found};
+use crate::core::model::ids::{GroupId, JobId, ResourceRef};
+use crate::core::model::inventory::Inventory;
+use crate::core::model::location::{Extent, Location};
+use crate::core::model::needs::{Fact, Need};
+use crate::core::model::record::Record;
+use crate::core::ownership::node::{Membership, NODE_GROUP_TAG};
 use crate::core::plan::Operation;
-use crate::core::record::Record;
+use crate::core::plan::outcome::Outcome;
 use crate::engine::paging::{self, Page};
 use crate::engine::provider::{Listing, unsupported};
 use crate::engine::work::{Alias, Cursor, Work};
@@ -282,8 +281,14 @@ impl Provider for Aws {
             }
         }
         let mut found = endpoints::of_many(self, page).await;
-        let reading = stream::iter(others)
-            .map(|need| async move { (need, endpoints::hasty(self).observe(need, known).await) });
+        let reading = stream::iter(others).map(|need| async move {
+            (
+                need,
+                endpoints::with_page_timeout(self)
+                    .observe(need, known)
+                    .await,
+            )
+        });
         for (need, result) in reading
             .buffer_unordered(CALLS_AT_ONCE)
             .collect::<Vec<_>>()
@@ -291,7 +296,7 @@ impl Provider for Aws {
         {
             match result {
                 Ok(facts) => found.absorb(&facts),
-                Err(error) => endpoints::note_hasty_failure(&mut found, need.clone(), error),
+                Err(error) => endpoints::note_lasting_failure(&mut found, need.clone(), error),
             }
         }
         found

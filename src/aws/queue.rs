@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Aws;
 use super::client::sdk_client;
-use crate::core::error::{CloudError, Fault};
+use crate::core::model::error::{CloudError, Fault};
 use crate::engine::sweep::Queue;
 use crate::engine::work::Task;
 use crate::support::input::variable;
@@ -72,7 +72,7 @@ impl Queues<'_> {
     }
 
     /// Asks for a message to be delivered again sooner than the queue's visibility timeout says.
-    pub async fn hasten(&self, message: &SqsMessage) -> Result<(), CloudError> {
+    pub async fn shorten_visibility(&self, message: &SqsMessage) -> Result<(), CloudError> {
         let (Some(url), Some(handle)) = (self.urls.of(message), &message.receipt_handle) else {
             return Ok(());
         };

@@ -1,8 +1,8 @@
 //! What an id or an ARN refers to on AWS.
 
-use crate::core::clouds::Cloud;
-use crate::core::ids::{ResourceRef, is_id};
-use crate::core::kinds::Service;
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::services::Service;
+use crate::core::model::ids::{ResourceRef, is_id};
 use crate::engine::work::{Alias, Target};
 
 pub fn is_mount_target_or_access_point(id: &str) -> bool {

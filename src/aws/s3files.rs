@@ -3,13 +3,13 @@
 use aws_sdk_s3files::types::{LifeCycleState, Tag};
 
 use super::client::sdk_client;
-use super::storage::{Described, Site, nfs_state};
+use super::storage::{EndpointInterface, StorageDescription, nfs_state};
 use super::{Aws, PAGE_SIZE};
-use crate::core::error::{CloudError, exactly_one};
-use crate::core::ids::Tags;
-use crate::core::kinds::Kind;
-use crate::core::resources::{Child, Storage};
-use crate::core::serving::{Serving, Share};
+use crate::core::catalog::kinds::Kind;
+use crate::core::model::error::{CloudError, exactly_one};
+use crate::core::model::ids::Tags;
+use crate::core::model::resources::{Child, Storage};
+use crate::core::model::serving::{Serving, Share};
 use crate::engine::paging::{self, Page};
 
 sdk_client!(client, aws_sdk_s3files);
@@ -34,10 +34,10 @@ fn storage(id: &str, arn: &str, status: Option<&LifeCycleState>) -> Storage {
     }
 }
 
-pub async fn file_system(aws: &Aws, id: &str) -> Result<Described, CloudError> {
+pub async fn file_system(aws: &Aws, id: &str) -> Result<StorageDescription, CloudError> {
     let call = || client(aws).get_file_system().file_system_id(id).send();
     let found = aws.read("s3files:GetFileSystem", call).await?;
-    Ok(Described {
+    Ok(StorageDescription {
         storage: storage(
             id,
             found.file_system_arn().unwrap_or_default(),
@@ -47,7 +47,10 @@ pub async fn file_system(aws: &Aws, id: &str) -> Result<Described, CloudError> {
     })
 }
 
-pub async fn file_systems(aws: &Aws, token: Option<String>) -> Result<Page<Described>, CloudError> {
+pub async fn file_systems(
+    aws: &Aws,
+    token: Option<String>,
+) -> Result<Page<StorageDescription>, CloudError> {
     let request = client(aws)
         .list_file_systems()
         .max_results(PAGE_SIZE)
@@ -56,7 +59,7 @@ pub async fn file_systems(aws: &Aws, token: Option<String>) -> Result<Page<Descr
         .read("s3files:ListFileSystems", || request.clone().send())
         .await?;
     Ok(
-        Page::new(reply.file_systems(), reply.next_token()).map(|found| Described {
+        Page::new(reply.file_systems(), reply.next_token()).map(|found| StorageDescription {
             storage: storage(
                 &found.file_system_id,
                 &found.file_system_arn,
@@ -67,7 +70,7 @@ pub async fn file_systems(aws: &Aws, token: Option<String>) -> Result<Page<Descr
     )
 }
 
-pub async fn mount_targets(aws: &Aws, id: &str) -> Result<Vec<Site>, CloudError> {
+pub async fn mount_targets(aws: &Aws, id: &str) -> Result<Vec<EndpointInterface>, CloudError> {
     let call = |token| {
         client(aws)
             .list_mount_targets()
@@ -76,7 +79,7 @@ pub async fn mount_targets(aws: &Aws, id: &str) -> Result<Vec<Site>, CloudError>
             .send()
     };
     aws.read_all("s3files:ListMountTargets", call, |reply| {
-        Page::new(reply.mount_targets(), reply.next_token()).map(|found| Site {
+        Page::new(reply.mount_targets(), reply.next_token()).map(|found| EndpointInterface {
             id: found.mount_target_id().into(),
             interface: found.network_interface_id().map(Into::into),
             network: found.vpc_id().map(Into::into),
@@ -115,7 +118,7 @@ pub async fn shares(aws: &Aws, id: &str) -> Result<Vec<Share>, CloudError> {
 /// Access points are listed only by file system.
 pub async fn shares_named(aws: &Aws, name: &str) -> Result<Vec<(String, String)>, CloudError> {
     let mut named = Vec::new();
-    for Described { storage, .. } in paging::all(|token| file_systems(aws, token)).await? {
+    for StorageDescription { storage, .. } in paging::all(|token| file_systems(aws, token)).await? {
         let own = shares(aws, &storage.id)
             .await?
             .into_iter()

@@ -1,26 +1,26 @@
 //! What the AWS storage services have in common, and which file of calls speaks for each.
 
-use crate::core::location::Location;
 use std::collections::BTreeMap;
 
 use super::{Aws, ec2, efs, fsx, s3files};
-use crate::core::error::{CloudError, exactly_one, if_found};
-use crate::core::ids::{EndpointId, Groups, NetworkId, ResourceRef, Tags};
-use crate::core::kinds::Service;
-use crate::core::needs::Fact;
-use crate::core::resources::{Child, EndpointRef, State, Storage};
-use crate::core::serving::Share;
+use crate::core::catalog::services::Service;
+use crate::core::model::error::{CloudError, exactly_one, if_found};
+use crate::core::model::ids::{EndpointId, Groups, NetworkId, ResourceRef, Tags};
+use crate::core::model::location::Location;
+use crate::core::model::needs::Fact;
+use crate::core::model::resources::{Child, EndpointRef, State, Storage};
+use crate::core::model::serving::Share;
 use crate::engine::paging::Page;
 use crate::engine::provider::unsupported;
 
 /// A file system or a cache, as one reply gives it.
-pub struct Described {
+pub struct StorageDescription {
     pub storage: Storage,
     /// `None` if the reply leaves them out.
     pub tags: Option<Tags>,
 }
 
-impl Described {
+impl StorageDescription {
     pub fn into_facts(self, location: Location) -> impl Iterator<Item = Fact> {
         let resource = self.storage.reference();
         let tags = self.tags.map(|tags| Fact::Tags(resource.clone(), tags));
@@ -40,7 +40,7 @@ pub type AccessPoints = BTreeMap<String, Vec<(Share, Child)>>;
 
 /// An endpoint whose interface is still to be read.
 #[derive(Clone, Debug)]
-pub struct Site {
+pub struct EndpointInterface {
     pub id: EndpointId,
     pub interface: Option<EndpointId>,
     pub network: Option<NetworkId>,
@@ -81,7 +81,7 @@ impl Calls {
         }
     }
 
-    pub async fn describe(self, aws: &Aws, id: &str) -> Result<Described, CloudError> {
+    pub async fn describe(self, aws: &Aws, id: &str) -> Result<StorageDescription, CloudError> {
         match self {
             Self::Efs => exactly_one(id, efs::file_systems(aws, Some(id), None).await?.items),
             Self::S3files => s3files::file_system(aws, id).await,
@@ -94,7 +94,7 @@ impl Calls {
         self,
         aws: &Aws,
         token: Option<String>,
-    ) -> Result<Page<Described>, CloudError> {
+    ) -> Result<Page<StorageDescription>, CloudError> {
         match self {
             Self::Efs => efs::file_systems(aws, None, token).await,
             Self::S3files => s3files::file_systems(aws, token).await,
@@ -115,7 +115,11 @@ impl Calls {
         }
     }
 
-    pub async fn mount_targets(self, aws: &Aws, id: &str) -> Result<Vec<Site>, CloudError> {
+    pub async fn mount_targets(
+        self,
+        aws: &Aws,
+        id: &str,
+    ) -> Result<Vec<EndpointInterface>, CloudError> {
         match self {
             Self::Efs => efs::mount_targets(aws, id).await,
             Self::S3files => s3files::mount_targets(aws, id).await,

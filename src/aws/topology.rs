@@ -9,15 +9,16 @@ use ipnet::IpNet;
 
 use super::Aws;
 use super::ec2::{self, MAX_RESULTS, client, filter};
-use crate::core::clouds::Cloud;
-use crate::core::error::{CloudError, exactly_one};
-use crate::core::ids::{NetworkId, NodeId};
-use crate::core::owner;
-use crate::core::rule::{ALL_PORTS, Direction, Protocol};
-use crate::core::topology::{
-    Acl, AclEntry, AddressSpace, Destination, Hop, Node, Occupant, Peering, Place, PodInterface,
-    Resolver, Route, RouteTable, Sought,
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::ports::Protocol;
+use crate::core::model::error::{CloudError, exactly_one};
+use crate::core::model::ids::{NetworkId, NodeId};
+use crate::core::model::rule::{ALL_PORTS, Direction};
+use crate::core::model::topology::{
+    Acl, AclEntry, AddressSpace, Destination, Hop, InterfaceFilter, Node, Occupant, Peering, Place,
+    PodInterface, Resolver, Route, RouteTable,
 };
+use crate::core::ownership::owner;
 use crate::engine::paging::{self, Page};
 
 /// The most that several of these lists give at once.
@@ -113,7 +114,10 @@ async fn in_states(
     .await
 }
 
-pub async fn pod_interfaces(aws: &Aws, sought: &Sought) -> Result<Vec<PodInterface>, CloudError> {
+pub async fn pod_interfaces(
+    aws: &Aws,
+    sought: &InterfaceFilter,
+) -> Result<Vec<PodInterface>, CloudError> {
     let with = async |name, values: Vec<String>| {
         ec2::interfaces_with(aws, name, &values, &sought.networks, None).await
     };

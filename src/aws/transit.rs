@@ -10,8 +10,8 @@ use futures_util::future::join;
 use super::Aws;
 use super::ec2::{MAX_RESULTS, client, filter};
 use super::topology::destination;
-use crate::core::error::{CloudError, Fault};
-use crate::core::topology::{Attachment, Hop, Route, TransitGateway};
+use crate::core::model::error::{CloudError, Fault};
+use crate::core::model::topology::{Attachment, Hop, Route, TransitGateway};
 use crate::engine::paging::{self, Page};
 
 const SEARCH_ROUTES: &str = "ec2:SearchTransitGatewayRoutes";

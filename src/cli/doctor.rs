@@ -2,13 +2,13 @@
 
 use futures_util::StreamExt;
 
-use super::args::Common;
 use super::output::{GREEN, Output, RED, YELLOW, plain, styled};
-use super::session::{Session, is_bad_profile};
 use super::{Exit, Result};
-use crate::core::clouds::Cloud;
+use crate::commands::doctor::{self, Check, Health, Probes};
+use crate::commands::options::Common;
+use crate::commands::session::{Session, is_bad_profile};
+use crate::core::catalog::clouds::Cloud;
 use crate::core::count;
-use crate::inspect::doctor::{self, Check, Health, Probes};
 
 pub async fn run(common: &Common, output: &Output) -> Result {
     let session = Session::open(common, &[], &[]).await?;

@@ -1,177 +1,39 @@
-//! The command `fill-state`: writes configured groups into a state, once FSx's interfaces bear them out.
+//! Prints the state that `fill-state` has filled in, and what became of each resource.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::Context;
 
-use super::args::Common;
 use super::output::{Output, plain};
-use super::session::Session;
 use super::{Exit, Result};
-use crate::aws::reference;
-use crate::core::error::Fault;
-use crate::core::ids::Groups;
-use crate::core::{count, join};
-use crate::engine::work::Target;
-use crate::inspect::stored;
-use crate::support::input;
+use crate::commands::fill_state;
+use crate::commands::options::Common;
+use crate::core::count;
 use crate::terraform::aws::FSX_GROUPS;
-use crate::terraform::plan::{self, Replacement};
-use crate::terraform::state::State;
-
-const MAX_STATE_BYTES: u64 = 256 << 20;
-/// A plan holds the state several times over.
-const MAX_PLAN_BYTES: u64 = 1024 << 20;
 
 pub async fn run(common: &Common, output: &Output, plan: &Path) -> Result {
-    let replacements = input::read_file(plan, MAX_PLAN_BYTES)
-        .map_err(|error| error.to_string())
-        .and_then(|text| plan::replacements(&text))
-        .map_err(|cause| {
-            anyhow!(
-                "bad plan in {}: {cause}; `show -json PLAN_FILE` prints one",
-                plan.display()
-            )
-        })?;
-    if io::stdin().is_terminal() {
-        bail!("the state comes on standard input: pipe `state pull` into this command");
-    }
-    let bad_state =
-        |cause| anyhow!("bad state on standard input: {cause}; `state pull` prints one");
-    let text = input::read_text(io::stdin().lock(), MAX_STATE_BYTES)
-        .map_err(|error| bad_state(error.to_string()))?;
-    let state = State::parse(&text).map_err(bad_state)?;
-
-    let mut sessions = Sessions {
-        common,
-        by_region: BTreeMap::new(),
-    };
-    let (mut filled, mut notes, mut exit) = (Vec::new(), Vec::new(), Exit::Fine);
-    for replacement in &replacements {
-        let Replacement {
-            address,
-            id,
-            other_causes,
-            ..
-        } = replacement;
-        if !other_causes.is_empty() {
-            notes.push(format!(
-                "{address} will still be replaced, because of {}",
-                other_causes.join(", ")
-            ));
-            exit = Exit::Trouble;
-        }
-        let verdict = if replacement.importing {
-            Err(format!(
-                "it is in no state yet. Import it with the command `import '{address}' {id}`, and plan again"
-            ))
-        } else {
-            let slot = state.slot(replacement);
-            match slot.map_err(|cause| {
-                anyhow!("the plan was not made from this state, since {cause}: plan again")
-            })? {
-                Some(slot) => sessions
-                    .confirm(replacement)
-                    .await?
-                    .map(|groups| (slot, groups)),
-                None => continue,
-            }
-        };
-        match verdict {
-            Ok((slot, groups)) => {
-                notes.push(format!("{address}: wrote {}", join(groups, ", ")));
-                filled.push((slot, groups));
-            }
-            Err(cause) => {
-                notes.push(format!("{address} is left alone: {cause}"));
-                exit = Exit::Trouble;
-            }
-        }
-    }
-
+    let filled = fill_state::fill(common, plan).await?;
     // Not through `Output`, which drops what looks like terminal control and forgives a closed pipe.
     let mut stdout = io::stdout().lock();
     stdout
-        .write_all(state.filled(&filled).as_bytes())
+        .write_all(filled.state.as_bytes())
         .and_then(|()| stdout.flush())
         .context("cannot write the state")?;
-    notes.iter().for_each(|note| output.note(&plain(note)));
-    output.note(&match filled.len() {
+    filled
+        .notes
+        .iter()
+        .for_each(|note| output.note(&plain(note)));
+    output.note(&match filled.resources {
         0 => "Nothing was filled in, and the state is as it was.".to_owned(),
         n => format!(
             "Filled in {FSX_GROUPS} for {}, and raised the serial.",
             count(n, "resource")
         ),
     });
-    Ok(exit)
-}
-
-/// One plan may span regions.
-struct Sessions<'a> {
-    common: &'a Common,
-    by_region: BTreeMap<Option<&'a str>, Session>,
-}
-
-impl<'a> Sessions<'a> {
-    /// The configured groups if every interface has them, or else why they must not be written.
-    async fn confirm(
-        &mut self,
-        replacement: &'a Replacement,
-    ) -> Result<std::result::Result<&'a Groups, String>> {
-        let Replacement {
-            id,
-            arn,
-            configured,
-            ..
-        } = replacement;
-        let Some(configured) = configured else {
-            return Ok(Err(format!(
-                "its {FSX_GROUPS} are known only after an apply. Create or import the groups first"
-            )));
-        };
-        let region = arn
-            .as_ref()
-            .and_then(|arn| arn.split(':').nth(3))
-            .or(self.common.region.as_deref());
-        let session = match self.by_region.entry(region) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(
-                Session::open(
-                    &Common {
-                        region: region.map(str::to_owned),
-                        ..self.common.clone()
-                    },
-                    &[],
-                    &[],
-                )
-                .await?,
-            ),
-        };
-        let Some(Target::Resource(resource)) = reference::storage("fsx", id) else {
-            return Ok(Err(format!("{id} is not the id of a file system")));
-        };
-        let stored = match stored::read(session.aws().await?, &resource).await {
-            Err(error) if error.fault == Fault::NotFound => {
-                return Ok(Err(format!(
-                    "{error}. Check that the credentials are for its account"
-                )));
-            }
-            result => result?,
-        };
-        if stored.endpoints.is_empty() || !stored.unseen.is_empty() {
-            return Ok(Err(format!(
-                "EC2 does not show every interface of {id}, so its groups are not known"
-            )));
-        }
-        let missing = join(configured - &stored.common_groups(), ", ");
-        if missing.is_empty() {
-            return Ok(Ok(configured));
-        }
-        Ok(Err(format!(
-            "not every interface of {id} has {missing}. Attach what is missing, or correct the configuration"
-        )))
-    }
+    Ok(if filled.is_incomplete {
+        Exit::Trouble
+    } else {
+        Exit::Fine
+    })
 }

@@ -1,30 +1,11 @@
-//! The command `import`: chooses the storage, and prints its blocks.
+//! Prints the blocks of `import`.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use anyhow::bail;
 use serde_json::json;
 
-use super::args::Common;
-use super::handle::Handle;
 use super::output::{Output, plain};
-use super::reference::Reference;
-use super::session::Session;
 use super::{Exit, Result};
-use crate::aws::Aws;
-use crate::core::clouds::Cloud;
-use crate::core::error::CloudError;
-use crate::core::ids::{ClusterLabel, ResourceRef};
-use crate::core::join;
-use crate::core::kinds::Category;
-use crate::core::outcome::Problem;
-use crate::core::resources::State;
-use crate::core::stored::Stored;
-use crate::engine::Provider;
-use crate::engine::work::{Alias, Target};
-use crate::inspect::{descriptions, stored};
-use crate::oci::Oci;
-use crate::terraform;
+use crate::commands::import;
+use crate::commands::options::Common;
 use crate::terraform::resource::Resource;
 
 pub async fn run(
@@ -33,209 +14,41 @@ pub async fn run(
     ids: &[String],
     cluster: Option<&str>,
 ) -> Result {
-    let handles = Handle::parse_all(ids)?;
-    let session = Session::open(common, ids, &[]).await?;
-    let references = Handle::resolve_all(handles, &session).await?;
-    for (id, reference) in ids.iter().zip(&references) {
-        if reference.category() != Some(Category::Storage) {
-            bail!("{id} is not storage, and only storage is imported");
-        }
-    }
-    let mut import = Import {
-        cluster,
-        ..Import::default()
-    };
-    for reference in &references {
-        import.add_named(&session, reference).await?;
-    }
-    if references.is_empty() {
-        match session.default_cloud() {
-            Cloud::Aws => {
-                import
-                    .search_aws(&session.aws().await?.with(session.run.paced()))
-                    .await
-            }
-            Cloud::Oci => {
-                let oci = session.oci().await?.with(session.run.paced());
-                session.require_scope(Cloud::Oci)?;
-                import.search_oci(&oci).await;
-            }
-            Cloud::Gcp => bail!("mountlink has no storage to import on Google Cloud"),
-        }
-    }
-    if let (Some(name), 2..) = (cluster, import.namesakes.len()) {
-        let labels = join(import.namesakes.values(), ", ");
-        bail!(
-            "several clusters are called {name} ({labels}): give --cluster a state_id or an OCID"
-        );
-    }
-    Ok(import.print(output))
-}
-
-#[derive(Default)]
-struct Import<'a> {
-    cluster: Option<&'a str>,
-    resources: Vec<(Cloud, Resource)>,
-    addresses: BTreeSet<String>,
-    /// The clusters that go by the name, under their identities.
-    namesakes: BTreeMap<String, ClusterLabel>,
-    /// What a search could not read. The rest is still printed.
-    problems: Vec<Problem>,
-}
-
-impl Import<'_> {
-    async fn add_named(&mut self, session: &Session, reference: &Reference) -> Result<()> {
-        match reference.cloud {
-            Cloud::Aws => {
-                let aws = session.aws().await?;
-                for resource in stored::resources_of(aws, &reference.target).await? {
-                    let found = stored::read(aws, &resource).await?;
-                    if self.wants(&found) {
-                        self.add_from_aws(aws, found).await?;
-                    }
-                }
-            }
-            Cloud::Oci => {
-                let oci = session.oci().await?;
-                let mut is_wanted = self.cluster.is_none();
-                if !is_wanted {
-                    for resource in stored::resources_of(oci, &reference.target).await? {
-                        is_wanted |= self.wants(&stored::read(oci, &resource).await?);
-                    }
-                }
-                if let (
-                    true,
-                    Target::Resource(ResourceRef { id, .. }) | Target::Alias(Alias::Id { id, .. }),
-                ) = (is_wanted, &reference.target)
-                {
-                    self.add_from_oci(oci, id).await?;
-                }
-            }
-            Cloud::Gcp => {}
-        }
-        Ok(())
-    }
-
-    /// The live storage that `--cluster` lets through.
-    async fn search(&mut self, provider: &impl Provider) -> Vec<Stored> {
-        let (mut all, problems) = stored::all(provider).await;
-        self.problems.extend(problems);
-        all.retain(|found| {
-            !matches!(found.storage.state, State::Gone(_) | State::Failed(_)) && self.wants(found)
+    let import = import::find(common, ids, cluster).await?;
+    for (index, (cloud, resource)) in import.resources.iter().enumerate() {
+        let (
+            Resource {
+                id,
+                warnings,
+                variables,
+                ..
+            },
+            hcl,
+        ) = (resource, resource.to_string());
+        let line = json!({
+            "cloud": cloud, "resource": id, "address": resource.address(),
+            "variables": variables, "warnings": warnings, "hcl": hcl,
         });
-        all
-    }
-
-    async fn search_aws(&mut self, aws: &Aws) {
-        for found in self.search(aws).await {
-            let added = self.add_from_aws(aws, found).await;
-            self.problems.extend(added.err().map(Problem::from));
+        output.result(&line, || {
+            format!("{}{}", if index == 0 { "" } else { "\n" }, hcl.trim_end())
+        });
+        for warning in warnings {
+            output.note(&plain(format!("warning: {id}: {warning}")));
         }
     }
-
-    async fn search_oci(&mut self, oci: &Oci) {
-        let mut ids: Vec<String> = self
-            .search(oci)
-            .await
-            .into_iter()
-            .map(|found| found.storage.id.into())
-            .collect();
-        ids.sort();
-        // A file system with no export is reached through no mount target, and is no cluster's.
-        if self.cluster.is_none() {
-            for compartment in oci.compartments() {
-                match descriptions::oci_file_systems(oci, compartment).await {
-                    Ok(found) => ids.extend(found),
-                    Err(error) => self.problems.push(error.into()),
-                }
-            }
-        }
-        for id in ids {
-            if !self.resources.iter().any(|(_, known)| known.id == id) {
-                let added = self.add_from_oci(oci, &id).await;
-                self.problems.extend(added.err().map(Problem::from));
-            }
-        }
+    for problem in &import.problems {
+        output.note(&plain(format!(
+            "error: some storage is left out: {problem}"
+        )));
     }
-
-    fn wants(&mut self, found: &Stored) -> bool {
-        let Some(name) = self.cluster else {
-            return true;
-        };
-        let mut labels = found.recorded_clusters();
-        labels.retain(|label| label.answers_to(name));
-        self.namesakes.extend(
-            labels
-                .iter()
-                .map(|label| (label.identity().to_owned(), label.clone())),
-        );
-        !labels.is_empty()
+    if !import.problems.is_empty() {
+        return Ok(Exit::Trouble);
     }
-
-    async fn add_from_aws(
-        &mut self,
-        aws: &Aws,
-        found: Stored,
-    ) -> std::result::Result<(), CloudError> {
-        self.add(
-            Cloud::Aws,
-            terraform::aws::resources(&descriptions::on_aws(aws, found).await?),
-        );
-        Ok(())
-    }
-
-    async fn add_from_oci(&mut self, oci: &Oci, ocid: &str) -> std::result::Result<(), CloudError> {
-        self.add(
-            Cloud::Oci,
-            terraform::oci::resources(&descriptions::on_oci(oci, ocid).await?),
-        );
-        Ok(())
-    }
-
-    /// Several IDs may lead to one resource.
-    fn add(&mut self, cloud: Cloud, resources: Vec<Resource>) {
-        let new = resources
-            .into_iter()
-            .filter(|resource| self.addresses.insert(resource.address()));
-        self.resources.extend(new.map(|resource| (cloud, resource)));
-    }
-
-    fn print(&self, output: &Output) -> Exit {
-        for (index, (cloud, resource)) in self.resources.iter().enumerate() {
-            let (
-                Resource {
-                    id,
-                    warnings,
-                    variables,
-                    ..
-                },
-                hcl,
-            ) = (resource, resource.to_string());
-            let line = json!({
-                "cloud": cloud, "resource": id, "address": resource.address(),
-                "variables": variables, "warnings": warnings, "hcl": hcl,
-            });
-            output.result(&line, || {
-                format!("{}{}", if index == 0 { "" } else { "\n" }, hcl.trim_end())
-            });
-            for warning in warnings {
-                output.note(&plain(format!("warning: {id}: {warning}")));
-            }
-        }
-        for problem in &self.problems {
-            output.note(&plain(format!(
-                "error: some storage is left out: {problem}"
-            )));
-        }
-        if !self.problems.is_empty() {
-            return Exit::Trouble;
-        }
-        if self.resources.is_empty() {
-            output.note(&plain(match self.cluster {
+    if import.resources.is_empty() {
+        output.note(&plain(match cluster {
                 Some(name) => format!("No storage has a record for {name}. Storage that mountlink never changed is imported by its ID."),
                 None => "No storage was found.".to_owned(),
             }));
-        }
-        Exit::Fine
     }
+    Ok(Exit::Fine)
 }

@@ -2,23 +2,16 @@
 
 mod args;
 mod audit;
-mod delivery;
 mod doctor;
-mod events;
-mod expected;
 mod explain;
 mod fill_state;
-mod handle;
 mod import;
-mod job;
 mod output;
-mod reference;
 mod render;
 mod replay;
 mod serve;
-mod session;
 mod snapshot;
-mod suggest;
+
 mod work;
 
 use std::process::ExitCode;
@@ -26,11 +19,13 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use tracing::level_filters::LevelFilter;
 
-use self::args::{Cli, Command, Format};
+use self::args::{Cli, Command};
 use self::output::Output;
-use crate::core::error::CloudError;
-use crate::core::outcome::Problem;
-use crate::core::policy::Config;
+use crate::commands::options::{Format, Targets};
+use crate::commands::suggest;
+use crate::core::config::Config;
+use crate::core::model::error::CloudError;
+use crate::core::model::problem::Problem;
 use crate::core::request::{Intent, Scope};
 use crate::support::{runtime, trace};
 
@@ -88,7 +83,7 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
         anyhow::bail!("only `audit` prints CSV: pass --output text or --output json");
     }
     match command {
-        Command::Audit { extent, check } => audit::run(&common, output, &extent, check).await,
+        Command::Audit { scope, check } => audit::run(&common, output, &scope, check).await,
         Command::Replay { paths, bless } => replay::run(&common, output, &paths, bless).await,
         Command::Plan { targets, check } => work::plan(&common, output, &targets, check).await,
         Command::Apply {
@@ -119,7 +114,7 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
             work::apply(
                 &common,
                 output,
-                &args::Targets {
+                &Targets {
                     ids,
                     event: Vec::new(),
                 },
@@ -130,7 +125,7 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
         }
         Command::Explain {
             id,
-            mounter,
+            client_options,
             kubernetes,
             file,
             check,
@@ -139,7 +134,7 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
                 &common,
                 output,
                 id.as_ref(),
-                &mounter,
+                &client_options,
                 &kubernetes,
                 file.as_deref(),
                 check,
@@ -154,7 +149,11 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
         Command::Import { ids, cluster } => {
             import::run(&common, output, &ids, cluster.as_deref()).await
         }
-        Command::Suggest { wanted } => suggest::run(&common, output, &wanted).await,
+        Command::Suggest { wanted } => {
+            let suggested = suggest::run(&common, &wanted).await?;
+            output.result(&suggested, || suggested.text.trim_end().to_owned());
+            Ok(Exit::Fine)
+        }
         Command::FillState { plan } => fill_state::run(&common, output, &plan).await,
         Command::Doctor => doctor::run(&common, output).await,
         Command::Sandbox { port } => serve::run(&common, output, port).await,

@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 use super::Exit;
-use super::args::Format;
+use crate::commands::options::Format;
 use crate::inspect::fleet::Progress;
 use crate::support::log;
 

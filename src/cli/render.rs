@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::output::{BOLD, DIM, GREEN, RED, YELLOW, plain, styled};
 use crate::core::join;
-use crate::core::outcome::{Change, Outcome, Reason, Status, Tally};
+use crate::core::model::problem::{Reason, Status};
+use crate::core::plan::outcome::{Change, Outcome, Tally};
 
 pub fn outcome(outcome: &Outcome) -> String {
     let colour = match outcome.status {

@@ -1,34 +1,26 @@
-//! The command `replay`: delivers events to the engine on a sandbox, as each cloud would, on virtual time.
+//! Shows a replay: each delivery's outcomes, the tags that it left, and whether the scenario expected that.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Error, bail};
+use anyhow::bail;
 use jiff::Timestamp;
 
-use super::args::Common;
-use super::delivery::{Delivery, deliver};
-use super::events::{self, Event};
 use super::output::{BOLD, DIM, GREEN, Output, RED, plain, plain_lines, styled};
 use super::render::{self, Irrelevant};
-use super::session::{Session, on_cloud, read_config, read_world};
-use super::{Exit, Result, expected};
-use crate::core::clouds::Cloud;
-use crate::core::outcome::{Outcome, Status};
-use crate::core::policy::{Config, Mode};
+use super::{Exit, Result};
+use crate::commands::events::Event;
+use crate::commands::options::Common;
+use crate::commands::replay::delivery::{Delivery, deliver};
+use crate::commands::replay::expected;
+use crate::commands::replay::scenario::{Scenario, load};
+use crate::commands::session::{Session, on_cloud};
+use crate::core::catalog::clouds::Cloud;
+use crate::core::config::Mode;
+use crate::core::model::problem::Status;
+use crate::core::plan::outcome::Outcome;
 use crate::engine::Provider;
-use crate::sandbox::world::World;
-use crate::sandbox::{EXAMPLE_EVENTS, EXAMPLE_WORLD};
-
-struct Scenario {
-    title: String,
-    world: World,
-    config: Config,
-    events: Vec<Event>,
-    /// Where its expected outcomes are, or would be.
-    expected: Option<PathBuf>,
-}
 
 pub async fn run(common: &Common, output: &Output, paths: &[PathBuf], bless: bool) -> Result {
     let mut exit = Exit::Fine;
@@ -75,103 +67,6 @@ pub async fn run(common: &Common, output: &Output, paths: &[PathBuf], bless: boo
         exit = exit.max(if passed { Exit::Fine } else { Exit::Trouble });
     }
     Ok(exit)
-}
-
-/// Reads everything before anything runs, so that bad input gives no half result.
-fn load(common: &Common, paths: &[PathBuf], bless: bool) -> Result<Vec<Scenario>> {
-    let (folders, files): (Vec<&PathBuf>, Vec<&PathBuf>) =
-        paths.iter().partition(|path| path.is_dir());
-    if bless && !files.is_empty() {
-        bail!(
-            "--bless rewrites a scenario folder's expected outcomes, and {} is not a folder",
-            files[0].display()
-        );
-    }
-    let mut scenarios = Vec::new();
-    for folder in folders {
-        let inner: Vec<PathBuf> = entries(folder)?
-            .into_iter()
-            .filter(|path| path.join("world.yaml").exists())
-            .collect();
-        let is_collection = !inner.is_empty() && !folder.join("world.yaml").exists();
-        for folder in if is_collection {
-            inner
-        } else {
-            vec![folder.clone()]
-        } {
-            scenarios.push(load_folder(common, &folder)?);
-        }
-    }
-    if paths.is_empty() || !files.is_empty() {
-        let (title, events, world) = match paths {
-            [] => (
-                "the built-in example".to_owned(),
-                events::parse(EXAMPLE_EVENTS)?,
-                EXAMPLE_WORLD,
-            ),
-            _ => {
-                let events = events::read(&files)?;
-                (
-                    crate::core::join(files.iter().map(|file| file.display()), ", "),
-                    events,
-                    "about: Nothing exists in this sandbox. Describe what should with --world.",
-                )
-            }
-        };
-        let world = common
-            .world
-            .as_deref()
-            .map_or_else(|| World::parse(world).map_err(Error::msg), read_world)?;
-        scenarios.push(Scenario {
-            title,
-            config: read_config(common, common.world.as_deref(), Some(&world))?,
-            world,
-            events,
-            expected: None,
-        });
-    }
-    Ok(scenarios)
-}
-
-fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut paths = std::fs::read_dir(folder)?
-        .map(|entry| Ok(entry?.path()))
-        .collect::<Result<Vec<_>>>()?;
-    paths.sort();
-    Ok(paths)
-}
-
-fn load_folder(common: &Common, folder: &Path) -> Result<Scenario> {
-    let world = read_world(common.world.as_deref().unwrap_or(folder))?;
-    let (mut events, files) = (Vec::new(), entries(folder)?);
-    for (file, name) in files
-        .iter()
-        .filter_map(|file| Some((file, file.file_name()?.to_str()?)))
-    {
-        if name.starts_with("event")
-            && [".json", ".jsonl", ".gz"]
-                .iter()
-                .any(|end| name.ends_with(end))
-        {
-            events.extend(events::read(&[file])?);
-        } else if ["config.yml", "config.json"].contains(&name) {
-            bail!("{} would not be read: name it config.yaml", file.display());
-        }
-    }
-    if events.is_empty() {
-        bail!("{} has no events.json", folder.display());
-    }
-    let (title, expected) = (
-        folder.display().to_string(),
-        Some(folder.join("expected.json")),
-    );
-    Ok(Scenario {
-        title,
-        config: read_config(common, Some(folder), Some(&world))?,
-        world,
-        events,
-        expected,
-    })
 }
 
 #[derive(Default)]

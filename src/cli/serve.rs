@@ -5,12 +5,12 @@ use std::os::unix::fs::PermissionsExt;
 
 use anyhow::Context;
 
-use super::args::Common;
 use super::output::Output;
-use super::session::read_world;
 use super::{Exit, Result};
+use crate::commands::options::Common;
+use crate::commands::session::read_world;
 use crate::core::join;
-use crate::sandbox::server::Server;
+use crate::sandbox::server::SandboxServer;
 use crate::sandbox::{self, Sandbox, ThrowawayKey};
 use crate::support::clock::Clock;
 
@@ -41,7 +41,7 @@ pub async fn run(common: &Common, output: &Output, port: Option<u16>) -> Result 
     }
 
     let (region, compartment) = (world.aws.region.clone(), world.oci.compartment().to_owned());
-    let server = Server::start(Sandbox::new(world, Clock::Real), port.unwrap_or(0))
+    let server = SandboxServer::start(Sandbox::new(world, Clock::Real), port.unwrap_or(0))
         .await
         .context("cannot listen on that port")?;
     let (url, profile) = (server.url.as_str(), profile.display().to_string());

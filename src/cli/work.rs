@@ -1,24 +1,23 @@
-//! The commands `plan`, `apply` and `release`.
+//! Shows what `plan`, `apply` and `release` do, and asks before a change.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Once;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use indicatif::ProgressBar;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::args::{Common, Targets};
-use super::handle::Handle;
-use super::job::Jobs;
 use super::output::{Output, plain, progress_bar};
-use super::reference::{self, Reference};
 use super::render::{self, Irrelevant};
-use super::session::Session;
-use super::{Exit, Result, events};
-use crate::core::clouds::Cloud;
-use crate::core::ids::ClusterLabel;
-use crate::core::outcome::{Outcome, Reason, Status, Tally};
-use crate::core::request::{Intent, Scope};
+use super::{Exit, Result};
+use crate::commands::job::{Jobs, check_one_cluster, prepare};
+use crate::commands::options::{Common, Targets};
+use crate::commands::reference::Reference;
+use crate::commands::session::Session;
+use crate::core::model::ids::ClusterLabel;
+use crate::core::model::problem::{Reason, Status};
+use crate::core::plan::outcome::{Outcome, Tally};
+use crate::core::request::Intent;
 use crate::core::{count, join};
 use crate::engine::Run;
 use crate::engine::batch::Cause;
@@ -97,28 +96,6 @@ pub async fn apply(
     Ok(pass.exit().max(exit))
 }
 
-async fn prepare(common: &Common, targets: &Targets, intent: &Intent) -> Result<(Session, Jobs)> {
-    let handles = Handle::parse_all(&targets.ids)?;
-    let events = events::read(&targets.event)?;
-    let session = Session::open(common, &targets.ids, &events).await?;
-    let mut jobs = Jobs {
-        references: Handle::resolve_all(handles, &session).await?,
-        events,
-    };
-    if jobs.references.is_empty() && jobs.events.is_empty() {
-        let of_group = match intent {
-            Intent::Release(Scope {
-                group: Some(group), ..
-            }) => reference::group(group).map(|(cloud, _)| cloud),
-            _ => None,
-        };
-        jobs.references.push(Reference::everything_on(
-            of_group.unwrap_or_else(|| session.default_cloud()),
-        ));
-    }
-    Ok((session, jobs))
-}
-
 /// From here on, Ctrl-C lets the changes that have begun come to an end and be shown. Until then it ends the process,
 /// as it also does if it cannot be caught.
 fn stop_on_signal(run: &Run) {
@@ -130,58 +107,6 @@ fn stop_on_signal(run: &Run) {
             run.stop();
         });
     }
-}
-
-/// OKE's names are not unique, and a release by name must not reach a namesake's storage.
-async fn check_one_cluster(session: &Session, run: &Run, jobs: &Jobs) -> Result<()> {
-    let Intent::Release(Scope {
-        cluster: Some(name),
-        ..
-    }) = &*run.intent
-    else {
-        return Ok(());
-    };
-    if name.starts_with("ocid1.") {
-        return Ok(());
-    }
-    let on_oci = jobs
-        .references
-        .iter()
-        .filter(|reference| reference.cloud == Cloud::Oci);
-    let (mut clusters, mut unread) = (BTreeMap::new(), None);
-    let mut note = |outcome: Outcome, _| {
-        if outcome.is_unfinished() && outcome.released_for.is_empty() {
-            unread = outcome.reason.map(|reason| reason.because(outcome.message));
-        }
-        clusters.extend(
-            outcome
-                .released_for
-                .into_iter()
-                .map(|label| (label.identity().to_owned(), label)),
-        );
-    };
-    session
-        .perform(
-            run,
-            &Jobs {
-                references: on_oci.cloned().collect(),
-                events: Vec::new(),
-            },
-            &mut note,
-        )
-        .await?;
-    if clusters.len() > 1 {
-        bail!(
-            "several clusters are called {name} ({}): give --cluster a state_id or an OCID",
-            join(clusters.values(), ", ")
-        );
-    }
-    let doubt = || {
-        format!(
-            "nothing was released, since it cannot be told whether several clusters are called {name}; an OCID needs no such check"
-        )
-    };
-    unread.map_or(Ok(()), Err).with_context(doubt)
 }
 
 fn confirm(output: &Output, changes: usize, places: &str) -> Result<bool> {

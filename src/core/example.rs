@@ -1,28 +1,27 @@
 //! Small inventories for tests.
 
-use crate::core::location::Extent;
-use crate::core::rule::RuleSet;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::caller::Caller;
-use super::cluster::{Cluster, OkeCluster};
-use super::error::Fault;
-use super::ids::{Attachment, ResourceRef, Tags};
-use super::inventory::{Inventory, Known, Lack};
-use super::kinds::Kind;
-use super::location::Network;
-use super::needs::{Fact, Need};
-use super::outcome::{Code, Reason};
-use super::plan::{Effect, Operation, Plan};
-use super::policy::Config;
-use super::record::PREFIX;
-use super::request::{History, Intent, Request, Scope};
-use super::resources::{
+use super::catalog::kinds::Kind;
+use super::catalog::ports::Protocol;
+use super::config::{Config, settings};
+use super::model::caller::Caller;
+use super::model::cluster::{Cluster, OkeCluster};
+use super::model::error::Fault;
+use super::model::ids::{Attachment, ResourceRef, Tags};
+use super::model::inventory::{Evidence, Inventory, MissingEvidence};
+use super::model::location::{Extent, Network};
+use super::model::needs::{Fact, Need};
+use super::model::problem::{Code, Reason};
+use super::model::resources::{
     Addon, Endpoint, EndpointRef, Endpoints, Group, Proposal, State, Storage, Subnet,
 };
-use super::rule::{ALL_PORTS, Direction, Peer, Protocol, Rule};
-use super::{join, planner, settings};
+use super::model::rule::{ALL_PORTS, Direction, Peer, Rule, RuleSet};
+use super::plan::{Effect, Operation, Plan};
+use super::record::PREFIX;
+use super::request::{History, Intent, Request, Scope};
+use super::{join, planners};
 use crate::support::input;
 
 /// A kind that needs only TCP 2049.
@@ -276,7 +275,7 @@ impl Example {
         inventory
     }
 
-    pub fn plan_on(&self, inventory: &Inventory) -> Known<Plan> {
+    pub fn plan_on(&self, inventory: &Inventory) -> Evidence<Plan> {
         let Self {
             config,
             intent,
@@ -302,7 +301,7 @@ impl Example {
             history,
             now: *now,
         };
-        planner::plan(inventory, &request)
+        planners::plan(inventory, &request)
     }
 
     pub fn plan(&self) -> Plan {
@@ -312,7 +311,7 @@ impl Example {
     /// The kinds of need that planning asks for, in order.
     pub fn needs(&self) -> String {
         let (all, mut known, mut asked) = (self.inventory(), Inventory::default(), Vec::new());
-        while let Err(Lack::Missing(needs)) = self.plan_on(&known) {
+        while let Err(MissingEvidence::Missing(needs)) = self.plan_on(&known) {
             asked.extend(needs.iter().map(name_of));
             if !needs.iter().all(|need| all.covers(need)) {
                 break;

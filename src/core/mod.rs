@@ -4,50 +4,16 @@
 //! it turns an [`inventory::Inventory`] of evidence and a [`request::Request`] into a
 //! [`plan::Plan`], or says which evidence it still lacks.
 
-pub mod addon;
-pub mod advice;
-pub mod attachments;
-pub mod caller;
-pub mod clouds;
-pub mod cluster;
-pub mod condition;
-pub mod csi;
-pub mod edit;
-pub mod error;
+pub mod catalog;
+pub mod config;
 #[cfg(test)]
 pub mod example;
-pub mod fuse;
-pub mod ids;
-pub mod inventory;
-pub mod kinds;
-pub mod life;
-pub mod location;
-pub mod lookups;
-pub mod mounting;
-pub mod needs;
-pub mod node;
-pub mod observation;
-pub mod outcome;
-pub mod owner;
+pub mod model;
 pub mod ownership;
 pub mod plan;
-pub mod planner;
-pub mod policy;
-pub mod ports;
+pub mod planners;
 pub mod record;
-pub mod release;
 pub mod request;
-pub mod resources;
-pub mod room;
-pub mod rule;
-pub mod selector;
-pub mod serving;
-pub mod settings;
-pub mod stale;
-pub mod stored;
-pub mod summary;
-pub mod teardown;
-pub mod topology;
 pub mod wildcard;
 
 use std::fmt::Display;

@@ -6,9 +6,9 @@ use ipnet::IpNet;
 use serde::Serialize;
 
 use super::causes::{Cause, Caveat, CommonCause};
-use super::fix::Fix;
-use super::security_group::Gap;
-use crate::core::inventory::{Known, attempt};
+use super::checks::security_group::Gap;
+use super::fixes::Fix;
+use crate::core::model::inventory::{Evidence, attempt};
 
 /// The worst comes first, so `min` is "and", and `max` is "or".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -182,7 +182,7 @@ pub fn extend_uniquely<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator
 }
 
 /// A check's findings, or `unknown` with the cloud's error if it stopped at a read that failed.
-pub fn or_unknown(check: Check, findings: Known<Vec<Finding>>) -> Known<Vec<Finding>> {
+pub fn or_unknown(check: Check, findings: Evidence<Vec<Finding>>) -> Evidence<Vec<Finding>> {
     Ok(attempt(findings)?.unwrap_or_else(|error| vec![check.unread(error)]))
 }
 

@@ -5,57 +5,48 @@
 //!
 //! Both `yes` and `no` need evidence. A read that failed makes its own check `unknown`, and no other.
 
-mod alike;
 pub mod audit;
 pub mod causes;
-pub mod client;
-mod clients;
-mod dns;
-mod exports;
+pub mod checks;
+pub mod clients;
+pub mod context;
 pub mod finding;
-pub mod fix;
-mod iam;
+pub mod fixes;
 pub mod mount;
-mod mount_target;
-mod network_acl;
-mod path;
-mod placement;
-mod policy;
-pub mod roster;
-mod route;
-mod route_fix;
-mod rule_fix;
-mod rules;
-mod scene;
-pub mod security_group;
-pub mod suggestion;
+pub mod network_path;
 #[cfg(test)]
 mod tests;
-mod transit;
-mod way;
-pub mod workload;
 
+use crate::diagnosis::checks::client;
+use crate::diagnosis::checks::dns;
+use crate::diagnosis::checks::exports;
+use crate::diagnosis::checks::mount_target;
+use crate::diagnosis::checks::network_acl;
+use crate::diagnosis::checks::path;
+use crate::diagnosis::checks::policy;
+use crate::diagnosis::checks::route;
+use crate::diagnosis::checks::security_group;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::causes::Caveat;
+use self::checks::route::RouteTrace;
+use self::clients::workload::{MountError, Workload};
 use self::clients::{Client, Clients};
+use self::context::CheckContext;
 use self::finding::{Check, Finding, Verdict, or_unknown};
 use self::mount::Volume;
-use self::route::Passage;
-use self::scene::Scene;
-use self::way::{Server, Way};
-use self::workload::{MountError, Workload};
-use crate::core::ids::{EndpointId, Groups, ResourceRef};
-use crate::core::inventory::{Inventory, Known, Lack, all, both};
-use crate::core::location::Network;
+use self::network_path::{MountEndpoint, NetworkPath};
+use crate::core::model::ids::{EndpointId, Groups, ResourceRef};
+use crate::core::model::inventory::{Evidence, Inventory, MissingEvidence, all, both};
+use crate::core::model::location::Network;
 
-pub use self::clients::Whom;
+pub use self::clients::ClientSelector;
 
 /// Whether some clients can mount one piece of storage.
 #[derive(Clone, Debug)]
 pub struct Question {
     pub resource: ResourceRef,
-    pub whom: Whom,
+    pub selector: ClientSelector,
     pub volume: Volume,
     /// Where clusters are sought, if `whom` names none.
     pub network: Option<Network>,
@@ -66,10 +57,10 @@ pub struct Question {
 }
 
 impl Question {
-    pub fn new(resource: &ResourceRef, whom: Whom) -> Self {
+    pub fn new(resource: &ResourceRef, selector: ClientSelector) -> Self {
         Self {
             resource: resource.clone(),
-            whom,
+            selector,
             volume: Volume::default(),
             network: None,
             lists: BTreeMap::new(),
@@ -193,29 +184,31 @@ impl Diagnosis {
 }
 
 /// Fails only if the storage itself cannot be read.
-pub fn diagnose(inventory: &Inventory, question: &Question) -> Known<Diagnosis> {
-    let scene = Scene::of(inventory, question)?;
+pub fn diagnose(inventory: &Inventory, question: &Question) -> Evidence<Diagnosis> {
+    let context = CheckContext::of(inventory, question)?;
     // The checks of the storage alone need no client, so their reads begin at once.
     let of_storage = both(
         inventory.endpoints(&question.resource),
-        check_storage(&scene),
+        check_storage(&context),
     );
-    let judged = Clients::find(&scene).and_then(|clients| judge(&scene, &clients));
+    let judged = Clients::find(&context).and_then(|clients| judge(&context, &clients));
     match judged {
-        Err(Lack::Missing(_)) => both(judged, of_storage).map(|(diagnosis, _)| diagnosis),
+        Err(MissingEvidence::Missing(_)) => {
+            both(judged, of_storage).map(|(diagnosis, _)| diagnosis)
+        }
         ended => ended,
     }
 }
 
-fn judge(scene: &Scene, found: &Clients) -> Known<Diagnosis> {
-    let workload = scene.question.whom.workload.as_ref();
+fn judge(context: &CheckContext, found: &Clients) -> Evidence<Diagnosis> {
+    let workload = context.question.selector.workload.as_ref();
     let mut diagnosis = Diagnosis {
         clusters: found.clusters.clone(),
         clients: found.names(),
-        assumed: [scene.mount.assumed(), found.assumed.clone()].concat(),
-        not_checked: scene.mount.not_checked(
+        assumed: [context.mount.assumed(), found.assumed.clone()].concat(),
+        not_checked: context.mount.not_checked(
             workload.is_some_and(Workload::shows_the_driver),
-            path::is_root_of_share(scene),
+            path::is_root_of_share(context),
         ),
         ..Diagnosis::default()
     };
@@ -227,11 +220,11 @@ fn judge(scene: &Scene, found: &Clients) -> Known<Diagnosis> {
     }
     let everybody = diagnosis.everybody();
 
-    let obstacle = match client::of_kind(scene) {
+    let obstacle = match client::of_kind(context) {
         Some(finding) => vec![finding],
         None => or_unknown(
             Check::MountTarget,
-            mount_target::for_everybody(scene, &found.found),
+            mount_target::for_everybody(context, &found.found),
         )?,
     };
     if !obstacle.is_empty() {
@@ -244,12 +237,12 @@ fn judge(scene: &Scene, found: &Clients) -> Known<Diagnosis> {
     let unfound = Vec::from_iter(&diagnosis.clients - &found.names());
     diagnosis.note(doubts.collect(), &unfound);
 
-    let servers = mount_target::servers(scene)?;
-    let classes = scene.alike.clients(&found.found);
+    let servers = mount_target::servers(context)?;
+    let classes = context.classes.clients(&found.found);
     let of_clients = all(classes
         .iter()
-        .map(|(client, _)| follow(scene, client, &found.found, &servers)));
-    let (of_clients, of_storage) = both(of_clients, check_storage(scene))?;
+        .map(|(client, _)| follow(context, client, &found.found, &servers)));
+    let (of_clients, of_storage) = both(of_clients, check_storage(context))?;
     for (findings, (_, names)) in of_clients.into_iter().zip(&classes) {
         diagnosis.note(findings, names);
     }
@@ -264,42 +257,45 @@ fn judge(scene: &Scene, found: &Clients) -> Known<Diagnosis> {
     }
     diagnosis.put_in_order();
     network_acl::number_fixes(
-        scene,
+        context,
         diagnosis.entries.iter_mut().map(|entry| &mut entry.finding),
     );
     Ok(diagnosis)
 }
 
 /// The checks that are the same for every client.
-fn check_storage(scene: &Scene) -> Known<Vec<Finding>> {
+fn check_storage(context: &CheckContext) -> Evidence<Vec<Finding>> {
     let (policy, path) = both(
-        or_unknown(Check::Policy, policy::check(scene)),
-        or_unknown(Check::Path, path::check(scene)),
+        or_unknown(Check::Policy, policy::check(context)),
+        or_unknown(Check::Path, path::check(context)),
     )?;
     Ok([policy, path].concat())
 }
 
 /// The checks that depend on the client.
 fn follow(
-    scene: &Scene,
+    context: &CheckContext,
     client: &Client,
     everybody: &[Client],
-    servers: &[Server],
-) -> Known<Vec<Finding>> {
+    servers: &[MountEndpoint],
+) -> Evidence<Vec<Finding>> {
     if client.is_supposed {
-        return follow_supposed(scene, client, servers);
+        return follow_supposed(context, client, servers);
     }
-    let (used, mut findings) = mount_target::choose(scene, client, everybody, servers)?;
+    let (used, mut findings) = mount_target::choose(context, client, everybody, servers)?;
     if used.is_empty() {
         return Ok(findings);
     }
-    let to_server = |server: &Server| {
-        let ways = Way::all_between(scene, client, &server.host);
-        all(ways.iter().map(|way| Ok((way, check_way(scene, way)?)))).map(of_either_family)
+    let to_server = |server: &MountEndpoint| {
+        let paths = NetworkPath::all_between(context, client, &server.host);
+        all(paths
+            .iter()
+            .map(|path| Ok((path, check_path(context, path)?))))
+        .map(of_either_family)
     };
-    let of_ways = all(scene.alike.servers(&used).into_iter().map(to_server));
+    let of_ways = all(context.classes.servers(&used).into_iter().map(to_server));
     let (of_dns, of_ways) = both(
-        or_unknown(Check::Dns, dns::check(scene, client, &used)),
+        or_unknown(Check::Dns, dns::check(context, client, &used)),
         of_ways,
     )?;
     findings.extend(of_dns);
@@ -313,13 +309,17 @@ fn follow(
 }
 
 /// Nothing but its group is known of such a client. The rules that it would lack are shown, and settle nothing.
-fn follow_supposed(scene: &Scene, client: &Client, servers: &[Server]) -> Known<Vec<Finding>> {
+fn follow_supposed(
+    context: &CheckContext,
+    client: &Client,
+    servers: &[MountEndpoint],
+) -> Evidence<Vec<Finding>> {
     let mut findings = Vec::new();
-    for way in servers
+    for path in servers
         .iter()
-        .flat_map(|server| Way::all_between(scene, client, &server.host))
+        .flat_map(|server| NetworkPath::all_between(context, client, &server.host))
     {
-        let checking = security_group::check(scene, &way, route::Link::Direct);
+        let checking = security_group::check(context, &path, route::Link::Direct);
         findings.extend(or_unknown(Check::SecurityGroup, checking)?);
     }
     Ok(findings.into_iter().map(Finding::doubted).collect())
@@ -333,39 +333,39 @@ fn unless_elsewhere(client: &Client, finding: Finding) -> Finding {
     finding.with_caveat(Caveat::PluginAddressUnread).doubted()
 }
 
-fn check_way(scene: &Scene, way: &Way) -> Known<Vec<Finding>> {
-    let along = |passage: &Passage| {
+fn check_path(context: &CheckContext, path: &NetworkPath) -> Evidence<Vec<Finding>> {
+    let along = |trace: &RouteTrace| {
         all([
-            or_unknown(Check::NetworkAcl, network_acl::check(scene, way, passage)),
+            or_unknown(Check::NetworkAcl, network_acl::check(context, path, trace)),
             or_unknown(
                 Check::SecurityGroup,
-                security_group::check(scene, way, passage.link),
+                security_group::check(context, path, trace.link),
             ),
-            or_unknown(Check::Policy, exports::check(scene, way)),
+            or_unknown(Check::Policy, exports::check(context, path)),
         ])
     };
-    let passage = match route::check(scene, way) {
-        Ok(passage) => passage,
+    let trace = match route::check(context, path) {
+        Ok(trace) => trace,
         // Whatever the routes are, the ACLs and the rules of the two ends apply, so those are read at the same time.
-        lacking => both(lacking, along(&Passage::direct(way)))?.0,
+        lacking => both(lacking, along(&RouteTrace::direct(path)))?.0,
     };
-    let mut findings = along(&passage)?.concat();
-    findings.extend(passage.findings);
+    let mut findings = along(&trace)?.concat();
+    findings.extend(trace.findings);
     Ok(findings)
 }
 
 /// Where both ends have IPv4 and IPv6, the client's software picks one. So what stops only one of them settles nothing.
-fn of_either_family(checked: Vec<(&Way, Vec<Finding>)>) -> Vec<Finding> {
+fn of_either_family(checked: Vec<(&NetworkPath, Vec<Finding>)>) -> Vec<Finding> {
     let is_closed = |findings: &[Finding]| findings.iter().any(|it| it.verdict == Verdict::No);
     let is_certain = checked.len() == 1 || checked.iter().all(|(_, findings)| is_closed(findings));
     let mut all = Vec::new();
-    for (way, findings) in checked {
+    for (path, findings) in checked {
         all.extend(findings.into_iter().map(|finding| {
             if is_certain || finding.verdict != Verdict::No {
                 return finding;
             }
             finding
-                .with_caveat(Caveat::OnlyOver(way.family()))
+                .with_caveat(Caveat::OnlyOver(path.family()))
                 .doubted()
         }));
     }

@@ -7,12 +7,11 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use super::fix::Fix;
+use super::fixes::Fix;
+use crate::core::catalog::kinds::{Kind, KindRow};
+use crate::core::catalog::mounting::{Access, Software};
+use crate::core::catalog::ports::{Ports, Protocol};
 use crate::core::join;
-use crate::core::kinds::{Kind, KindRow};
-use crate::core::mounting::{Access, Software};
-use crate::core::ports::Ports;
-use crate::core::rule::Protocol;
 
 /// Linux's default range.
 pub const EPHEMERAL: RangeInclusive<u16> = 32768..=60999;
@@ -103,7 +102,7 @@ impl Options {
 
 /// Whether AWS's mount helper takes part, for the kinds that may be mounted with it or without.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Means {
+pub enum MountMethod {
     /// The options say.
     #[default]
     Unsaid,
@@ -129,7 +128,7 @@ pub struct Volume {
     /// A zone's name or id.
     pub zone: Option<String>,
     pub address: Option<IpAddr>,
-    pub means: Means,
+    pub method: MountMethod,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -165,7 +164,7 @@ pub struct Mount {
     row: &'static KindRow,
     options: Options,
     implied: Vec<String>,
-    means: Means,
+    method: MountMethod,
     /// Whether the options are a person's, and so complete.
     pub is_given: bool,
     /// Whether it is taken for the kernel's own mount only by the form of its source, and may well have `noresvport`.
@@ -180,14 +179,16 @@ pub struct Mount {
 impl Mount {
     pub fn of(kind: Kind, volume: &Volume) -> Self {
         let row = kind.row();
-        let is_guess = matches!(volume.means, Means::PlainSource | Means::Kernel)
-            && volume.options.is_none()
+        let is_guess = matches!(
+            volume.method,
+            MountMethod::PlainSource | MountMethod::Kernel
+        ) && volume.options.is_none()
             && row.mounting.software == Software::Helper
             && row.mounting.fixed_options.is_empty();
         let defaults = || {
             Options::unchecked(if is_guess {
                 "nfsvers=4.1"
-            } else if volume.means == Means::Helper {
+            } else if volume.method == MountMethod::Helper {
                 ""
             } else {
                 row.mounting.default_options
@@ -207,7 +208,7 @@ impl Mount {
             is_given: volume.options.is_some(),
             is_guess,
             implied: volume.implied.clone(),
-            means: volume.means,
+            method: volume.method,
             share: text("accesspoint").or(volume.share.clone()),
             server: volume.server.clone(),
             path: volume.path.clone(),
@@ -223,7 +224,8 @@ impl Mount {
 
     pub fn uses_helper(&self) -> bool {
         self.row.mounting.software == Software::Helper
-            && (self.means == Means::Helper || HELPER_OPTIONS.iter().any(|option| self.has(option)))
+            && (self.method == MountMethod::Helper
+                || HELPER_OPTIONS.iter().any(|option| self.has(option)))
     }
 
     /// The version of NFS that the options ask for, unless it is served. A bare 4 stands for any 4.x.
@@ -248,7 +250,7 @@ impl Mount {
     pub fn foreign_option(&self) -> Option<&'static str> {
         let mounting = self.row.mounting;
         let is_known = |option| {
-            self.means != Means::Kernel
+            self.method != MountMethod::Kernel
                 && (mounting.software == Software::Helper
                     || option == "tls" && mounting.tls_ports.is_some())
         };
@@ -278,10 +280,10 @@ impl Mount {
 
     /// The same options with one more, in place of any of its name; or what the volume needs to get that option.
     pub fn adding(&self, option: &str) -> Fix {
-        if option == "tls" && self.means == Means::Helper {
+        if option == "tls" && self.method == MountMethod::Helper {
             return Fix::Attribute("encryptInTransit", "true");
         }
-        if self.means == Means::Kernel && HELPER_OPTIONS.contains(&split(option).0) {
+        if self.method == MountMethod::Kernel && HELPER_OPTIONS.contains(&split(option).0) {
             return Fix::Driver(option.to_owned());
         }
         let mut options = self.own_options();

@@ -19,14 +19,16 @@ use super::reconcile::{Reconciler, not_found_yet};
 use super::reporter::{Reporter, Sink};
 use super::sweep::{MemoryQueue, Queue, Sweep, survey};
 use super::work::{Alias, Origin, Target, Work};
-use super::{Provider, Run, news, verify};
-use crate::core::error::Fault;
-use crate::core::ids::ResourceRef;
-use crate::core::inventory::Inventory;
-use crate::core::kinds::Service;
-use crate::core::life::News;
-use crate::core::outcome::{Outcome, Problem, Status};
-use crate::core::{node, planner};
+use super::{Provider, Run, cluster_events, verify};
+use crate::core::catalog::services::Service;
+use crate::core::model::error::Fault;
+use crate::core::model::ids::ResourceRef;
+use crate::core::model::inventory::Inventory;
+use crate::core::model::problem::{Problem, Status};
+use crate::core::ownership::node;
+use crate::core::plan::outcome::Outcome;
+use crate::core::planners;
+use crate::core::request::cluster_event::ClusterEvent;
 
 pub use super::reporter::Cause;
 
@@ -55,11 +57,13 @@ pub async fn process_with(
         busy: RefCell::default(),
         unfinished: RefCell::default(),
     };
-    let (mut named, mut tasks, mut tidings) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut named, mut tasks, mut cluster_events) = (Vec::new(), Vec::new(), Vec::new());
     for (position, Work { target, origin }) in work.into_iter().enumerate() {
         match target {
             Target::Sweep(task) => tasks.push((position, task)),
-            Target::News(news) => tidings.push((position, news, origin)),
+            Target::ClusterEvent(cluster_event) => {
+                cluster_events.push((position, cluster_event, origin))
+            }
             Target::Resource(resource) => named.push((position, Name::Resource(resource), origin)),
             Target::Alias(alias) => named.push((position, Name::Alias(alias), origin)),
         }
@@ -72,14 +76,16 @@ pub async fn process_with(
             }
         }
     };
-    let crew = Crew::new(provider.with(provider.run().clone()), &common);
-    let following = stream::iter(tidings)
-        .for_each_concurrent(NEWS_AT_ONCE, |(position, news, origin)| {
-            Box::pin(crew.work_on_news(position, news, origin))
-        });
+    let workers = WorkerPool::new(provider.with(provider.run().clone()), &common);
+    let following = stream::iter(cluster_events).for_each_concurrent(
+        NEWS_AT_ONCE,
+        |(position, cluster_event, origin)| {
+            Box::pin(workers.work_on_cluster_event(position, cluster_event, origin))
+        },
+    );
     tokio::select! {
         biased;
-        _ = join3(Box::pin(crew.work_on_named(named)), Box::pin(sweeping), following) => {}
+        _ = join3(Box::pin(workers.work_on_named(named)), Box::pin(sweeping), following) => {}
         never = common.reporter.keep_time() => match never {},
     }
     common.unfinished.take()
@@ -122,13 +128,13 @@ struct Job {
 }
 
 /// Works on resources at one pace, through one gate. Events and sweeps each have their own.
-pub(super) struct Crew<'a, 'sink, P> {
+pub(super) struct WorkerPool<'a, 'sink, P> {
     pub provider: P,
     gate: Gate,
     common: &'a Common<'sink>,
 }
 
-impl<'a, 'sink, P: Provider> Crew<'a, 'sink, P> {
+impl<'a, 'sink, P: Provider> WorkerPool<'a, 'sink, P> {
     pub fn new(provider: P, common: &'a Common<'sink>) -> Self {
         Self {
             gate: Gate::for_run(provider.run()),
@@ -217,10 +223,15 @@ impl<'a, 'sink, P: Provider> Crew<'a, 'sink, P> {
     }
 
     /// Works on the storage that the news concerns. If there is none, the news gets an outcome of its own.
-    async fn work_on_news(&self, position: usize, news: News, origin: Origin) {
-        let mut problem = Some(news::dismissal(&self.provider, &news));
-        if let Some(intent) = news::intent(&self.provider, &news) {
-            let found = news::concerned(&self.provider, &news).await;
+    async fn work_on_cluster_event(
+        &self,
+        position: usize,
+        cluster_event: ClusterEvent,
+        origin: Origin,
+    ) {
+        let mut problem = Some(cluster_events::dismissal(&self.provider, &cluster_event));
+        if let Some(intent) = cluster_events::intent(&self.provider, &cluster_event) {
+            let found = cluster_events::concerned(&self.provider, &cluster_event).await;
             problem =
                 Problem::worst(found.problems).or(problem.filter(|_| found.resources.is_empty()));
             let job = |resource| Job {
@@ -230,7 +241,7 @@ impl<'a, 'sink, P: Provider> Crew<'a, 'sink, P> {
                 listed: None,
             };
             let provider = self.provider.with(self.provider.run().doing(intent));
-            Crew::new(provider, self.common)
+            WorkerPool::new(provider, self.common)
                 .do_jobs(found.resources.into_iter().map(job).collect())
                 .await;
         }
@@ -315,7 +326,7 @@ impl<'a, 'sink, P: Provider> Crew<'a, 'sink, P> {
         if let Alias::NodeGroup { cluster, name } = alias
             && !node::is_concerned(cluster, name, &run.intent, &run.config)
         {
-            return Err(blank.stopped(planner::no_node_groups_entry()).into());
+            return Err(blank.stopped(planners::no_node_groups_entry()).into());
         }
         let resolving = async {
             let _pass = self.gate.enter(run).await?;

@@ -44,11 +44,11 @@ use futures_util::{StreamExt, stream};
 use super::gather::gather;
 use super::journal::Journal;
 use super::{Provider, Run};
-use crate::core::condition::{Condition, Verdict};
-use crate::core::error::{CloudError, Fault};
-use crate::core::ids::{JobId, ResourceId, ResourceRef};
-use crate::core::inventory::Inventory;
-use crate::core::outcome::{Code, Problem, Reason};
+use crate::core::model::error::{CloudError, Fault};
+use crate::core::model::ids::{JobId, ResourceId, ResourceRef};
+use crate::core::model::inventory::Inventory;
+use crate::core::model::problem::{Code, Problem, Reason};
+use crate::core::plan::condition::{Condition, ConditionResult};
 use crate::core::plan::{Operation, Plan, Step};
 
 /// How many endpoints of one resource are written at a time.
@@ -77,7 +77,7 @@ impl Halt {
     pub fn calls_for_new_plan(&self) -> bool {
         match self {
             // What went missing may be one endpoint of several, and a new plan will do without it.
-            Self::Call(error) => error.fault.may_pass() || error.fault == Fault::NotFound,
+            Self::Call(error) => error.fault.is_transient() || error.fault == Fault::NotFound,
             Self::Overtaken(_) => true,
             Self::Summary(_) | Self::Lagging(_) | Self::InProgress | Self::JobFailed(_) => false,
         }
@@ -131,7 +131,7 @@ pub async fn execute(
     // Setting these tags twice does no harm, so the summary alone is tried again without a new plan.
     if summarised
         .as_ref()
-        .is_err_and(|error| error.fault.may_pass())
+        .is_err_and(|error| error.fault.is_transient())
     {
         summarised = provider
             .run()
@@ -181,7 +181,7 @@ impl<P: Provider> Executor<'_, P> {
     async fn take_step(&self, step: &Step) -> Result<(), Halt> {
         if let Some(condition) = &step.precondition {
             match self.watch(condition, None).await? {
-                Verdict::NotShown => return Err(Halt::Lagging(self.resource.id.clone())),
+                ConditionResult::NotShown => return Err(Halt::Lagging(self.resource.id.clone())),
                 verdict => self.go_on_after(verdict)?,
             }
         }
@@ -213,7 +213,7 @@ impl<P: Provider> Executor<'_, P> {
         // Any other write is conditional, or only sets tags, so a new plan can safely send it again.
         if let Some(condition @ Condition::Replaced { .. }) = &step.postcondition {
             match self.watch(condition, None).await {
-                Ok(Verdict::NotShown) | Err(_) => {}
+                Ok(ConditionResult::NotShown) | Err(_) => {}
                 Ok(verdict) => {
                     self.journal.borrow_mut().note_accepted(&step.effect);
                     return self.go_on_after(verdict);
@@ -223,19 +223,23 @@ impl<P: Provider> Executor<'_, P> {
         Err(error.into())
     }
 
-    fn go_on_after(&self, verdict: Verdict) -> Result<(), Halt> {
+    fn go_on_after(&self, verdict: ConditionResult) -> Result<(), Halt> {
         match verdict {
-            Verdict::Met => Ok(()),
-            Verdict::NotShown | Verdict::Overtaken => {
+            ConditionResult::Met => Ok(()),
+            ConditionResult::NotShown | ConditionResult::Overtaken => {
                 Err(Halt::Overtaken(self.resource.id.clone()))
             }
-            Verdict::InProgress => Err(Halt::InProgress),
-            Verdict::Failed(cause) => Err(Halt::JobFailed(cause)),
+            ConditionResult::InProgress => Err(Halt::InProgress),
+            ConditionResult::Failed(cause) => Err(Halt::JobFailed(cause)),
         }
     }
 
     /// Reads until the verdict is final, or has been the same for as long as the service can take.
-    async fn watch(&self, condition: &Condition, job: Option<&JobId>) -> Result<Verdict, Halt> {
+    async fn watch(
+        &self,
+        condition: &Condition,
+        job: Option<&JobId>,
+    ) -> Result<ConditionResult, Halt> {
         let (run, service) = (self.provider.run(), self.resource.service.row());
         let (lag_ends, update_ends) = (
             run.clock.after(service.longest_lag),
@@ -255,9 +259,11 @@ impl<P: Provider> Executor<'_, P> {
                 .overwritten
                 .extend(condition.overwritten(&inventory));
             let patience = match verdict {
-                Verdict::NotShown => run.clock.until(lag_ends),
-                Verdict::InProgress => run.clock.until(update_ends),
-                Verdict::Met | Verdict::Overtaken | Verdict::Failed(_) => return Ok(verdict),
+                ConditionResult::NotShown => run.clock.until(lag_ends),
+                ConditionResult::InProgress => run.clock.until(update_ends),
+                ConditionResult::Met | ConditionResult::Overtaken | ConditionResult::Failed(_) => {
+                    return Ok(verdict);
+                }
             };
             if patience.is_zero() {
                 return Ok(verdict);

@@ -3,7 +3,7 @@
 use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
 
 use super::run::Run;
-use crate::core::error::CloudError;
+use crate::core::model::error::CloudError;
 
 /// How many resources are worked on at a time. It is more than a batch from the queue has.
 const AT_ONCE: usize = 16;

@@ -11,9 +11,9 @@ use jiff::Timestamp;
 use tokio::sync::OnceCell;
 
 use super::provider::{Provider, unsupported};
-use crate::core::error::CloudError;
-use crate::core::inventory::{Inventory, Known, Lack};
-use crate::core::needs::Need;
+use crate::core::model::error::CloudError;
+use crate::core::model::inventory::{Evidence, Inventory, MissingEvidence};
+use crate::core::model::needs::Need;
 
 /// How long a batch goes on using what it has read of a network. A sweep can take hours.
 const SHARED_FOR: Duration = Duration::from_secs(60);
@@ -39,14 +39,14 @@ impl From<Unread> for CloudError {
 pub async fn gather_with<T>(
     inventory: &mut Inventory,
     read: impl AsyncFn(&Need, &Inventory) -> Result<Inventory, CloudError>,
-    mut decide: impl FnMut(&Inventory) -> Known<T>,
+    mut decide: impl FnMut(&Inventory) -> Evidence<T>,
 ) -> Result<T, Unread> {
     let (read, mut asked, mut reads) = (&read, BTreeSet::new(), FuturesUnordered::new());
     loop {
         let needs = match decide(inventory) {
             Ok(decision) => return Ok(decision),
-            Err(Lack::Unread(need, error)) => return Err(Unread { need, error }),
-            Err(Lack::Missing(needs)) => needs,
+            Err(MissingEvidence::Unread(need, error)) => return Err(Unread { need, error }),
+            Err(MissingEvidence::Missing(needs)) => needs,
         };
         for need in needs {
             if reads.len() < NEEDS_AT_ONCE && asked.insert(need.clone()) {
@@ -79,7 +79,7 @@ pub async fn ask(
         if missing.is_empty() {
             Ok(())
         } else {
-            Err(Lack::Missing(missing))
+            Err(MissingEvidence::Missing(missing))
         }
     };
     gather(provider, known, lacking).await.ok();
@@ -89,7 +89,7 @@ pub async fn ask(
 pub async fn gather<T>(
     provider: &impl Provider,
     inventory: &mut Inventory,
-    decide: impl FnMut(&Inventory) -> Known<T>,
+    decide: impl FnMut(&Inventory) -> Evidence<T>,
 ) -> Result<T, Unread> {
     gather_with(
         inventory,

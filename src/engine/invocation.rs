@@ -3,8 +3,9 @@
 use super::Provider;
 use super::batch::process;
 use super::work::{self, Target, Task};
-use crate::core::error::EventError;
-use crate::core::outcome::{Outcome, Reason, Status, Tally};
+use crate::core::model::error::EventError;
+use crate::core::model::problem::{Reason, Status};
+use crate::core::plan::outcome::{Outcome, Tally};
 use crate::support::{envelope, log};
 
 /// How many outcomes an answer holds. The log has them all.

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::Run;
-use crate::core::condition::shows_change;
-use crate::core::ids::{EndpointId, GroupId, Groups, ResourceRef};
-use crate::core::inventory::Inventory;
-use crate::core::outcome::{Change, Code, Outcome, Problem, Status, Warning};
+use crate::core::model::ids::{EndpointId, GroupId, Groups, ResourceRef};
+use crate::core::model::inventory::Inventory;
+use crate::core::model::problem::{Code, Problem, Status, Warning};
+use crate::core::model::record::Record;
+use crate::core::plan::condition::shows_change;
+use crate::core::plan::outcome::{Change, Outcome};
 use crate::core::plan::{Effect, Particulars, Plan, Wording};
-use crate::core::record::Record;
 use crate::core::request::History;
 use crate::core::{count, join};
 

@@ -8,13 +8,13 @@
 //! The functions, the command line, `replay` and the simulation all call [`batch::process`].
 
 pub mod batch;
+mod cluster_events;
 mod execute;
 mod gate;
 pub mod gather;
 #[cfg(any(feature = "oci", feature = "gcp", test))]
 pub mod invocation;
 pub mod journal;
-mod news;
 pub mod paging;
 pub mod provider;
 mod reconcile;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::core::error::{CloudError, Fault};
+use crate::core::model::error::{CloudError, Fault};
 
 pub struct Page<T> {
     pub items: Vec<T>,

@@ -1,17 +1,17 @@
 //! What the engine needs of a cloud.
 
-use crate::core::location::Location;
 use serde_json::Value;
 
 use super::run::Run;
 use super::work::{Alias, Cursor, Work};
-use crate::core::error::{CloudError, Fault};
-use crate::core::ids::{GroupId, JobId, ResourceRef};
-use crate::core::inventory::Inventory;
-use crate::core::kinds::Service;
-use crate::core::needs::Need;
-use crate::core::outcome::Outcome;
+use crate::core::catalog::services::Service;
+use crate::core::model::error::{CloudError, Fault};
+use crate::core::model::ids::{GroupId, JobId, ResourceRef};
+use crate::core::model::inventory::Inventory;
+use crate::core::model::location::Location;
+use crate::core::model::needs::Need;
 use crate::core::plan::Operation;
+use crate::core::plan::outcome::Outcome;
 
 /// Some resources, and what the call that named them says about them.
 #[derive(Default)]

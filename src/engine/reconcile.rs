@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::time::Duration;
-use tokio::sync::OnceCell;
 
 use jiff::Timestamp;
+use tokio::sync::OnceCell;
 
 use super::execute::{Halt, execute};
 use super::gate::{Gate, Pass};
@@ -12,13 +12,14 @@ use super::gather::{SharedReads, Unread, gather_with};
 use super::journal::Journal;
 use super::work::Origin;
 use super::{Provider, Run};
-use crate::core::error::{CloudError, Fault};
-use crate::core::ids::{Attachment, ResourceRef};
-use crate::core::inventory::Inventory;
-use crate::core::needs::Need;
-use crate::core::outcome::{Outcome, Problem, Reason, Status};
+use crate::core::model::error::{CloudError, Fault};
+use crate::core::model::ids::{Attachment, ResourceRef};
+use crate::core::model::inventory::Inventory;
+use crate::core::model::needs::Need;
+use crate::core::model::problem::{Problem, Reason, Status};
 use crate::core::plan::Plan;
-use crate::core::planner;
+use crate::core::plan::outcome::Outcome;
+use crate::core::planners;
 use crate::core::request::{History, Request};
 
 /// The time between the two reads that make a group `contested`, for a stale first one to pass.
@@ -106,7 +107,8 @@ impl<'a, P: Provider> Reconciler<'a, P> {
             write: false,
             ..self.request(&history)
         };
-        let planning = gather_with(&mut listed, read, |known| planner::plan(known, &request)).await;
+        let planning =
+            gather_with(&mut listed, read, |known| planners::plan(known, &request)).await;
         *pass = entered.into_inner();
         let plan = match planning {
             Ok(plan) => plan,
@@ -234,7 +236,7 @@ impl<'a, P: Provider> Reconciler<'a, P> {
         };
         gather_with(inventory, read, |known| {
             journal.review(known, self.resource);
-            planner::plan(known, &self.request(&journal.history))
+            planners::plan(known, &self.request(&journal.history))
         })
         .await
     }
@@ -278,7 +280,7 @@ impl<'a, P: Provider> Reconciler<'a, P> {
         outcome.kind = outcome.kind.or(kind);
         outcome
             .owners
-            .extend(planner::owner_by_name(self.resource).filter(|_| outcome.owners.is_empty()));
+            .extend(planners::owner_by_name(self.resource).filter(|_| outcome.owners.is_empty()));
         Outcome {
             cut_short,
             ..outcome

@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::reconcile::LOOK_AGAIN_AT_CONTESTED;
-use crate::core::outcome::Outcome;
+use crate::core::plan::outcome::Outcome;
 use crate::support::clock::Clock;
 
 /// Longer than the second look at a contested group, which is ordinary work and must keep its place.

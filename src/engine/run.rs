@@ -9,8 +9,8 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::watch;
 
-use crate::core::error::{CloudError, Fault};
-use crate::core::policy::{Config, Mode};
+use crate::core::config::{Config, Mode};
+use crate::core::model::error::{CloudError, Fault};
 use crate::core::request::Intent;
 use crate::support::clock::Clock;
 use crate::support::patience::Patience;
@@ -302,7 +302,7 @@ impl Run {
         loop {
             match (attempt().await, delays.next()) {
                 (Err(error), Some(delay))
-                    if error.fault.may_pass()
+                    if error.fault.is_transient()
                         && self.time_left() > delay
                         && admits_delay(delay) =>
                 {

@@ -14,18 +14,19 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::batch::{Cause, Common, Crew};
+use super::batch::{Cause, Common, WorkerPool};
 use super::paging::Tokens;
 use super::provider::{Listing, Provider};
 use super::reporter::Reporter;
 use super::work::{Cursor, Origin, Task};
-use crate::core::error::{CloudError, Fault};
-use crate::core::ids::ResourceRef;
-use crate::core::inventory::{Inventory, Lack};
-use crate::core::kinds::Service;
-use crate::core::needs::Need;
-use crate::core::outcome::{Outcome, Problem, Reason};
-use crate::core::planner;
+use crate::core::catalog::services::Service;
+use crate::core::model::error::{CloudError, Fault};
+use crate::core::model::ids::ResourceRef;
+use crate::core::model::inventory::{Inventory, MissingEvidence};
+use crate::core::model::needs::Need;
+use crate::core::model::problem::{Problem, Reason};
+use crate::core::plan::outcome::Outcome;
+use crate::core::planners;
 use crate::core::request::Request;
 
 /// How often listing may pass to a new invocation. A page and its resources add two more to the chain.
@@ -57,7 +58,7 @@ impl Queue for MemoryQueue {
 }
 
 pub(super) struct Sweep<'a, 'sink, P, Q> {
-    crew: Crew<'a, 'sink, P>,
+    workers: WorkerPool<'a, 'sink, P>,
     queue: Option<&'a Q>,
     reporter: &'a Reporter<'sink>,
 }
@@ -69,12 +70,12 @@ impl<'a, 'sink, P: Provider, Q: Queue> Sweep<'a, 'sink, P, Q> {
         } else {
             Duration::ZERO
         };
-        let crew = Crew::new(
+        let workers = WorkerPool::new(
             provider.with(provider.run().paced().leaving(reserve)),
             common,
         );
         Self {
-            crew,
+            workers,
             queue,
             reporter: &common.reporter,
         }
@@ -85,12 +86,15 @@ impl<'a, 'sink, P: Provider, Q: Queue> Sweep<'a, 'sink, P, Q> {
         let result = match task {
             Task::Everything => self.start().await,
             Task::List { from, hop } => self.walk(from, hop).await,
-            Task::Page(from) => match self.crew.provider.list(&from).await {
+            Task::Page(from) => match self.workers.provider.list(&from).await {
                 Ok(listing) => self.work_on_page(listing).await,
                 Err(error) => Err(error),
             },
             Task::Resource(resource) => {
-                let outcome = self.crew.work_on(&resource, &Origin::default(), None).await;
+                let outcome = self
+                    .workers
+                    .work_on(&resource, &Origin::default(), None)
+                    .await;
                 let is_done = !is_worth_a_task(&outcome);
                 self.reporter.report(outcome, Cause::Sweep);
                 return is_done;
@@ -102,7 +106,7 @@ impl<'a, 'sink, P: Provider, Q: Queue> Sweep<'a, 'sink, P, Q> {
     }
 
     async fn start(&self) -> Result<(), CloudError> {
-        let mut lists = lists(&self.crew.provider);
+        let mut lists = lists(&self.workers.provider);
         self.rotate(&mut lists);
         for from in lists {
             self.walk(from, 0).await?;
@@ -148,7 +152,7 @@ impl<'a, 'sink, P: Provider, Q: Queue> Sweep<'a, 'sink, P, Q> {
     }
 
     async fn list(&self, from: &Cursor) -> Result<Listing, CloudError> {
-        let provider = &self.crew.provider;
+        let provider = &self.workers.provider;
         if provider.run().is_stopping() {
             return Err(provider.run().out_of_time("before this list was read"));
         }
@@ -156,13 +160,13 @@ impl<'a, 'sink, P: Provider, Q: Queue> Sweep<'a, 'sink, P, Q> {
     }
 
     async fn work_on_page(&self, listing: Listing) -> Result<(), CloudError> {
-        let mut page = survey(&self.crew.provider, listing).await;
+        let mut page = survey(&self.workers.provider, listing).await;
         self.rotate(&mut page);
         let working = page.into_iter().map(|(resource, listed)| {
             let ticket = self.reporter.take_ticket();
             async move {
                 let outcome = self
-                    .crew
+                    .workers
                     .work_on(&resource, &Origin::default(), Some(listed))
                     .await;
                 let task = is_worth_a_task(&outcome).then_some(Task::Resource(resource));
@@ -183,7 +187,7 @@ impl<'a, 'sink, P: Provider, Q: Queue> Sweep<'a, 'sink, P, Q> {
 
     /// Moves the start, if nothing else would bring this sweep to its end.
     fn rotate<T>(&self, items: &mut [T]) {
-        let run = self.crew.provider.run();
+        let run = self.workers.provider.run();
         if self.queue.is_none() && run.has_deadline() && !items.is_empty() {
             items.rotate_left((run.seed() % items.len() as u64) as usize);
         }
@@ -193,7 +197,7 @@ impl<'a, 'sink, P: Provider, Q: Queue> Sweep<'a, 'sink, P, Q> {
         let outcome = Outcome {
             kind: list.and_then(|from| from.service.only_kind()),
             cut_short: error.fault == Fault::OutOfTime,
-            ..self.crew.provider.outcome(None)
+            ..self.workers.provider.outcome(None)
         };
         let problem = match list {
             Some(from) => list_problem(from, error),
@@ -209,7 +213,7 @@ impl<'a, 'sink, P: Provider, Q: Queue> Sweep<'a, 'sink, P, Q> {
 pub fn lists(provider: &impl Provider) -> Vec<Cursor> {
     let run = provider.run();
     let services = Service::all_of(provider.outcome(None).cloud)
-        .filter(|service| planner::is_listed(*service, &run.intent, &run.config));
+        .filter(|service| planners::is_listed(*service, &run.intent, &run.config));
     services
         .flat_map(|service| provider.lists(service))
         .collect()
@@ -244,7 +248,7 @@ pub(super) async fn survey(
         ..
     } = listing;
     let run = provider.run();
-    resources.retain(|resource| planner::is_swept(&inventory, resource, &run.intent, &run.config));
+    resources.retain(|resource| planners::is_swept(&inventory, resource, &run.intent, &run.config));
 
     // The tags come first, since they say whose endpoints are worth reading.
     for question in [Need::Tags, Need::Endpoints] {
@@ -253,8 +257,10 @@ pub(super) async fn survey(
                 is_swept: true,
                 ..Request::to_look_at(resource, &run.config, &run.intent, run.clock.now())
             };
-            planner::plan(&inventory, &request).err()
-                == Some(Lack::Missing(vec![question((*resource).clone())]))
+            planners::plan(&inventory, &request).err()
+                == Some(MissingEvidence::Missing(vec![question(
+                    (*resource).clone(),
+                )]))
         };
         let needs: Vec<Need> = resources
             .iter()

@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 
 use super::Provider;
 use super::gather::{SharedReads, gather_with};
-use crate::core::ids::ResourceRef;
-use crate::core::inventory::{Inventory, Known};
+use crate::core::catalog::services::Category;
 use crate::core::join;
-use crate::core::kinds::Category;
-use crate::core::needs::Need;
-use crate::core::outcome::{Change, Code, Outcome, Reason, Status, Warning};
+use crate::core::model::ids::ResourceRef;
+use crate::core::model::inventory::{Evidence, Inventory};
+use crate::core::model::needs::Need;
+use crate::core::model::problem::{Code, Reason, Status, Warning};
+use crate::core::plan::outcome::{Change, Outcome};
 use crate::diagnosis::finding::Verdict;
-use crate::diagnosis::{Diagnosis, Question, Whom, diagnose};
+use crate::diagnosis::{ClientSelector, Diagnosis, Question, diagnose};
 
 /// Whether an outcome is about settled storage that somebody is meant to mount.
 pub fn is_due(provider: &impl Provider, resource: &ResourceRef, outcome: &Outcome) -> bool {
@@ -43,9 +44,9 @@ pub async fn verify(
         .collect();
     let mut question = Question::new(
         resource,
-        Whom {
+        ClientSelector {
             clusters,
-            ..Whom::default()
+            ..ClientSelector::default()
         },
     );
     // A read may lag behind the writes that were just made.
@@ -95,7 +96,7 @@ fn diagnose_if_built(
     inventory: &Inventory,
     question: &Question,
     is_swept: bool,
-) -> Known<Option<Diagnosis>> {
+) -> Evidence<Option<Diagnosis>> {
     let storage = inventory.storage(&question.resource)?;
     let endpoints = &inventory.endpoints(&question.resource)?.found;
     let mut states = endpoints

@@ -5,13 +5,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Provider;
-use crate::core::caller::Caller;
-use crate::core::error::EventError;
-use crate::core::ids::{ResourceId, ResourceRef, is_id};
-use crate::core::kinds::{Kind, Service};
-use crate::core::life::News;
-use crate::core::outcome::Outcome;
+use crate::core::catalog::kinds::Kind;
+use crate::core::catalog::services::Service;
+use crate::core::model::caller::Caller;
+use crate::core::model::error::EventError;
+use crate::core::model::ids::{ResourceId, ResourceRef, is_id};
+use crate::core::plan::outcome::Outcome;
 use crate::core::request::Intent;
+use crate::core::request::cluster_event::ClusterEvent;
 use crate::support::input::bad_field;
 
 const TASK_KEY: &str = "mountlink_sweep";
@@ -56,7 +57,7 @@ pub enum Target {
     Resource(ResourceRef),
     Alias(Alias),
     Sweep(Task),
-    News(News),
+    ClusterEvent(ClusterEvent),
 }
 
 /// A sweep, or a part of one.

@@ -8,8 +8,8 @@ use reqwest::{Method, Url};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::core::error::{CloudError, Fault};
-use crate::core::ids::{JobId, ResourceId};
+use crate::core::model::error::{CloudError, Fault};
+use crate::core::model::ids::{JobId, ResourceId};
 use crate::engine::Run;
 use crate::support::http::{self, Reply};
 use crate::support::{Error, root_cause};

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::name::ClusterName;
-use crate::core::error::EventError;
+use crate::core::model::error::EventError;
 use crate::support::input::{Fields, bad_field};
 
 const CREATE: [&str; 2] = [

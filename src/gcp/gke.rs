@@ -7,17 +7,17 @@ use serde_json::{Map, Value, json};
 
 use super::Gcp;
 use super::name::{ClusterName, is_project};
-use crate::core::error::{CloudError, Fault};
-use crate::core::fuse;
-use crate::core::ids::{JobId, ResourceRef, Tags};
-use crate::core::needs::Fact;
-use crate::core::resources::{GkeCluster, Job, Progress};
+use crate::core::model::error::{CloudError, Fault};
+use crate::core::model::ids::{JobId, ResourceRef, Tags};
+use crate::core::model::needs::Fact;
+use crate::core::model::resources::{GkeCluster, Job, Progress};
+use crate::core::planners::fuse;
 use crate::engine::provider::{Listing, unsupported};
 
 /// Google leaves out what is false or empty.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-struct Described {
+struct WireCluster {
     name: String,
     location: String,
     status: String,
@@ -29,8 +29,8 @@ struct Described {
     etag: Option<String>,
 }
 
-impl From<Described> for GkeCluster {
-    fn from(found: Described) -> Self {
+impl From<WireCluster> for GkeCluster {
+    fn from(found: WireCluster) -> Self {
         Self {
             status: found.status,
             addons: found.addons_config,
@@ -79,7 +79,7 @@ pub async fn clusters(gcp: &Gcp, project: &str) -> Result<Listing, CloudError> {
     #[derive(Default, Deserialize)]
     #[serde(rename_all = "camelCase", default)]
     struct Listed {
-        clusters: Vec<Described>,
+        clusters: Vec<WireCluster>,
         missing_zones: Vec<String>,
     }
     if !is_project(project) {
@@ -118,7 +118,7 @@ pub async fn clusters(gcp: &Gcp, project: &str) -> Result<Listing, CloudError> {
 }
 
 pub async fn cluster(gcp: &Gcp, resource: &ResourceRef) -> Result<GkeCluster, CloudError> {
-    let found: Described = gcp.get("container.clusters.get", &resource.id).await?;
+    let found: WireCluster = gcp.get("container.clusters.get", &resource.id).await?;
     let remembered = &mut gcp.memory().addons_before;
     let cluster = GkeCluster {
         addons_before: remembered.get(&resource.id).cloned(),

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::core::ids::{ResourceRef, is_id};
-use crate::core::kinds::Service;
+use crate::core::catalog::services::Service;
+use crate::core::model::ids::{ResourceRef, is_id};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ClusterName {

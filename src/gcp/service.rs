@@ -9,7 +9,8 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::Gcp;
-use crate::core::outcome::{Outcome, Status};
+use crate::core::model::problem::Status;
+use crate::core::plan::outcome::Outcome;
 use crate::engine::invocation::{self, Answer};
 use crate::engine::{Provider, Run};
 use crate::support::clock::Clock;

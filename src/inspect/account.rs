@@ -11,8 +11,8 @@ use aws_sdk_sts::config::{Credentials, SharedCredentialsProvider};
 
 use crate::aws::Aws;
 use crate::aws::client::sdk_client;
-use crate::core::error::CloudError;
 use crate::core::join;
+use crate::core::model::error::CloudError;
 use crate::support::input::variable;
 use crate::support::root_cause;
 

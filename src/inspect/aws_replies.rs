@@ -8,8 +8,8 @@ use aws_sdk_fsx::config::{ConfigBag, Intercept, RuntimeComponents};
 use serde_json::Value;
 
 use crate::aws::{Aws, Calls, efs, fsx, s3files};
-use crate::core::error::{CloudError, exactly_one};
-use crate::core::kinds::Service;
+use crate::core::catalog::services::Service;
+use crate::core::model::error::{CloudError, exactly_one};
 use crate::engine::paging::Page;
 use crate::support::input::Fields;
 

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::core::cluster::Cluster;
-use crate::core::error::CloudError;
-use crate::core::inventory::{Inventory, both};
 use crate::core::join;
+use crate::core::model::cluster::Cluster;
+use crate::core::model::error::CloudError;
+use crate::core::model::inventory::{Inventory, both};
 use crate::engine::Provider;
 use crate::engine::gather::gather;
 

@@ -6,9 +6,9 @@ use serde_json::Value as Json;
 
 use super::{aws_replies, stored};
 use crate::aws::Aws;
-use crate::core::error::{CloudError, Fault};
-use crate::core::resources::State;
-use crate::core::stored::Stored;
+use crate::core::model::error::{CloudError, Fault};
+use crate::core::model::resources::State;
+use crate::core::record::stored::Stored;
 use crate::engine::provider::unsupported;
 use crate::oci::Oci;
 use crate::oci::client::Call;

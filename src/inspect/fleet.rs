@@ -11,18 +11,18 @@ use futures_util::{StreamExt, stream};
 use super::clusters;
 use super::stored::{self, READ_AT_ONCE};
 use crate::aws::{Aws, Calls, endpoints};
-use crate::core::cluster::Cluster;
-use crate::core::error::{CloudError, Fault};
-use crate::core::ids::ResourceRef;
-use crate::core::inventory::Inventory;
-use crate::core::kinds::Kind;
-use crate::core::needs::{Fact, Need};
-use crate::core::outcome::Problem;
+use crate::core::catalog::kinds::Kind;
+use crate::core::model::cluster::Cluster;
+use crate::core::model::error::{CloudError, Fault};
+use crate::core::model::ids::ResourceRef;
+use crate::core::model::inventory::Inventory;
+use crate::core::model::needs::{Fact, Need};
+use crate::core::model::problem::Problem;
+use crate::core::model::resources::{State, Storage};
 use crate::core::request::Request;
-use crate::core::resources::{State, Storage};
 use crate::diagnosis::audit;
 use crate::diagnosis::audit::report::Report;
-use crate::diagnosis::roster::Roster;
+use crate::diagnosis::clients::node_index::NodeIndex;
 use crate::engine::Provider;
 use crate::engine::gather::{ask, gather, gather_with};
 use crate::oci::Oci;
@@ -132,9 +132,9 @@ pub async fn audit(provider: &impl InBulk, progress: &impl Fn(Progress)) -> Audi
     let mut surroundings = Inventory::default();
     let location = provider.location();
     let sorting = gather(provider, &mut surroundings, |known| {
-        Ok(Roster::of(known.nodes(&location)?))
+        Ok(NodeIndex::of(known.nodes(&location)?))
     });
-    let roster = sorting.await.ok().map(Arc::new);
+    let node_index = sorting.await.ok().map(Arc::new);
     // Failures are kept apart, and given only to the storage that asks. So each report names those that bear on it.
     let mut failures = BTreeMap::<Need, CloudError>::new();
     for (resource, mut known) in all {
@@ -154,7 +154,7 @@ pub async fn audit(provider: &impl InBulk, progress: &impl Fn(Progress)) -> Audi
         };
         let request = Request::to_look_at(&resource, &run.config, &run.intent, run.clock.now());
         let judging = gather_with(&mut known, read, |known| {
-            audit::audit(known, &request, roster.as_ref())
+            audit::audit(known, &request, node_index.as_ref())
         });
         match judging.await {
             Ok(report) => audit.reports.push(report),

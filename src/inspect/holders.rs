@@ -4,18 +4,18 @@ use serde::Serialize;
 
 use super::stored;
 use crate::aws::{Aws, ec2};
-use crate::core::error::{CloudError, if_found};
-use crate::core::ids::{EndpointId, GroupId, ResourceId};
-use crate::core::outcome::Problem;
-use crate::core::ports::Ports;
-use crate::core::record::{Entry, Record};
-use crate::core::rule::{Direction, Peer, Protocol};
+use crate::core::catalog::ports::{Ports, Protocol};
+use crate::core::model::error::{CloudError, if_found};
+use crate::core::model::ids::{EndpointId, GroupId, ResourceId};
+use crate::core::model::problem::Problem;
+use crate::core::model::record::{Entry, Record};
+use crate::core::model::rule::{Direction, Peer};
 use crate::engine::paging::Page;
 use crate::oci::{Oci, occupants};
 
 #[derive(Default)]
 pub struct Blockers {
-    pub holders: Vec<Holder>,
+    pub holders: Vec<GroupMember>,
     pub rules: Vec<NamingRule>,
     /// The other VPCs in which some rule names the group. Their groups may be another account's.
     pub other_networks: Vec<String>,
@@ -26,7 +26,7 @@ pub struct Blockers {
 }
 
 #[derive(Default)]
-pub struct Holder {
+pub struct GroupMember {
     /// `None` for an interface that is not storage's.
     pub resource: Option<ResourceId>,
     pub endpoint: EndpointId,
@@ -66,10 +66,10 @@ pub async fn on_aws(aws: &Aws, group: &GroupId) -> Result<Blockers, CloudError> 
     Ok(blockers)
 }
 
-fn holder(interface: &ec2::Interface, group: &GroupId) -> Holder {
+fn holder(interface: &ec2::Interface, group: &GroupId) -> GroupMember {
     let storage = interface.storage_id();
     let description = Some(interface.description.clone()).filter(|text| !text.is_empty());
-    Holder {
+    GroupMember {
         resource: storage.map(Into::into),
         endpoint: interface
             .described_id("fsmt-")
@@ -145,11 +145,11 @@ pub async fn on_oci(oci: &Oci, group: &GroupId) -> Result<Blockers, Problem> {
     let endpoints = all.into_iter().flat_map(|stored| stored.endpoints);
     let holders = endpoints
         .filter(|endpoint| endpoint.groups.contains(group))
-        .map(|mut endpoint| Holder {
+        .map(|mut endpoint| GroupMember {
             entry: endpoint.record.groups.remove(group),
             resource: Some(endpoint.at.resource.id),
             endpoint: endpoint.at.id,
-            ..Holder::default()
+            ..GroupMember::default()
         });
     let mut blockers = Blockers {
         holders: holders.collect(),
@@ -165,10 +165,10 @@ pub async fn on_oci(oci: &Oci, group: &GroupId) -> Result<Blockers, Problem> {
             });
             blockers
                 .holders
-                .extend(members.into_iter().map(|member| Holder {
+                .extend(members.into_iter().map(|member| GroupMember {
                     endpoint: member.vnic_id,
                     used_by: member.resource_id,
-                    ..Holder::default()
+                    ..GroupMember::default()
                 }));
         }
         Err(error) => blockers.unread.push(error.message),

@@ -5,13 +5,13 @@ use std::net::IpAddr;
 
 use super::stored;
 use crate::aws::{self, Aws, Calls, ec2, fsx};
-use crate::core::clouds::Cloud;
-use crate::core::cluster::Cluster;
-use crate::core::error::{CloudError, if_found};
-use crate::core::ids::ResourceRef;
-use crate::core::kinds::Service;
-use crate::core::location::Network;
-use crate::core::outcome::Problem;
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::services::Service;
+use crate::core::model::cluster::Cluster;
+use crate::core::model::error::{CloudError, if_found};
+use crate::core::model::ids::ResourceRef;
+use crate::core::model::location::Network;
+use crate::core::model::problem::Problem;
 use crate::diagnosis::mount::Volume;
 use crate::engine::paging;
 use crate::engine::work::Target;
@@ -21,7 +21,7 @@ use crate::oci::{self, Oci};
 const VOLUME_TAG: &str = "CSIVolumeName";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Clue {
+pub enum LookupKey {
     Address(IpAddr),
     Interface(String),
     /// The id of a storage virtual machine or of an FSx volume.
@@ -63,9 +63,9 @@ impl Found {
     }
 }
 
-pub async fn on_aws(aws: &Aws, clue: &Clue) -> Result<Vec<Found>, CloudError> {
+pub async fn on_aws(aws: &Aws, clue: &LookupKey) -> Result<Vec<Found>, CloudError> {
     match clue {
-        Clue::Interface(id) => {
+        LookupKey::Interface(id) => {
             let interfaces =
                 ec2::interfaces(aws, vec![ec2::filter("network-interface-id", [id])]).await?;
             let of_node = |id: &String| Found::storage(ResourceRef::new(Service::Nodes, id));
@@ -74,14 +74,14 @@ pub async fn on_aws(aws: &Aws, clue: &Clue) -> Result<Vec<Found>, CloudError> {
                 .filter_map(|it| of_interface(it).or(it.instance.as_ref().map(of_node)))
                 .collect())
         }
-        Clue::Address(address) => at_address(aws, *address).await,
-        Clue::Part(id) => {
+        LookupKey::Address(address) => at_address(aws, *address).await,
+        LookupKey::Part(id) => {
             let parent = if_found(fsx::parent(aws, id).await)?;
             Ok(Vec::from_iter(
                 parent.map(|parent| Found::part(Service::Fsx, &parent, id)),
             ))
         }
-        Clue::VolumeName(name) => by_volume_name(aws, name).await,
+        LookupKey::VolumeName(name) => by_volume_name(aws, name).await,
     }
 }
 
@@ -160,10 +160,10 @@ async fn by_volume_name(aws: &Aws, name: &str) -> Result<Vec<Found>, CloudError>
     failure.filter(|_| all.is_empty()).map_or(Ok(all), Err)
 }
 
-pub async fn on_oci(oci: &Oci, clue: &Clue) -> Result<Vec<Found>, Problem> {
+pub async fn on_oci(oci: &Oci, clue: &LookupKey) -> Result<Vec<Found>, Problem> {
     let mut all = Vec::new();
     // The driver gives its name to the file system, and to any mount target that it makes for it.
-    if let Clue::VolumeName(name) = clue {
+    if let LookupKey::VolumeName(name) = clue {
         for compartment in oci.compartments() {
             let listed = oci::storage::file_systems(oci, compartment)
                 .await?
@@ -190,13 +190,13 @@ pub async fn on_oci(oci: &Oci, clue: &Clue) -> Result<Vec<Found>, Problem> {
     let (stored, problems) = stored::all(oci).await;
     for storage in stored.iter().map(|stored| &stored.storage) {
         let fits = match clue {
-            Clue::VolumeName(name) => storage.name == *name,
-            Clue::Address(address) => {
+            LookupKey::VolumeName(name) => storage.name == *name,
+            LookupKey::Address(address) => {
                 let servers = oci::topology::servers(oci, storage).await?;
                 storage.serving.addresses.contains(address)
                     || servers.iter().any(|it| it.addresses.contains(address))
             }
-            Clue::Interface(_) | Clue::Part(_) => false,
+            LookupKey::Interface(_) | LookupKey::Part(_) => false,
         };
         all.extend(fits.then(|| Found::storage(storage.reference())));
     }
@@ -214,7 +214,7 @@ pub async fn oke_clusters(oci: &Oci, around: Option<&Network>) -> Result<Vec<Clu
     oci::network::clusters_in(oci, &compartments, None).await
 }
 
-impl fmt::Display for Clue {
+impl fmt::Display for LookupKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Address(address) => write!(f, "the address {address}"),

@@ -6,8 +6,6 @@ pub mod account;
 pub mod aws_replies;
 pub mod clusters;
 pub mod descriptions;
-pub mod doctor;
-mod fit;
 pub mod fleet;
 pub mod holders;
 pub mod lookup;

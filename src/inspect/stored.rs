@@ -1,18 +1,17 @@
 //! Storage with its endpoints and records, for commands that need no plan.
 
-use crate::engine::provider::Listing;
 use futures_util::{StreamExt, stream};
 
-use crate::core::error::CloudError;
-use crate::core::ids::ResourceRef;
-use crate::core::inventory::Inventory;
-use crate::core::kinds::Category;
-use crate::core::needs::Need;
-use crate::core::outcome::{Problem, Reason};
-use crate::core::stored::Stored;
+use crate::core::catalog::services::Category;
+use crate::core::model::error::CloudError;
+use crate::core::model::ids::ResourceRef;
+use crate::core::model::inventory::Inventory;
+use crate::core::model::needs::Need;
+use crate::core::model::problem::{Problem, Reason};
+use crate::core::record::stored::Stored;
 use crate::engine::gather::gather;
 use crate::engine::paging::{self, Page};
-use crate::engine::provider::unsupported;
+use crate::engine::provider::{Listing, unsupported};
 use crate::engine::work::{Cursor, Target};
 use crate::engine::{Provider, sweep};
 
@@ -31,7 +30,7 @@ pub async fn resolve(provider: &impl Provider, target: &Target) -> Result<Listin
     match target {
         Target::Resource(resource) => Ok(Listing::of([resource.clone()])),
         Target::Alias(alias) => provider.resolve(alias).await,
-        Target::Sweep(_) | Target::News(_) => Err(unsupported()),
+        Target::Sweep(_) | Target::ClusterEvent(_) => Err(unsupported()),
     }
 }
 

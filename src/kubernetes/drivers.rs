@@ -1,20 +1,20 @@
 //! Reads a volume as its driver would: what it mounts, with which options, and what it refuses.
 
-use crate::diagnosis::causes::VolumeCause;
-use crate::diagnosis::mount::BadOption;
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use Unusable::{Foreign, Refused};
 
 use super::objects::{Csi, Labels, Nfs, VolumeSpec};
-use super::usage::{Name, Wanted};
-use crate::core::clouds::Cloud;
-use crate::core::csi::{CSI_DRIVERS, CsiDriver, Form};
+use super::usage::{MountSource, Name};
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::drivers::{CSI_DRIVERS, CsiDriver, Form};
+use crate::core::catalog::kinds::Kind;
+use crate::core::catalog::services::Service;
 use crate::core::join;
-use crate::core::kinds::{Kind, Service};
+use crate::diagnosis::causes::VolumeCause;
 use crate::diagnosis::finding::{Check, Finding};
-use crate::diagnosis::mount::{Means, Options, Volume};
+use crate::diagnosis::mount::{BadOption, MountMethod, Options, Volume};
 
 /// How the attributes start that Kubernetes itself adds, in lower case.
 const KUBERNETES_OWN: [&str; 2] = ["storage.kubernetes.io/", "csi.storage.k8s.io/"];
@@ -30,7 +30,7 @@ const HELPER_ATTRIBUTES: [&str; 5] = [
 pub struct Reading {
     /// `None` where the kubelet mounts.
     pub driver: Option<&'static CsiDriver>,
-    pub wanted: Wanted,
+    pub wanted: MountSource,
     /// The kinds that the driver takes this volume for.
     pub kinds: &'static [Kind],
     /// The address that the nodes of each zone mount, if the volume has such a map.
@@ -78,7 +78,7 @@ pub fn driver_called(name: &str) -> Result<&'static CsiDriver, Unusable> {
 pub fn of_nfs(nfs: &Nfs, options: Option<Options>) -> Result<Reading, Unusable> {
     let volume = Volume {
         options,
-        means: Means::Kernel,
+        method: MountMethod::Kernel,
         ..Volume::default()
     };
     Ok(Reading::of(source(host(&nfs.server)?, &nfs.path), volume))
@@ -192,7 +192,7 @@ fn for_helper(handle: &str, attributes: &Labels, mut volume: Volume) -> Result<R
     {
         return Err(Refused(VolumeCause::AccessPointConflict));
     }
-    volume.means = Means::Helper;
+    volume.method = MountMethod::Helper;
     if encrypts || !access_point.is_empty() {
         volume.implied.push("tls".to_owned());
     }
@@ -284,7 +284,7 @@ impl Reading {
         Self {
             driver: None,
             kinds: &[],
-            wanted: Wanted { name, volume },
+            wanted: MountSource { name, volume },
             by_zone: BTreeMap::new(),
             doubts: Vec::new(),
         }

@@ -1,14 +1,14 @@
 //! What events say: why a pod's volume did not mount, and why a claim has no volume.
 
-use crate::diagnosis::causes::VolumeCause;
 use std::collections::BTreeMap;
 
 use super::error::KubeError;
 use super::needs::Selector;
 use super::objects::{Claim, Event, Object, Pod};
 use super::source::Source;
+use crate::diagnosis::causes::VolumeCause;
+use crate::diagnosis::clients::workload::MountError;
 use crate::diagnosis::finding::{Check, Finding};
-use crate::diagnosis::workload::MountError;
 
 pub const MOUNT_FAILURES: [&str; 2] = ["FailedMount", "FailedAttachVolume"];
 const CLAIM_FAILURES: [&str; 4] = [

@@ -1,7 +1,7 @@
 //! Kubernetes as a source of evidence for a diagnosis. It only reads, and only the command line links it.
 //!
 //! A [`Source`] is an API server, or objects from a file or a world. [`Tracer`] follows a pod, a claim or a
-//! volume through it, and gives a [`Usage`] for each volume: what is mounted, how, and on which nodes.
+//! volume through it, and gives a [`VolumeUse`] for each volume: what is mounted, how, and on which nodes.
 //! [`pasted`] gets the same from text. The cloud's side is then judged as for any other id.
 
 mod contents;
@@ -10,21 +10,21 @@ mod error;
 mod events;
 mod exec_plugin;
 mod live;
-mod mounters;
 mod needs;
 mod nodes;
 mod objects;
 pub mod pasted;
+mod pod_text;
 mod saved;
 mod secrets;
 mod source;
-mod story;
 mod subject;
 #[cfg(test)]
 mod tests;
 mod trace;
 mod transcript;
 mod usage;
+mod volume_consumers;
 
 pub use self::contents::subjects;
 pub use self::error::KubeError;
@@ -35,4 +35,4 @@ pub use self::source::Source;
 pub use self::subject::Subject;
 pub use self::trace::Tracer;
 pub use self::transcript::Transcript;
-pub use self::usage::{About, Name, Site, Usage, Wanted};
+pub use self::usage::{About, CloudHints, MountSource, Name, VolumeUse};

@@ -9,11 +9,11 @@ use super::objects::{
     Affinity, CsiNode, Node, Object, Pod, PodVolume, Requirement, Term, condition,
 };
 use super::source::{FEW, Source};
-use super::usage::Site;
-use crate::core::clouds::Cloud;
-use crate::core::csi::CsiDriver;
-use crate::core::ids::is_id;
-use crate::diagnosis::workload::{Agent, Machine, Origin, Plugin, Seen};
+use super::usage::CloudHints;
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::drivers::CsiDriver;
+use crate::core::model::ids::is_id;
+use crate::diagnosis::clients::workload::{KubernetesNode, MountAgent, Observed, Origin, Plugin};
 
 const ZONE: &str = "topology.kubernetes.io/zone";
 const REGION: &str = "topology.kubernetes.io/region";
@@ -21,7 +21,7 @@ pub const COMPARTMENT: &str = "oci.oraclecloud.com/compartment-id";
 pub const VIRTUAL_POOL: &str = "oci.oraclecloud.com/virtual-node-pool-id";
 
 /// The provider id is `aws:///ZONE/INSTANCE`, `aws:///ZONE/ID/fargate-NAME`, or an OCID with or without `oci://`.
-pub fn machine(node: &Node) -> Machine {
+pub fn machine(node: &Node) -> KubernetesNode {
     let last = node.spec.provider_id.rsplit('/').next().unwrap_or_default();
     let mut addresses = node.status.addresses.iter();
     let internal = addresses.find(|it| it.r#type == "InternalIP");
@@ -31,7 +31,7 @@ pub fn machine(node: &Node) -> Machine {
     } else {
         origin_called(last).unwrap_or(by_name.origin)
     };
-    Machine {
+    KubernetesNode {
         origin,
         zone: node.metadata.labels.get(ZONE).cloned(),
         is_unready: condition(&node.status.conditions, "Ready")
@@ -41,15 +41,15 @@ pub fn machine(node: &Node) -> Machine {
 }
 
 /// A node of which only the name is known, and perhaps the address. Most names hold the instance or the address.
-pub fn machine_called(name: &str, address: Option<IpAddr>) -> Machine {
+pub fn machine_called(name: &str, address: Option<IpAddr>) -> KubernetesNode {
     let host = name.split('.').next().unwrap_or_default();
     let dashed = host.trim_start_matches("fargate-").strip_prefix("ip-");
     let in_name = dashed.map_or_else(|| name.to_owned(), |it| it.replace('-', "."));
-    Machine {
+    KubernetesNode {
         name: name.to_owned(),
         origin: origin_called(host).unwrap_or_default(),
         address: address.or(in_name.parse().ok()),
-        ..Machine::default()
+        ..KubernetesNode::default()
     }
 }
 
@@ -61,13 +61,13 @@ fn origin_called(id: &str) -> Option<Origin> {
     (is_instance && is_id(id)).then(|| Origin::Instance(id.into()))
 }
 
-pub fn site(node: &Node) -> Site {
+pub fn site(node: &Node) -> CloudHints {
     let id = &node.spec.provider_id;
     let clouds = [("aws:", Cloud::Aws), ("oci", Cloud::Oci)];
     let cloud = clouds.into_iter().find(|(start, _)| id.starts_with(start));
     // These go into a host's name and a query.
     let plain = |text: Option<&String>| text.filter(|it| is_id(it)).cloned();
-    Site {
+    CloudHints {
         cloud: cloud.map(|(_, cloud)| cloud),
         region: plain(node.metadata.labels.get(REGION)).filter(|it| !it.contains('.')),
         compartment: plain(node.metadata.annotations.get(COMPARTMENT)),
@@ -105,9 +105,15 @@ pub fn admits(affinity: &Affinity, node: &Node) -> bool {
 }
 
 /// Says of each machine what mounts there. With no driver, that is the kubelet.
-pub fn add_agents(source: &Source, driver: Option<&'static CsiDriver>, machines: &mut [Machine]) {
+pub fn add_agents(
+    source: &Source,
+    driver: Option<&'static CsiDriver>,
+    machines: &mut [KubernetesNode],
+) {
     let Some(driver) = driver else {
-        machines.iter_mut().for_each(|it| it.agent = Agent::Kubelet);
+        machines
+            .iter_mut()
+            .for_each(|it| it.agent = MountAgent::Kubelet);
         return;
     };
     let with_plugin = machines.iter().filter(|it| !it.origin.is_serverless());
@@ -116,11 +122,11 @@ pub fn add_agents(source: &Source, driver: Option<&'static CsiDriver>, machines:
     let plugins = plugins(source, driver, &names);
     for machine in machines {
         let Some(registration) = registrations.get(&machine.name) else {
-            machine.agent = Agent::Platform;
+            machine.agent = MountAgent::Platform;
             continue;
         };
         let has_driver = |it: &CsiNode| it.spec.drivers.iter().any(|it| it.name == driver.name);
-        machine.agent = Agent::Driver {
+        machine.agent = MountAgent::Driver {
             driver,
             is_registered: registration
                 .as_ref()
@@ -139,7 +145,7 @@ fn plugins(
     source: &Source,
     driver: &CsiDriver,
     nodes: &BTreeSet<String>,
-) -> Seen<BTreeMap<String, Plugin>> {
+) -> Observed<BTreeMap<String, Plugin>> {
     let places = match source.saved() {
         None if nodes.len() <= FEW => Vec::from_iter(nodes.iter().cloned().map(Some)),
         None | Some(_) => vec![None],

@@ -11,27 +11,27 @@ use anstream::adapter::strip_str;
 
 use super::drivers::{self, Reading, Unusable};
 use super::objects::{Csi, Nfs};
+use super::pod_text::{ParsedPodText, field};
 use super::secrets::hide_in_options;
-use super::story::{Story, field};
-use super::usage::{About, Name, Site, Usage, Wanted};
-use crate::core::csi::CsiDriver;
+use super::usage::{About, CloudHints, MountSource, Name, VolumeUse};
+use crate::core::catalog::drivers::CsiDriver;
 use crate::core::join;
-use crate::diagnosis::mount::{Means, Volume};
-use crate::diagnosis::workload::Workload;
+use crate::diagnosis::clients::workload::Workload;
+use crate::diagnosis::mount::{MountMethod, Volume};
 
 /// The search stops once it has found more than this.
 pub const MOST_SOUGHT: usize = 20;
 
 /// `is_storage` says whether the command line would take a word as an ID.
-pub fn usages(text: &str, is_storage: impl Fn(&str) -> bool) -> Vec<Usage> {
+pub fn usages(text: &str, is_storage: impl Fn(&str) -> bool) -> Vec<VolumeUse> {
     // A log holds a message as a quoted string.
     let text = text.replace("\\n", "\n").replace("\\\"", "\"");
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     // A terminal leaves colour codes in what is copied from it, and a web page no-break spaces.
     let text = join(text.lines().map(strip_str), "\n").replace('\u{a0}', " ");
-    let (mut found, story) = (storage_in(&text, is_storage), Story::of(&text));
+    let (mut found, story) = (storage_in(&text, is_storage), ParsedPodText::of(&text));
     if found.is_empty() && story.names_a_cause() {
-        found.push(Usage::default());
+        found.push(VolumeUse::default());
     }
     let names = Vec::from_iter(found.iter().map(names_of));
     for (usage, error) in found.iter_mut().zip(story.errors_for(&names)) {
@@ -42,9 +42,9 @@ pub fn usages(text: &str, is_storage: impl Fn(&str) -> bool) -> Vec<Usage> {
     found
 }
 
-fn storage_in(text: &str, is_storage: impl Fn(&str) -> bool) -> Vec<Usage> {
-    let mut found: Vec<Usage> = Vec::new();
-    let is_new = |known: &BTreeSet<String>, usage: &Usage| {
+fn storage_in(text: &str, is_storage: impl Fn(&str) -> bool) -> Vec<VolumeUse> {
+    let mut found: Vec<VolumeUse> = Vec::new();
+    let is_new = |known: &BTreeSet<String>, usage: &VolumeUse| {
         let own = usage.wanted.as_ref().map(keys_of_mount).unwrap_or_default();
         own.is_empty() || own.iter().any(|key| !known.contains(key))
     };
@@ -89,7 +89,7 @@ fn storage_in(text: &str, is_storage: impl Fn(&str) -> bool) -> Vec<Usage> {
 }
 
 /// All by which an error may speak of a use.
-fn names_of(usage: &Usage) -> Vec<String> {
+fn names_of(usage: &VolumeUse) -> Vec<String> {
     let mut all = usage.wanted.as_ref().map(keys_of_mount).unwrap_or_default();
     all.extend(
         usage
@@ -102,7 +102,7 @@ fn names_of(usage: &Usage) -> Vec<String> {
 }
 
 /// One file system may be mounted through many access points.
-fn keys_of_mount(wanted: &Wanted) -> Vec<String> {
+fn keys_of_mount(wanted: &MountSource) -> Vec<String> {
     let (name, options) = (wanted.name.text(), wanted.volume.options.as_ref());
     let in_name = name.split(':').find(|part| part.starts_with("fsap-"));
     let access_point = in_name.or(options.and_then(|it| it.value(&["accesspoint"])));
@@ -150,22 +150,22 @@ fn is_volume_name(word: &str) -> bool {
         || word.len() > 36 && uid.is_some_and(|it| it.split('-').map(str::len).eq([8, 4, 4, 4, 12]))
 }
 
-fn of_wanted(wanted: Wanted) -> Usage {
-    Usage {
+fn of_wanted(wanted: MountSource) -> VolumeUse {
+    VolumeUse {
         wanted: Some(wanted),
-        ..Usage::default()
+        ..VolumeUse::default()
     }
 }
 
-fn of_word(word: &str) -> Usage {
-    of_wanted(Wanted {
+fn of_word(word: &str) -> VolumeUse {
+    of_wanted(MountSource {
         name: Name::Source(word.to_owned()),
         volume: Volume::default(),
     })
 }
 
 /// Kubernetes quotes a failed mount as `Mounting arguments: ... -t TYPE [-o OPTIONS] SOURCE TARGET`.
-fn commands(text: &str) -> Vec<Wanted> {
+fn commands(text: &str) -> Vec<MountSource> {
     let command = |rest: &str| {
         let mut words = rest
             .split_whitespace()
@@ -179,17 +179,17 @@ fn commands(text: &str) -> Vec<Wanted> {
         };
         let mut volume = Volume {
             options: Some(hide_in_options(options).parse().ok()?),
-            means: if r#type.starts_with("nfs") {
-                Means::Kernel
+            method: if r#type.starts_with("nfs") {
+                MountMethod::Kernel
             } else {
-                Means::Helper
+                MountMethod::Helper
             },
             ..Volume::default()
         };
         volume
             .implied
             .extend((r#type == "oci-fss").then(|| "tls".to_owned()));
-        source.contains(":/").then(|| Wanted {
+        source.contains(":/").then(|| MountSource {
             name: Name::Source(source.to_owned()),
             volume,
         })
@@ -201,7 +201,7 @@ fn commands(text: &str) -> Vec<Wanted> {
 }
 
 /// The volumes in the output of `kubectl describe`, which does not show their mount options.
-fn described(text: &str) -> Vec<Usage> {
+fn described(text: &str) -> Vec<VolumeUse> {
     let of_block = |block: &str| {
         let reading = if block.trim_start().starts_with("NFS") {
             let nfs = Nfs {
@@ -233,7 +233,7 @@ fn described(text: &str) -> Vec<Usage> {
         match reading {
             Ok(reading) => Some(of_reading(reading)),
             Err(Unusable::Foreign(_)) => None,
-            Err(refused) => Some(Usage::stopped(About::default(), refused.finding())),
+            Err(refused) => Some(VolumeUse::stopped(About::default(), refused.finding())),
         }
     };
     let blocks = Vec::from_iter(text.split(" Type:"));
@@ -248,13 +248,13 @@ fn described(text: &str) -> Vec<Usage> {
     blocks.windows(2).filter_map(named).collect()
 }
 
-fn of_reading(mut reading: Reading) -> Usage {
+fn of_reading(mut reading: Reading) -> VolumeUse {
     let volume = &mut reading.wanted.volume;
     volume.address = volume.address.or(reading.by_zone.into_values().next());
-    Usage {
-        site: Site {
+    VolumeUse {
+        site: CloudHints {
             cloud: reading.driver.map(CsiDriver::cloud),
-            ..Site::default()
+            ..CloudHints::default()
         },
         workload: Workload {
             kinds: reading.kinds,

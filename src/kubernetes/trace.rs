@@ -7,7 +7,7 @@ use super::events;
 use super::objects::{Claim, Object, PersistentVolume, Pod, PodVolume, VolumeSpec};
 use super::source::{Source, called};
 use super::subject::{Sort, Subject};
-use super::usage::{About, Usage};
+use super::usage::{About, VolumeUse};
 use crate::diagnosis::causes::VolumeCause;
 use crate::diagnosis::finding::{Check, Finding};
 use crate::diagnosis::mount::Options;
@@ -23,7 +23,7 @@ pub struct Tracer<'a> {
 }
 
 impl Tracer<'_> {
-    pub fn follow(&self, subject: &Subject) -> Result<Vec<Usage>> {
+    pub fn follow(&self, subject: &Subject) -> Result<Vec<VolumeUse>> {
         let about = About {
             subject: Some(subject.to_string()),
             ..About::default()
@@ -46,7 +46,7 @@ impl Tracer<'_> {
         self.source.require(Some(&namespace), &subject.name)
     }
 
-    fn of_pod(&self, about: About, pod: &Pod) -> Result<Vec<Usage>> {
+    fn of_pod(&self, about: About, pod: &Pod) -> Result<Vec<VolumeUse>> {
         let about = |volume: &PodVolume| About {
             namespace: Some(pod.namespace().to_owned()),
             pod: Some(pod.name().to_owned()),
@@ -78,7 +78,7 @@ impl Tracer<'_> {
             all.extend(others.into_iter().filter_map(|volume| {
                 let error = events::own_error(&events, pod, &volume.name)?;
 
-                let mut usage = Usage::stopped(
+                let mut usage = VolumeUse::stopped(
                     about(volume),
                     Check::Client.unknown(VolumeCause::OtherVolumeFailed),
                 );
@@ -95,7 +95,7 @@ impl Tracer<'_> {
         about: About,
         pod: &Pod,
         volume: &PodVolume,
-    ) -> Result<Option<Vec<Usage>>> {
+    ) -> Result<Option<Vec<VolumeUse>>> {
         let inline = VolumeSpec {
             nfs: volume.nfs.clone(),
             csi: volume.csi.clone(),
@@ -109,12 +109,12 @@ impl Tracer<'_> {
                     .is_some_and(|it| it.contains(&not_found));
                 match self.named::<Claim>(Some(pod.namespace()), name, is_missing)? {
                     Ok(claim) => self.of_claim(about, &claim, Some(pod))?,
-                    Err(finding) => vec![Usage::stopped(about, *finding)],
+                    Err(finding) => vec![VolumeUse::stopped(about, *finding)],
                 }
             }
             (None, None, None) => return Ok(None),
             (None, Some(csi), _) if drivers::driver_called(&csi.driver).is_ok() => {
-                vec![Usage::stopped(
+                vec![VolumeUse::stopped(
                     about,
                     Unusable::Refused(VolumeCause::Inline).finding(),
                 )]
@@ -123,7 +123,7 @@ impl Tracer<'_> {
         }))
     }
 
-    fn of_claim(&self, about: About, claim: &Claim, pod: Option<&Pod>) -> Result<Vec<Usage>> {
+    fn of_claim(&self, about: About, claim: &Claim, pod: Option<&Pod>) -> Result<Vec<VolumeUse>> {
         let mut about = About {
             namespace: Some(claim.namespace().to_owned()),
             claim: Some(claim.name().to_owned()),
@@ -143,11 +143,15 @@ impl Tracer<'_> {
                 Err(finding) => *finding,
             }
         };
-        Ok(vec![Usage::stopped(about, finding)])
+        Ok(vec![VolumeUse::stopped(about, finding)])
     }
 
     /// A volume that was released still names its old claim, and a new claim may have that name.
-    fn of_persistent_volume(&self, about: About, volume: &PersistentVolume) -> Result<Vec<Usage>> {
+    fn of_persistent_volume(
+        &self,
+        about: About,
+        volume: &PersistentVolume,
+    ) -> Result<Vec<VolumeUse>> {
         let phase = volume.status.phase.as_deref();
         let ended = phase.filter(|it| ["Released", "Failed"].contains(it));
         let claim = volume.spec.claim_ref.as_ref().filter(|_| ended.is_none());
@@ -195,7 +199,7 @@ impl Tracer<'_> {
 }
 
 /// The kubelet tells volumes apart by their driver and handle, and so waits for ever for the second of two that are alike.
-fn note_shared_handles(usages: &mut [Usage]) {
+fn note_shared_handles(usages: &mut [VolumeUse]) {
     let all = Vec::from_iter(usages.iter().map(|usage| usage.about.clone()));
     for usage in usages.iter_mut().filter(|it| it.about.handle.is_some()) {
         let own = &usage.about;

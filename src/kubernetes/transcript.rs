@@ -12,7 +12,7 @@ use super::error::{KubeError, read_called};
 use super::objects::{Event, Node, Object};
 use super::secrets::HIDDEN;
 use super::{drivers, events, nodes};
-use crate::core::csi::CSI_DRIVERS;
+use crate::core::catalog::drivers::CSI_DRIVERS;
 
 const READ_CONDITIONS: [&str; 3] = ["PodScheduled", "PodReadyToStartContainers", "Ready"];
 /// The attributes whose values are read for some driver, in lower case.

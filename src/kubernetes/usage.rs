@@ -2,18 +2,18 @@
 
 use serde::Serialize;
 
-use crate::core::clouds::Cloud;
+use crate::core::catalog::clouds::Cloud;
+use crate::diagnosis::clients::workload::Workload;
 use crate::diagnosis::finding::Finding;
 use crate::diagnosis::mount::Volume;
-use crate::diagnosis::workload::Workload;
 
 #[derive(Clone, Debug, Default)]
-pub struct Usage {
+pub struct VolumeUse {
     pub about: About,
     /// `None` if there is nothing to look for in the cloud. The workload's findings then say why.
-    pub wanted: Option<Wanted>,
+    pub wanted: Option<MountSource>,
     pub workload: Workload,
-    pub site: Site,
+    pub site: CloudHints,
     /// Whether the volume is of a sort that mountlink does not know.
     pub is_foreign: bool,
 }
@@ -37,7 +37,7 @@ pub struct About {
 
 /// What is mounted, and how.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Wanted {
+pub struct MountSource {
     pub name: Name,
     /// Its options, and what mounts it. The name says the rest.
     pub volume: Volume,
@@ -53,13 +53,13 @@ pub enum Name {
 
 /// Where the driver and the nodes say that they are.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Site {
+pub struct CloudHints {
     pub cloud: Option<Cloud>,
     pub region: Option<String>,
     pub compartment: Option<String>,
 }
 
-impl Usage {
+impl VolumeUse {
     /// A use that ends before it gets to any storage.
     pub fn stopped(about: About, finding: Finding) -> Self {
         let workload = Workload {

@@ -14,7 +14,7 @@ use super::instance_principal::InstancePrincipal;
 use super::profile::{Profile, in_home};
 use super::sign::Signer;
 use super::{key, region};
-use crate::core::error::Fault;
+use crate::core::model::error::Fault;
 use crate::support::http::SetupError;
 use crate::support::input::{self, variable};
 

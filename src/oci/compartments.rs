@@ -6,8 +6,8 @@ use serde::Deserialize;
 use super::client::{Api, Call};
 use super::instances::AT_ONCE;
 use super::{Oci, network};
-use crate::core::error::{CloudError, Fault};
-use crate::core::topology::ClusterSearch;
+use crate::core::model::error::{CloudError, Fault};
+use crate::core::model::topology::ClusterSearch;
 
 const LIST_COMPARTMENTS: Call = Call {
     name: "ListCompartments",

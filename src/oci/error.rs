@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::client::Call;
-use crate::core::error::{CloudError, Fault};
+use crate::core::model::error::{CloudError, Fault};
 use crate::support::http::Reply;
 
 pub fn classify(call: &Call, reply: &Reply) -> CloudError {

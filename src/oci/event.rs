@@ -5,10 +5,10 @@ use serde_json::Value;
 
 use super::reference;
 use super::wire::type_of;
-use crate::core::clouds::Cloud;
-use crate::core::error::EventError;
-use crate::core::kinds::Service;
-use crate::core::life::{Ending, News};
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::services::Service;
+use crate::core::model::error::EventError;
+use crate::core::request::cluster_event::{ClusterEvent, Ending};
 use crate::engine::work::{Origin, Target, Work};
 use crate::support::input::{Fields, bad_field};
 
@@ -37,8 +37,8 @@ pub fn read(event: &Value) -> Result<Work, EventError> {
         is_update: name.contains(".update"),
         ..Origin::default()
     };
-    if let Some(news) = news(fields, name, origin.time) {
-        let target = Target::News(news);
+    if let Some(cluster_event) = cluster_event(fields, name, origin.time) {
+        let target = Target::ClusterEvent(cluster_event);
         return Ok(Work { target, origin });
     }
     let mut triggers = Service::all_of(Cloud::Oci).flat_map(|service| service.row().triggers);
@@ -81,22 +81,22 @@ fn failure(fields: Fields) -> Option<u64> {
     status(fields).filter(|status| *status >= 400)
 }
 
-fn news(fields: Fields, name: &str, time: Option<Timestamp>) -> Option<News> {
+fn cluster_event(fields: Fields, name: &str, time: Option<Timestamp>) -> Option<ClusterEvent> {
     let ocid = fields.required(&RESOURCE).ok()?;
     let message = fields.text("data.response.message").unwrap_or_default();
     match (name, type_of(ocid)?, failure(fields)) {
         ("clustersapi.createcluster.begin" | "clustersapi.createcluster.end", "cluster", None) => {
-            Some(News::Created(None))
+            Some(ClusterEvent::Created(None))
         }
         ("clustersapi.deletecluster.begin" | "clustersapi.deletecluster.end", "cluster", None) => {
-            Some(News::Ending(Ending::Deleted(ocid.to_owned(), time)))
+            Some(ClusterEvent::Ending(Ending::Deleted(ocid.to_owned(), time)))
         }
         // An old ETag is refused with 412 too.
         ("virtualnetwork.deletenetworksecuritygroup", "networksecuritygroup", _)
             if matches!(status(fields), None | Some(409 | 412))
                 && !message.to_ascii_lowercase().contains("etag") =>
         {
-            Some(News::Ending(Ending::GroupInUse(ocid.into())))
+            Some(ClusterEvent::Ending(Ending::GroupInUse(ocid.into())))
         }
         _ => None,
     }

@@ -9,8 +9,9 @@ use reqwest::StatusCode;
 use tokio::net::UnixListener;
 
 use super::Oci;
-use crate::core::error::EventError;
-use crate::core::outcome::{Outcome, Status};
+use crate::core::model::error::EventError;
+use crate::core::model::problem::Status;
+use crate::core::plan::outcome::Outcome;
 use crate::engine::invocation::{self, Answer};
 use crate::engine::{Provider, Run};
 use crate::support::clock::Clock;

@@ -10,9 +10,9 @@ use super::Oci;
 use super::client::Call;
 use super::network::{self, network};
 use super::wire::{Tagged, or_empty};
-use crate::core::error::CloudError;
-use crate::core::ids::{Groups, NodeId, SubnetId};
-use crate::core::topology::Node;
+use crate::core::model::error::CloudError;
+use crate::core::model::ids::{Groups, NodeId, SubnetId};
+use crate::core::model::topology::Node;
 
 pub const AT_ONCE: usize = 8;
 

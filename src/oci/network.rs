@@ -7,15 +7,15 @@ use serde::Deserialize;
 use super::Oci;
 use super::client::{Api, Call};
 use super::wire::{Tagged, is_final, or_empty};
-use crate::core::cluster::{Cluster, OkeCluster};
-use crate::core::error::CloudError;
-use crate::core::ids::{GroupId, NetworkId, RouteTableId, SecurityListId, short_id};
-use crate::core::life::{Existence, Recorded};
-use crate::core::location::Network;
-use crate::core::owner::is_state_id;
-use crate::core::resources::{Group, Subnet};
-use crate::core::rule::{ALL_PORTS, Direction, Peer, Protocol, Rule};
-use crate::core::topology::AddressSpace;
+use crate::core::catalog::ports::Protocol;
+use crate::core::model::cluster::{Cluster, Existence, OkeCluster, Recorded};
+use crate::core::model::error::CloudError;
+use crate::core::model::ids::{GroupId, NetworkId, RouteTableId, SecurityListId, short_id};
+use crate::core::model::location::Network;
+use crate::core::model::resources::{Group, Subnet};
+use crate::core::model::rule::{ALL_PORTS, Direction, Peer, Rule};
+use crate::core::model::topology::AddressSpace;
+use crate::core::ownership::owner::is_state_id;
 
 pub(super) const fn network(
     name: &'static str,
@@ -61,7 +61,7 @@ pub const LIST_CLUSTERS: Call = Call {
 pub async fn subnet(oci: &Oci, id: &str) -> Result<Subnet, CloudError> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
-    struct Described {
+    struct WireSubnet {
         vcn_id: NetworkId,
         compartment_id: String,
         #[serde(default, deserialize_with = "or_empty")]
@@ -75,7 +75,7 @@ pub async fn subnet(oci: &Oci, id: &str) -> Result<Subnet, CloudError> {
         #[serde(flatten)]
         tags: Tagged,
     }
-    let found: Described = oci.get(&GET_SUBNET, id).await?;
+    let found: WireSubnet = oci.get(&GET_SUBNET, id).await?;
     Ok(Subnet {
         name: found.display_name,
         network: found.vcn_id,

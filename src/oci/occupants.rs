@@ -11,11 +11,11 @@ use super::client::Call;
 use super::instances::{self, AT_ONCE, GET_INSTANCE, Instance};
 use super::network::network;
 use super::wire::type_of;
-use crate::core::clouds::Cloud;
-use crate::core::error::CloudError;
-use crate::core::ids::{EndpointId, GroupId};
-use crate::core::owner;
-use crate::core::topology::{Occupant, Place};
+use crate::core::catalog::clouds::Cloud;
+use crate::core::model::error::CloudError;
+use crate::core::model::ids::{EndpointId, GroupId};
+use crate::core::model::topology::{Occupant, Place};
+use crate::core::ownership::owner;
 
 const LIST_INSTANCES: Call = network("ListInstances", "instances", "read instances");
 const LIST_MEMBERS: Call = network(

@@ -1,25 +1,23 @@
 //! OCI as the engine sees it: which call answers each need, and which makes its one write.
 
-use crate::core::cluster::OkeCluster;
-use crate::core::location::Extent;
-use crate::core::rule::RuleSet;
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::storage::{self, Calls, Described};
+use super::storage::{self, Calls, WireStorage};
 use super::{Oci, compartments, event, instances, network, occupants, topology};
-use crate::core::clouds::Cloud;
-use crate::core::cluster::Cluster;
-use crate::core::error::CloudError;
-use crate::core::ids::{JobId, ResourceRef};
-use crate::core::inventory::Inventory;
-use crate::core::kinds::Service;
-use crate::core::life::Existence;
-use crate::core::needs::{Fact, Need};
-use crate::core::outcome::Outcome;
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::services::Service;
+use crate::core::model::cluster::{Cluster, Existence, OkeCluster};
+use crate::core::model::error::CloudError;
+use crate::core::model::ids::{JobId, ResourceRef};
+use crate::core::model::inventory::Inventory;
+use crate::core::model::location::Extent;
+use crate::core::model::needs::{Fact, Need};
+use crate::core::model::resources::EndpointRef;
+use crate::core::model::rule::RuleSet;
 use crate::core::plan::Operation;
-use crate::core::resources::EndpointRef;
+use crate::core::plan::outcome::Outcome;
 use crate::engine::provider::{Listing, unsupported};
 use crate::engine::work::{Alias, Cursor, Work};
 use crate::engine::{Provider, Run};
@@ -114,7 +112,7 @@ impl Provider for Oci {
             | Need::Endpoint(EndpointRef { resource, .. }) => {
                 let calls = Calls::of(resource.service)?;
                 let (found, version) = self
-                    .get_versioned::<Described>(&calls.get, &resource.id)
+                    .get_versioned::<WireStorage>(&calls.get, &resource.id)
                     .await?;
                 return Ok(found
                     .into_facts(calls.kind, version, self.location())

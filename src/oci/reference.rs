@@ -1,9 +1,9 @@
 //! What an OCID refers to.
 
 use super::wire::type_of;
-use crate::core::clouds::Cloud;
-use crate::core::ids::ResourceRef;
-use crate::core::kinds::Service;
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::services::Service;
+use crate::core::model::ids::ResourceRef;
 use crate::engine::work::{Alias, Target};
 
 /// `None` unless it is of something that mountlink works on.

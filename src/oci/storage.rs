@@ -1,6 +1,5 @@
 //! The calls about storage. A mount target and a Lustre file system hold their groups alike, and differ only in `Calls`.
 
-use crate::core::location::Location;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
@@ -10,13 +9,15 @@ use serde_json::json;
 use super::Oci;
 use super::client::{Api, Call};
 use super::wire::{Tagged, is_final, or_empty, type_of};
-use crate::core::error::{CloudError, Fault};
-use crate::core::ids::{EndpointId, Groups, ResourceRef, SubnetId, Tags};
-use crate::core::kinds::{Kind, Service};
-use crate::core::needs::Fact;
-use crate::core::record::Record;
-use crate::core::resources::{Child, Endpoint, EndpointRef, Endpoints, State, Storage};
-use crate::core::serving::Serving;
+use crate::core::catalog::kinds::Kind;
+use crate::core::catalog::services::Service;
+use crate::core::model::error::{CloudError, Fault};
+use crate::core::model::ids::{EndpointId, Groups, ResourceRef, SubnetId, Tags};
+use crate::core::model::location::Location;
+use crate::core::model::needs::Fact;
+use crate::core::model::record::Record;
+use crate::core::model::resources::{Child, Endpoint, EndpointRef, Endpoints, State, Storage};
+use crate::core::model::serving::Serving;
 use crate::engine::provider::unsupported;
 
 /// Up to this many exported file systems are read one by one. For more, listing them all takes fewer calls.
@@ -94,7 +95,7 @@ const LIST_DOMAINS: Call = Call {
 /// A mount target or a Lustre file system, as a reply gives it.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Described {
+pub struct WireStorage {
     pub id: String,
     compartment_id: String,
     #[serde(default, deserialize_with = "or_empty")]
@@ -119,7 +120,7 @@ struct Lock {
     r#type: String,
 }
 
-impl Described {
+impl WireStorage {
     pub fn state(&self) -> State {
         match self.lifecycle_state.as_str() {
             word @ "FAILED" => State::Failed(word.to_owned()),
@@ -194,8 +195,12 @@ impl Calls {
     }
 
     /// The resources in a compartment. Lists keep deleted ones for a long time, and those are left out.
-    pub async fn all_in(&self, oci: &Oci, compartment: &str) -> Result<Vec<Described>, CloudError> {
-        let mut all: Vec<Described> = if self.list.api == Api::FileStorage {
+    pub async fn all_in(
+        &self,
+        oci: &Oci,
+        compartment: &str,
+    ) -> Result<Vec<WireStorage>, CloudError> {
+        let mut all: Vec<WireStorage> = if self.list.api == Api::FileStorage {
             in_every_domain(oci, &self.list, compartment).await?
         } else {
             oci.read_all(&self.list, "", &[("compartmentId", compartment)])
@@ -339,7 +344,7 @@ pub async fn mount_targets_of(oci: &Oci, ocid: &str) -> Result<BTreeSet<Resource
             ("availabilityDomain", &set.availability_domain),
             ("exportSetId", set_id),
         ];
-        let listed: Vec<Described> = oci.read_all(&MOUNT_TARGETS.list, "", &query).await?;
+        let listed: Vec<WireStorage> = oci.read_all(&MOUNT_TARGETS.list, "", &query).await?;
         let serving = listed
             .iter()
             .filter(|found| found.export_set_id.as_deref() == Some(set_id));

@@ -1,12 +1,5 @@
 //! The calls about what lies around storage: node pools, routes, peerings, addresses and export options.
 
-use crate::core::ids::PeeringId;
-use crate::core::ids::ServerId;
-use crate::core::inventory::Inventory;
-use crate::core::inventory::Lack;
-use crate::core::location::Located;
-use crate::core::needs::Fact;
-use crate::core::topology::RouteTable;
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
@@ -19,12 +12,15 @@ use super::client::{Api, Call};
 use super::network::{self, network};
 use super::storage::{self, GET_EXPORT};
 use super::wire::{is_final, or_empty, type_of};
-use crate::core::cluster::OkeCluster;
-use crate::core::error::CloudError;
-use crate::core::ids::{Groups, NetworkId, SubnetId};
-use crate::core::resources::Storage;
-use crate::core::serving::{ExportOption, Server, Share, parse_range};
-use crate::core::topology::{Destination, Hop, Peering, Pool, Route};
+use crate::core::model::cluster::OkeCluster;
+use crate::core::model::error::CloudError;
+use crate::core::model::ids::{Groups, NetworkId, PeeringId, ServerId, SubnetId};
+use crate::core::model::inventory::{Inventory, MissingEvidence};
+use crate::core::model::location::Located;
+use crate::core::model::needs::Fact;
+use crate::core::model::resources::Storage;
+use crate::core::model::serving::{ExportOption, Server, Share, parse_range};
+use crate::core::model::topology::{Destination, Hop, Peering, Pool, Route, RouteTable};
 
 const EXPORTS_AT_ONCE: usize = 8;
 
@@ -140,8 +136,10 @@ pub async fn route_table_of(
 ) -> Result<Option<RouteTable>, CloudError> {
     let id = match known.subnet(&subnet.location, subnet) {
         Ok(Some(found)) => found.route_table.clone(),
-        Err(Lack::Unread(_, error)) => return Err(error),
-        Ok(None) | Err(Lack::Missing(_)) => network::subnet(oci, subnet).await?.route_table,
+        Err(MissingEvidence::Unread(_, error)) => return Err(error),
+        Ok(None) | Err(MissingEvidence::Missing(_)) => {
+            network::subnet(oci, subnet).await?.route_table
+        }
     };
     let Some(id) = id else { return Ok(None) };
     let mut tables = known.facts().flat_map(|fact| match fact {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use crate::core::ids::{Tags, is_id};
+use crate::core::model::ids::{Tags, is_id};
 
 /// For a list or a map that a reply may give as `null`.
 pub fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(

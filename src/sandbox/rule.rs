@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::core::catalog::ports::Protocol;
 use crate::core::join;
-use crate::core::rule::{self as model, ALL_PORTS, Direction, Protocol};
+use crate::core::model::rule::{self as model, ALL_PORTS, Direction};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]

@@ -15,7 +15,7 @@ use super::fault::Delivery;
 use super::{Request, Response, Sandbox};
 
 /// It stops when it is dropped.
-pub struct Server {
+pub struct SandboxServer {
     pub url: String,
     sandbox: Arc<Mutex<Sandbox>>,
     task: tokio::task::JoinHandle<std::io::Result<()>>,
@@ -25,7 +25,7 @@ fn lock(sandbox: &Mutex<Sandbox>) -> MutexGuard<'_, Sandbox> {
     sandbox.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Server {
+impl SandboxServer {
     /// With port 0, any free port is taken.
     pub async fn start(sandbox: Sandbox, port: u16) -> std::io::Result<Self> {
         let listener = TcpListener::bind(("127.0.0.1", port)).await?;
@@ -66,7 +66,7 @@ impl Server {
     }
 }
 
-impl Drop for Server {
+impl Drop for SandboxServer {
     fn drop(&mut self) {
         self.task.abort();
     }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::message::merge_patch;
 use super::script::{Faults, Step};
 use super::{aws, gcp, oci};
-use crate::core::clouds::Cloud;
+use crate::core::catalog::clouds::Cloud;
 use crate::support::input;
 
 pub const MAX_BYTES: u64 = 16 << 20;

@@ -16,7 +16,8 @@ use super::ledger::{Ledger, Moment, Note};
 use super::life::{Lifeline, Phase};
 use super::picture::{Holding, Picture, Place, Recorded};
 use super::setup::{MOST_GROUPS, Setup};
-use crate::core::outcome::{Change, Outcome, Status};
+use crate::core::model::problem::Status;
+use crate::core::plan::outcome::{Change, Outcome};
 
 /// Declares the kinds of breach and the list of them together, so that each must have its planted fault.
 macro_rules! breaches {

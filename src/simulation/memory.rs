@@ -12,17 +12,19 @@ use super::picture::{Holding, Picture};
 use super::plant::Planted;
 use super::setup::{CLUSTERS, GROUPS, SUBNET, Setup};
 use super::stage::{Call, Line, Refusal, Stage};
-use crate::core::cluster::{Cluster, OkeCluster};
-use crate::core::error::{CloudError, Fault};
 use crate::core::example::admitting_all;
-use crate::core::ids::{Groups, JobId, ResourceRef};
-use crate::core::inventory::Inventory;
-use crate::core::life::{Ending, Existence, News, Recorded};
-use crate::core::needs::{Fact, Need};
-use crate::core::outcome::Outcome;
+use crate::core::model::cluster::{Cluster, Existence, OkeCluster, Recorded};
+use crate::core::model::error::{CloudError, Fault};
+use crate::core::model::ids::{Groups, JobId, ResourceRef};
+use crate::core::model::inventory::Inventory;
+use crate::core::model::needs::{Fact, Need};
+use crate::core::model::resources::{
+    Endpoint, EndpointRef, Endpoints, Group, State, Storage, Subnet,
+};
+use crate::core::model::topology::{AddressSpace, Occupant};
 use crate::core::plan::Operation;
-use crate::core::resources::{Endpoint, EndpointRef, Endpoints, Group, State, Storage, Subnet};
-use crate::core::topology::{AddressSpace, Occupant};
+use crate::core::plan::outcome::Outcome;
+use crate::core::request::cluster_event::{ClusterEvent, Ending};
 use crate::engine::provider::{Listing, unsupported};
 use crate::engine::work::{Alias, Cursor, Target, Work};
 use crate::engine::{Provider, Run};
@@ -305,17 +307,17 @@ impl Provider for Memory {
         let subject = text(["/requestParameters/name", "/data/resourceId"]);
         let group = text(["/requestParameters/groupId", "/data/resourceId"]);
         let call = text(["/eventName", "/eventType"]).unwrap().to_lowercase();
-        let news = match () {
-            () if call.contains("createcluster") => News::Created(None),
+        let cluster_event = match () {
+            () if call.contains("createcluster") => ClusterEvent::Created(None),
             () if call.contains("deletecluster") => {
-                News::Ending(Ending::Deleted(subject.unwrap().to_owned(), None))
+                ClusterEvent::Ending(Ending::Deleted(subject.unwrap().to_owned(), None))
             }
             () if call.contains("securitygroup") => {
-                News::Ending(Ending::GroupInUse(group.unwrap().into()))
+                ClusterEvent::Ending(Ending::GroupInUse(group.unwrap().into()))
             }
             () => return Ok(Target::Resource(self.setup.resource()).into()),
         };
-        Ok(Target::News(news).into())
+        Ok(Target::ClusterEvent(cluster_event).into())
     }
 
     async fn list(&self, from: &Cursor) -> Result<Listing, CloudError> {

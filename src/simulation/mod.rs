@@ -26,7 +26,7 @@ use self::checker::Breach;
 use self::memory::Memory;
 use self::plant::{Plant, Planted};
 use self::stage::{Line, When};
-use self::story::{Story, Telling, Way, tell};
+use self::story::{NetworkPath, Story, Telling, tell};
 use crate::engine::{Provider, Run};
 
 /// How many broken seeds have their whole story printed.
@@ -34,7 +34,7 @@ const MOST_TRACED: usize = 3;
 
 struct InMemory(Option<Plant>);
 
-impl Way for InMemory {
+impl NetworkPath for InMemory {
     fn provider(&self, line: Line, run: Run) -> impl Provider {
         let setup = line.stage().setup;
         Memory {

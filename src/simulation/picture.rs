@@ -3,8 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::core::ids::Tags;
 use crate::core::join;
+use crate::core::model::ids::Tags;
 
 pub const RESULT: &str = "mountlink:result:";
 

@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::checker::Breach;
 use super::life::Phase;
 use super::picture::{Holding, RESULT, Recorded};
-use crate::core::error::{CloudError, Fault};
-use crate::core::ids::Tags;
-use crate::core::needs::Need;
+use crate::core::model::error::{CloudError, Fault};
+use crate::core::model::ids::Tags;
+use crate::core::model::needs::Need;
 use crate::core::plan::Operation;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

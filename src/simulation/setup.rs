@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::dice::Dice;
 use super::life::Disguise;
 use super::picture::{Holding, Picture};
-use crate::core::clouds::Cloud;
-use crate::core::ids::{ResourceRef, Tags};
-use crate::core::kinds::Kind;
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::kinds::Kind;
+use crate::core::model::ids::{ResourceRef, Tags};
 
 pub const MOST_GROUPS: usize = 5;
 pub const SUBNET: &str = "ocid1.subnet.oc1.iad.one";

@@ -15,8 +15,9 @@ use super::life::{self, Disguise, Phase, Rumour};
 use super::rival;
 use super::setup::{GROUPS, Setup};
 use super::stage::{Line, Stage, Weather, When};
-use crate::core::outcome::{Outcome, Reason};
-use crate::core::policy::{Config, WhenClusterGone};
+use crate::core::config::{Config, WhenClusterGone};
+use crate::core::model::problem::Reason;
+use crate::core::plan::outcome::Outcome;
 use crate::core::request::{Intent, Scope};
 use crate::engine::batch::process_with;
 use crate::engine::sweep::MemoryQueue;
@@ -40,7 +41,7 @@ const RUMOURS: [Rumour; 7] = [
 ];
 
 /// How the actors reach the stage.
-pub trait Way {
+pub trait NetworkPath {
     fn provider(&self, line: Line, run: Run) -> impl Provider;
 }
 
@@ -66,7 +67,7 @@ enum Role {
     Delivery,
     Sweep,
     Release(Scope),
-    News(Rumour),
+    ClusterEvent(Rumour),
 }
 
 struct Cast<'a, W> {
@@ -76,7 +77,7 @@ struct Cast<'a, W> {
     stage: Arc<Mutex<Stage>>,
 }
 
-pub fn tell(way: &impl Way, seed: u64, telling: Telling) -> Story {
+pub fn tell(way: &impl NetworkPath, seed: u64, telling: Telling) -> Story {
     let (mut setup, mut dice, scheduler) = (Setup::of(seed), Dice(seed), Scheduler::default());
     setup.disguise = telling.is_disguised.then(|| Disguise::of(setup, seed));
     let clock = Clock::Simulated(scheduler.clone());
@@ -108,12 +109,14 @@ pub fn tell(way: &impl Way, seed: u64, telling: Telling) -> Story {
             Phase::Rebuilt,
         ]);
         for _ in 0..3 + dice.below(4) {
-            roles.push(Role::News(dice.pick(&RUMOURS)));
+            roles.push(Role::ClusterEvent(dice.pick(&RUMOURS)));
         }
     }
     if let Some(disguise) = setup.disguise {
         last_phase = disguise.last_phase();
-        roles.retain(|role| !matches!(role, Role::News(rumour) if disguise.is_undone_by(*rumour)));
+        roles.retain(
+            |role| !matches!(role, Role::ClusterEvent(rumour) if disguise.is_undone_by(*rumour)),
+        );
     }
     let (dead, counts, trace) = (
         [].into(),
@@ -143,7 +146,7 @@ pub fn tell(way: &impl Way, seed: u64, telling: Telling) -> Story {
         }
         let actors = roles.iter().map(async |role| {
             cast.dawdle().await;
-            if matches!(role, Role::News(_)) {
+            if matches!(role, Role::ClusterEvent(_)) {
                 cast.dawdle().await;
             }
             cast.play(role).await;
@@ -198,7 +201,7 @@ fn event(setup: Setup) -> Value {
     })
 }
 
-impl<W: Way> Cast<'_, W> {
+impl<W: NetworkPath> Cast<'_, W> {
     fn stage(&self) -> std::sync::MutexGuard<'_, Stage> {
         self.stage.lock().unwrap()
     }
@@ -218,7 +221,7 @@ impl<W: Way> Cast<'_, W> {
     async fn play(&self, role: &Role) {
         let mut messages = vec![match role {
             Role::Sweep => Task::Everything.to_message(),
-            Role::News(rumour) => life::event(self.setup, *rumour),
+            Role::ClusterEvent(rumour) => life::event(self.setup, *rumour),
             Role::Delivery | Role::Release(_) => event(self.setup),
         }];
         while let Some(message) = messages.pop() {
@@ -250,8 +253,8 @@ impl<W: Way> Cast<'_, W> {
     /// One process's work on one message, until it ends or is cut off.
     async fn invoke(&self, role: &Role, message: Value, queue: &MemoryQueue) {
         let purpose = match role {
-            Role::Delivery | Role::Sweep | Role::News(Rumour::Created) => Purpose::Attach,
-            Role::News(Rumour::Deleted(_) | Rumour::GroupInUse(_)) => Purpose::Teardown,
+            Role::Delivery | Role::Sweep | Role::ClusterEvent(Rumour::Created) => Purpose::Attach,
+            Role::ClusterEvent(Rumour::Deleted(_) | Rumour::GroupInUse(_)) => Purpose::Teardown,
             Role::Release(Scope { cluster: None, .. }) => Purpose::ReleaseForAll,
             Role::Release(_) => Purpose::ReleaseForProd,
         };
@@ -340,7 +343,7 @@ impl<W: Way> Cast<'_, W> {
         // The event of a deletion is delivered until it is done. On OKE the first `prod` stays deleted.
         let phase = self.stage().checker.lifeline.now();
         let is_deleted = phase == Phase::Gone || (phase == Phase::Rebuilt && !self.setup.is_aws());
-        let teardown = Some(&Role::News(Rumour::Deleted("prod"))).filter(|_| is_deleted);
+        let teardown = Some(&Role::ClusterEvent(Rumour::Deleted("prod"))).filter(|_| is_deleted);
         for release in release
             .into_iter()
             .chain(teardown)

@@ -15,9 +15,9 @@ use super::life::{self, Disguise, Phase};
 use super::picture::{Holding, Picture};
 use super::setup::{GROUPS, SUBNET, Setup};
 use super::stage::{Call, Line, Refusal, Stage, is_read};
-use super::story::Way;
+use super::story::NetworkPath;
 use crate::aws::Aws;
-use crate::core::policy::Config;
+use crate::core::config::Config;
 use crate::engine::{Provider, Run};
 use crate::oci::Oci;
 use crate::oci::auth::{Identity, Secret};
@@ -33,7 +33,7 @@ const NOWHERE: &str = "http://127.0.0.1:1";
 
 pub struct AwsWire;
 
-impl Way for AwsWire {
+impl NetworkPath for AwsWire {
     fn provider(&self, line: Line, run: Run) -> impl Provider {
         let world = first_world(line.stage().setup);
         let connector = SharedHttpConnector::new(Wire { line, world });
@@ -75,7 +75,7 @@ impl OciWire {
     }
 }
 
-impl Way for OciWire {
+impl NetworkPath for OciWire {
     fn provider(&self, line: Line, run: Run) -> impl Provider {
         let mut world = first_world(line.stage().setup);
         self.key.trust_in(&mut world);

@@ -17,7 +17,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
-use crate::core::ids::ResourceRef;
+use crate::core::model::ids::ResourceRef;
 use crate::diagnosis::Question;
 
 /// What a snapshot is of.

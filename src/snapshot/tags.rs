@@ -2,9 +2,9 @@
 //!
 //! The tags that people can set on storage all stay, because `import` writes them.
 
-use crate::core::node::NODE_GROUP_TAG;
-use crate::core::owner;
-use crate::core::policy::Config;
+use crate::core::config::Config;
+use crate::core::ownership::node::NODE_GROUP_TAG;
+use crate::core::ownership::owner;
 use crate::core::wildcard::fits;
 use crate::sandbox::oci::world::Namespaces;
 use crate::sandbox::world::{Tags, World};

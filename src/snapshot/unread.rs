@@ -1,13 +1,13 @@
 //! The reads that failed while a snapshot was taken, and the faults that make them fail in its world.
 
-use crate::core::location::Extent;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use crate::core::clouds::Cloud;
-use crate::core::error::{CloudError, Fault};
-use crate::core::inventory::Inventory;
-use crate::core::needs::Need;
+use crate::core::catalog::clouds::Cloud;
+use crate::core::model::error::{CloudError, Fault};
+use crate::core::model::inventory::Inventory;
+use crate::core::model::location::Extent;
+use crate::core::model::needs::Need;
 use crate::engine::Run;
 use crate::engine::work::Cursor;
 use crate::sandbox::fault::Fault as Scripted;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::de::IgnoredAny;
 
 use super::input::{self, YamlError, variable};
-use crate::core::owner::names_in;
-use crate::core::policy::{Config, Mode, WhenClusterGone};
+use crate::core::config::{Config, Mode, WhenClusterGone};
+use crate::core::ownership::owner::names_in;
 
 const MAX_BYTES: u64 = 1 << 20;
 const WHEN_CLUSTER_GONE: &str = "MOUNTLINK_WHEN_CLUSTER_GONE";

@@ -11,7 +11,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::input::bad_field;
-use crate::core::error::EventError;
+use crate::core::model::error::EventError;
 
 const MAX_DEPTH: usize = 16;
 /// CloudTrail's records, the largest of any cloud's, stop at about half of this.

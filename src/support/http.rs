@@ -12,8 +12,8 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::input::variable;
 use super::{log, root_cause};
-use crate::core::error::{CloudError, EventError, Fault};
-use crate::core::outcome::Outcome;
+use crate::core::model::error::{CloudError, EventError, Fault};
+use crate::core::plan::outcome::Outcome;
 
 /// OCI Functions takes at most 6 MB, and a log entry on Pub/Sub is far smaller.
 const MAX_BODY: usize = 6 << 20;

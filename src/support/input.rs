@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_saphyr::{MessageFormatter, UserMessageFormatter};
 
-use crate::core::error::EventError;
-use crate::core::ids::is_id;
+use crate::core::model::error::EventError;
+use crate::core::model::ids::is_id;
 
 /// An environment variable. Deployments pass an empty one for a parameter that is not set.
 pub fn variable(name: &str) -> Option<String> {

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde::Serialize;
 
-use crate::core::outcome::{Outcome, Tally};
+use crate::core::plan::outcome::{Outcome, Tally};
 use crate::core::steers_terminal;
 
 /// One line of JSON that is safe to show in a terminal, and that reads back as the same text.

@@ -12,7 +12,7 @@ pub mod patience;
 pub mod scheduler;
 pub mod trace;
 
-use crate::core::error::Fault;
+use crate::core::model::error::Fault;
 
 pub const USER_AGENT: &str = concat!("mountlink/", env!("CARGO_PKG_VERSION"));
 

@@ -1,9 +1,9 @@
 //! How to get the same groups without mountlink.
 
 use super::hcl::{Block, Value};
-use crate::core::ids::Groups;
+use crate::core::catalog::kinds::NativeFix;
 use crate::core::join;
-use crate::core::kinds::NativeFix;
+use crate::core::model::ids::Groups;
 
 /// What would give a resource its groups at creation. `wanted` are the ones that mountlink
 /// attaches, and `all` are those with the ones that it should keep.

@@ -7,14 +7,14 @@ use serde_json::{Value as Json, json};
 use super::aws::tables;
 use super::hcl::{Block, Value, comment};
 use super::rules::{self, label};
-use crate::core::clouds::Cloud;
-use crate::core::ports::Ports;
-use crate::core::resources::Storage;
-use crate::core::rule::{Direction, Protocol};
-use crate::core::topology::{Destination, Hop, Route};
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::ports::{Ports, Protocol};
+use crate::core::model::resources::Storage;
+use crate::core::model::rule::Direction;
+use crate::core::model::topology::{Destination, Hop, Route};
 use crate::core::{join, shell_words};
 use crate::diagnosis::finding::extend_uniquely;
-use crate::diagnosis::fix::Fix;
+use crate::diagnosis::fixes::Fix;
 
 /// Each block, command or piece of YAML once. All end in a line break.
 pub fn pieces<'a>(storage: &Storage, fixes: impl IntoIterator<Item = &'a Fix>) -> Vec<String> {

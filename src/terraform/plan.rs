@@ -1,12 +1,13 @@
 //! Finds, in a plan from `show -json`, the FSx resources that are replaced because the state lacks their groups.
 
+use crate::core::model::ids::is_id;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::aws::{FSX_GROUPS, is_fsx};
 use super::state::{Place, parse};
-use crate::core::ids::Groups;
+use crate::core::model::ids::Groups;
 
 #[derive(Deserialize)]
 struct Plan<'a> {
@@ -111,7 +112,7 @@ fn replacement(resource: ResourceChange) -> Result<Option<Replacement>, String> 
     let text = |member: &str| change.before[member].as_str().map(str::to_owned);
     Ok(Some(Replacement {
         id: text("id")
-            .filter(|id| crate::core::ids::is_id(id))
+            .filter(|id| is_id(id))
             .ok_or_else(|| format!("{address} has no id"))?,
         arn: text("arn"),
         // A plan writes null for what it does not know yet.

@@ -5,8 +5,8 @@ use std::fmt;
 use super::hcl::{Block, Value, comment};
 use super::name;
 use super::table::{self, Table};
-use crate::core::ids::{Groups, Tags};
-use crate::core::resources::State;
+use crate::core::model::ids::{Groups, Tags};
+use crate::core::model::resources::State;
 
 pub struct Resource {
     pub id: String,

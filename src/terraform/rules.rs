@@ -3,14 +3,15 @@
 use ipnet::IpNet;
 
 use super::hcl::{Block, Value, comment};
-use crate::core::clouds::Cloud;
-use crate::core::ids::short_id;
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::kinds::Kind;
+use crate::core::catalog::ports::Protocol;
 use crate::core::join;
-use crate::core::kinds::Kind;
-use crate::core::resources::Storage;
-use crate::core::rule::{Direction, Peer, Protocol};
-use crate::core::selector::{STORAGE_FOR, STORAGE_KINDS, suggest_command};
-use crate::diagnosis::fix::{NewGroup, NewRule, RuleHolder};
+use crate::core::model::ids::short_id;
+use crate::core::model::resources::Storage;
+use crate::core::model::rule::{Direction, Peer};
+use crate::core::ownership::selector::{STORAGE_FOR, STORAGE_KINDS, suggest_command};
+use crate::diagnosis::fixes::{NewGroup, NewRule, RuleTarget};
 
 /// A resource's name, from ids and words of which the first starts with a letter.
 pub fn label(parts: &[&str]) -> String {
@@ -83,8 +84,8 @@ pub fn group_type(cloud: Cloud) -> &'static str {
 pub fn pieces(storage: &Storage, rule: &NewRule) -> Vec<String> {
     let cloud = storage.kind.cloud();
     let (mut pieces, name, group) = match &rule.holder {
-        RuleHolder::Group(id) => (Vec::new(), short_id(id).to_owned(), Value::from(&**id)),
-        RuleHolder::New(group) => {
+        RuleTarget::Group(id) => (Vec::new(), short_id(id).to_owned(), Value::from(&**id)),
+        RuleTarget::New(group) => {
             let purpose = if group.is_for_storage {
                 "storage"
             } else {

@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 
 use super::aws::FSX_GROUPS;
 use super::plan::Replacement;
-use crate::core::ids::Groups;
+use crate::core::model::ids::Groups;
 
 /// Where an instance of a managed resource is.
 #[derive(PartialEq)]

@@ -5,36 +5,37 @@ use serde_json::{Value as Json, json};
 
 use super::hcl::{Block, Value, comment};
 use super::rules::{self, StorageGroup, label};
-use crate::core::clouds::Cloud;
-use crate::core::cluster::Cluster;
-use crate::core::ids::short_id;
-use crate::core::rule::{Direction, Peer, Protocol};
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::ports::Protocol;
+use crate::core::model::cluster::Cluster;
+use crate::core::model::ids::short_id;
+use crate::core::model::rule::{Direction, Peer};
 use crate::core::{join, shell_words};
-use crate::diagnosis::fix::{NewRule, RuleHolder};
-use crate::diagnosis::suggestion::{Opening, Party, Suggestion, Wish};
+use crate::diagnosis::fixes::suggestion::{Party, SuggestRequest, SuggestedRule, Suggestion};
+use crate::diagnosis::fixes::{NewRule, RuleTarget};
 
 /// Stands for the new group's id in a command, until the words are quoted. No cloud allows it in a name.
 const NEW_ID: &str = "\u{0}";
 /// The provider's own limit, 15 minutes, may end before the cluster and its nodes are gone.
 const DELETE_TIMEOUT: &str = "45m";
 
-fn group<'a>(wish: &'a Wish, suggestion: &'a Suggestion) -> StorageGroup<'a> {
+fn group<'a>(request: &'a SuggestRequest, suggestion: &'a Suggestion) -> StorageGroup<'a> {
     StorageGroup {
         cluster: &suggestion.designation,
-        kind: wish.kind,
+        kind: request.kind,
         network: &suggestion.network,
-        compartment: match wish.cluster {
+        compartment: match request.cluster {
             Cluster::Oke(oke) => &oke.compartment,
             Cluster::Named(_) => "",
         },
     }
 }
 
-fn heading(wish: &Wish, suggestion: &Suggestion) -> String {
+fn heading(request: &SuggestRequest, suggestion: &Suggestion) -> String {
     let start = format!(
         "A group for the {} storage of {} in {}. Once it exists, tag the storage mountlink:cluster={}, and run `mountlink apply`.",
-        wish.kind,
-        wish.cluster.name(),
+        request.kind,
+        request.cluster.name(),
         suggestion.network,
         suggestion.designation
     );
@@ -43,9 +44,9 @@ fn heading(wish: &Wish, suggestion: &Suggestion) -> String {
 }
 
 /// Each rule is a resource of its own. Were it inside the group, Terraform would destroy the group before the cluster.
-pub fn as_hcl(wish: &Wish, suggestion: &Suggestion) -> String {
-    let (group, cloud) = (group(wish, suggestion), wish.kind.cloud());
-    let name = label(&["storage", group.cluster, &wish.kind.to_string()]);
+pub fn as_hcl(request: &SuggestRequest, suggestion: &Suggestion) -> String {
+    let (group, cloud) = (group(request, suggestion), request.kind.cloud());
+    let name = label(&["storage", group.cluster, &request.kind.to_string()]);
     let mut block = group.block(&name);
     if cloud == Cloud::Aws {
         block = block.block(Block::new("timeouts", &[]).set("delete", DELETE_TIMEOUT));
@@ -77,7 +78,7 @@ pub fn as_hcl(wish: &Wish, suggestion: &Suggestion) -> String {
             value(&it.peer),
         )
     });
-    heading(wish, suggestion) + &join([block].into_iter().chain(blocks), "\n")
+    heading(request, suggestion) + &join([block].into_iter().chain(blocks), "\n")
 }
 
 fn id_of(party: &Party) -> Peer {
@@ -87,9 +88,9 @@ fn id_of(party: &Party) -> Peer {
     }
 }
 
-fn as_rule(opening: &Opening) -> NewRule {
+fn as_rule(opening: &SuggestedRule) -> NewRule {
     NewRule {
-        holder: RuleHolder::Group(id_of(&opening.holder).to_string().into()),
+        holder: RuleTarget::Group(id_of(&opening.holder).to_string().into()),
         direction: opening.direction,
         ports: opening.ports,
         replies: false,
@@ -98,8 +99,8 @@ fn as_rule(opening: &Opening) -> NewRule {
 }
 
 /// `place` has the flags that say in which region and as whom. Each command runs only if the one before succeeded.
-pub fn as_commands(wish: &Wish, suggestion: &Suggestion, place: &[&str]) -> String {
-    let group = group(wish, suggestion);
+pub fn as_commands(request: &SuggestRequest, suggestion: &Suggestion, place: &[&str]) -> String {
+    let group = group(request, suggestion);
     let line = |words: Vec<String>| {
         let words = Vec::from_iter(
             words
@@ -110,13 +111,13 @@ pub fn as_commands(wish: &Wish, suggestion: &Suggestion, place: &[&str]) -> Stri
         let alone = shell_words(&words).replace(&format!("'{NEW_ID}'"), "\"$group\"");
         alone.replace(&escaped(NEW_ID), "'\"$group\"'")
     };
-    let (creation, changes) = match wish.kind.cloud() {
+    let (creation, changes) = match request.kind.cloud() {
         Cloud::Oci => on_oci(&group, suggestion),
         Cloud::Aws | Cloud::Gcp => on_aws(&group, suggestion),
     };
     let creation = format!("group=$({})", line(creation));
     let lines = [creation].into_iter().chain(changes.into_iter().map(line));
-    format!("{}{}\n", heading(wish, suggestion), join(lines, " &&\n"))
+    format!("{}{}\n", heading(request, suggestion), join(lines, " &&\n"))
 }
 
 /// A text as it appears within JSON.
@@ -189,7 +190,7 @@ fn on_oci(group: &StorageGroup, suggestion: &Suggestion) -> (Vec<String>, Vec<Ve
             ),
         ],
     );
-    let change = |opening: &Opening| {
+    let change = |opening: &SuggestedRule| {
         let rule = as_rule(opening);
         let (peer, peer_type) = match rule.direction {
             Direction::Ingress => ("source", "sourceType"),

@@ -8,14 +8,14 @@ from typing import Any
 
 import harness
 import pytest
+import scenarios
 import tofu
 from apply_fix import Situation, carry_out, is_hcl
 
-EVENTS = harness.ROOT / "events"
 SCENARIOS = [
     *(
         path.parent.name
-        for path in sorted(EVENTS.glob("explain-*/expected.json"))
+        for path in scenarios.glob("explain-*/expected.json")
         if json.loads(path.read_text())[0]["reachable"] != "yes"
     ),
     *("mount-default-group-only", "mount-lustre-new-servers", "mount-lustre-ports", "mount-no-node-egress"),
@@ -35,8 +35,8 @@ PROVIDERS = """terraform {
 @functools.cache
 def start(scenario: str) -> tuple[Situation, list[str]]:
     """The scenario as it is before its event, and the further flags of its question."""
-    [expected] = json.loads((EVENTS / scenario / "expected.json").read_text())
-    with harness.sandbox(EVENTS / scenario / "world.yaml") as sandbox:
+    [expected] = json.loads((scenarios.folder(scenario) / "expected.json").read_text())
+    with harness.sandbox(scenarios.folder(scenario) / "world.yaml") as sandbox:
         world = sandbox.control("GET", "world")
     world["oci"]["keys"] = {}
     asked, resource = expected.get("explain", {}), expected["resource"]

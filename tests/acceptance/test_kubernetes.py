@@ -12,11 +12,11 @@ from urllib.parse import parse_qs, urlsplit
 import harness
 import kube_cluster
 import pytest
+import scenarios
 import yaml
 from kube_cluster import Cluster
 
-EVENTS = harness.ROOT / "events"
-SCENARIOS = [path.name for path in sorted(EVENTS.glob("pod-*")) if not path.name.endswith("-repaired")]
+SCENARIOS = [path.name for path in scenarios.glob("pod-*")]
 KINDS = ["pods", "pvc", "pv", "nodes", "csinodes", "events"]
 
 
@@ -28,7 +28,7 @@ def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
 
 def load(scenario: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """Its cloud, and its objects."""
-    world = yaml.safe_load((EVENTS / scenario / "world.yaml").read_text())
+    world = yaml.safe_load(scenarios.world(scenario))
     return world, world.pop("kubernetes")
 
 
@@ -54,12 +54,12 @@ def test_the_scenarios_have_every_driver() -> None:
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_pod_leads_to_its_cause_and_once_repaired_to_yes(cluster: Cluster, scenario: str, tmp_path: Path) -> None:
-    [expected] = json.loads((EVENTS / scenario / "expected.json").read_text())
-    for name, verdict, cause in [(scenario, "no", expected["cause"]), (f"{scenario}-repaired", "yes", None)]:
+    [expected] = json.loads((scenarios.folder(scenario) / "expected.json").read_text())
+    for name, verdict, code in [(scenario, "no", expected["code"]), (f"{scenario}-repaired", "yes", None)]:
         cloud, objects = load(name)
         with harness.sandbox(cloud) as sandbox, cluster.holding(objects):
             live = answer(as_user(cluster, sandbox), "pod/web-0")
-            assert (live["reachable"], live["cause"]) == (verdict, cause), live["checks"]
+            assert (live["reachable"], live["code"]) == (verdict, code), live["checks"]
             if live["kubernetes"]["persistent_volume"]:
                 for other in ("pvc/data", "pv/shop-data"):
                     assert answer(as_user(cluster, sandbox), other)["checks"] == live["checks"]

@@ -24,10 +24,10 @@ from urllib.parse import urlsplit
 import harness
 import pytest
 import sam
+import scenarios
 from harness import Request, Response, client
 from storage import CLUSTER, KINDS_BUT_EFS, Network
 
-EVENTS = harness.ROOT / "events"
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +80,7 @@ def is_aws(event: Any) -> bool:
     return "detail-type" in event
 
 
-SCENARIOS = {file.parent.name: list(harness.documents(file)) for file in sorted(EVENTS.glob("*/events.json"))}
+SCENARIOS = {file.parent.name: list(harness.documents(file)) for file in scenarios.glob("*/events.json")}
 AWS_EVENTS = {
     f"{name}-{number}": event
     for name, events in SCENARIOS.items()
@@ -112,7 +112,7 @@ def rules(ministack: str, stack: dict[str, str]) -> Rules:
 
 
 def test_every_aws_scenario_has_events_for_the_rules() -> None:
-    on_aws = {file.parent.name for file in EVENTS.glob("*/world.yaml") if "aws" in sam.load(file)}
+    on_aws = {file.parent.name for file in scenarios.glob("*/world.yaml") if "aws" in sam.load(file)}
     assert AWS_CALLS
     assert on_aws <= {name for name, events in SCENARIOS.items() if all(map(is_aws, events))}
 

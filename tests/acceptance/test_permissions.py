@@ -15,6 +15,7 @@ import iam
 import pytest
 import runtime_api
 import sam
+import scenarios
 from authorization import ACCOUNT, MODIFY, NODE_TAGS, Question, about_interface, arn
 
 POLICIES = harness.ROOT / "infra/aws/policies"
@@ -58,11 +59,10 @@ class Scenario:
                 yield sandbox, {"AWS_ENDPOINT_URL": url, "MOUNTLINK_CONFIG": json.dumps(self.config)}, questions
 
 
-# A repaired twin makes the calls of its original.
 SCENARIOS = [
     Scenario(world.parent)
-    for world in sorted(harness.ROOT.glob("events/*/world.yaml"))
-    if re.search("^aws:", world.read_text(), re.MULTILINE) and not world.parent.name.endswith("-repaired")
+    for world in scenarios.glob("*/world.yaml")
+    if re.search("^aws:", world.read_text(), re.MULTILINE)
 ]
 RARE_CALLS = Scenario(Path(__file__).with_name("rare-calls"))
 SCENARIOS.append(RARE_CALLS)

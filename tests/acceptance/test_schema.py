@@ -5,6 +5,7 @@ from typing import Any
 
 import harness
 import pytest
+import scenarios
 import yaml
 from jsonschema.validators import validator_for  # type: ignore[import-untyped]
 
@@ -20,7 +21,7 @@ def validator() -> Any:
 
 
 def test_schema_accepts_every_scenarios_configuration(validator: Any) -> None:
-    files = sorted(harness.ROOT.glob("events/*/config.yaml"))
+    files = scenarios.glob("*/config.yaml")
     assert files
     errors = [
         f"{file.parent.name}: {error.message}"

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+import scenarios
 import tofu
 
 WORLD = Path(__file__).with_name("terraform-world.yaml")
@@ -303,7 +304,7 @@ def test_on_oci_terraform_is_contested_only_while_it_leaves_the_record(workspace
 
 def test_the_advice_of_explain_is_formatted_and_valid(workspace: Workspace) -> None:
     def explain(scenario: str, id_: str, status: int = 1) -> Any:
-        world = str(WORLD.parents[2] / "events" / scenario)
+        world = str(scenarios.folder(scenario))
         return json.loads(
             workspace.run("mountlink", "explain", id_, "--world", world, "--output", "json", status=status)
         )

@@ -12,6 +12,7 @@ import latency
 import peers
 import right
 import right_peer
+import round_trips
 import sweep
 from measure import NotDoneError, Row, note, table
 from runtime_api import NoReplyError
@@ -28,6 +29,7 @@ def main() -> int:
         "peers": lambda: peers.run(options.peers_python, options.processes, options.events),
         "explain": lambda: explain.run(options.nodes),
         "audit": audit.run,
+        "round-trips": round_trips.run,
         "latency": lambda: latency.run(options.events),
         "sweep": lambda: sweep.run(options.sizes, options.pace, options.limit),
         "right": lambda: (

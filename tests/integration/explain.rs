@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 use crate::fn_function::{FSS, MOUNT_TARGET, oke_world};
 use crate::support::sandbox::{efs_world, writes};
 use crate::support::worlds::{run_on, scenario_world};
-use crate::support::{Files, Ran, Sandbox, run};
+use crate::support::{Files, Ran, Sandbox, run, scenario};
 
 const OKE_TARGET: &str = "ocid1.mounttarget.oc1.iad.one";
 
-fn explain(scenario: &str, id: &str) -> Ran {
-    run(&["explain", id, "--world", &format!("events/{scenario}")])
+fn explain(name: &str, id: &str) -> Ran {
+    run(&["explain", id, "--world", &scenario(name).to_string_lossy()])
 }
 
 fn explain_in(world: &Value, id: &str) -> Value {
@@ -223,8 +223,8 @@ fn the_text_starts_with_the_verdict_and_its_cause_and_needs_no_colour() {
 
 #[test]
 fn flags_choose_the_clients() {
-    let ask = |scenario: &str, flags: &[&str]| {
-        let world = format!("events/explain-{scenario}");
+    let ask = |name: &str, flags: &[&str]| {
+        let world = scenario(&format!("explain-{name}")).display().to_string();
         run(&[&["explain", "fs-0a1b", "--world", &world], flags].concat())
     };
     ask("karpenter-nodes", &["--node", "i-01"])

@@ -1,30 +1,37 @@
-//! `replay`, and every scenario in `events/`.
+//! `replay`, and every scenario.
 
 use crate::support::{
     Files, Ran, mountlink, run, scenario, scenario_events, scenario_file, scenario_names,
 };
+use serde_json::Value;
 
 #[test]
 fn every_scenario_gives_its_expected_outcomes() {
-    for name in scenario_names() {
+    let names = scenario_names();
+    for name in &names {
+        let expected: Vec<Value> =
+            serde_json::from_str(&scenario_file(name, "expected.json")).unwrap();
+        for outcome in expected
+            .iter()
+            .filter(|outcome| outcome["cause"].is_string())
+        {
+            assert!(outcome["code"].is_string(), "{name} expects no code");
+        }
         assert!(
-            scenario(&name).join("expected.json").exists(),
-            "{name} expects nothing"
-        );
-        assert!(
-            scenario_events(&name)
+            scenario_events(name)
                 .iter()
                 .all(|event| event["synthetic"] == true),
             "{name} has an event that is not labelled synthetic"
         );
     }
+    let folders = names.iter().map(|name| scenario(name));
     assert_eq!(
-        run(&["replay", "events"])
+        Ran::of(mountlink(&["replay"]).args(folders), b"")
             .exits(0)
             .stdout
             .matches("The outcomes are as expected.")
             .count(),
-        scenario_names().len()
+        names.len()
     );
 }
 
@@ -111,4 +118,20 @@ fn a_scenario_holds_what_explain_says_after_it_and_blessing_keeps_that() {
         blessed,
         scenario_file("explain-no-route-back-repaired", "expected.json")
     );
+}
+
+#[test]
+fn a_scenario_does_not_pass_on_another_cause_of_the_same_check() {
+    let (files, name) = (Files::new(), "explain-no-route-back");
+    for file in ["world.yaml", "events.json"] {
+        files.add(file, scenario_file(name, file));
+    }
+    let expected = scenario_file(name, "expected.json");
+    files.add(
+        "expected.json",
+        expected.replace(r#""no_route""#, r#""route_blackhole""#),
+    );
+    run(&["replay", &files.path("")])
+        .exits(1)
+        .says(&["differs", r#""code":"no_route""#]);
 }

@@ -1,8 +1,8 @@
 //! An audit as CSV, with a line for each piece of storage.
 
-use super::row::Row;
 use crate::cli::Result;
 use crate::cli::output::plain;
+use crate::commands::audit::row::Row;
 use crate::core::join;
 use crate::diagnosis::finding::Verdict;
 

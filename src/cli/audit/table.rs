@@ -6,12 +6,12 @@ use anstyle::Style;
 use comfy_table::presets::NOTHING;
 use comfy_table::{ColumnConstraint, ContentArrangement, Table};
 
-use super::row::Row;
 use crate::cli::output::{BOLD, DIM, RED, YELLOW, plain, styled};
-use crate::core::clouds::Cloud;
-use crate::core::ids::short_id;
+use crate::commands::audit::row::Row;
+use crate::core::catalog::clouds::Cloud;
 use crate::core::join;
-use crate::diagnosis::audit::report::{Code, Standing, Status};
+use crate::core::model::ids::short_id;
+use crate::diagnosis::audit::report::{ClusterReachability, Code, Status};
 use crate::diagnosis::finding::Verdict;
 use crate::support::input::variable;
 
@@ -124,7 +124,7 @@ fn cells(row: &Row) -> [String; 6] {
             text
         }
     };
-    let reach = |it: &Standing| match it.reachable {
+    let reach = |it: &ClusterReachability| match it.reachable {
         Verdict::Yes => Some(it.cluster.name().to_owned()),
         _ if it.connects => Some(format!("{}*", it.cluster.name())),
         Verdict::Unknown => Some(format!("{}?", it.cluster.name())),

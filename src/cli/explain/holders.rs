@@ -3,13 +3,13 @@
 use serde::Serialize;
 
 use crate::cli::output::{BOLD, Output, plain, styled};
-use crate::cli::session::Session;
 use crate::cli::{Exit, Result};
-use crate::core::clouds::Cloud;
-use crate::core::ids::{ClusterLabel, EndpointId, GroupId, ResourceId};
-use crate::core::rule::Direction;
+use crate::commands::session::Session;
+use crate::core::catalog::clouds::Cloud;
+use crate::core::model::ids::{ClusterLabel, EndpointId, GroupId, ResourceId};
+use crate::core::model::rule::Direction;
 use crate::core::{count, join};
-use crate::inspect::holders::{self, Holder, NamingRule};
+use crate::inspect::holders::{self, GroupMember, NamingRule};
 
 /// Its JSON form is a contract with users.
 #[derive(Serialize)]
@@ -43,8 +43,8 @@ struct Interface {
     is_detached: bool,
 }
 
-impl From<Holder> for Row {
-    fn from(holder: Holder) -> Self {
+impl From<GroupMember> for Row {
+    fn from(holder: GroupMember) -> Self {
         Self {
             resource: holder.resource,
             endpoint: holder.endpoint,

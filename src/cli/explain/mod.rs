@@ -1,11 +1,8 @@
-//! The command `explain`: whether storage will mount and why not, and its plan with the reasons.
+//! Prints the answers of `explain`, and gives its exit status.
 
-mod answer;
-mod groups;
 mod holders;
-mod storage;
+
 mod text;
-pub mod workload;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -13,32 +10,25 @@ use std::path::Path;
 
 use anyhow::bail;
 
-use self::storage::{Asked, Explanation};
-use super::args::{Common, Kubernetes, Mounter};
-use super::handle::Handle;
-use super::job::Jobs;
 use super::output::Output;
-use super::reference::{self, Reference};
-use super::session::{Inputs, Session};
 use super::{Exit, Result, render};
-use crate::core::clouds::Cloud;
-use crate::core::cluster::Cluster;
-use crate::core::inventory::Inventory;
-use crate::core::join;
-use crate::core::kinds::Category;
-use crate::core::outcome::{Outcome, Reason, Status};
-use crate::core::policy::Config;
+use crate::commands::explain::storage::{Asked, Explanation};
+use crate::commands::explain::{explain_reference, subject, workload};
+use crate::commands::handle::Handle;
+use crate::commands::job::Jobs;
+use crate::commands::options::{ClientOptions, Common, Kubernetes};
+use crate::commands::reference::{self};
+use crate::commands::session::{Inputs, Session};
+use crate::core::catalog::services::Category;
+use crate::core::model::problem::{Reason, Status};
+use crate::core::plan::outcome::Outcome;
 use crate::diagnosis::finding::Verdict;
-use crate::inspect::{clusters, lookup};
-use crate::kubernetes::Subject;
-
-pub use self::answer::Answer;
 
 pub async fn run(
     common: &Common,
     output: &Output,
     id: Option<&String>,
-    mounter: &Mounter,
+    client_options: &ClientOptions,
     kubernetes: &Kubernetes,
     file: Option<&Path>,
     check: bool,
@@ -51,12 +41,20 @@ pub async fn run(
                 "-n, --context, --kubeconfig and --file are for pod/NAME, pvc/NAME and pv/NAME, and {id} is none of those"
             );
         }
-        return of_cloud_id(common, inputs, output, id, mounter, check).await;
+        return of_cloud_id(common, inputs, output, id, client_options, check).await;
     }
     let (mut exit, mut is_first) = (Exit::Fine, true);
     // The volumes in one place share a session, so that its credentials are fetched once.
     let mut sessions = BTreeMap::new();
-    for usage in workload::find(inputs.world.as_ref(), kubernetes, file, subject, mounter).await? {
+    for usage in workload::find(
+        inputs.world.as_ref(),
+        kubernetes,
+        file,
+        subject,
+        client_options,
+    )
+    .await?
+    {
         let place = workload::place_of(common, &usage);
         let session =
             match sessions.entry((place.cloud, place.region.clone(), place.compartment.clone())) {
@@ -65,7 +63,7 @@ pub async fn run(
                     entry.insert(Session::open_with(&place, inputs.clone(), &[], &[]).await?)
                 }
             };
-        for explanation in workload::explain(session, &usage, mounter).await? {
+        for explanation in workload::explain(session, &usage, client_options).await? {
             if !std::mem::take(&mut is_first) {
                 output.aside("");
             }
@@ -75,22 +73,16 @@ pub async fn run(
     Ok(exit)
 }
 
-/// An add-on's id has the same form, and a cluster may be called `pod`. One that the configuration names stays an add-on.
-pub fn subject(id: &str, namespace: Option<&str>, config: &Config) -> Option<Subject> {
-    let (cluster, addon) = id.trim().split_once('/')?;
-    Subject::parse(id, namespace).filter(|_| !config.addon_values(cluster).contains_key(addon))
-}
-
 async fn of_cloud_id(
     common: &Common,
     inputs: Inputs,
     output: &Output,
     id: &String,
-    mounter: &Mounter,
+    client_options: &ClientOptions,
     check: bool,
 ) -> Result {
     if let Some((cloud, group)) = reference::group(id) {
-        refuse_flags(mounter, check, id)?;
+        refuse_flags(client_options, check, id)?;
         let session = Session::open_with(common, inputs, std::slice::from_ref(id), &[]).await?;
         return holders::run(&session, output, cloud, &group).await;
     }
@@ -107,9 +99,10 @@ async fn of_cloud_id(
         );
     }
     if reference.category() != Some(Category::Storage) {
-        refuse_flags(mounter, check, id)?;
+        refuse_flags(client_options, check, id)?;
     }
-    let explanations = explain(&session, &reference, Asked::of(volume, mounter)).await?;
+    let explanations =
+        explain_reference(&session, &reference, Asked::of(volume, client_options)).await?;
 
     let mut exit = Exit::Fine;
     if explanations.is_empty() {
@@ -148,87 +141,13 @@ fn show(output: &Output, explanation: &Explanation, check: bool) -> Exit {
     }
 }
 
-fn refuse_flags(mounter: &Mounter, check: bool, id: &str) -> Result<()> {
+fn refuse_flags(client_options: &ClientOptions, check: bool, id: &str) -> Result<()> {
     if check
-        || mounter.cluster.is_some()
-        || mounter.node.is_some()
-        || mounter.mount_options.is_some()
+        || client_options.cluster.is_some()
+        || client_options.node.is_some()
+        || client_options.mount_options.is_some()
     {
         bail!("--check, --cluster, --node and --mount-options are for storage, and {id} is none");
     }
     Ok(())
-}
-
-/// What `explain` would say on a sandbox: of the first piece of storage that an ID stands for, or of the worst volume
-/// of one of the world's Kubernetes objects.
-pub async fn answer(
-    session: &Session,
-    id: &str,
-    namespace: Option<&str>,
-    mounter: &Mounter,
-) -> Result<Option<Answer>> {
-    let Some(subject) = subject(id, namespace, &session.run.config) else {
-        let (reference, volume) = Handle::parse(id)?.resolve(session).await?;
-        let explanations = explain(session, &reference, Asked::of(volume, mounter)).await?;
-        return Ok(explanations.into_iter().find_map(|it| it.answer));
-    };
-    let Some(server) = &session.server else {
-        return Ok(None);
-    };
-    let (source, mut all) = (workload::of_world(&server.sandbox().world)?, Vec::new());
-    for usage in workload::follow(&source, &[subject], mounter).await? {
-        all.extend(workload::explain(session, &usage, mounter).await?);
-    }
-    Ok(all
-        .into_iter()
-        .filter_map(|it| it.answer)
-        .min_by_key(|it| it.reachable))
-}
-
-async fn explain(
-    session: &Session,
-    reference: &Reference,
-    asked: Asked<'_>,
-) -> Result<Vec<Explanation>> {
-    let has_groups = matches!(
-        reference.category(),
-        Some(Category::Storage | Category::Node)
-    );
-    match reference.cloud {
-        Cloud::Aws if has_groups => {
-            let aws = session.aws().await?;
-            // Where the clusters cannot be listed, the diagnosis says what is in doubt.
-            let by_name = async |name: &str, _: Option<&_>, known: &mut Inventory| {
-                let cluster = Cluster::Named(name.to_owned());
-                match clusters::all(aws, known).await {
-                    Ok(all) if !all.contains(&cluster) => bail!(
-                        "{name} is no owner of the storage, and no cluster in this account and region has that name{}",
-                        clusters::hint(name, all.iter().map(Cluster::name))
-                    ),
-                    Ok(_) | Err(_) => Ok(cluster),
-                }
-            };
-            storage::explain_all(aws, &reference.target, &asked, by_name).await
-        }
-        Cloud::Oci => {
-            let oci = session.oci().await?;
-            let look_up = async |name: &str, around: Option<&_>, _: &mut Inventory| {
-                let all = lookup::oke_clusters(oci, around).await?;
-                let named = all.iter().filter(|cluster| cluster.names().contains(&name));
-                match Vec::from_iter(named)[..] {
-                    [cluster] => Ok(cluster.clone()),
-                    [] => bail!(
-                        "no live cluster is called {name} (if it is in another compartment than the storage, pass --compartment){}",
-                        clusters::hint(name, all.iter().map(Cluster::name))
-                    ),
-                    ref several => bail!(
-                        "several clusters are called {name}, so give one of these: {}",
-                        join(several.iter().map(|cluster| cluster.unique_name()), ", ")
-                    ),
-                }
-            };
-            storage::explain_all(oci, &reference.target, &asked, look_up).await
-        }
-        Cloud::Aws | Cloud::Gcp => Ok(Vec::new()),
-    }
 }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::answer::{Answer, CheckAnswer, Counts};
-use super::storage::Explanation;
 use crate::cli::output::{BOLD, GREEN, RED, YELLOW, plain, plain_lines, styled};
 use crate::cli::render;
+use crate::commands::explain::answer::{Answer, CheckAnswer, Counts};
+use crate::commands::explain::storage::Explanation;
 use crate::core::{count, join};
+use crate::diagnosis::clients::workload::MountError;
 use crate::diagnosis::finding::{Verdict, extend_uniquely};
-use crate::diagnosis::workload::MountError;
 use crate::kubernetes::About;
 
 /// How many clients are named under a step. JSON has them all.

@@ -1,3 +1,5 @@
+use crate::core::model::ids::ClusterLabel;
+use crate::core::model::record::Bar;
 use proptest::collection::{btree_map, btree_set};
 use proptest::prelude::*;
 

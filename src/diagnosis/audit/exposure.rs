@@ -1,20 +1,19 @@
 //! What the storage's own rules admit, whoever happens to be running now.
 
-use crate::core::ids::AccountId;
 use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 
-use crate::core::cluster::Cluster;
-use crate::core::ids::{GroupId, Groups, NetworkId};
-use crate::core::inventory::Known;
-use crate::core::owner;
-use crate::core::ports::Ports;
-use crate::core::rule::{Direction, Peer, Rule};
-use crate::core::topology::{covers, overlap};
+use crate::core::catalog::ports::Ports;
+use crate::core::model::cluster::Cluster;
+use crate::core::model::ids::{AccountId, GroupId, Groups, NetworkId};
+use crate::core::model::inventory::Evidence;
+use crate::core::model::rule::{Direction, Peer, Rule};
+use crate::core::model::topology::{covers, overlap};
+use crate::core::ownership::owner;
+use crate::diagnosis::checks::firewall::Firewall;
+use crate::diagnosis::context::CheckContext;
 use crate::diagnosis::finding::Verdict;
-use crate::diagnosis::rules::Firewall;
-use crate::diagnosis::scene::Scene;
 
 /// The sources of the rules that open one of the storage's ports.
 #[derive(Default)]
@@ -28,19 +27,19 @@ pub struct Exposure<'a> {
 }
 
 impl<'a> Exposure<'a> {
-    pub fn of(scene: &Scene<'a>, firewalls: &'a [Firewall]) -> Known<Self> {
+    pub fn of(context: &CheckContext<'a>, firewalls: &'a [Firewall]) -> Evidence<Self> {
         let mut exposure = Self::default();
         for firewall in firewalls {
             let own = firewall.end.host.groups.iter();
-            let own = own.filter_map(|id| scene.group(id));
+            let own = own.filter_map(|id| context.group(id));
             let accounts = BTreeMap::from_iter(own.flat_map(|group| &group.peer_accounts));
             for rule in &firewall.rules {
-                match (&rule.peer, opened_port(scene, rule)) {
+                match (&rule.peer, opened_port(context, rule)) {
                     (Peer::Range(range), Some(ports)) => {
                         exposure.ranges.entry(range.trunc()).or_insert(ports);
                     }
                     (Peer::Group(id), Some(_)) => {
-                        exposure.add_group(scene, id, accounts.get(id).copied())?;
+                        exposure.add_group(context, id, accounts.get(id).copied())?;
                     }
                     // A prefix list is left only if it could not be read, which is reported.
                     (Peer::PrefixList(_), _) | (_, None) => {}
@@ -52,21 +51,21 @@ impl<'a> Exposure<'a> {
 
     fn add_group(
         &mut self,
-        scene: &Scene<'a>,
+        context: &CheckContext<'a>,
         id: &'a GroupId,
         account: Option<&'a AccountId>,
-    ) -> Known<()> {
-        let group = match (account, scene.group(id)) {
-            (Some(theirs), _) if Some(&**theirs) != scene.storage.account() => {
+    ) -> Evidence<()> {
+        let group = match (account, context.group(id)) {
+            (Some(theirs), _) if Some(&**theirs) != context.storage.account() => {
                 self.foreign_groups.insert(id, theirs);
                 return Ok(());
             }
             (_, Some(group)) => group,
             // It has been deleted.
-            (None, None) if scene.capabilities.names_peer_accounts => return Ok(()),
-            (_, None) => scene.inventory.group(&scene.location.locate(id))?,
+            (None, None) if context.capabilities.names_peer_accounts => return Ok(()),
+            (_, None) => context.inventory.group(&context.location.locate(id))?,
         };
-        let clusters = owner::clusters_of_node(&group.tags, scene.storage.kind.cloud(), &[]);
+        let clusters = owner::clusters_of_node(&group.tags, context.storage.kind.cloud(), &[]);
         self.groups.insert(id, clusters);
         Ok(())
     }
@@ -82,15 +81,15 @@ impl<'a> Exposure<'a> {
     /// The ranges that reach beyond these networks.
     pub fn beyond(
         &self,
-        scene: &Scene,
+        context: &CheckContext,
         networks: &BTreeSet<NetworkId>,
-    ) -> Known<Vec<(IpNet, Ports)>> {
+    ) -> Evidence<Vec<(IpNet, Ports)>> {
         let mut inside = Vec::new();
         for network in networks.iter().filter(|_| !self.ranges.is_empty()) {
             inside.extend(
-                &scene
+                &context
                     .inventory
-                    .address_space(&scene.network(network))?
+                    .address_space(&context.network(network))?
                     .ranges,
             );
         }
@@ -116,12 +115,16 @@ impl<'a> Exposure<'a> {
     }
 
     /// Whether the ranges admit a node that a cluster starts anywhere in the storage's network.
-    pub fn admits_any_address(&self, scene: &Scene, cluster: &Cluster) -> Known<Verdict> {
-        let network = scene.question.network.as_ref();
+    pub fn admits_any_address(
+        &self,
+        context: &CheckContext,
+        cluster: &Cluster,
+    ) -> Evidence<Verdict> {
+        let network = context.question.network.as_ref();
         let Some(network) = network.filter(|_| !self.ranges.is_empty()) else {
             return Ok(Verdict::No);
         };
-        if !scene.inventory.clusters(network)?.contains(cluster) {
+        if !context.inventory.clusters(network)?.contains(cluster) {
             return Ok(Verdict::No);
         }
         let ranges = Vec::from_iter(self.ranges.keys().copied());
@@ -130,17 +133,17 @@ impl<'a> Exposure<'a> {
             false if ranges.iter().any(|range| overlap(range, block)) => Verdict::Unknown,
             false => Verdict::No,
         };
-        let blocks = &scene
+        let blocks = &context
             .inventory
-            .address_space(&scene.network(&network.id))?
+            .address_space(&context.network(&network.id))?
             .ranges;
         Ok(Verdict::any(blocks.iter().map(of_block)))
     }
 }
 
 /// The first of the storage's own ports that a rule admits.
-pub fn opened_port(scene: &Scene, rule: &Rule) -> Option<Ports> {
-    let row = scene.storage.kind.row();
+pub fn opened_port(context: &CheckContext, rule: &Rule) -> Option<Ports> {
+    let row = context.storage.kind.row();
     let ports = row.ports.iter().chain(row.other_ports);
     ports.copied().find(|ports| {
         (ports.first..=ports.last).any(|port| rule.opens(Direction::Ingress, ports.protocol, port))

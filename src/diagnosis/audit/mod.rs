@@ -4,38 +4,42 @@ mod exposure;
 mod reach;
 pub mod report;
 
-use crate::core::clouds::NodeDiscovery;
+use crate::core::model::problem;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ipnet::IpNet;
 
 use self::exposure::Exposure;
-use self::reach::{Doors, Reach};
-use self::report::{Code, Report, Standing, Status};
+use self::reach::{Reach, StorageIngress};
+use self::report::{ClusterReachability, Code, Report, Status};
+use super::checks::mount_target;
+use super::clients::node_index::NodeIndex;
+use super::context::CheckContext;
 use super::finding::Verdict;
-use super::roster::Roster;
-use super::scene::Scene;
-use super::{Question, Whom, mount_target};
-use crate::core::cluster::Cluster;
-use crate::core::edit::Decision;
-use crate::core::ids::{ClusterLabel, Groups, NetworkId};
-use crate::core::inventory::{Inventory, Known, attempt};
-use crate::core::observation::Observation;
-use crate::core::outcome::{self, Reason};
-use crate::core::owner::Owner;
-use crate::core::ports::Ports;
+use super::{ClientSelector, Question};
+use crate::core::catalog::clouds::NodeDiscovery;
+use crate::core::catalog::ports::Ports;
+use crate::core::model::cluster::Cluster;
+use crate::core::model::ids::{ClusterLabel, Groups, NetworkId};
+use crate::core::model::inventory::{Evidence, Inventory, attempt};
+use crate::core::model::problem::Reason;
+use crate::core::model::resources::State;
+use crate::core::ownership::observation::Observation;
+use crate::core::ownership::owner::Owner;
+use crate::core::ownership::rules;
+use crate::core::plan::edit::Decision;
+use crate::core::planners::{attachments, stale};
 use crate::core::request::{Intent, Request, Scope};
-use crate::core::resources::State;
-use crate::core::{attachments, count, join, ownership, stale};
+use crate::core::{count, join};
 
 /// `roster` is made from the inventory's nodes, where those could be read. Each read that the inventory shows as
 /// failed is taken to be one that this storage needed.
 pub fn audit(
     inventory: &Inventory,
     request: &Request,
-    roster: Option<&Arc<Roster>>,
-) -> Known<Report> {
+    node_index: Option<&Arc<NodeIndex>>,
+) -> Evidence<Report> {
     let storage = inventory.storage(request.resource)?;
     let tags = attempt(inventory.tags(request.resource))?.cloned();
     let tags = tags.unwrap_or_default();
@@ -53,7 +57,7 @@ pub fn audit(
         doubts: Vec::new(),
     };
     // What a failed read cuts short is said below, with the others.
-    attempt(examine(inventory, request, roster, &mut report))?.ok();
+    attempt(examine(inventory, request, node_index, &mut report))?.ok();
     if report.is_ignored {
         report.findings.clear();
         report.doubts.clear();
@@ -74,9 +78,9 @@ pub fn audit(
 fn examine(
     inventory: &Inventory,
     request: &Request,
-    roster: Option<&Arc<Roster>>,
+    node_index: Option<&Arc<NodeIndex>>,
     report: &mut Report,
-) -> Known<()> {
+) -> Evidence<()> {
     let mut observation = Observation::of(inventory, request)?;
     if let State::Failed(word) = &observation.storage.state {
         note_tags_of_failed(inventory, request, report)?;
@@ -95,19 +99,23 @@ fn examine(
         .any(|it| it.reason == Reason::Ignored);
     note_plan(&observation, &decision, report)?;
 
-    let whom = Whom {
-        roster: roster.cloned(),
-        ..Whom::default()
+    let selector = ClientSelector {
+        node_index: node_index.cloned(),
+        ..ClientSelector::default()
     };
     let question = Question {
         network: observation.network.clone(),
-        ..Question::new(request.resource, whom)
+        ..Question::new(request.resource, selector)
     };
-    note_reach(&Scene::of(inventory, &question)?, report)
+    note_reach(&CheckContext::of(inventory, &question)?, report)
 }
 
 /// A plan does not look at storage that has failed, but its owners must still hear of it.
-fn note_tags_of_failed(inventory: &Inventory, request: &Request, report: &mut Report) -> Known<()> {
+fn note_tags_of_failed(
+    inventory: &Inventory,
+    request: &Request,
+    report: &mut Report,
+) -> Evidence<()> {
     let releasing = Request {
         intent: &Intent::Release(Scope::default()),
         ..*request
@@ -115,7 +123,7 @@ fn note_tags_of_failed(inventory: &Inventory, request: &Request, report: &mut Re
     let observation = Observation::of(inventory, &releasing)?;
     report.is_ignored = attachments::opt_out(&observation, request).is_some();
     report.holders = holders(&observation);
-    report.owners = ownership::owners(&observation, request)?.found;
+    report.owners = rules::owners(&observation, request)?.found;
     Ok(())
 }
 
@@ -127,9 +135,9 @@ fn holders(observation: &Observation) -> BTreeSet<ClusterLabel> {
 }
 
 /// The findings that a plan would show too.
-fn note_plan(observation: &Observation, decision: &Decision, report: &mut Report) -> Known<()> {
+fn note_plan(observation: &Observation, decision: &Decision, report: &mut Report) -> Evidence<()> {
     let mut bad_tags = observation.owners.warnings.clone();
-    bad_tags.retain(|warning| warning.code == outcome::Code::BadOwnerTag);
+    bad_tags.retain(|warning| warning.code == problem::Code::BadOwnerTag);
     for warning in &bad_tags {
         report.add(Code::OwnerAbsent, &warning.message, "explain", &[]);
     }
@@ -143,7 +151,7 @@ fn note_plan(observation: &Observation, decision: &Decision, report: &mut Report
             Reason::NoOwner if bad_tags.is_empty() => {
                 report.add(Code::NoOwner, &problem.message, "explain", &[]);
             }
-            reason if reason.status() == outcome::Status::Refused => {
+            reason if reason.status() == problem::Status::Refused => {
                 report.add(Code::Refused, format!("{reason}: {problem}"), "plan", &[]);
             }
             _ => {}
@@ -179,20 +187,20 @@ fn note_plan(observation: &Observation, decision: &Decision, report: &mut Report
 }
 
 /// The clusters that exist or have nodes, and whether those are all that do.
-fn known_clusters(scene: &Scene) -> Known<(BTreeSet<Cluster>, bool)> {
-    let inventory = scene.inventory;
-    let listed = attempt(inventory.all_clusters(scene.location))?;
+fn known_clusters(context: &CheckContext) -> Evidence<(BTreeSet<Cluster>, bool)> {
+    let inventory = context.inventory;
+    let listed = attempt(inventory.all_clusters(context.location))?;
     let mut clusters = BTreeSet::from_iter(listed.iter().copied().flatten().cloned());
     let mut is_whole = listed.is_ok();
-    match &scene.question.whom.roster {
-        Some(roster) => clusters.extend(roster.clusters().cloned().map(Cluster::Named)),
-        None => is_whole &= attempt(inventory.nodes(scene.location))?.is_ok(),
+    match &context.question.selector.node_index {
+        Some(node_index) => clusters.extend(node_index.clusters().cloned().map(Cluster::Named)),
+        None => is_whole &= attempt(inventory.nodes(context.location))?.is_ok(),
     }
-    if let Some(network) = scene
+    if let Some(network) = context
         .question
         .network
         .as_ref()
-        .filter(|_| scene.capabilities.has_compartments)
+        .filter(|_| context.capabilities.has_compartments)
     {
         clusters.extend(inventory.clusters(network)?.iter().cloned());
     }
@@ -200,51 +208,51 @@ fn known_clusters(scene: &Scene) -> Known<(BTreeSet<Cluster>, bool)> {
 }
 
 /// The findings that take a diagnosis.
-fn note_reach(scene: &Scene, report: &mut Report) -> Known<()> {
-    let (mut others, is_whole) = known_clusters(scene)?;
-    let servers = mount_target::servers(scene)?;
-    let ends = reach::ends(scene, &servers);
-    let doors = Doors::of(scene, &servers, &ends)?;
+fn note_reach(context: &CheckContext, report: &mut Report) -> Evidence<()> {
+    let (mut others, is_whole) = known_clusters(context)?;
+    let servers = mount_target::servers(context)?;
+    let ends = reach::ends(context, &servers);
+    let ingress = StorageIngress::of(context, &servers, &ends)?;
 
-    let own = scene.question.network.iter();
+    let own = context.question.network.iter();
     let mut networks = BTreeSet::from_iter(own.map(|network| network.id.clone()));
     for owner in report.owners.clone() {
-        let reach = doors.of_owner(&owner.cluster)?;
+        let reach = ingress.of_owner(&owner.cluster)?;
         let is_absent = !others.remove(&owner.cluster) && is_whole;
         note_owner(&owner, &reach, is_absent, report);
-        report.clusters.push(standing(owner.cluster, &reach));
+        report.clusters.push(reachability(owner.cluster, &reach));
         networks.extend(reach.networks);
     }
 
-    let exposure = Exposure::of(scene, &doors.firewalls)?;
-    if scene.capabilities.node_discovery == NodeDiscovery::InstanceTags {
+    let exposure = Exposure::of(context, &ingress.firewalls)?;
+    if context.capabilities.node_discovery == NodeDiscovery::InstanceTags {
         // No list shows a cluster outside EKS that has no node.
         others.extend(exposure.tagged_clusters().cloned().map(Cluster::Named));
     }
-    if scene.capabilities.has_compartments && !report.owners.is_empty() {
-        others.extend(clusters_elsewhere(scene, &networks, report)?);
+    if context.capabilities.has_compartments && !report.owners.is_empty() {
+        others.extend(clusters_elsewhere(context, &networks, report)?);
     }
     others.retain(|other| !report.owners.iter().any(|it| it.cluster == *other));
     let mut strangers = Vec::new();
     for cluster in others {
-        if let Some(reach) = doors.of_other(&cluster, &exposure)? {
+        if let Some(reach) = ingress.of_other(&cluster, &exposure)? {
             strangers.push((cluster.clone(), reach.connects));
-            report.clusters.push(standing(cluster, &reach));
+            report.clusters.push(reachability(cluster, &reach));
         }
     }
     if !report.owners.is_empty() {
         note_strangers(&strangers, &exposure, report);
     }
-    note_ranges(scene, &exposure, &networks, report)
+    note_ranges(context, &exposure, &networks, report)
 }
 
 /// A cluster may be in any compartment, whichever its VCN is in.
 fn clusters_elsewhere(
-    scene: &Scene,
+    context: &CheckContext,
     networks: &BTreeSet<NetworkId>,
     report: &mut Report,
-) -> Known<Vec<Cluster>> {
-    let Ok(search) = attempt(scene.inventory.cluster_search(scene.location))? else {
+) -> Evidence<Vec<Cluster>> {
+    let Ok(search) = attempt(context.inventory.cluster_search(context.location))? else {
         return Ok(Vec::new());
     };
     if let Some(denial) = search.denials.first() {
@@ -308,11 +316,11 @@ fn note_strangers(strangers: &[(Cluster, Verdict)], exposure: &Exposure, report:
 
 /// `networks` are the storage's own, and those of its owners' clients.
 fn note_ranges(
-    scene: &Scene,
+    context: &CheckContext,
     exposure: &Exposure,
     networks: &BTreeSet<NetworkId>,
     report: &mut Report,
-) -> Known<()> {
+) -> Evidence<()> {
     let admitted = |ranges: &[(IpNet, Ports)]| {
         let sources = ranges
             .iter()
@@ -324,7 +332,7 @@ fn note_ranges(
         report.add(Code::OpenToOthers, message, "explain", &[]);
         return Ok(());
     }
-    let wide = exposure.beyond(scene, networks)?;
+    let wide = exposure.beyond(context, networks)?;
     if !wide.is_empty() {
         let message = format!(
             "{}, which reaches beyond {}",
@@ -336,8 +344,8 @@ fn note_ranges(
     Ok(())
 }
 
-fn standing(cluster: Cluster, reach: &Reach) -> Standing {
-    Standing {
+fn reachability(cluster: Cluster, reach: &Reach) -> ClusterReachability {
+    ClusterReachability {
         cluster,
         reachable: reach.mounts,
         connects: reach.connects == Verdict::Yes,

@@ -7,18 +7,19 @@
 use std::collections::BTreeSet;
 
 use super::exposure::{Exposure, opened_port};
-use crate::core::cluster::Cluster;
-use crate::core::ids::NetworkId;
-use crate::core::inventory::{Known, attempt};
-use crate::core::mounting::Access;
-use crate::core::rule::{Direction, Rule};
+use crate::core::catalog::mounting::Access;
+use crate::core::model::cluster::Cluster;
+use crate::core::model::ids::NetworkId;
+use crate::core::model::inventory::{Evidence, attempt};
+use crate::core::model::rule::{Direction, Rule};
+use crate::diagnosis::checks::firewall::{Firewall, Traffic};
+use crate::diagnosis::checks::{mount_target, policy};
 use crate::diagnosis::clients::{Client, Clients};
+use crate::diagnosis::context::CheckContext;
 use crate::diagnosis::finding::{Check, Finding, Verdict};
 use crate::diagnosis::mount::Side;
-use crate::diagnosis::rules::{Firewall, Traffic};
-use crate::diagnosis::scene::Scene;
-use crate::diagnosis::way::{End, Server, Way, is_v6};
-use crate::diagnosis::{check_way, judge, mount_target, policy};
+use crate::diagnosis::network_path::{MountEndpoint, NetworkPath, PathEnd, is_v6};
+use crate::diagnosis::{check_path, judge};
 
 pub struct Reach {
     pub mounts: Verdict,
@@ -43,44 +44,48 @@ impl Reach {
 }
 
 /// The storage's side of every way, put together once for all the clusters.
-pub struct Doors<'a> {
-    scene: &'a Scene<'a>,
-    servers: Vec<&'a Server>,
+pub struct StorageIngress<'a> {
+    context: &'a CheckContext<'a>,
+    servers: Vec<&'a MountEndpoint>,
     pub firewalls: Vec<Firewall<'a>>,
 }
 
 /// One end for each server and address family.
-pub fn ends<'a>(scene: &Scene, servers: &'a [Server]) -> Vec<End<'a>> {
-    let of_server = |server: &'a Server| {
-        server.host.addresses.iter().map(|address| End {
+pub fn ends<'a>(context: &CheckContext, servers: &'a [MountEndpoint]) -> Vec<PathEnd<'a>> {
+    let of_server = |server: &'a MountEndpoint| {
+        server.host.addresses.iter().map(|address| PathEnd {
             host: &server.host,
             address: *address,
-            is_floating: scene.storage.serving.floating.is_some(),
+            is_floating: context.storage.serving.floating.is_some(),
             side: Side::Storage,
         })
     };
-    let distinct = scene.alike.servers(&Vec::from_iter(servers));
+    let distinct = context.classes.servers(&Vec::from_iter(servers));
     distinct.into_iter().flat_map(of_server).collect()
 }
 
-impl<'a> Doors<'a> {
-    pub fn of(scene: &'a Scene, servers: &'a [Server], ends: &'a [End]) -> Known<Self> {
-        let matters = |rule: &Rule| opened_port(scene, rule).is_some();
-        let firewalls = ends.iter().map(|end| Firewall::of(scene, end, matters));
+impl<'a> StorageIngress<'a> {
+    pub fn of(
+        context: &'a CheckContext,
+        servers: &'a [MountEndpoint],
+        ends: &'a [PathEnd],
+    ) -> Evidence<Self> {
+        let matters = |rule: &Rule| opened_port(context, rule).is_some();
+        let firewalls = ends.iter().map(|end| Firewall::of(context, end, matters));
         Ok(Self {
-            scene,
-            servers: scene.alike.servers(&Vec::from_iter(servers)),
-            firewalls: firewalls.collect::<Known<_>>()?,
+            context,
+            servers: context.classes.servers(&Vec::from_iter(servers)),
+            firewalls: firewalls.collect::<Evidence<_>>()?,
         })
     }
 
-    pub fn of_owner(&self, cluster: &Cluster) -> Known<Reach> {
-        self.follow(&Clients::of_cluster(self.scene, cluster)?)
+    pub fn of_owner(&self, cluster: &Cluster) -> Evidence<Reach> {
+        self.follow(&Clients::of_cluster(self.context, cluster)?)
     }
 
     /// `None` for a cluster that has no client in the storage's network, and cannot get in.
-    pub fn of_other(&self, cluster: &Cluster, exposure: &Exposure) -> Known<Option<Reach>> {
-        let clients = Clients::of_cluster(self.scene, cluster)?;
+    pub fn of_other(&self, cluster: &Cluster, exposure: &Exposure) -> Evidence<Option<Reach>> {
+        let clients = Clients::of_cluster(self.context, cluster)?;
         let later = self.lets_in_later(cluster, &clients, exposure)?;
         let (mut reach, now) = if clients.are_all_idle {
             if later == Verdict::No {
@@ -94,19 +99,19 @@ impl<'a> Doors<'a> {
             (self.follow(&clients)?, self.lets_in_any(&clients.found)?)
         };
         if now.max(later) != Verdict::No
-            && mount_target::for_everybody(self.scene, &clients.found)?.is_empty()
+            && mount_target::for_everybody(self.context, &clients.found)?.is_empty()
         {
-            let allowed = attempt(policy::admits_somebody(self.scene))?;
+            let allowed = attempt(policy::admits_somebody(self.context))?;
             reach.connects = now.max(later).min(allowed.unwrap_or(Verdict::Unknown));
         }
-        let own = self.scene.question.network.as_ref();
+        let own = self.context.question.network.as_ref();
         let is_neighbour = own.is_some_and(|network| reach.networks.contains(&network.id));
         let is_listed = is_neighbour || reach.connects.max(reach.mounts) != Verdict::No;
         Ok(is_listed.then_some(reach))
     }
 
-    fn follow(&self, clients: &Clients) -> Known<Reach> {
-        let diagnosis = judge(self.scene, clients)?;
+    fn follow(&self, clients: &Clients) -> Evidence<Reach> {
+        let diagnosis = judge(self.context, clients)?;
         Ok(Reach {
             cause: diagnosis.cause().map(|entry| entry.finding.clone()),
             ..Reach::of(clients, diagnosis.verdict())
@@ -119,17 +124,17 @@ impl<'a> Doors<'a> {
         cluster: &Cluster,
         clients: &Clients,
         exposure: &Exposure,
-    ) -> Known<Verdict> {
+    ) -> Evidence<Verdict> {
         let running = clients.found.iter().filter(|client| !client.is_supposed);
         let carried = running.flat_map(|client| client.host.groups.clone());
         let admitted = if exposure.admits_unused_group(cluster, &carried.collect()) {
             Verdict::Yes
         } else if clients.are_all_idle {
-            exposure.admits_any_address(self.scene, cluster)?
+            exposure.admits_any_address(self.context, cluster)?
         } else {
             Verdict::No
         };
-        Ok(match self.scene.mounting.access {
+        Ok(match self.context.mounting.access {
             Access::Policy | Access::Hidden => admitted,
             // These go by an address that is not known yet.
             Access::FirstExportOption | Access::NarrowestExportOption => {
@@ -139,27 +144,27 @@ impl<'a> Doors<'a> {
     }
 
     /// Whether the storage's own rules admit none of the clients, on whatever way they come.
-    fn shut_out(&self, clients: &[Client]) -> Known<bool> {
-        let scene = self.scene;
-        let listed = scene.inventory.endpoints(&scene.question.resource)?;
+    fn shut_out(&self, clients: &[Client]) -> Evidence<bool> {
+        let context = self.context;
+        let listed = context.inventory.endpoints(&context.question.resource)?;
         if self.firewalls.is_empty() || !listed.unseen.is_empty() {
             return Ok(false);
         }
-        let mut flows = scene.mount.flows();
+        let mut flows = context.mount.flows();
         flows.retain(|flow| flow.opener == Side::Nodes && flow.is_required);
         let is_stopped = |firewall: &Firewall, client: &Client| {
             // Without an address of this family, it may still come through a gateway that translates.
             let Some(address) = client.host.address(is_v6(&firewall.end.address)) else {
                 return false;
             };
-            let other = End {
+            let other = PathEnd {
                 host: &client.host,
                 address,
                 is_floating: false,
                 side: Side::Nodes,
             };
             flows.iter().any(|flow| {
-                let passing = firewall.passes(&Traffic {
+                let rule_verdict = firewall.passes(&Traffic {
                     direction: Direction::Ingress,
                     protocol: flow.ports.protocol,
                     port: flow.ports.first,
@@ -167,7 +172,7 @@ impl<'a> Doors<'a> {
                     other: &other,
                     references: Verdict::Yes,
                 });
-                passing.verdict == Verdict::No
+                rule_verdict.verdict == Verdict::No
             })
         };
         let mut firewalls = self.firewalls.iter();
@@ -175,12 +180,12 @@ impl<'a> Doors<'a> {
     }
 
     /// Whether some client gets through to some endpoint, and past the options of some export.
-    fn lets_in_any(&self, clients: &[Client]) -> Known<Verdict> {
-        let (scene, mut best) = (self.scene, Verdict::No);
+    fn lets_in_any(&self, clients: &[Client]) -> Evidence<Verdict> {
+        let (context, mut best) = (self.context, Verdict::No);
         for client in clients {
             for server in &self.servers {
-                for way in Way::all_between(scene, client, &server.host) {
-                    let findings = check_way(scene, &way)?.into_iter();
+                for path in NetworkPath::all_between(context, client, &server.host) {
+                    let findings = check_path(context, &path)?.into_iter();
                     let (of_shares, of_network): (Vec<_>, Vec<_>) =
                         findings.partition(|it| it.check == Check::Policy);
                     let of_best_share = of_shares.iter().map(|finding| finding.verdict).max();

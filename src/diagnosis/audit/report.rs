@@ -6,10 +6,10 @@ use std::fmt;
 use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
-use crate::core::cluster::Cluster;
-use crate::core::ids::{ClusterLabel, Tags};
-use crate::core::kinds::Kind;
-use crate::core::owner::{Owner, names_in};
+use crate::core::catalog::kinds::Kind;
+use crate::core::model::cluster::Cluster;
+use crate::core::model::ids::{ClusterLabel, Tags};
+use crate::core::ownership::owner::{Owner, names_in};
 use crate::diagnosis::finding::Verdict;
 
 /// Lists the findings that the storage's owners have decided to live with.
@@ -62,7 +62,7 @@ pub struct Finding {
 }
 
 #[derive(Clone, Debug)]
-pub struct Standing {
+pub struct ClusterReachability {
     pub cluster: Cluster,
     /// What `explain --cluster` says.
     pub reachable: Verdict,
@@ -78,7 +78,7 @@ pub struct Report {
     pub account: Option<String>,
     pub owners: Vec<Owner>,
     /// The owners, the clusters with a client in the storage's network, and any other that may reach it.
-    pub clusters: Vec<Standing>,
+    pub clusters: Vec<ClusterReachability>,
     /// The clusters for which mountlink holds a group here.
     pub holders: BTreeSet<ClusterLabel>,
     /// Whether it is opted out, and so has no findings.
@@ -119,7 +119,7 @@ impl Report {
 
     /// Whether the cluster that a person calls so owns it, holds a group on it, or may reach it.
     pub fn concerns(&self, name: &str) -> bool {
-        let may_reach = |it: &&Standing| it.reachable != Verdict::No || it.connects;
+        let may_reach = |it: &&ClusterReachability| it.reachable != Verdict::No || it.connects;
         let reaching = self.clusters.iter().filter(may_reach).map(|it| &it.cluster);
         let mut clusters = self.owners.iter().map(|it| &it.cluster).chain(reaching);
         clusters.any(|it| it.names().contains(&name))

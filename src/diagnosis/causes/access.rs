@@ -1,7 +1,7 @@
 //! The causes of the checks `policy` and `path`.
 
-use crate::core::ids::{ResourceId, ShareId};
 use crate::core::join;
+use crate::core::model::ids::{ResourceId, ShareId};
 
 /// How a file system's policy refuses a mount.
 #[derive(Clone, Debug, PartialEq, Eq)]

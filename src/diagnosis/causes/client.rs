@@ -1,6 +1,6 @@
 //! The causes that lie in a node or its driver, and the reasons why not every client could be found.
 
-use crate::core::ids::{NetworkId, NodeId, SubnetId};
+use crate::core::model::ids::{NetworkId, NodeId, SubnetId};
 
 const INSTALL: &str = "install it, and let its DaemonSet tolerate the node's taints";
 const UNPLACED: &str = "the node cannot be found in the storage's account and region";

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::net::IpAddr;
 
-use crate::core::ids::{NetworkId, SubnetId};
 use crate::core::join;
+use crate::core::model::ids::{NetworkId, SubnetId};
 
 /// How to mount if the name does not resolve.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,9 +4,9 @@ use std::fmt;
 
 use ipnet::IpNet;
 
-use crate::core::ids::{AclId, SecurityListId, SubnetId};
-use crate::core::ports::Ports;
-use crate::core::rule::Direction;
+use crate::core::catalog::ports::Ports;
+use crate::core::model::ids::{AclId, SecurityListId, SubnetId};
+use crate::core::model::rule::Direction;
 use crate::core::{count, join};
 use crate::diagnosis::mount::Side;
 

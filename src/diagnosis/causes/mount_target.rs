@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use crate::core::ids::EndpointId;
 use crate::core::join;
+use crate::core::model::ids::EndpointId;
 
 /// Nodes and an endpoint that have no address family in common.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::core::ids::{
+use crate::core::model::ids::{
     AttachmentId, NetworkId, PeeringId, RouteTableId, SubnetId, TargetId, TransitGatewayId,
 };
 use crate::diagnosis::mount::Side;

@@ -1,7 +1,7 @@
 //! The causes that Kubernetes's objects show by themselves: in a claim, or in how a volume is written.
 
-use crate::core::ids::ResourceId;
-use crate::core::kinds::Kind;
+use crate::core::catalog::kinds::Kind;
+use crate::core::model::ids::ResourceId;
 
 const REFUSED: &str = "the volume cannot be mounted as it is written";
 

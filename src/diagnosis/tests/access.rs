@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::site::{Site, range};
-use crate::core::kinds::Kind;
-use crate::core::serving::{ExportOption, Share};
+use crate::core::catalog::kinds::Kind;
+use crate::core::model::serving::{ExportOption, Share};
 
 const ARN: &str = "arn:aws:service:region:1:access-point/fsap-1";
 

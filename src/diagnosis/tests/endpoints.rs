@@ -1,8 +1,9 @@
 //! The checks `mount_target` and `dns`, and the options of a mount.
 
 use super::site::Site;
-use crate::core::kinds::Kind;
-use crate::diagnosis::fix::Fix;
+use crate::core::catalog::kinds::Kind;
+use crate::core::model::resources::State;
+use crate::diagnosis::fixes::Fix;
 use crate::diagnosis::mount::Options;
 
 fn efs() -> Site {
@@ -188,7 +189,7 @@ fn options_that_cannot_work_or_cannot_be_followed_are_never_yes() {
 #[test]
 fn a_mount_target_that_has_failed_is_named_and_no_second_one_is_proposed() {
     let site = efs().with(|it| {
-        it.endpoints[0].state = crate::core::resources::State::Failed("error".to_owned());
+        it.endpoints[0].state = State::Failed("error".to_owned());
         it.endpoints[0].status = "error".to_owned();
     });
     site.gives("mount_target:no", "e0 is in the state error");

@@ -4,9 +4,9 @@ use proptest::prelude::*;
 
 use super::network::through_gateway;
 use super::site::{Site, range, rule};
-use crate::core::kinds::Kind;
-use crate::core::rule::{Peer, Rule};
-use crate::diagnosis::fix::{Fix, NewRule, RuleHolder};
+use crate::core::catalog::kinds::Kind;
+use crate::core::model::rule::{Peer, Rule};
+use crate::diagnosis::fixes::{Fix, NewRule, RuleTarget};
 
 fn efs() -> Site {
     Site::new(Kind::Efs, "10.0.2.7")
@@ -129,14 +129,14 @@ fn a_fix_never_opens_the_default_group_or_another_clusters() {
     let closed = || efs().rules("sg-storage", &[]);
     assert_eq!(
         new_rule(&closed()).holder,
-        RuleHolder::Group("sg-storage".into())
+        RuleTarget::Group("sg-storage".into())
     );
     let tagged = |key: &str, value: &str| {
         closed().with(|it| it.groups[1].tags = [(key.to_owned(), value.to_owned())].into())
     };
     assert_eq!(
         new_rule(&tagged("mountlink:storage-for", "ml prod")).holder,
-        RuleHolder::Group("sg-storage".into())
+        RuleTarget::Group("sg-storage".into())
     );
     for site in [
         closed().with(|it| it.groups[1].name = "default".to_owned()),
@@ -148,7 +148,7 @@ fn a_fix_never_opens_the_default_group_or_another_clusters() {
                 (vec!["ml".to_owned()], ["sg-storage".into()].into())
         }),
     ] {
-        assert!(matches!(new_rule(&site).holder, RuleHolder::New(_)));
+        assert!(matches!(new_rule(&site).holder, RuleTarget::New(_)));
     }
     // To admit the default group would admit all that has it.
     let site = closed().with(|it| it.groups[0].name = "default".to_owned());
@@ -172,7 +172,7 @@ proptest! {
         let site = (0..16).fold(site, |site, n| site.node(&format!("10.0.{}.{n}", 2 + n % 2)));
         let together = site.diagnose();
         for (id, verdict) in together.by_client() {
-            let alone = site.clone().with(|it| it.question.whom.only = Some(id.clone()));
+            let alone = site.clone().with(|it| it.question.selector.only = Some(id.clone()));
             prop_assert_eq!(alone.diagnose().verdict(), verdict, "{}", id);
         }
     }

@@ -1,11 +1,11 @@
 //! The checks `route` and `network_acl`.
 
 use super::site::{Site, range, route};
-use crate::core::kinds::Kind;
-use crate::core::serving::Floating;
-use crate::core::topology::{Attachment, Hop, Peering, RouteTable, TransitGateway};
-use crate::diagnosis::fix::Fix;
-use crate::diagnosis::mount::Means;
+use crate::core::catalog::kinds::Kind;
+use crate::core::model::serving::Floating;
+use crate::core::model::topology::{Attachment, Hop, Peering, RouteTable, TransitGateway};
+use crate::diagnosis::fixes::Fix;
+use crate::diagnosis::mount::MountMethod;
 
 const ALL_OUT: &str = "9 allow out all 0.0.0.0/0";
 const ALL_IN: &str = "9 allow in all 0.0.0.0/0";
@@ -243,7 +243,7 @@ fn new_entries_get_free_numbers_before_the_denial() {
 fn a_plain_source_is_taken_for_the_kernels_mount_which_noresvport_may_save() {
     let site = |replies: &str| {
         let site = Site::new(Kind::Efs, "10.0.2.7")
-            .with(|it| it.question.volume.means = Means::PlainSource);
+            .with(|it| it.question.volume.method = MountMethod::PlainSource);
         site.acl(
             "subnet-0-2",
             &[ALL_OUT, &format!("9 allow in tcp {replies} 0.0.0.0/0")],

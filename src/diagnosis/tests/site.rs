@@ -1,23 +1,26 @@
 //! A small inventory in which all is well, for tests to spoil.
 
-use crate::core::example::name_of;
-use crate::core::location::Extent;
 use ipnet::IpNet;
 
-use crate::core::cluster::Cluster;
-use crate::core::error::Fault;
-use crate::core::ids::{Groups, ResourceRef};
-use crate::core::inventory::{Inventory, Lack};
-use crate::core::kinds::Kind;
-use crate::core::needs::{Fact, Need};
-use crate::core::resources::{Endpoint, EndpointRef, Endpoints, Group, State, Storage, Subnet};
-use crate::core::rule::{ALL_PORTS, Direction, Peer, Protocol, Rule};
-use crate::core::serving::{Server, Share};
-use crate::core::topology::{
+use crate::core::catalog::kinds::Kind;
+use crate::core::catalog::ports::Protocol;
+use crate::core::example::name_of;
+use crate::core::model::cluster::Cluster;
+use crate::core::model::error::Fault;
+use crate::core::model::ids::{Groups, ResourceRef};
+use crate::core::model::inventory::{Inventory, MissingEvidence};
+use crate::core::model::location::Extent;
+use crate::core::model::needs::{Fact, Need};
+use crate::core::model::resources::{
+    Endpoint, EndpointRef, Endpoints, Group, State, Storage, Subnet,
+};
+use crate::core::model::rule::{ALL_PORTS, Direction, Peer, Rule};
+use crate::core::model::serving::{Server, Share};
+use crate::core::model::topology::{
     Acl, AclEntry, Destination, Hop, Node, Peering, PodInterface, Resolver, Route, RouteTable,
     TransitGateway,
 };
-use crate::diagnosis::{Diagnosis, Question, Whom, diagnose};
+use crate::diagnosis::{ClientSelector, Diagnosis, Question, diagnose};
 
 /// The subnet `10.V.S.0/24` is called `subnet-V-S`, and is in `vpc-V`.
 #[derive(Clone)]
@@ -99,12 +102,12 @@ impl Site {
             arn: "arn:aws:service:region:1:file-system/fs-1".to_owned(),
             ..Storage::new("fs-1", kind)
         };
-        let whom = Whom {
+        let selector = ClientSelector {
             clusters: vec![Cluster::Named("prod".to_owned())],
-            ..Whom::default()
+            ..ClientSelector::default()
         };
         let site = Self {
-            question: Question::new(&storage.reference(), whom),
+            question: Question::new(&storage.reference(), selector),
             storage,
             endpoints: Vec::new(),
             nodes: Vec::new(),
@@ -297,7 +300,7 @@ impl Site {
         loop {
             match diagnose(&inventory, &self.question) {
                 Ok(diagnosis) => return diagnosis,
-                Err(Lack::Missing(needs)) => {
+                Err(MissingEvidence::Missing(needs)) => {
                     for need in needs {
                         if self.denied.contains(&name_of(&need).as_str()) {
                             inventory.add_failure(

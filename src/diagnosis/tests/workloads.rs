@@ -1,21 +1,23 @@
 //! The check `client`, and the place from which a Kubernetes node mounts.
 
 use super::site::{Site, range};
-use crate::core::csi::CSI_DRIVERS;
-use crate::core::ids::Groups;
-use crate::core::kinds::Kind;
-use crate::core::topology::{Node, PodInterface};
-use crate::diagnosis::workload::{Agent, Machine, MountError, Origin, Plugin, Seen, Workload};
+use crate::core::catalog::drivers::CSI_DRIVERS;
+use crate::core::catalog::kinds::Kind;
+use crate::core::model::ids::Groups;
+use crate::core::model::topology::{Node, PodInterface};
+use crate::diagnosis::clients::workload::{
+    KubernetesNode, MountAgent, MountError, Observed, Origin, Plugin, Workload,
+};
 
-fn driver(is_registered: Seen<bool>, plugin: Seen<Option<Plugin>>) -> Agent {
-    Agent::Driver {
+fn driver(is_registered: Observed<bool>, plugin: Observed<Option<Plugin>>) -> MountAgent {
+    MountAgent::Driver {
         driver: &CSI_DRIVERS[2],
         is_registered,
         plugin,
     }
 }
 
-fn plugin_at(addresses: &[&str]) -> Agent {
+fn plugin_at(addresses: &[&str]) -> MountAgent {
     let plugin = Plugin {
         own_addresses: addresses.iter().map(|it| it.parse().unwrap()).collect(),
         ..Plugin::default()
@@ -25,15 +27,15 @@ fn plugin_at(addresses: &[&str]) -> Agent {
 
 impl Site {
     /// Makes the first instance a Kubernetes node with a healthy plugin, and the only client.
-    fn machine(mut self, change: impl FnOnce(&mut Machine)) -> Self {
-        let mut machine = Machine {
+    fn machine(mut self, change: impl FnOnce(&mut KubernetesNode)) -> Self {
+        let mut machine = KubernetesNode {
             name: "node-0".to_owned(),
             origin: Origin::Instance("i-0".into()),
             agent: plugin_at(&[]),
-            ..Machine::default()
+            ..KubernetesNode::default()
         };
         change(&mut machine);
-        self.question.whom.workload = Some(Workload {
+        self.question.selector.workload = Some(Workload {
             machines: vec![machine],
             ..Workload::default()
         });
@@ -41,7 +43,7 @@ impl Site {
     }
 
     fn error(mut self, message: &str, ongoing: bool) -> Self {
-        let workload = self.question.whom.workload.as_mut().unwrap();
+        let workload = self.question.selector.workload.as_mut().unwrap();
         workload.errors.push(MountError {
             message: message.to_owned(),
             ongoing,
@@ -105,7 +107,7 @@ fn the_driver_must_be_registered_and_running_and_a_refused_read_is_a_doubt() {
             "client:unknown",
             "refused",
         ),
-        (Agent::Kubelet, "", "needs no driver"),
+        (MountAgent::Kubelet, "", "needs no driver"),
     ] {
         site().machine(|it| it.agent = agent).gives(failures, text);
     }
@@ -200,8 +202,11 @@ fn a_pod_on_fargate_mounts_from_its_own_interface_and_only_some_kinds() {
         let site = Site::new(kind, "10.0.2.7").rules("sg-storage", &["in tcp 2049 sg-nodes"]);
         let site = site.pod_interface("10.0.2.9", "10.0.2.9/32", "sg-cluster");
         site.machine(|it| {
-            (it.origin, it.agent, it.address) =
-                (Origin::Fargate, Agent::Platform, "10.0.2.9".parse().ok())
+            (it.origin, it.agent, it.address) = (
+                Origin::Fargate,
+                MountAgent::Platform,
+                "10.0.2.9".parse().ok(),
+            )
         })
     };
     on_fargate(Kind::Efs).gives("security_group:no", "(cluster)");

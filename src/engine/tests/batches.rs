@@ -3,11 +3,12 @@
 use jiff::Timestamp;
 
 use super::fake::{Act, Fake, file_system, named};
-use crate::core::error::Fault;
+use crate::core::catalog::kinds::Kind;
+use crate::core::catalog::services::Service;
 use crate::core::example::{Example, config, tags};
-use crate::core::kinds::{Kind, Service};
-use crate::core::outcome::Reason;
-use crate::core::resources::Storage;
+use crate::core::model::error::Fault;
+use crate::core::model::problem::Reason;
+use crate::core::model::resources::Storage;
 use crate::engine::invocation::handle_events;
 use crate::engine::work::{Alias, Origin, Target, Work};
 

@@ -7,16 +7,16 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::core::clouds::Cloud;
-use crate::core::error::{CloudError, EventError, Fault};
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::services::Service;
 use crate::core::example::{self, Example};
-use crate::core::ids::{JobId, ResourceRef};
-use crate::core::inventory::Inventory;
-use crate::core::kinds::Service;
-use crate::core::needs::{Fact, Need};
-use crate::core::outcome::Outcome;
+use crate::core::model::error::{CloudError, EventError, Fault};
+use crate::core::model::ids::{JobId, ResourceRef};
+use crate::core::model::inventory::Inventory;
+use crate::core::model::needs::{Fact, Need};
+use crate::core::model::resources::Storage;
 use crate::core::plan::Operation;
-use crate::core::resources::Storage;
+use crate::core::plan::outcome::Outcome;
 use crate::engine::batch::process_with;
 use crate::engine::provider::Listing;
 use crate::engine::sweep::MemoryQueue;

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::fake::{Fake, file_system, named};
-use crate::core::caller::{Caller, Identity};
-use crate::core::outcome::Reason;
+use crate::core::model::caller::{Caller, Identity};
+use crate::core::model::problem::Reason;
 use crate::core::request::Intent;
 use crate::engine::work::{self, FollowUp, Origin, Target, Work};
 

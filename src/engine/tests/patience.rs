@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::fake::{Act, Fake, file_system, named};
-use crate::core::error::{CloudError, Fault};
+use crate::core::model::error::{CloudError, Fault};
 use crate::support::patience::Patience;
 
 const NEVER: Duration = Duration::from_secs(3600);

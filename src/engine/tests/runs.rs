@@ -5,9 +5,9 @@ use std::time::Duration;
 use futures_util::future::join;
 
 use super::fake::{Act, Fake, file_system};
-use crate::core::error::{CloudError, Fault};
-use crate::core::inventory::Inventory;
-use crate::core::needs::Need;
+use crate::core::model::error::{CloudError, Fault};
+use crate::core::model::inventory::Inventory;
+use crate::core::model::needs::Need;
 use crate::engine::gather::gather_with;
 use crate::engine::paging::{self, Page};
 use crate::engine::{Provider, Run};

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::fake::{Act, Done, Fake, file_system, named};
-use crate::core::error::Fault;
+use crate::core::catalog::kinds::Kind;
+use crate::core::catalog::services::Service;
 use crate::core::example::{Example, tags};
-use crate::core::kinds::{Kind, Service};
-use crate::core::outcome::Status;
-use crate::core::resources::State;
+use crate::core::model::error::Fault;
+use crate::core::model::problem::Status;
+use crate::core::model::resources::State;
 use crate::engine::invocation;
 use crate::engine::work::{self, Cursor, Target, Task, Work};
 

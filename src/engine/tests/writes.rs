@@ -3,12 +3,13 @@
 use serde_json::json;
 
 use super::fake::{Act, Fake};
-use crate::core::error::Fault;
+use crate::core::catalog::kinds::Kind;
 use crate::core::example::{Example, config};
-use crate::core::kinds::Kind;
-use crate::core::needs::Fact;
-use crate::core::outcome::{Code, Outcome, Reason, Status};
-use crate::core::resources::{Job, Progress, State};
+use crate::core::model::error::Fault;
+use crate::core::model::needs::Fact;
+use crate::core::model::problem::{Code, Reason, Status};
+use crate::core::model::resources::{Job, Progress, State};
+use crate::core::plan::outcome::Outcome;
 
 fn bare() -> Fake {
     Fake::of([Example::on_aws(&[("default", "")])])

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::parse;
-use crate::diagnosis::workload::Origin;
+use crate::diagnosis::clients::workload::Origin;
 use crate::kubernetes::nodes;
 use crate::kubernetes::objects::{Affinity, Node, Object};
 

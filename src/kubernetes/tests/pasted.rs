@@ -1,7 +1,7 @@
 //! Text that was pasted from a terminal.
 
-use crate::diagnosis::mount::Means;
-use crate::kubernetes::{Usage, pasted};
+use crate::diagnosis::mount::MountMethod;
+use crate::kubernetes::{VolumeUse, pasted};
 
 #[test]
 fn pasted_text_gives_each_piece_of_storage_once_by_its_most_exact_name() {
@@ -27,13 +27,13 @@ fn pasted_text_gives_each_piece_of_storage_once_by_its_most_exact_name() {
 Mounting arguments: --description=Kubernetes transient mount --scope -- mount -t nfs -o noresvport 10.0.0.1:/a /var/x
   Warning  FailedMount  1m  kubelet  Unable to attach or mount volumes: unmounted volumes=[a]
   Normal   Pulled  1m  kubelet  Done";
-    let Usage {
+    let VolumeUse {
         wanted, workload, ..
     } = pasted::usages(text, |_| true).remove(0);
     let volume = wanted.unwrap().volume;
     assert_eq!(
-        (volume.means, volume.options),
-        (Means::Kernel, "noresvport".parse().ok())
+        (volume.method, volume.options),
+        (MountMethod::Kernel, "noresvport".parse().ok())
     );
     assert_eq!(workload.machines[0].address, "10.0.1.6".parse().ok());
     let message = &workload.errors[0].message;

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::parse;
-use crate::diagnosis::workload::Agent;
+use crate::diagnosis::clients::workload::MountAgent;
 use crate::kubernetes::objects::Pod;
-use crate::kubernetes::{Saved, Source, Subject, Tracer, Usage};
+use crate::kubernetes::{Saved, Source, Subject, Tracer, VolumeUse};
 
 #[test]
 fn a_pod_awaits_its_volumes_only_until_anything_of_it_starts() {
@@ -62,7 +62,7 @@ const CLUSTER: &str = "
 - {kind: Node, metadata: {name: b, labels: {topology.kubernetes.io/zone: x}}}
 ";
 
-fn follow(id: &str, further: &[Value], is_whole: bool) -> Vec<Usage> {
+fn follow(id: &str, further: &[Value], is_whole: bool) -> Vec<VolumeUse> {
     let source = Source::from(Saved::of([&[parse(CLUSTER)], further].concat(), is_whole).unwrap());
     let tracer = Tracer {
         source: &source,
@@ -76,7 +76,7 @@ fn follow(id: &str, further: &[Value], is_whole: bool) -> Vec<Usage> {
 #[test]
 fn each_node_mounts_the_address_of_its_zone() {
     let pairs = |id| {
-        let pair = |it: Usage| {
+        let pair = |it: VolumeUse| {
             format!(
                 "{} {}",
                 it.workload.machines[0].name,
@@ -134,7 +134,7 @@ fn what_a_file_lacks_is_no_evidence() {
         .remove(0)
         .agent
     {
-        Agent::Driver {
+        MountAgent::Driver {
             is_registered,
             plugin,
             ..

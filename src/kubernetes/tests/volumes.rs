@@ -1,7 +1,7 @@
 //! What each driver makes of a volume.
 
 use super::parse;
-use crate::diagnosis::mount::Means;
+use crate::diagnosis::mount::MountMethod;
 use crate::kubernetes::drivers::{self, Unusable};
 use crate::kubernetes::objects::VolumeSpec;
 
@@ -98,8 +98,8 @@ fn each_driver_s_volume_gives_its_source_and_the_options_that_it_adds() {
         .unwrap()
         .wanted;
     assert_eq!(
-        (in_tree.name.text(), in_tree.volume.means),
-        ("[2001:db8::1]:/a", Means::Kernel)
+        (in_tree.name.text(), in_tree.volume.method),
+        ("[2001:db8::1]:/a", MountMethod::Kernel)
     );
     assert!(
         csi(EFS, "fs-1:fsap-2", "", "").unwrap().doubts[0]

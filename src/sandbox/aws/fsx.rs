@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::world::FileSystem;
 use super::{add_tags, fsx_parts, tag_list, tags_in, unknown};
-use crate::core::kinds::Kind;
+use crate::core::catalog::kinds::Kind;
 use crate::sandbox::message::{Answer, from_token, merge_patch, page, refuse, with_api};
 use crate::sandbox::{Request, Sandbox};
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::world::{FileSystem, Server, Volume};
-use crate::core::kinds::Kind;
+use crate::core::catalog::kinds::Kind;
 use crate::sandbox::message::{Answer, page, refuse, with_api};
 use crate::sandbox::{Request, Sandbox};
 

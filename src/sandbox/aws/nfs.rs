@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::world::{FileSystem, Interface};
 use super::{add_tags, tag_list, tags_in, unknown};
-use crate::core::kinds::Kind;
+use crate::core::catalog::kinds::Kind;
 use crate::sandbox::message::{Answer, Refusal, from_token, merge_patch, page, refuse, with_api};
 use crate::sandbox::world::Tags;
 use crate::sandbox::{Request, Sandbox};

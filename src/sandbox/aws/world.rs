@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::network_world::{self, Acl, Peering, RouteTable, Subnet, TransitGateway, Vpc};
-use crate::core::kinds::Kind;
+use crate::core::catalog::kinds::Kind;
 use crate::sandbox::rule::{Rule, anywhere};
 use crate::sandbox::world::{Tags, must_exist};
 

@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::core::kinds::Kind;
+use crate::core::catalog::kinds::Kind;
 use crate::sandbox::rule::Rule;
 use crate::sandbox::world::{Tags, must_exist, widest_block};
 

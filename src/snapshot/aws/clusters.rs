@@ -5,22 +5,21 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::id_or;
-use super::read::Evidence;
+use super::read::AccountReads;
 use crate::aws::eks::{EksCluster, PodRole};
 use crate::aws::reference;
-use crate::core::cluster::Cluster;
-use crate::core::policy::Config;
-use crate::core::resources::{Addon, UnreadableValues};
-use crate::core::settings;
+use crate::core::config::{Config, settings};
+use crate::core::model::cluster::Cluster;
+use crate::core::model::resources::{Addon, UnreadableValues};
 use crate::sandbox::aws::world;
 use crate::snapshot::{sorted, unusual_state};
 
-pub fn clusters(evidence: &Evidence, config: &Config) -> BTreeMap<String, world::Cluster> {
-    let known = &evidence.known;
+pub fn clusters(reads: &AccountReads, config: &Config) -> BTreeMap<String, world::Cluster> {
+    let known = &reads.known;
     let cluster = |(found, roles): &(EksCluster, Vec<PodRole>)| {
         let name = &found.name;
         let pools = known
-            .serverless_pools(&evidence.location.locate(&Cluster::Named(name.clone())))
+            .serverless_pools(&reads.location.locate(&Cluster::Named(name.clone())))
             .into_iter()
             .flatten();
         let addons = config
@@ -33,7 +32,7 @@ pub fn clusters(evidence: &Evidence, config: &Config) -> BTreeMap<String, world:
         let subnet = pools
             .clone()
             .flat_map(|it| &it.subnets)
-            .find_map(|id| known.subnet(&evidence.location, id).ok()?);
+            .find_map(|id| known.subnet(&reads.location, id).ok()?);
         let targets = roles
             .iter()
             .filter_map(|it| it.role.clone().zip(it.target.clone()));
@@ -61,7 +60,7 @@ pub fn clusters(evidence: &Evidence, config: &Config) -> BTreeMap<String, world:
         };
         (name.clone(), written)
     };
-    evidence.clusters.iter().map(cluster).collect()
+    reads.clusters.iter().map(cluster).collect()
 }
 
 /// Of its values, only what a plan shows: those at the keys that the configuration sets. The others may be secret.

@@ -13,8 +13,8 @@ use serde_json::Map;
 use super::unread::Unread;
 use super::{Scope, sorted};
 use crate::aws::Aws;
-use crate::core::error::CloudError;
-use crate::core::ids::{Groups, SubnetId, Tags};
+use crate::core::model::error::CloudError;
+use crate::core::model::ids::{Groups, SubnetId, Tags};
 use crate::inspect::fleet::Progress;
 use crate::sandbox::aws::world::{self, Account, Interface};
 
@@ -27,20 +27,20 @@ pub async fn take(
     unread: &Unread,
     progress: &impl Fn(Progress),
 ) -> Result<Account, CloudError> {
-    let evidence = read::all(aws, scope, unread, progress).await?;
+    let reads = read::all(aws, scope, unread, progress).await?;
     let default = Account::default();
     let mut account = Account {
-        account: evidence.account.clone().unwrap_or(default.account),
+        account: reads.account.clone().unwrap_or(default.account),
         region: aws.region().map_or(default.region, str::to_owned),
         max_groups: aws.run.config.max_groups.get().into(),
-        file_systems: storage::file_systems(&evidence),
-        nodes: nodes::nodes(&evidence),
-        pod_interfaces: nodes::pod_interfaces(&evidence),
-        clusters: clusters::clusters(&evidence, &aws.run.config),
-        addon_schemas: evidence.schemas.clone(),
+        file_systems: storage::file_systems(&reads),
+        nodes: nodes::nodes(&reads),
+        pod_interfaces: nodes::pod_interfaces(&reads),
+        clusters: clusters::clusters(&reads, &aws.run.config),
+        addon_schemas: reads.schemas.clone(),
         ..default
     };
-    network::add(&mut account, &evidence);
+    network::add(&mut account, &reads);
     Ok(account)
 }
 

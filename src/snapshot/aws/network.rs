@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::read::Evidence;
-use crate::core::ids::{GroupId, NetworkId, Tags};
-use crate::core::location::Extent;
-use crate::core::needs::Fact;
-use crate::core::resources::{Endpoint, Group, Subnet};
-use crate::core::rule::{ALL_PORTS, Direction, Peer, Rule};
-use crate::core::topology::{
+use super::read::AccountReads;
+use crate::core::model::ids::{GroupId, NetworkId, Tags};
+use crate::core::model::location::Extent;
+use crate::core::model::needs::Fact;
+use crate::core::model::resources::{Endpoint, Group, Subnet};
+use crate::core::model::rule::{ALL_PORTS, Direction, Peer, Rule};
+use crate::core::model::topology::{
     Acl, AclEntry, Destination, FLOATING_TAG, Hop, Route, RouteTable, TransitGateway,
 };
 use crate::sandbox::aws::network_world as world;
@@ -16,13 +16,13 @@ use crate::sandbox::aws::world::{self as account, Account};
 use crate::sandbox::rule;
 use crate::snapshot::sorted;
 
-pub fn add(account: &mut Account, evidence: &Evidence) {
-    let (known, location) = (&evidence.known, &evidence.location);
-    add_groups(account, evidence);
-    account.subnets = subnets(evidence);
+pub fn add(account: &mut Account, reads: &AccountReads) {
+    let (known, location) = (&reads.known, &reads.location);
+    add_groups(account, reads);
+    account.subnets = subnets(reads);
 
     // A peering that touches none of these VPCs is on no way between them.
-    let is_here = |id: &NetworkId| evidence.networks.contains(id);
+    let is_here = |id: &NetworkId| reads.networks.contains(id);
     for peering in known
         .peerings(&Extent::All(location.clone()))
         .into_iter()
@@ -39,10 +39,10 @@ pub fn add(account: &mut Account, evidence: &Evidence) {
         }
     }
     let gateways = known.transit_gateways(location).cloned();
-    let gateways = gateways.unwrap_or_else(|_| gateways_in_routes(evidence));
+    let gateways = gateways.unwrap_or_else(|_| gateways_in_routes(reads));
     let of_gateways = gateways.iter().map(|gateway| gateway.id.to_string());
     let mut routes = RouteWriter {
-        evidence,
+        reads,
         connections: account
             .peerings
             .keys()
@@ -57,9 +57,9 @@ pub fn add(account: &mut Account, evidence: &Evidence) {
             .insert(gateway.id.to_string(), routes.gateway(gateway));
     }
 
-    for id in &evidence.networks {
-        account.vpcs.insert(id.to_string(), vpc(id, evidence));
-        let tables = route_tables(id, evidence);
+    for id in &reads.networks {
+        account.vpcs.insert(id.to_string(), vpc(id, reads));
+        let tables = route_tables(id, reads);
         for table in tables {
             account
                 .route_tables
@@ -91,19 +91,16 @@ pub fn add(account: &mut Account, evidence: &Evidence) {
     }
 }
 
-fn route_tables<'a>(id: &NetworkId, evidence: &'a Evidence) -> &'a [RouteTable] {
-    let tables = evidence
+fn route_tables<'a>(id: &NetworkId, reads: &'a AccountReads) -> &'a [RouteTable] {
+    let tables = reads
         .known
-        .route_tables(&Extent::All(evidence.location.network(id)));
+        .route_tables(&Extent::All(reads.location.network(id)));
     tables.map_or(&[], Vec::as_slice)
 }
 
 /// Attachments are asked for only where there is a gateway, and that may be the read that fails.
-fn gateways_in_routes(evidence: &Evidence) -> Vec<TransitGateway> {
-    let tables = evidence
-        .networks
-        .iter()
-        .flat_map(|id| route_tables(id, evidence));
+fn gateways_in_routes(reads: &AccountReads) -> Vec<TransitGateway> {
+    let tables = reads.networks.iter().flat_map(|id| route_tables(id, reads));
     let routes = tables.flat_map(|table| &table.routes);
     let bare = |route: &Route| TransitGateway {
         id: (*route.target).into(),
@@ -115,21 +112,21 @@ fn gateways_in_routes(evidence: &Evidence) -> Vec<TransitGateway> {
         .collect()
 }
 
-fn endpoints(evidence: &Evidence) -> impl Iterator<Item = &Endpoint> {
-    let listed = evidence
+fn endpoints(reads: &AccountReads) -> impl Iterator<Item = &Endpoint> {
+    let listed = reads
         .storage
         .keys()
-        .filter_map(|resource| evidence.known.endpoints(resource).ok());
+        .filter_map(|resource| reads.known.endpoints(resource).ok());
     listed.flat_map(|endpoints| &endpoints.found)
 }
 
-fn add_groups(account: &mut Account, evidence: &Evidence) {
-    let mut named: BTreeSet<&GroupId> = endpoints(evidence)
+fn add_groups(account: &mut Account, reads: &AccountReads) {
+    let mut named: BTreeSet<&GroupId> = endpoints(reads)
         .flat_map(|endpoint| &endpoint.groups)
         .collect();
-    named.extend(evidence.places().flat_map(|node| &node.groups));
+    named.extend(reads.places().flat_map(|node| &node.groups));
     let (carried, groups) = (named.clone(), &mut account.groups);
-    for fact in evidence.known.facts() {
+    for fact in reads.known.facts() {
         let Fact::Groups(network, listed) = fact else {
             continue;
         };
@@ -137,7 +134,7 @@ fn add_groups(account: &mut Account, evidence: &Evidence) {
             groups.insert(found.id.to_string(), group(&network.id, found));
             // It may be in a VPC with no cluster and no storage. As an unseen group it would be another account's.
             for (id, owner) in &found.peer_accounts {
-                if Some(&**owner) == evidence.account.as_deref() && !carried.contains(id) {
+                if Some(&**owner) == reads.account.as_deref() && !carried.contains(id) {
                     groups
                         .entry(id.to_string())
                         .or_insert_with(|| account::Group {
@@ -180,15 +177,15 @@ fn group(network: &NetworkId, found: &Group) -> account::Group {
 }
 
 /// Where no list shows a subnet, what is in it still says its VPC and its zone.
-fn subnets(evidence: &Evidence) -> BTreeMap<String, world::Subnet> {
-    let of_storage = endpoints(evidence).map(|endpoint| {
+fn subnets(reads: &AccountReads) -> BTreeMap<String, world::Subnet> {
+    let of_storage = endpoints(reads).map(|endpoint| {
         (
             &endpoint.subnet,
             endpoint.at.network.as_ref(),
             &endpoint.zone,
         )
     });
-    let of_clients = evidence
+    let of_clients = reads
         .places()
         .map(|node| (&node.subnet, Some(&node.network), &node.zone));
     let mut all = BTreeMap::new();
@@ -225,24 +222,24 @@ fn subnets(evidence: &Evidence) -> BTreeMap<String, world::Subnet> {
         };
         (found.id.to_string(), written)
     };
-    for id in &evidence.networks {
-        let listed = evidence
+    for id in &reads.networks {
+        let listed = reads
             .known
-            .subnets(&Extent::All(evidence.location.network(id)));
+            .subnets(&Extent::All(reads.location.network(id)));
         all.extend(listed.into_iter().flatten().map(write));
     }
     all
 }
 
-fn vpc(id: &NetworkId, evidence: &Evidence) -> world::Vpc {
-    let routes = route_tables(id, evidence)
+fn vpc(id: &NetworkId, reads: &AccountReads) -> world::Vpc {
+    let routes = route_tables(id, reads)
         .iter()
         .flat_map(|table| &table.routes);
     let local = routes
         .filter(|route| route.hop == Hop::Local)
         .filter_map(Route::range);
     let cidrs = Vec::from_iter(BTreeSet::from_iter(local));
-    match evidence.known.resolver(&evidence.location.network(id)) {
+    match reads.known.resolver(&reads.location.network(id)) {
         Ok(resolver) => world::Vpc {
             cidrs,
             dns_support: resolver.has_support,
@@ -286,7 +283,7 @@ fn acl(network: &NetworkId, found: &Acl) -> world::Acl {
 }
 
 struct RouteWriter<'a> {
-    evidence: &'a Evidence,
+    reads: &'a AccountReads,
     /// The peerings and gateways that the world has.
     connections: BTreeSet<String>,
     /// A world must have each prefix list that a route names, even one whose read fails.
@@ -308,9 +305,9 @@ impl RouteWriter<'_> {
     }
 
     fn gateway(&mut self, gateway: &TransitGateway) -> world::TransitGateway {
-        let Evidence {
+        let AccountReads {
             known, location, ..
-        } = self.evidence;
+        } = self.reads;
         let mut written = world::TransitGateway {
             group_references: gateway.has_references,
             ..world::TransitGateway::default()

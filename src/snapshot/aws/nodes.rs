@@ -4,17 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::IpNet;
 
-use super::read::Evidence;
+use super::read::AccountReads;
 use super::{id_or, interface};
 use crate::aws::ec2::Instance;
-use crate::core::needs::Fact;
-use crate::core::resources::State;
-use crate::core::topology::PodInterface;
+use crate::core::model::needs::Fact;
+use crate::core::model::resources::State;
+use crate::core::model::topology::PodInterface;
 use crate::sandbox::aws::world::{self, Interface, Node};
 
 /// By their ids.
-fn of_pods(evidence: &Evidence) -> BTreeMap<&str, &PodInterface> {
-    let all = evidence.known.facts().flat_map(|fact| match fact {
+fn of_pods(reads: &AccountReads) -> BTreeMap<&str, &PodInterface> {
+    let all = reads.known.facts().flat_map(|fact| match fact {
         Fact::PodInterfaces(_, all) => all.as_slice(),
         _ => &[],
     });
@@ -33,11 +33,11 @@ fn pod_ranges(found: &PodInterface) -> Vec<IpNet> {
     Vec::from_iter(BTreeSet::from_iter(others.copied()))
 }
 
-pub fn nodes(evidence: &Evidence) -> BTreeMap<String, Node> {
-    let of_pods = of_pods(evidence);
+pub fn nodes(reads: &AccountReads) -> BTreeMap<String, Node> {
+    let of_pods = of_pods(reads);
     let node = |Instance { node, tags, client }: &Instance| {
         let id = node.interfaces.first();
-        let read = id.and_then(|id| evidence.interfaces.get(id));
+        let read = id.and_then(|id| reads.interfaces.get(id));
         let written = Node {
             vpc: id_or(Some(&client.network), world::vpc),
             tags: tags.clone(),
@@ -56,20 +56,17 @@ pub fn nodes(evidence: &Evidence) -> BTreeMap<String, Node> {
         };
         (client.id.to_string(), written)
     };
-    evidence.instances.values().map(node).collect()
+    reads.instances.values().map(node).collect()
 }
 
 /// Those that are no node's primary interface, and no storage's.
-pub fn pod_interfaces(evidence: &Evidence) -> BTreeMap<String, Interface> {
-    let mut all = of_pods(evidence);
-    let of_nodes = evidence
-        .instances
-        .values()
-        .flat_map(|it| &it.node.interfaces);
-    let listed = evidence
+pub fn pod_interfaces(reads: &AccountReads) -> BTreeMap<String, Interface> {
+    let mut all = of_pods(reads);
+    let of_nodes = reads.instances.values().flat_map(|it| &it.node.interfaces);
+    let listed = reads
         .storage
         .keys()
-        .filter_map(|it| evidence.known.endpoints(it).ok());
+        .filter_map(|it| reads.known.endpoints(it).ok());
     let of_storage = listed.flat_map(|it| &it.found).map(|it| &it.at.holder);
     for id in of_nodes.chain(of_storage) {
         all.remove(&**id);
@@ -78,7 +75,7 @@ pub fn pod_interfaces(evidence: &Evidence) -> BTreeMap<String, Interface> {
         let node = found
             .instance
             .as_ref()
-            .filter(|id| evidence.instances.contains_key(*id));
+            .filter(|id| reads.instances.contains_key(*id));
         let place = &found.place;
         let written = Interface {
             node: node.map(ToString::to_string),

@@ -1,8 +1,5 @@
 //! Reads the storage of a snapshot, and all that is around it: nodes, clusters and their networks.
 
-use crate::core::ids::NodeId;
-use crate::core::location::Extent;
-use crate::core::location::Location;
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -11,18 +8,20 @@ use serde_json::Value;
 use crate::aws::eks::{self, EksCluster, PodRole};
 use crate::aws::topology::INSTANCES_PER_PAGE;
 use crate::aws::{Aws, Calls, addon, ec2, reference};
-use crate::core::clouds::Cloud;
-use crate::core::cluster::Cluster;
-use crate::core::error::{CloudError, Fault};
-use crate::core::ids::{EndpointId, NetworkId, ResourceRef, is_id};
-use crate::core::inventory::Inventory;
-use crate::core::kinds::Holder;
-use crate::core::needs::{Fact, Need};
-use crate::core::node::NODE_GROUP_TAG;
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::services::EndpointKind;
+use crate::core::model::cluster::Cluster;
+use crate::core::model::error::{CloudError, Fault};
+use crate::core::model::ids::{EndpointId, NetworkId, NodeId, ResourceRef, is_id};
+use crate::core::model::inventory::Inventory;
+use crate::core::model::location::{Extent, Location};
+use crate::core::model::needs::{Fact, Need};
+use crate::core::model::rule::Peer;
+use crate::core::model::topology::{Destination, Node};
+use crate::core::ownership::node::NODE_GROUP_TAG;
+use crate::core::ownership::owner;
+use crate::core::planners;
 use crate::core::request::Request;
-use crate::core::rule::Peer;
-use crate::core::topology::{Destination, Node};
-use crate::core::{owner, planner};
 use crate::diagnosis::diagnose;
 use crate::engine::gather::{ask, gather};
 use crate::engine::{Provider, paging};
@@ -32,11 +31,11 @@ use crate::inspect::{account, aws_replies};
 use crate::snapshot::Scope;
 use crate::snapshot::unread::Unread;
 
-pub struct Evidence {
+pub struct AccountReads {
     pub location: Location,
     pub account: Option<String>,
     pub known: Inventory,
-    pub storage: BTreeMap<ResourceRef, Described>,
+    pub storage: BTreeMap<ResourceRef, RawDescription>,
     pub instances: BTreeMap<NodeId, ec2::Instance>,
     /// The primary interfaces of managed nodes, which may hold a record.
     pub interfaces: BTreeMap<EndpointId, ec2::Interface>,
@@ -47,14 +46,14 @@ pub struct Evidence {
 }
 
 #[derive(Default)]
-pub struct Described {
+pub struct RawDescription {
     /// The service's own reply.
     pub reply: Value,
     /// Its mount targets and their states, if their interfaces could not be read.
     pub bare_mount_targets: Vec<(EndpointId, String)>,
 }
 
-impl Evidence {
+impl AccountReads {
     /// Every place of a client.
     pub fn places(&self) -> impl Iterator<Item = &Node> {
         let of_pods = self.known.facts().flat_map(|fact| match fact {
@@ -69,7 +68,7 @@ impl Evidence {
 struct Reader<'a> {
     aws: &'a Aws,
     unread: &'a Unread,
-    evidence: Evidence,
+    reads: AccountReads,
 }
 
 pub async fn all(
@@ -77,8 +76,8 @@ pub async fn all(
     scope: &Scope,
     unread: &Unread,
     progress: &impl Fn(Progress),
-) -> Result<Evidence, CloudError> {
-    let evidence = Evidence {
+) -> Result<AccountReads, CloudError> {
+    let reads = AccountReads {
         account: account::principal(aws).await?.account,
         location: aws.location(),
         known: Inventory::default(),
@@ -89,15 +88,11 @@ pub async fn all(
         schemas: BTreeMap::new(),
         networks: BTreeSet::new(),
     };
-    let mut reader = Reader {
-        aws,
-        unread,
-        evidence,
-    };
+    let mut reader = Reader { aws, unread, reads };
     Box::pin(reader.storage(scope, progress)).await?;
     if let Scope::Only(chosen) = scope {
         for question in &chosen.questions {
-            gather(aws, &mut reader.evidence.known, |known| {
+            gather(aws, &mut reader.reads.known, |known| {
                 diagnose(known, question)
             })
             .await?;
@@ -109,13 +104,13 @@ pub async fn all(
         reader.addons().await;
     }
     reader.networks().await;
-    unread.note_all(&reader.evidence.known);
-    Ok(reader.evidence)
+    unread.note_all(&reader.reads.known);
+    Ok(reader.reads)
 }
 
 impl Reader<'_> {
     async fn ask(&mut self, needs: impl IntoIterator<Item = Need>) {
-        Box::pin(ask(self.aws, &mut self.evidence.known, needs)).await;
+        Box::pin(ask(self.aws, &mut self.reads.known, needs)).await;
     }
 
     async fn storage(
@@ -156,9 +151,9 @@ impl Reader<'_> {
             Some((resource.clone(), described?))
         });
         let described: Vec<_> = describing.buffered(READ_AT_ONCE).collect().await;
-        self.evidence.storage = described.into_iter().flatten().collect();
+        self.reads.storage = described.into_iter().flatten().collect();
         all.iter()
-            .for_each(|(_, known)| self.evidence.known.absorb(known));
+            .for_each(|(_, known)| self.reads.known.absorb(known));
         Ok(())
     }
 
@@ -168,7 +163,7 @@ impl Reader<'_> {
         let keys = owner::naming_keys(&aws.run.config.owner_tags);
         let mut wanted = vec![ec2::filter("tag-key", keys)];
         let mut of_pods = BTreeSet::new();
-        for fact in self.evidence.known.facts() {
+        for fact in self.reads.known.facts() {
             match fact {
                 Fact::Instances(_, found) => of_pods.extend(found.iter().map(|it| it.id.clone())),
                 Fact::PodInterfaces(_, found) => {
@@ -192,18 +187,18 @@ impl Reader<'_> {
                 ec2::page_of_instances(aws, filters.clone(), INSTANCES_PER_PAGE, token)
             });
             let found = self.unread.check(reading.await, None).into_iter().flatten();
-            self.evidence
+            self.reads
                 .instances
                 .extend(found.map(|it| (it.client.id.clone(), it)));
         }
 
-        let instances = self.evidence.instances.values();
+        let instances = self.reads.instances.values();
         let managed = Vec::from_iter(instances.filter(|it| it.tags.contains_key(NODE_GROUP_TAG)));
         let ids = Vec::from_iter(managed.iter().flat_map(|it| &it.node.interfaces));
         let networks = managed.iter().map(|it| it.client.network.clone()).collect();
         let reading = ec2::interfaces_with(aws, "network-interface-id", &ids, &networks, None);
         let found = self.unread.check(reading.await, None).into_iter().flatten();
-        self.evidence.interfaces = found.map(|it| (it.id.clone(), it)).collect();
+        self.reads.interfaces = found.map(|it| (it.id.clone(), it)).collect();
     }
 
     async fn clusters(&mut self) {
@@ -216,11 +211,11 @@ impl Reader<'_> {
         );
         // A cluster that the list lacks may still be asked for, by a name that a tag gives.
         let of_storage = self
-            .evidence
+            .reads
             .storage
             .keys()
-            .filter_map(|it| self.evidence.known.tags(it).ok());
-        let tagged = of_storage.chain(self.evidence.instances.values().map(|it| &it.tags));
+            .filter_map(|it| self.reads.known.tags(it).ok());
+        let tagged = of_storage.chain(self.reads.instances.values().map(|it| &it.tags));
         let listed = names.clone();
         let claims =
             tagged.flat_map(|tags| owner::claims(tags, Cloud::Aws, &aws.run.config.owner_tags));
@@ -238,36 +233,36 @@ impl Reader<'_> {
             let roles = reading
                 .await
                 .map_err(|error| unread.note_for_events(error, &name));
-            self.evidence
+            self.reads
                 .clusters
                 .push((cluster, roles.unwrap_or_default()));
-            let cluster = self.evidence.location.locate(&Cluster::Named(name));
+            let cluster = self.reads.location.locate(&Cluster::Named(name));
             self.ask([Need::ServerlessPools(cluster)]).await;
         }
     }
 
     /// The add-ons that the configuration has values for, and the schemas that their plans look at.
     async fn addons(&mut self) {
-        let (run, evidence) = (&self.aws.run, &mut self.evidence);
-        for (cluster, _) in &evidence.clusters {
+        let (run, reads) = (&self.aws.run, &mut self.reads);
+        for (cluster, _) in &reads.clusters {
             for name in run.config.addon_values(&cluster.name).into_keys() {
                 let resource = reference::addon(&cluster.name, name);
                 let request =
                     Request::to_look_at(&resource, &run.config, &run.intent, run.clock.now());
                 // A read that fails stays in the inventory.
-                let planning = gather(self.aws, &mut evidence.known, |known| {
-                    planner::plan(known, &request)
+                let planning = gather(self.aws, &mut reads.known, |known| {
+                    planners::plan(known, &request)
                 });
                 planning.await.ok();
             }
         }
-        for fact in evidence.known.facts() {
+        for fact in reads.known.facts() {
             if let Fact::Objections(proposal, _) = fact
                 && let Some(schema) = self
                     .unread
                     .check(addon::schema(self.aws, proposal).await, None)
             {
-                let versions = evidence.schemas.entry(proposal.addon.clone()).or_default();
+                let versions = reads.schemas.entry(proposal.addon.clone()).or_default();
                 versions.insert(proposal.version.clone(), schema);
             }
         }
@@ -275,16 +270,16 @@ impl Reader<'_> {
 
     /// The VPCs that have storage or a client, and what joins them.
     async fn networks(&mut self) {
-        let evidence = &self.evidence;
-        let mut networks = BTreeSet::from_iter(evidence.places().map(|it| it.network.clone()));
+        let reads = &self.reads;
+        let mut networks = BTreeSet::from_iter(reads.places().map(|it| it.network.clone()));
         networks.extend(
-            evidence
+            reads
                 .clusters
                 .iter()
                 .filter_map(|(it, _)| it.vpc.as_deref().map(Into::into)),
         );
         let mut of_pools = BTreeSet::new();
-        for fact in evidence.known.facts() {
+        for fact in reads.known.facts() {
             match fact {
                 Fact::Storage(_, storage) => networks.extend(storage.network.clone()),
                 Fact::Endpoints(_, all) => {
@@ -297,7 +292,7 @@ impl Reader<'_> {
             }
         }
         // A cluster's own description may not say its VPC.
-        let location = evidence.location.clone();
+        let location = reads.location.clone();
         self.ask(
             of_pools
                 .iter()
@@ -306,7 +301,7 @@ impl Reader<'_> {
         .await;
         let subnets = of_pools
             .iter()
-            .filter_map(|id| self.evidence.known.subnet(&location, id).ok()?);
+            .filter_map(|id| self.reads.known.subnet(&location, id).ok()?);
         networks.extend(subnets.map(|subnet| subnet.network.clone()));
         networks.retain(|id| !id.is_empty());
         self.ask(
@@ -315,11 +310,11 @@ impl Reader<'_> {
                 .flat_map(|id| Need::saved_for_network(&location.network(id))),
         )
         .await;
-        self.evidence.networks = networks;
+        self.reads.networks = networks;
         // Gateways lead to their tables, and those to prefix lists.
         for _ in 0..2 {
             let named = self
-                .evidence
+                .reads
                 .known
                 .facts()
                 .flat_map(|fact| named_by(fact, &location));
@@ -334,9 +329,9 @@ async fn describe(
     resource: &ResourceRef,
     known: &Inventory,
     unread: &Unread,
-) -> Option<Described> {
+) -> Option<RawDescription> {
     let (calls, id) = (Calls::of(resource.service).ok()?, &*resource.id);
-    let mut described = Described::default();
+    let mut described = RawDescription::default();
     match aws_replies::description(aws, calls, id).await {
         Err(error) if error.fault == Fault::NotFound => return None,
         result => described.reply = unread.check(result, Some(id)).unwrap_or_default(),
@@ -345,7 +340,9 @@ async fn describe(
         aws_replies::add_lists(aws, calls, id, &mut described.reply).await,
         None,
     );
-    if known.endpoints(resource).is_err() && resource.service.row().holder == Holder::MountTargets {
+    if known.endpoints(resource).is_err()
+        && resource.service.row().endpoint_kind == EndpointKind::MountTargets
+    {
         let sites = calls.mount_targets(aws, id).await.unwrap_or_default();
         described.bare_mount_targets = sites.into_iter().map(|it| (it.id, it.status)).collect();
     }

@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::read::{Described, Evidence};
+use super::read::{AccountReads, RawDescription};
 use super::{by_family, id_or, interface};
 use crate::aws::fsx::INTERFACE_TAG;
-use crate::core::advice::TERRAFORM_TOKEN;
-use crate::core::ids::{EndpointId, Groups, Tags};
-use crate::core::inventory::Inventory;
+use crate::core::catalog::kinds::Kind;
+use crate::core::catalog::services::EndpointKind;
 use crate::core::join;
-use crate::core::kinds::{Holder, Kind};
-use crate::core::resources::{Endpoint, State, Storage};
-use crate::core::serving::{Server, Share};
+use crate::core::model::ids::{EndpointId, Groups, Tags};
+use crate::core::model::inventory::Inventory;
+use crate::core::model::resources::{Endpoint, State, Storage};
+use crate::core::model::serving::{Server, Share};
+use crate::core::planners::advice::TERRAFORM_TOKEN;
 use crate::sandbox::aws::world::{self, Directory, FileSystem, Interface, Volume};
 use crate::snapshot::{excerpt, members, take, unusual_state};
 use crate::terraform;
@@ -37,9 +38,9 @@ pub fn member_names(kind: Kind) -> Vec<&'static str> {
     [terraform::aws::member_names(kind), FURTHER_MEMBERS.to_vec()].concat()
 }
 
-pub fn file_systems(evidence: &Evidence) -> BTreeMap<String, FileSystem> {
-    let known = &evidence.known;
-    let all = evidence.storage.iter().filter_map(|(resource, described)| {
+pub fn file_systems(reads: &AccountReads) -> BTreeMap<String, FileSystem> {
+    let known = &reads.known;
+    let all = reads.storage.iter().filter_map(|(resource, described)| {
         let storage = known.storage(resource).ok()?;
         Some((
             storage.id.to_string(),
@@ -49,7 +50,7 @@ pub fn file_systems(evidence: &Evidence) -> BTreeMap<String, FileSystem> {
     all.collect()
 }
 
-fn file_system(storage: &Storage, described: &Described, known: &Inventory) -> FileSystem {
+fn file_system(storage: &Storage, described: &RawDescription, known: &Inventory) -> FileSystem {
     let resource = storage.reference();
     let found = known
         .endpoints(&resource)
@@ -99,7 +100,7 @@ fn unless_available(status: &str) -> Option<String> {
 
 fn endpoints(
     storage: &Storage,
-    described: &Described,
+    described: &RawDescription,
     known: &Inventory,
 ) -> BTreeMap<String, Interface> {
     let of_endpoint = |endpoint: &Endpoint| {
@@ -159,7 +160,7 @@ fn server(server: &Server) -> (String, world::Server) {
 fn add_shares(written: &mut FileSystem, storage: &Storage, known: &Inventory) {
     let resource = storage.reference();
     let shares = known.shares(&resource).into_iter().flatten();
-    if resource.service.row().holder == Holder::Interfaces {
+    if resource.service.row().endpoint_kind == EndpointKind::Interfaces {
         written.volumes = shares
             .map(|share| (share.id.to_string(), volume(share)))
             .collect();
@@ -249,7 +250,7 @@ fn add_settings(written: &mut FileSystem, storage: &Storage, reply: &Value) {
         api["NumberOfMountTargets"] = count.into();
     }
     // A null takes away what the sandbox would give.
-    if storage.kind.service().row().holder == Holder::Interfaces {
+    if storage.kind.service().row().endpoint_kind == EndpointKind::Interfaces {
         let lacking = [
             ("VpcId", storage.network.is_none()),
             ("Lifecycle", storage.serving.status.is_empty()),

@@ -9,9 +9,9 @@ use serde_json::Value;
 
 use super::unread::Unread;
 use super::{Scope, sorted, unusual_state};
-use crate::core::error::CloudError;
-use crate::core::inventory::Inventory;
-use crate::core::needs::{Fact, Need};
+use crate::core::model::error::CloudError;
+use crate::core::model::inventory::Inventory;
+use crate::core::model::needs::{Fact, Need};
 use crate::diagnosis::diagnose;
 use crate::engine::gather::gather;
 use crate::inspect::fleet::Progress;

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value, json};
 
 use super::{ELSEWHERE, Reader, elsewhere, optional, resource, text, texts};
-use crate::core::cluster::OkeCluster;
-use crate::core::rule::{Direction, Peer, Rule};
-use crate::core::topology::{Hop, Pool};
+use crate::core::model::cluster::OkeCluster;
+use crate::core::model::rule::{Direction, Peer, Rule};
+use crate::core::model::topology::{Hop, Pool};
 use crate::oci::compartments;
 use crate::oci::network::{self, GET_GROUP, GET_SUBNET, LIST_CLUSTERS, LIST_GROUPS};
 use crate::oci::topology::{self, GET_PEERING};

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value, json};
 
 use super::{Reader, elsewhere, optional, resource, text, texts};
-use crate::core::error::CloudError;
-use crate::core::ids::ResourceRef;
+use crate::core::model::error::CloudError;
+use crate::core::model::ids::ResourceRef;
 use crate::inspect::fleet::{Listed, Progress};
 use crate::inspect::stored;
 use crate::oci::storage::{self, Calls, GET_EXPORT, GET_FILE_SYSTEM};

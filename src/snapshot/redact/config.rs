@@ -7,12 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::Redactor;
-use crate::core::clouds::Cloud;
-use crate::core::ids::Tags;
-use crate::core::node::Membership;
-use crate::core::owner::{self, is_state_id};
-use crate::core::policy::{Config, Term, WhenClusterGone, WhenRemoved};
-use crate::core::record::Record;
+use crate::core::catalog::clouds::Cloud;
+use crate::core::config::{Config, Term, WhenClusterGone, WhenRemoved};
+use crate::core::model::ids::Tags;
+use crate::core::model::record::Record;
+use crate::core::ownership::node::Membership;
+use crate::core::ownership::owner::{self, is_state_id};
 
 /// Each cluster by its one unique name, with its other names and its node groups.
 type Clusters = BTreeMap<String, (Vec<String>, BTreeSet<String>)>;

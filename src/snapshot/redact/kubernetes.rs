@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::vocabulary::{KUBERNETES_FIELDS, KUBERNETES_TERMS, List};
 use super::{Redactor, each_member, each_text, has_members, is_small_number};
 use crate::core::join;
-use crate::diagnosis::client;
+use crate::diagnosis::checks::client;
 
 /// The keys of labels, annotations and attributes that mountlink reads, in lower case.
 const KEY_PHRASES: &str = "topology.kubernetes.io/zone topology.kubernetes.io/region oci.oraclecloud.com/compartment-id \

@@ -21,10 +21,10 @@ use self::vocabulary::{
     ADDED_MEMBERS, KUBERNETES_READS, List, RULE_WORDS, SETTINGS, STATES, WORLD_FIELDS,
 };
 use self::words::Words;
-use crate::core::ids::short_id;
+use crate::core::catalog::kinds::Kind;
+use crate::core::config::Config;
 use crate::core::join;
-use crate::core::kinds::Kind;
-use crate::core::policy::Config;
+use crate::core::model::ids::short_id;
 use crate::sandbox::oci::world::Tenancy;
 use crate::sandbox::world::World;
 use crate::terraform;

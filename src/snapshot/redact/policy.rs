@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::vocabulary::List;
 use super::{Redactor, each_member};
-use crate::core::kinds::Kind;
+use crate::core::catalog::kinds::Kind;
 use crate::core::wildcard::fits;
 
 /// The words of elements, of operators and of AWS's own condition keys.

@@ -3,14 +3,14 @@
 use serde_json::Value;
 
 use super::{Redactor, each_member, each_text};
-use crate::core::advice::{STACK_TAG, names_terraform};
-use crate::core::ids::short_id;
-use crate::core::kinds::Kind;
-use crate::core::node::NODE_GROUP_TAG;
-use crate::core::owner::names_in;
+use crate::core::catalog::kinds::Kind;
+use crate::core::model::ids::short_id;
+use crate::core::model::topology::FLOATING_TAG;
+use crate::core::ownership::node::NODE_GROUP_TAG;
+use crate::core::ownership::owner::names_in;
+use crate::core::ownership::selector::STORAGE_KINDS;
+use crate::core::planners::advice::{STACK_TAG, names_terraform};
 use crate::core::record::{HASH_BYTES, PREFIX};
-use crate::core::selector::STORAGE_KINDS;
-use crate::core::topology::FLOATING_TAG;
 use crate::core::{join, short_hash};
 use crate::diagnosis::audit::report::{ACCEPT_TAG, Code};
 

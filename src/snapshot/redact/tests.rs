@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::core::policy::Config;
+use crate::core::config::Config;
 use crate::snapshot::redact::redact;
 
 const WORLDS: [&str; 2] = [

@@ -12,10 +12,10 @@ use ipnet::IpNet;
 
 use super::addresses::Addresses;
 use super::vocabulary::{ID_WORDS, PLACE_WORDS};
-use crate::core::clouds::Cloud;
-use crate::core::csi::CSI_DRIVERS;
-use crate::core::kinds::Service;
-use crate::core::owner;
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::drivers::CSI_DRIVERS;
+use crate::core::catalog::services::Service;
+use crate::core::ownership::owner;
 
 /// How ids, names and paths start, and the fixed parts of DNS names and handles.
 const PHRASES: &str = "fs- fc- fsmt- fsap- fsvol- svm- dra- sg- eni- i- subnet- vpc- rtb- acl- pcx- tgw- tgw-attach- \

@@ -10,11 +10,12 @@ use self::tables::{Mapping, mappings};
 use super::hcl::Value;
 use super::resource::{Resource, unsettled};
 use super::table;
-use crate::core::clouds::Cloud;
-use crate::core::ids::{Groups, Tags};
-use crate::core::kinds::{Holder, Kind, Service};
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::kinds::Kind;
+use crate::core::catalog::services::{EndpointKind, Service};
+use crate::core::model::ids::{Groups, Tags};
 use crate::core::record::PREFIX;
-use crate::core::stored::Stored;
+use crate::core::record::stored::Stored;
 use crate::core::{count, join};
 
 /// The argument of every FSx resource that the provider cannot read.
@@ -32,7 +33,7 @@ pub struct Description {
 /// Whether a resource type is one of FSx's file systems or its cache.
 pub fn is_fsx(r#type: &str) -> bool {
     let services = Service::storage_of(Cloud::Aws)
-        .filter(|service| service.row().holder == Holder::Interfaces);
+        .filter(|service| service.row().endpoint_kind == EndpointKind::Interfaces);
     let mut found = services
         .flat_map(|service| service.row().kinds)
         .filter_map(|kind| mappings(*kind));

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use crate::core::kinds::Kind;
+use crate::core::catalog::kinds::Kind;
 use crate::terraform::hcl::Value;
 use crate::terraform::resource::Resource;
 use crate::terraform::table::Row::{self, Blocks, If, OrZero, Take, Unless, Within, Without};

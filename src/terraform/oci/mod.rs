@@ -8,10 +8,10 @@ use serde_json::Value as Json;
 
 use super::hcl::Value;
 use super::resource::{Resource, unsettled};
-use crate::core::ids::{Groups, Tags};
-use crate::core::kinds::Kind;
+use crate::core::catalog::kinds::Kind;
+use crate::core::model::ids::{Groups, Tags};
+use crate::core::model::resources::State;
 use crate::core::record::PREFIX;
-use crate::core::resources::State;
 
 /// OCI's replies about resources that belong together.
 #[derive(Default)]

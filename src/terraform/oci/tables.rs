@@ -1,6 +1,6 @@
 //! The arguments of the OCI provider's resources, apart from groups, tags and references.
 
-use crate::core::kinds::Kind;
+use crate::core::catalog::kinds::Kind;
 use crate::terraform::table::Row::{self, Blocks, Take};
 use crate::terraform::table::Table;
 

@@ -8,10 +8,11 @@ pub mod lambda;
 pub mod lives;
 pub mod recorder;
 pub mod sandbox;
+mod scenarios;
 pub mod worlds;
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -19,6 +20,7 @@ use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
 
 pub use self::sandbox::Sandbox;
+pub use self::scenarios::{scenario, scenario_events, scenario_file, scenario_names};
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -148,30 +150,6 @@ impl Files {
         std::fs::write(self.path(name), content).unwrap();
         self.path(name)
     }
-}
-
-pub fn scenario(name: &str) -> PathBuf {
-    Path::new(ROOT).join("events").join(name)
-}
-
-/// A file of a scenario, or nothing if it has none of that name.
-pub fn scenario_file(name: &str, file: &str) -> String {
-    assert!(scenario(name).is_dir(), "there is no scenario {name}");
-    std::fs::read_to_string(scenario(name).join(file)).unwrap_or_default()
-}
-
-pub fn scenario_events(name: &str) -> Vec<Value> {
-    match serde_json::from_str(&scenario_file(name, "events.json")).unwrap() {
-        Value::Array(events) => events,
-        event => vec![event],
-    }
-}
-
-pub fn scenario_names() -> Vec<String> {
-    let entries = std::fs::read_dir(scenario("")).unwrap();
-    entries
-        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
-        .collect()
 }
 
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {

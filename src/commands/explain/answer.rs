@@ -1,0 +1,177 @@
+//! A diagnosis in the form that `explain` prints. Its JSON form is a contract with users.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::core::catalog::kinds::Kind;
+use crate::core::join;
+use crate::core::model::resources::Storage;
+use crate::diagnosis::checks::security_group::Gap;
+use crate::diagnosis::finding::{Check, Finding, Verdict, extend_uniquely};
+use crate::diagnosis::{Diagnosis, Entry};
+use crate::terraform::fixes;
+
+#[derive(Serialize)]
+pub struct Answer {
+    pub reachable: Verdict,
+    /// The first check that has that verdict, unless it is `yes`.
+    pub cause: Option<Check>,
+    /// The code of that check's cause.
+    pub code: Option<&'static str>,
+    pub reachable_after_apply: Verdict,
+    pub clusters: BTreeSet<String>,
+    pub clients: Counts,
+    pub checks: Vec<CheckAnswer>,
+    pub assumed: Vec<String>,
+    pub advice: BTreeSet<String>,
+    /// The rules that would still be missing after `apply`.
+    pub gaps: Vec<GapAnswer>,
+    /// What is missing now, and what `apply` would put right.
+    pub closed_by_apply: Vec<String>,
+    /// What would be wrong after `apply`, unless that would change no group.
+    #[serde(skip)]
+    pub left_by_apply: Option<Vec<String>>,
+    /// The messages of the checks that are `unknown`, apart from the gaps.
+    pub doubts: Vec<String>,
+    pub not_checked: String,
+}
+
+/// How many clients have each verdict.
+#[derive(Serialize)]
+pub struct Counts {
+    pub yes: usize,
+    pub no: usize,
+    pub unknown: usize,
+}
+
+#[derive(Serialize)]
+pub struct CheckAnswer {
+    pub check: Check,
+    pub verdict: Verdict,
+    pub code: Option<&'static str>,
+    pub clients: BTreeSet<String>,
+    pub message: String,
+    pub fix: Option<String>,
+    /// The parts of `fix`. Two checks may share some.
+    #[serde(skip)]
+    pub pieces: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct GapAnswer {
+    #[serde(flatten)]
+    pub gap: Gap,
+    pub message: String,
+    pub hcl: Option<String>,
+}
+
+impl Answer {
+    /// For a diagnosis that got to no storage, and so has no fix that needs one.
+    pub fn without_storage(diagnosis: Diagnosis) -> Self {
+        Self::of(&Storage::new("", Kind::EksNode), diagnosis, None)
+    }
+
+    /// `after` is the diagnosis with the groups that `apply` would add, if it would add any.
+    pub fn of(storage: &Storage, now: Diagnosis, after: Option<Diagnosis>) -> Self {
+        let at_last = after.as_ref().unwrap_or(&now);
+        let (mut checks, mut closed_by_apply) = (Vec::new(), Vec::new());
+        for Entry { finding, clients } in &now.entries {
+            let pieces = match &after {
+                Some(after) if !finding.gaps.is_empty() => {
+                    let is_left = |it: &&Entry| {
+                        !it.finding.gaps.is_empty()
+                            && (clients.is_empty() || !it.clients.is_disjoint(clients))
+                    };
+                    let left =
+                        Vec::from_iter(after.failures().filter(is_left).map(|it| &it.finding));
+                    let stays = left.iter().any(|it| is_at_same_border(finding, it));
+                    closed_by_apply.extend((!stays).then(|| finding.message()));
+                    with_apply(storage, &left)
+                }
+                _ => fixes::pieces(storage, &finding.fixes),
+            };
+            checks.push(CheckAnswer {
+                check: finding.check,
+                verdict: finding.verdict,
+                code: finding.code(),
+                clients: clients.clone(),
+                message: finding.message(),
+                fix: (!pieces.is_empty()).then(|| join(&pieces, "\n")),
+                pieces,
+            });
+        }
+        let verdicts = now.by_client();
+        let count = |wanted| {
+            verdicts
+                .values()
+                .filter(|verdict| **verdict == wanted)
+                .count()
+        };
+        let doubts = now
+            .failures()
+            .map(|entry| &entry.finding)
+            .filter(|it| it.verdict == Verdict::Unknown && it.gaps.is_empty());
+        Self {
+            reachable: now.verdict(),
+            cause: now.cause().map(|entry| entry.finding.check),
+            code: now.cause().and_then(|entry| entry.finding.code()),
+            reachable_after_apply: at_last.verdict(),
+            clients: Counts {
+                yes: count(Verdict::Yes),
+                no: count(Verdict::No),
+                unknown: count(Verdict::Unknown),
+            },
+            checks,
+            gaps: gaps(storage, at_last),
+            closed_by_apply,
+            left_by_apply: after
+                .as_ref()
+                .map(|after| after.failures().map(|it| it.finding.message()).collect()),
+            doubts: doubts.map(|finding| finding.message()).collect(),
+            not_checked: join(&now.not_checked, "; "),
+            clusters: now.clusters,
+            assumed: now.assumed,
+            advice: now.advice,
+        }
+    }
+}
+
+/// Whether two findings are about the same nodes and the same direction of the same side's rules.
+fn is_at_same_border(one: &Finding, other: &Finding) -> bool {
+    let border = |gap: &Gap| (gap.side, gap.direction, gap.node_groups.clone());
+    one.gaps
+        .iter()
+        .any(|gap| other.gaps.iter().any(|it| border(it) == border(gap)))
+}
+
+/// The fix of a missing rule, where `apply` would change the groups and leave only these findings.
+fn with_apply(storage: &Storage, left: &[&Finding]) -> Vec<String> {
+    if left.is_empty() {
+        return vec![fixes::command(&["mountlink", "apply", &storage.id])];
+    }
+    let mut pieces = fixes::pieces(storage, left.iter().flat_map(|finding| &finding.fixes));
+    if !pieces.is_empty() {
+        pieces.push(fixes::then_apply(storage));
+    }
+    pieces
+}
+
+/// A new group's own block goes only with its first rule, so that the HCL of all the gaps can stand in one file.
+fn gaps(storage: &Storage, diagnosis: &Diagnosis) -> Vec<GapAnswer> {
+    let (mut all, mut written) = (Vec::<GapAnswer>::new(), Vec::new());
+    for Entry { finding, .. } in diagnosis.failures() {
+        for gap in &finding.gaps {
+            let mut pieces = fixes::pieces(storage, &gap.fix);
+            let rule = pieces.pop();
+            pieces.retain(|piece| !written.contains(piece));
+            extend_uniquely(&mut written, pieces.clone());
+            all.push(GapAnswer {
+                gap: gap.clone(),
+                message: finding.message(),
+                hcl: rule.map(|rule| join(pieces.iter().chain([&rule]), "\n")),
+            });
+        }
+    }
+    all
+}

@@ -1,0 +1,104 @@
+//! The command `explain`: whether storage will mount and why not, and its plan with the reasons.
+
+pub mod answer;
+pub mod groups;
+pub mod storage;
+pub mod workload;
+
+use anyhow::{Result, bail};
+
+use self::answer::Answer;
+use self::storage::{Asked, Explanation};
+use super::handle::Handle;
+use super::options::ClientOptions;
+use super::reference::Reference;
+use super::session::Session;
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::services::Category;
+use crate::core::config::Config;
+use crate::core::join;
+use crate::core::model::cluster::Cluster;
+use crate::core::model::inventory::Inventory;
+use crate::inspect::{clusters, lookup};
+use crate::kubernetes::Subject;
+
+/// An add-on's id has the same form, and a cluster may be called `pod`. One that the configuration names stays an add-on.
+pub fn subject(id: &str, namespace: Option<&str>, config: &Config) -> Option<Subject> {
+    let (cluster, addon) = id.trim().split_once('/')?;
+    Subject::parse(id, namespace).filter(|_| !config.addon_values(cluster).contains_key(addon))
+}
+
+/// What `explain` would say on a sandbox: of the first piece of storage that an ID stands for, or of the worst volume
+/// of one of the world's Kubernetes objects.
+pub async fn answer(
+    session: &Session,
+    id: &str,
+    namespace: Option<&str>,
+    client_options: &ClientOptions,
+) -> Result<Option<Answer>> {
+    let Some(subject) = subject(id, namespace, &session.run.config) else {
+        let (reference, volume) = Handle::parse(id)?.resolve(session).await?;
+        let explanations =
+            explain_reference(session, &reference, Asked::of(volume, client_options)).await?;
+        return Ok(explanations.into_iter().find_map(|it| it.answer));
+    };
+    let Some(server) = &session.server else {
+        return Ok(None);
+    };
+    let (source, mut all) = (workload::of_world(&server.sandbox().world)?, Vec::new());
+    for usage in workload::follow(&source, &[subject], client_options).await? {
+        all.extend(workload::explain(session, &usage, client_options).await?);
+    }
+    Ok(all
+        .into_iter()
+        .filter_map(|it| it.answer)
+        .min_by_key(|it| it.reachable))
+}
+
+pub async fn explain_reference(
+    session: &Session,
+    reference: &Reference,
+    asked: Asked<'_>,
+) -> Result<Vec<Explanation>> {
+    let has_groups = matches!(
+        reference.category(),
+        Some(Category::Storage | Category::Node)
+    );
+    match reference.cloud {
+        Cloud::Aws if has_groups => {
+            let aws = session.aws().await?;
+            // Where the clusters cannot be listed, the diagnosis says what is in doubt.
+            let by_name = async |name: &str, _: Option<&_>, known: &mut Inventory| {
+                let cluster = Cluster::Named(name.to_owned());
+                match clusters::all(aws, known).await {
+                    Ok(all) if !all.contains(&cluster) => bail!(
+                        "{name} is no owner of the storage, and no cluster in this account and region has that name{}",
+                        clusters::hint(name, all.iter().map(Cluster::name))
+                    ),
+                    Ok(_) | Err(_) => Ok(cluster),
+                }
+            };
+            storage::explain_all(aws, &reference.target, &asked, by_name).await
+        }
+        Cloud::Oci => {
+            let oci = session.oci().await?;
+            let look_up = async |name: &str, around: Option<&_>, _: &mut Inventory| {
+                let all = lookup::oke_clusters(oci, around).await?;
+                let named = all.iter().filter(|cluster| cluster.names().contains(&name));
+                match Vec::from_iter(named)[..] {
+                    [cluster] => Ok(cluster.clone()),
+                    [] => bail!(
+                        "no live cluster is called {name} (if it is in another compartment than the storage, pass --compartment){}",
+                        clusters::hint(name, all.iter().map(Cluster::name))
+                    ),
+                    ref several => bail!(
+                        "several clusters are called {name}, so give one of these: {}",
+                        join(several.iter().map(|cluster| cluster.unique_name()), ", ")
+                    ),
+                }
+            };
+            storage::explain_all(oci, &reference.target, &asked, look_up).await
+        }
+        Cloud::Aws | Cloud::Gcp => Ok(Vec::new()),
+    }
+}

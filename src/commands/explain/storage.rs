@@ -1,0 +1,329 @@
+//! Gathers the explanation of storage or of a node: its plan, and for storage the diagnosis.
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use super::answer::Answer;
+use super::groups::{self, GroupNote};
+use super::workload::InCluster;
+use crate::commands::options::ClientOptions;
+use crate::core::catalog::clouds::{Cloud, NodeDiscovery};
+use crate::core::catalog::services::Category;
+use crate::core::join;
+use crate::core::model::cluster::Cluster;
+use crate::core::model::error::CloudError;
+use crate::core::model::ids::ResourceRef;
+use crate::core::model::inventory::{Evidence, Inventory, MissingEvidence, attempt, both};
+use crate::core::model::location::Network;
+use crate::core::model::problem::Status;
+use crate::core::ownership::node;
+use crate::core::ownership::observation::Observation;
+use crate::core::ownership::owner::{self, Owners};
+use crate::core::plan::Plan;
+use crate::core::plan::edit::Decision;
+use crate::core::plan::outcome::Outcome;
+use crate::core::planners::{self, attachments};
+use crate::core::request::Request;
+use crate::diagnosis::causes::MountTargetCause;
+use crate::diagnosis::clients::workload::Workload;
+use crate::diagnosis::finding::{Check, Verdict};
+use crate::diagnosis::mount::Volume;
+use crate::diagnosis::{ClientSelector, Diagnosis, Question, diagnose};
+use crate::engine::Provider;
+use crate::engine::gather::gather;
+use crate::engine::journal::Journal;
+use crate::engine::provider::Listing;
+use crate::engine::work::{Alias, Target};
+use crate::inspect::stored;
+
+#[derive(Serialize)]
+pub struct Explanation {
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    pub groups: Vec<GroupNote>,
+    /// Missing for a node.
+    #[serde(flatten)]
+    pub answer: Option<Answer>,
+    pub native_fix: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kubernetes: Option<InCluster>,
+}
+
+impl Explanation {
+    /// An explanation with no plan.
+    pub fn of_only(outcome: Outcome, answer: Answer) -> Self {
+        Self {
+            outcome,
+            groups: Vec::new(),
+            answer: Some(answer),
+            native_fix: None,
+            kubernetes: None,
+        }
+    }
+}
+
+/// All that is said about the mount.
+pub struct Asked<'a> {
+    pub volume: Volume,
+    /// The flags, which come before the rest.
+    pub client_options: &'a ClientOptions,
+    pub workload: Option<&'a Workload>,
+}
+
+impl<'a> Asked<'a> {
+    pub fn of(volume: Volume, client_options: &'a ClientOptions) -> Self {
+        Self {
+            volume,
+            client_options,
+            workload: None,
+        }
+    }
+}
+
+/// `find_cluster` gives the cluster that `--cluster` names, from the storage's network.
+pub async fn explain_all(
+    provider: &impl Provider,
+    target: &Target,
+    asked: &Asked<'_>,
+    find_cluster: impl AsyncFn(&str, Option<&Network>, &mut Inventory) -> Result<Cluster>,
+) -> Result<Vec<Explanation>> {
+    let (run, mut explanations) = (provider.run(), Vec::new());
+    let Asked {
+        volume,
+        client_options,
+        workload,
+    } = asked;
+    // Where Kubernetes gives the nodes, `--node` has chosen among those.
+    let only = client_options
+        .node
+        .as_ref()
+        .filter(|_| workload.is_none_or(|it| it.machines.is_empty()));
+    let Listing {
+        resources,
+        inventory: described,
+        ..
+    } = stored::resolve(provider, target).await?;
+    if let (Target::Alias(Alias::Id { id, .. }), []) = (target, &resources[..]) {
+        return Ok(vec![unexported(provider, id, *workload)]);
+    }
+    for resource in &resources {
+        let request = Request::to_look_at(resource, &run.config, &run.intent, run.clock.now());
+        let is_storage = resource.service.row().category == Category::Storage;
+        let mut inventory = described.part_about(resource);
+        let ask = |known: &Inventory| {
+            let mut question = question_about(known, &request);
+            question.volume = volume.clone();
+            question.volume.options = client_options
+                .mount_options
+                .clone()
+                .or(volume.options.clone());
+            (question.selector.only, question.selector.workload) =
+                (only.cloned(), workload.cloned());
+            question
+        };
+        // What is known so far already says much of what the diagnosis will need, so that is read beside the plan.
+        let foresee = |known: &Inventory| {
+            let mut question = ask(known);
+            match (
+                &client_options.cluster,
+                provider.location().capabilities().node_discovery,
+            ) {
+                (None, _) => {}
+                (Some(name), NodeDiscovery::InstanceTags) => {
+                    question.selector.clusters = vec![Cluster::Named(name.clone())]
+                }
+                (Some(_), NodeDiscovery::NodePools) => return Ok(()),
+            }
+            attempt(diagnose(known, &question)).map(drop)
+        };
+        let planning = gather(provider, &mut inventory, |known| {
+            both(
+                plan(known, &request),
+                if is_storage { foresee(known) } else { Ok(()) },
+            )
+            .map(drop)
+        })
+        .await;
+        // Storage that cannot be planned for can still be diagnosed, as far as it can be read.
+        if let Err(unread) = planning
+            && (inventory.storage(resource).is_err() || !is_storage)
+        {
+            return Err(unread.error.into());
+        }
+        if !is_storage {
+            if !inventory
+                .tags(resource)
+                .is_ok_and(|tags| node::is_node_concerned(tags, &run.intent, &run.config))
+            {
+                return Err(planners::no_node_groups_entry().into());
+            }
+            explanations.push(put_together(provider, &inventory, &request, None));
+            continue;
+        }
+
+        let mut question = ask(&inventory);
+        if let Some(name) = &client_options.cluster {
+            // An owner on AWS is only a name, and may be a cluster in another account.
+            let named = Cluster::Named(name.clone());
+            question.selector.clusters = vec![if question.selector.clusters.contains(&named) {
+                named
+            } else {
+                find_cluster(name, question.network.as_ref(), &mut inventory).await?
+            }];
+        }
+        let answering = gather(provider, &mut inventory, |known| {
+            answer(known, &request, &question)
+        });
+        let answer = answering.await.map_err(CloudError::from)?;
+        if let Some(node) = only.filter(|_| answer.checks.iter().all(|it| it.clients.is_empty())) {
+            let doubts = join(answer.doubts.iter().map(|doubt| format!("; {doubt}")), "");
+            bail!(
+                "no client is called {node}: --node takes an instance's id, or the name of a Fargate profile or a node pool{doubts}"
+            );
+        }
+        if let (Some(node), Some(_), [cluster]) =
+            (only, &client_options.cluster, &question.selector.clusters[..])
+            // On OCI no tag of an instance is known to name its cluster.
+            && !node.starts_with("ocid1.instance.")
+            && !answer.clusters.contains(cluster.name())
+        {
+            bail!("{node} is not a node of {}", cluster.name());
+        }
+        explanations.push(put_together(provider, &inventory, &request, Some(answer)));
+    }
+    // A file system on OCI may have several mount targets, and a volume's address says which it uses.
+    let is_used = |it: &Explanation| {
+        it.answer.as_ref().is_some_and(|answer| {
+            answer
+                .checks
+                .iter()
+                .all(|it| (it.check, it.verdict) != (Check::MountTarget, Verdict::No))
+        })
+    };
+    if volume.address.is_some() && explanations.iter().any(is_used) {
+        explanations.retain(is_used);
+    }
+    Ok(explanations)
+}
+
+/// An OCI file system that no mount target serves.
+fn unexported(provider: &impl Provider, id: &str, workload: Option<&Workload>) -> Explanation {
+    let finding = Check::MountTarget.no(MountTargetCause::NotExported);
+    let outcome = Outcome {
+        resource: Some(id.into()),
+        ..provider.outcome(None)
+    };
+    Explanation::of_only(
+        outcome.done(Status::Unchanged, "it has no mount target yet"),
+        Answer::without_storage(Diagnosis::without_storage(Some(finding), workload)),
+    )
+}
+
+/// Unlike a plan, an explanation names the groups of storage that has no owner.
+fn plan<'a>(
+    inventory: &'a Inventory,
+    request: &Request,
+) -> Evidence<(Observation<'a>, Decision, Plan)> {
+    let mut observation = Observation::of(inventory, request)?;
+    observation.add_groups()?;
+    let (decision, plan) = (
+        attachments::decide(&observation, request)?,
+        attachments::plan(&observation, request)?,
+    );
+    Ok((observation, decision, plan))
+}
+
+/// Whether its owners can mount it.
+fn question_about(inventory: &Inventory, request: &Request) -> Question {
+    let mut question = Question::new(request.resource, ClientSelector::default());
+    let owners = match plan(inventory, request) {
+        Ok((observation, decision, _)) => {
+            (question.network, question.chosen_groups) = (observation.network, decision.wanted);
+            observation.owners
+        }
+        Err(_) => {
+            question.network = network_of(inventory, request.resource);
+            owners_by_tags(inventory, request)
+        }
+    };
+    question.selector.clusters = owners
+        .found
+        .into_iter()
+        .map(|owner| owner.cluster)
+        .collect();
+    question
+}
+
+/// Where a read that a plan needs has failed, the tags of storage on AWS still name owners.
+fn owners_by_tags(inventory: &Inventory, request: &Request) -> Owners<'static> {
+    let mut owners = Owners::default();
+    if let (Ok(tags), Cloud::Aws) = (
+        inventory.tags(request.resource),
+        request.resource.service.row().cloud,
+    ) {
+        owners.add(owner::claims(tags, Cloud::Aws, &request.config.owner_tags));
+    }
+    owners
+}
+
+fn network_of(inventory: &Inventory, resource: &ResourceRef) -> Option<Network> {
+    let id = inventory
+        .endpoints(resource)
+        .ok()?
+        .found
+        .first()?
+        .at
+        .network
+        .clone()?;
+    Some(inventory.storage(resource).ok()?.location.network(&id))
+}
+
+fn answer(inventory: &Inventory, request: &Request, question: &Question) -> Evidence<Answer> {
+    let now = diagnose(inventory, question)?;
+    let edits = plan(inventory, request)
+        .map(|(_, decision, _)| decision.edits)
+        .unwrap_or_default();
+    let changed = edits.into_iter().filter(|edit| edit.changes_groups());
+    let later = Question {
+        lists: changed
+            .map(|edit| (edit.endpoint.at.id, edit.groups))
+            .collect(),
+        ..question.clone()
+    };
+    let after = (!later.lists.is_empty())
+        .then(|| diagnose(inventory, &later))
+        .transpose()?;
+    Ok(Answer::of(inventory.storage(request.resource)?, now, after))
+}
+
+fn put_together(
+    provider: &impl Provider,
+    inventory: &Inventory,
+    request: &Request,
+    answer: Option<Answer>,
+) -> Explanation {
+    let blank = Outcome {
+        resource: Some(request.resource.id.clone()),
+        kind: inventory
+            .storage(request.resource)
+            .ok()
+            .map(|storage| storage.kind),
+        ..provider.outcome(Some(request.resource))
+    };
+    let (outcome, groups, native_fix) = match plan(inventory, request) {
+        Ok((observation, decision, plan)) => (
+            Journal::preview(provider.run(), plan, blank),
+            groups::notes(&observation, &decision),
+            groups::native_fix(&observation, &decision),
+        ),
+        Err(MissingEvidence::Unread(_, error)) => (blank.stopped(error), Vec::new(), None),
+        Err(MissingEvidence::Missing(_)) => (blank, Vec::new(), None),
+    };
+    Explanation {
+        outcome,
+        groups,
+        answer,
+        native_fix,
+        kubernetes: None,
+    }
+}

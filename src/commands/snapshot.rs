@@ -1,0 +1,215 @@
+//! The command `snapshot`: chooses the storage, and reads its world.
+
+use anyhow::{Result, bail};
+use serde_json::Value;
+
+use super::explain::{self, workload};
+use super::handle::Handle;
+use super::options::{ClientOptions, Common, Kubernetes};
+use super::reference::Reference;
+use super::session::{Inputs, Session, on_cloud};
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::services::Category;
+use crate::core::config::Config;
+use crate::core::model::error::CloudError;
+use crate::core::model::problem::Reason;
+use crate::diagnosis::{ClientSelector, Question};
+use crate::engine::work::{Alias, Target};
+use crate::inspect::fleet::Progress;
+use crate::inspect::stored;
+use crate::kubernetes::{Subject, Transcript, VolumeUse};
+use crate::sandbox::script::Faults;
+use crate::sandbox::world::World;
+use crate::snapshot::brief::brief;
+use crate::snapshot::unread::Unread;
+use crate::snapshot::{self, Chosen, Scope};
+
+pub struct Snapshot {
+    pub world: Value,
+    pub config: Config,
+    /// The IDs that are a cloud's, and what the others lead to.
+    pub of_cloud: Vec<String>,
+    pub usages: Vec<VolumeUse>,
+    pub unread: Unread,
+    pub transcript: Transcript,
+}
+
+pub async fn take(
+    common: &Common,
+    ids: &[String],
+    flags: &Kubernetes,
+    progress: &impl Fn(Progress),
+) -> Result<Snapshot> {
+    let inputs = Inputs::read(common)?;
+    let (mut subjects, mut of_cloud) = (Vec::new(), Vec::new());
+    for id in ids {
+        match explain::subject(id, flags.namespace.as_deref(), &inputs.config) {
+            Some(subject) => subjects.push(subject),
+            None => of_cloud.push(id.clone()),
+        }
+    }
+    if subjects.is_empty() && flags.is_given() {
+        bail!("-n, --context and --kubeconfig are for pod/NAME, pvc/NAME and pv/NAME");
+    }
+    let handles = Handle::parse_all(&of_cloud)?;
+    let (usages, transcript) = read_kubernetes(&inputs, flags, &subjects).await?;
+
+    let with_storage = usages.iter().find(|usage| usage.wanted.is_some());
+    let place = with_storage.map_or(common.clone(), |usage| workload::place_of(common, usage));
+    let mut session = Session::open_with(&place, inputs, &of_cloud, &[]).await?;
+    session.change_run(|run| run.paced().noting_answers());
+    let (mut choice, unread) = (Choice::default(), Unread::default());
+    for (id, reference) in of_cloud
+        .iter()
+        .zip(Handle::resolve_all(handles, &session).await?)
+    {
+        if reference.category() != Some(Category::Storage) {
+            bail!(
+                "{id} is not storage: a snapshot is of storage, a pod, a claim, a volume or everything"
+            );
+        }
+        choice.add(&session, &reference, None).await?;
+    }
+    for usage in &usages {
+        choice.add_volume(&session, usage, &unread).await?;
+    }
+
+    let cloud = choice.cloud.unwrap_or_else(|| session.default_cloud());
+    let scope = if ids.is_empty() {
+        Scope::Everything
+    } else {
+        Scope::Only(choice.chosen)
+    };
+    let mut world = match (&of_cloud[..], with_storage, &scope) {
+        // The pod has not come to any storage, so no credentials for a cloud are needed.
+        ([], None, Scope::Only(_)) => World::default(),
+        _ => Box::pin(read_cloud(&session, cloud, &scope, &unread, progress)).await?,
+    };
+    snapshot::tags::remove_unread(&mut world, &session.run.config);
+    world.faults = Faults {
+        deny_kubernetes: Vec::from_iter(transcript.denied.clone()),
+        ..unread.faults(cloud, &session.run)
+    };
+    world.kubernetes = transcript.objects();
+    let config = Config::clone(&session.run.config);
+    Ok(Snapshot {
+        world: brief(&world),
+        config,
+        of_cloud,
+        usages,
+        unread,
+        transcript,
+    })
+}
+
+async fn read_kubernetes(
+    inputs: &Inputs,
+    flags: &Kubernetes,
+    subjects: &[Subject],
+) -> Result<(Vec<VolumeUse>, Transcript)> {
+    if subjects.is_empty() {
+        return Ok(Default::default());
+    }
+    let source = workload::connect(inputs.world.as_ref(), flags)
+        .await?
+        .with_transcript();
+    let usages = workload::follow(&source, subjects, &ClientOptions::default()).await?;
+    let transcript = source.into_transcript();
+    // A world has no way to say this, and what it lacks is taken not to exist.
+    if let Some(error) = &transcript.failure {
+        return Err(Reason::CloudError.because(error.to_string()).into());
+    }
+    Ok((usages, transcript))
+}
+
+/// The storage that the IDs lead to.
+#[derive(Default)]
+struct Choice {
+    cloud: Option<Cloud>,
+    chosen: Chosen,
+}
+
+impl Choice {
+    async fn add(
+        &mut self,
+        session: &Session,
+        reference: &Reference,
+        usage: Option<&VolumeUse>,
+    ) -> Result<()> {
+        if *self.cloud.get_or_insert(reference.cloud) != reference.cloud {
+            bail!("one snapshot is of one cloud, and these IDs are in two");
+        }
+        let resources = on_cloud!(session, reference.cloud, provider => stored::resources_of(provider, &reference.target).await?);
+        if let Target::Alias(Alias::Id { id, .. }) = &reference.target
+            && id.starts_with("ocid1.filesystem.")
+        {
+            self.chosen.file_systems.push(id.to_string());
+        }
+        for resource in resources {
+            self.chosen.questions.extend(usage.map(|usage| {
+                let workload = Some(usage.workload.clone());
+                Question::new(
+                    &resource,
+                    ClientSelector {
+                        workload,
+                        ..ClientSelector::default()
+                    },
+                )
+            }));
+            self.chosen.storage.push(resource);
+        }
+        Ok(())
+    }
+
+    /// That a volume's storage is gone, or cannot be read, may be the very incident.
+    async fn add_volume(
+        &mut self,
+        session: &Session,
+        usage: &VolumeUse,
+        unread: &Unread,
+    ) -> Result<()> {
+        let Some(handle) = usage.wanted.as_ref().and_then(workload::handle_of) else {
+            return Ok(());
+        };
+        let adding = async {
+            let (reference, _) = handle.resolve(session).await?;
+            if reference.category() != Some(Category::Storage) {
+                return Ok(());
+            }
+            on_cloud!(session, reference.cloud, provider => {
+                for resource in stored::resources_of(provider, &reference.target).await? {
+                    stored::describe(provider, &resource).await?;
+                }
+            });
+            self.add(session, &reference, Some(usage)).await
+        };
+        if let Err(error) = adding.await {
+            unread.check::<()>(Err(error.downcast::<CloudError>()?), None);
+        }
+        Ok(())
+    }
+}
+
+async fn read_cloud(
+    session: &Session,
+    cloud: Cloud,
+    scope: &Scope,
+    unread: &Unread,
+    progress: &impl Fn(Progress),
+) -> Result<World> {
+    let mut world = World::default();
+    match cloud {
+        Cloud::Aws => {
+            world.aws = snapshot::aws::take(session.aws().await?, scope, unread, progress).await?
+        }
+        Cloud::Oci => {
+            if matches!(scope, Scope::Everything) {
+                session.require_scope(cloud)?;
+            }
+            world.oci = snapshot::oci::take(session.oci().await?, scope, unread, progress).await?
+        }
+        Cloud::Gcp => bail!("mountlink knows no storage on Google Cloud"),
+    };
+
+    Ok(world)
+}

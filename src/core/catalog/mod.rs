@@ -1,0 +1,8 @@
+//! The tables of what mountlink knows beforehand: clouds, services, kinds of storage, drivers and ways of mounting.
+
+pub mod clouds;
+pub mod drivers;
+pub mod kinds;
+pub mod mounting;
+pub mod ports;
+pub mod services;

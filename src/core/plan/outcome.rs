@@ -1,0 +1,182 @@
+//! What became of one unit of work. Its JSON form is a contract with users.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::kinds::Kind;
+use crate::core::model::ids::{Attachment, ClusterLabel, EndpointId, GroupId, Groups, ResourceId};
+use crate::core::model::problem::{Code, Problem, Reason, Status, Warning};
+use crate::core::ownership::owner::Owner;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+pub enum Change {
+    Groups {
+        target: EndpointId,
+        before: Groups,
+        after: Groups,
+    },
+    Setting {
+        target: String,
+        before: Value,
+        after: Value,
+    },
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Outcome {
+    pub cloud: Cloud,
+    pub account: Option<String>,
+    pub region: Option<String>,
+    pub resource: Option<ResourceId>,
+    /// Its `Name` tag, or on OCI its display name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    pub kind: Option<Kind>,
+    pub event_id: Option<String>,
+    pub status: Status,
+    pub reason: Option<Reason>,
+    pub message: String,
+    pub owners: Vec<Owner>,
+    pub changes: Vec<Change>,
+    pub warnings: Vec<Warning>,
+    /// Each group that somebody removed, after the endpoint that lacks it.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub contested: BTreeSet<Attachment>,
+    /// The names of the groups in `changes`, for text output.
+    #[serde(skip)]
+    pub names: BTreeMap<GroupId, String>,
+    /// The clusters in the record that a release is for.
+    #[serde(skip)]
+    pub released_for: BTreeSet<ClusterLabel>,
+    /// After a release, every cluster that the record names.
+    #[serde(skip)]
+    pub recorded: BTreeSet<ClusterLabel>,
+    /// Whether the run's time ended, or it was told to stop, before this work was done.
+    #[serde(skip)]
+    pub cut_short: bool,
+    /// Whether its message ends in something that a person should be told, although nothing went wrong.
+    #[serde(skip)]
+    pub has_notice: bool,
+}
+
+impl Outcome {
+    /// An outcome that names only its cloud, to be filled in.
+    pub fn on(cloud: Cloud) -> Self {
+        Self {
+            cloud,
+            account: None,
+            region: None,
+            resource: None,
+            name: None,
+            kind: None,
+            event_id: None,
+            status: Status::Unchanged,
+            reason: None,
+            message: String::new(),
+            owners: Vec::new(),
+            changes: Vec::new(),
+            warnings: Vec::new(),
+            names: BTreeMap::new(),
+            released_for: BTreeSet::new(),
+            recorded: BTreeSet::new(),
+            contested: BTreeSet::new(),
+            cut_short: false,
+            has_notice: false,
+        }
+    }
+
+    pub fn done(self, status: Status, message: impl Into<String>) -> Self {
+        Self {
+            status,
+            message: message.into(),
+            ..self
+        }
+    }
+
+    /// Takes a problem's status. What was changed before the problem stays in the message.
+    pub fn stopped(self, problem: impl Into<Problem>) -> Self {
+        let problem = problem.into();
+        let message = match self.status {
+            Status::Changed | Status::Planned => {
+                format!("{}, but {}", self.message, problem.message)
+            }
+            _ => problem.message,
+        };
+        Self {
+            status: problem.reason.status(),
+            reason: Some(problem.reason),
+            message,
+            ..self
+        }
+    }
+
+    /// Keeps what an earlier, unfinished try at the same work changed.
+    pub fn after(mut self, earlier: Self) -> Self {
+        if self.changes.is_empty() && !earlier.changes.is_empty() {
+            (self.changes, self.names) = (earlier.changes, earlier.names);
+            self.status = self.status.max(Status::Changed);
+            self.has_notice |= earlier.has_notice;
+            self.warnings
+                .retain(|warning| !earlier.warnings.contains(warning));
+            self.warnings.extend(earlier.warnings);
+        }
+        self
+    }
+
+    pub fn warns_of(&self, code: Code) -> bool {
+        self.warnings.iter().any(|warning| warning.code == code)
+    }
+
+    /// Whether a person should hear of it.
+    pub fn is_finding(&self) -> bool {
+        matches!(self.status, Status::Refused | Status::Failed)
+            || self.has_notice
+            || self.warns_of(Code::PortsClosed)
+            || self.warns_of(Code::Unreachable)
+            || self.warns_of(Code::DriverWithoutOwner)
+    }
+
+    /// Whether its event has to be delivered again.
+    pub fn is_unfinished(&self) -> bool {
+        self.status >= Status::Waiting
+    }
+}
+
+/// How many outcomes of each status a sweep had.
+#[derive(Debug, Default, Serialize)]
+pub struct Tally {
+    #[serde(flatten)]
+    pub statuses: BTreeMap<Status, usize>,
+    #[serde(skip)]
+    pub reasons: BTreeMap<Reason, usize>,
+    pub findings: usize,
+    /// How many resources and lists the sweep had no time for.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub unfinished: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
+impl Tally {
+    pub fn add(&mut self, outcome: &Outcome) {
+        *self.statuses.entry(outcome.status).or_default() += 1;
+        if let Some(reason) = outcome.reason {
+            *self.reasons.entry(reason).or_default() += 1;
+        }
+        self.findings += usize::from(outcome.is_finding());
+        self.unfinished += usize::from(outcome.cut_short);
+    }
+
+    pub fn of(&self, status: Status) -> usize {
+        self.statuses.get(&status).copied().unwrap_or(0)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,116 @@
+//! The check `dns`: would the storage's name resolve for this client?
+
+use crate::core::catalog::mounting::{Naming, Software};
+use crate::core::model::inventory::Evidence;
+use crate::diagnosis::causes::DnsCause;
+use crate::diagnosis::causes::dns::Workaround;
+use crate::diagnosis::clients::Client;
+use crate::diagnosis::context::CheckContext;
+use crate::diagnosis::finding::{Check, Finding, Verdict};
+use crate::diagnosis::fixes::Fix;
+use crate::diagnosis::network_path::{MountEndpoint, is_v6};
+
+const CHECK: Check = Check::Dns;
+
+pub fn check(
+    context: &CheckContext,
+    client: &Client,
+    used: &[&MountEndpoint],
+) -> Evidence<Vec<Finding>> {
+    let (mount, naming, server) = (&context.mount, context.mounting.naming, &used[0].host);
+    if naming == Naming::Unnamed {
+        return Ok(Vec::new());
+    }
+    if mount.address.is_some() {
+        return Ok(vec![if mount.has("crossaccount") {
+            let finding = CHECK.no(DnsCause::CrossAccountWithAddress);
+            finding.fixed_by([mount.dropping("crossaccount")])
+        } else {
+            CHECK.yes("the mount names an address, and needs no name")
+        }]);
+    }
+
+    let network = &client.host.network;
+    let address = server
+        .addresses
+        .iter()
+        .find(|it| client.host.address(is_v6(it)).is_some());
+    let address = address.map(|it| it.addr());
+    let takes_option = context.mounting.software == Software::Helper && !mount.has("crossaccount");
+    let by_address = address
+        .filter(|_| takes_option)
+        .map(|it| mount.adding(&format!("mounttargetip={it}")));
+    let workaround = if mount.uses_helper() && takes_option {
+        Workaround::MountHelper
+    } else {
+        Workaround::Address(address)
+    };
+
+    if naming != Naming::Public && *network != server.network {
+        let cause = DnsCause::OtherNetwork {
+            of_storage: server.network.clone(),
+            of_nodes: network.clone(),
+            workaround,
+        };
+        return Ok(vec![CHECK.unknown(cause).fixed_by(by_address)]);
+    }
+    let resolver = context.inventory.resolver(&context.network(network))?;
+    if !resolver.own_servers.is_empty() && naming != Naming::Public {
+        let cause = DnsCause::CustomServers {
+            network: network.clone(),
+            servers: resolver.own_servers.clone(),
+            workaround,
+        };
+        return Ok(vec![CHECK.unknown(cause).fixed_by(by_address)]);
+    }
+
+    let needs_support = resolver.own_servers.is_empty();
+    let attributes = [
+        (
+            "enableDnsSupport",
+            "enable-dns-support",
+            resolver.has_support || !needs_support,
+        ),
+        (
+            "enableDnsHostnames",
+            "enable-dns-hostnames",
+            resolver.has_hostnames || naming == Naming::Public,
+        ),
+    ];
+    let off = Vec::from_iter(attributes.iter().filter(|(.., is_on)| !is_on));
+    if !off.is_empty() {
+        // The helper can ask the API instead, and a volume whose options are not known may name an address.
+        let is_certain = mount.is_given && !(mount.uses_helper() && takes_option);
+        let verdict = if is_certain {
+            Verdict::No
+        } else {
+            Verdict::Unknown
+        };
+        let cause = DnsCause::AttributesOff {
+            network: network.clone(),
+            attributes: off.iter().map(|(name, ..)| *name).collect(),
+            workaround,
+        };
+        let fixes = off.iter().map(|(_, flag, _)| Fix::VpcAttribute {
+            network: network.clone(),
+            flag,
+        });
+        return Ok(vec![CHECK.says(verdict, cause).fixed_by(fixes)]);
+    }
+
+    // LNet asks only for IPv4.
+    let may_be_misled = client.host.address(true).is_some()
+        && server.address(true).is_none()
+        && context.mounting.software != Software::Lnet;
+    if may_be_misled
+        && context
+            .subnet(network, &client.host.subnet)?
+            .is_some_and(|subnet| subnet.has_dns64)
+    {
+        let cause = DnsCause::Dns64 {
+            subnet: client.host.subnet.clone(),
+        };
+        return Ok(vec![CHECK.unknown(cause).fixed_by(by_address)]);
+    }
+    Ok(vec![CHECK.yes("the name resolves for the clients")])
+}

@@ -1,0 +1,393 @@
+//! The check `mount_target`: is there a ready endpoint that this client would use?
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+
+use super::path;
+use crate::core::catalog::mounting::Naming;
+use crate::core::model::inventory::{Evidence, attempt};
+use crate::core::model::location::Extent;
+use crate::diagnosis::causes::mount_target::FamilyMismatch;
+use crate::diagnosis::causes::{Caveat, CommonCause, MountTargetCause};
+use crate::diagnosis::clients::Client;
+use crate::diagnosis::context::CheckContext;
+use crate::diagnosis::finding::{Check, Finding, Verdict};
+use crate::diagnosis::fixes::Fix;
+use crate::diagnosis::network_path::{Host, MountEndpoint, NetworkPath, anywhere};
+
+const CHECK: Check = Check::MountTarget;
+
+/// What a cloud's word for a state means for a mount, unless it is ready.
+pub fn readiness(check: Check, id: &str, status: &str) -> Option<Finding> {
+    let (id, state) = (id.to_owned(), status.to_owned());
+    Some(match status.to_ascii_lowercase().as_str() {
+        "" | "available" | "active" | "created" => return None,
+        _ if is_being_created(status) => check.no(CommonCause::Creating { id, state }),
+        "deleting" | "deleted" | "failed" | "error" | "inactive" | "misconfigured_unavailable" => {
+            check.no(CommonCause::Unusable { id, state })
+        }
+        _ => check.unknown(CommonCause::Unsettled { id, state }),
+    })
+}
+
+fn is_being_created(status: &str) -> bool {
+    matches!(status.to_ascii_lowercase().as_str(), "creating" | "pending")
+}
+
+/// A name that resolves by zone reaches a new mount target only some time after that is ready.
+fn readiness_of_server(context: &CheckContext, server: &MountEndpoint) -> Option<Finding> {
+    let mut finding = readiness(CHECK, &server.endpoint, &server.status)?;
+    if is_being_created(&server.status) && context.mounting.naming == Naming::ByZone {
+        finding = finding.with_caveat(Caveat::NameLagsBehind);
+    }
+    Some(finding)
+}
+
+/// What stops every client, so that no way is worth following.
+pub fn for_everybody(context: &CheckContext, clients: &[Client]) -> Evidence<Vec<Finding>> {
+    let (storage, noun) = (context.storage, context.storage.kind.row().endpoint_noun);
+    let unready = readiness(CHECK, &storage.id, &storage.serving.status);
+    if let Some(finding) = unready.filter(|finding| finding.verdict == Verdict::No) {
+        return Ok(vec![finding]);
+    }
+    if let Some(finding) = unusable_options(context) {
+        return Ok(vec![finding]);
+    }
+    let listed = context.inventory.endpoints(&context.question.resource)?;
+    if !listed.found.is_empty() {
+        return Ok(Vec::new());
+    }
+    if !listed.unseen.is_empty() {
+        return Ok(vec![not_seen(context)?]);
+    }
+    let finding = CHECK.no(MountTargetCause::NoEndpoint { noun });
+    if context.mounting.naming != Naming::ByZone {
+        return Ok(vec![finding]);
+    }
+    let mut hosts = Vec::from_iter(
+        clients
+            .iter()
+            .filter(|it| !it.is_supposed)
+            .map(|it| &it.host),
+    );
+    hosts.sort_by_key(|host| (&host.zone, &host.subnet));
+    hosts.dedup_by_key(|host| &host.zone);
+    // All the mount targets of a file system are in one VPC.
+    let network = hosts.first().map(|host| host.network.clone());
+    hosts.retain(|host| Some(&host.network) == network.as_ref() && !storage.serving.is_one_zone);
+    let fixes = hosts.into_iter().map(|host| Fix::MountTarget {
+        subnet: host.subnet.clone(),
+        groups: context.question.chosen_groups.clone(),
+    });
+    Ok(vec![finding.fixed_by(fixes)])
+}
+
+fn unusable_options(context: &CheckContext) -> Option<Finding> {
+    let (mount, served) = (&context.mount, context.mounting.nfs_versions);
+    if let Some(version) = mount.unserved_version() {
+        let finding = CHECK.no(MountTargetCause::NfsVersion {
+            asked: version.to_owned(),
+            served,
+        });
+        return Some(
+            finding.fixed_by(
+                served
+                    .first()
+                    .map(|it| mount.adding(&format!("nfsvers={it}"))),
+            ),
+        );
+    }
+    if let Some(option) = mount.foreign_option() {
+        let finding = CHECK.no(MountTargetCause::HelperOption { option });
+        return Some(finding.fixed_by([mount.dropping(option)]));
+    }
+    let option = mount.diverting_option()?;
+    Some(CHECK.unknown(MountTargetCause::DivertingOption {
+        option: option.clone(),
+    }))
+}
+
+fn not_seen(context: &CheckContext) -> Evidence<Finding> {
+    let unseen = &context
+        .inventory
+        .endpoints(&context.question.resource)?
+        .unseen;
+    Ok(CHECK.unknown(MountTargetCause::InterfaceUnseen {
+        endpoints: unseen.clone(),
+    }))
+}
+
+/// Every endpoint, once for each address at which clients mount it.
+pub fn servers(context: &CheckContext) -> Evidence<Vec<MountEndpoint>> {
+    let mounted = mounted_addresses(context)?;
+    let mut servers = Vec::new();
+    let endpoints = &context
+        .inventory
+        .endpoints(&context.question.resource)?
+        .found;
+    for endpoint in endpoints {
+        let mut host = Host {
+            network: endpoint.at.network.clone().unwrap_or_default(),
+            subnet: endpoint.subnet.clone(),
+            zone: endpoint.zone.clone(),
+            groups: context
+                .question
+                .lists
+                .get(&endpoint.at.id)
+                .unwrap_or(&endpoint.groups)
+                .clone(),
+            addresses: as_ranges(&endpoint.addresses),
+        };
+        if !context.capabilities.describes_endpoint_addresses {
+            let subnet = attempt(context.inventory.subnet(context.location, &endpoint.subnet))?
+                .unwrap_or_default();
+            host.network = subnet.map(|it| it.network.clone()).unwrap_or_default();
+            host.addresses = subnet.map_or_else(|| vec![anywhere()], |it| it.ranges.clone());
+        }
+        let own = [host.addresses.clone()];
+        let all = if mounted.is_empty() {
+            &own[..]
+        } else {
+            &mounted
+        };
+        servers.extend(all.iter().map(|addresses| MountEndpoint {
+            endpoint: endpoint.at.id.clone(),
+            status: endpoint.status.clone(),
+            host: Host {
+                addresses: addresses.clone(),
+                ..host.clone()
+            },
+        }));
+    }
+    Ok(servers)
+}
+
+fn as_ranges(addresses: &[IpAddr]) -> Vec<IpNet> {
+    addresses.iter().copied().map(IpNet::from).collect()
+}
+
+/// The addresses of each thing that clients mount in place of the interfaces. If they cannot be read,
+/// the ranges in which they lie will do.
+fn mounted_addresses(context: &CheckContext) -> Evidence<Vec<Vec<IpNet>>> {
+    let serving = &context.storage.serving;
+    let mut all = Vec::new();
+    if context.mounting.servers.is_some() {
+        let servers = attempt(path::servers(context))?.unwrap_or_default();
+        all.extend(servers.iter().map(|server| as_ranges(&server.addresses)));
+    } else if let Some(floating) = &serving.floating {
+        all.push(if serving.addresses.is_empty() {
+            floating.ranges.clone()
+        } else {
+            as_ranges(&serving.addresses)
+        });
+    }
+    all.retain(|addresses| !addresses.is_empty());
+    if all.is_empty() {
+        all.extend(
+            serving
+                .floating
+                .iter()
+                .map(|floating| floating.ranges.clone()),
+        );
+    }
+    Ok(all)
+}
+
+/// The servers that a client would use, and whether they would answer.
+pub fn choose<'a>(
+    context: &CheckContext,
+    client: &Client,
+    all: &[Client],
+    servers: &'a [MountEndpoint],
+) -> Evidence<(Vec<&'a MountEndpoint>, Vec<Finding>)> {
+    let noun = context.storage.kind.row().endpoint_noun;
+    let used = match (context.mount.address, context.mounting.naming) {
+        (Some(address), _) => at_address(context, address, servers)?,
+        (None, Naming::ByZone) => in_zone(context, client, all, servers)?,
+        (None, Naming::InOwnNetwork | Naming::Public | Naming::Unnamed) => {
+            Ok(Vec::from_iter(servers))
+        }
+    };
+    let used = match used {
+        Ok(used) => used,
+        Err(finding) => return Ok((Vec::new(), vec![*finding])),
+    };
+    if let Some(server) = used
+        .iter()
+        .find(|server| NetworkPath::all_between(context, client, &server.host).is_empty())
+    {
+        return Ok((Vec::new(), vec![no_common_family(context, client, server)?]));
+    }
+
+    let storage = context.storage;
+    let mut findings = Vec::from_iter(readiness(CHECK, &storage.id, &storage.serving.status));
+    findings.extend(
+        used.iter()
+            .filter_map(|server| readiness_of_server(context, server)),
+    );
+    if context.mounting.naming == Naming::ByZone {
+        findings.push(CHECK.yes(
+            if context.mount.address.is_some() || context.mount.zone.is_some() {
+                format!("the {noun} that the mount names is ready")
+            } else {
+                format!("a {noun} is ready in the zone of each client")
+            },
+        ));
+    } else if context
+        .inventory
+        .endpoints(&context.question.resource)?
+        .unseen
+        .is_empty()
+    {
+        findings.push(CHECK.yes("the storage is ready"));
+    } else {
+        findings.push(not_seen(context)?);
+    }
+    Ok((used, findings))
+}
+
+type Choice<'a> = Result<Vec<&'a MountEndpoint>, Box<Finding>>;
+
+fn at_address<'a>(
+    context: &CheckContext,
+    address: IpAddr,
+    servers: &'a [MountEndpoint],
+) -> Evidence<Choice<'a>> {
+    let has_it = |server: &&MountEndpoint| {
+        server
+            .host
+            .addresses
+            .iter()
+            .any(|range| range.contains(&address))
+    };
+    let at: Vec<&MountEndpoint> = servers.iter().filter(has_it).collect();
+    let has_one_server =
+        context.mounting.naming == Naming::ByZone || context.mounting.servers.is_some();
+    if !at.is_empty() {
+        return Ok(Ok(if has_one_server {
+            at
+        } else {
+            Vec::from_iter(servers)
+        }));
+    }
+    let addresses = servers
+        .iter()
+        .flat_map(|server| &server.host.addresses)
+        .map(IpNet::addr);
+    Ok(Err(CHECK
+        .no(MountTargetCause::WrongAddress {
+            address,
+            served: addresses.collect(),
+        })
+        .into()))
+}
+
+fn in_zone<'a>(
+    context: &CheckContext,
+    client: &Client,
+    all: &[Client],
+    servers: &'a [MountEndpoint],
+) -> Evidence<Choice<'a>> {
+    let (host, first) = (&client.host, &servers[0].host);
+    let mut zone = context.mount.zone.clone().or(host.zone.clone());
+    if let Some(id) = context
+        .mount
+        .zone
+        .as_ref()
+        .filter(|zone| zone.contains("-az"))
+    {
+        let subnets = attempt(
+            context
+                .inventory
+                .subnets(&Extent::All(context.network(&first.network))),
+        )?;
+        let mut subnets = match subnets {
+            Ok(subnets) => subnets.iter(),
+            Err(error) => return Ok(Err(CHECK.unread(error).into())),
+        };
+        zone = subnets
+            .find(|it| it.zone_id.as_ref() == Some(id))
+            .map_or(zone, |it| it.zone.clone());
+    }
+    let Some(zone) = zone.filter(|_| servers.iter().all(|server| server.host.zone.is_some()))
+    else {
+        return Ok(Err(CHECK.unknown(MountTargetCause::ZonesUnknown).into()));
+    };
+    let there: Vec<&MountEndpoint> = servers
+        .iter()
+        .filter(|it| it.host.zone.as_ref() == Some(&zone))
+        .collect();
+    if !there.is_empty() {
+        return Ok(Ok(there));
+    }
+    if !context
+        .inventory
+        .endpoints(&context.question.resource)?
+        .unseen
+        .is_empty()
+    {
+        return Ok(Err(not_seen(context)?.into()));
+    }
+
+    let served = BTreeSet::from_iter(servers.iter().filter_map(|it| it.host.zone.clone()));
+    let is_one_zone = context.storage.serving.is_one_zone;
+    let can_add = !is_one_zone && context.mount.zone.is_none() && host.network == first.network;
+    let fix = if can_add {
+        // A zone takes one mount target, so all its clients propose the same subnet.
+        let hosts = all.iter().map(|client| &client.host);
+        let beside = hosts.filter(|it| (&it.network, &it.zone) == (&host.network, &host.zone));
+        beside
+            .map(|it| &it.subnet)
+            .min()
+            .map(|subnet| Fix::MountTarget {
+                subnet: subnet.clone(),
+                groups: first.groups.clone(),
+            })
+    } else {
+        served
+            .first()
+            .map(|zone| context.mount.adding(&format!("az={zone}")))
+    };
+    let cause = if is_one_zone {
+        MountTargetCause::OutsideOneZone { zone, served }
+    } else {
+        MountTargetCause::NoneInZone { zone, served }
+    };
+    Ok(Err(CHECK.no(cause).fixed_by(fix).into()))
+}
+
+fn no_common_family(
+    context: &CheckContext,
+    client: &Client,
+    server: &MountEndpoint,
+) -> Evidence<Finding> {
+    let is_v6_only = client.host.address(false).is_none();
+    let (of_nodes, of_storage) = if is_v6_only {
+        ("IPv6", "IPv4")
+    } else {
+        ("IPv4", "IPv6")
+    };
+    let mismatch = FamilyMismatch {
+        endpoint: server.endpoint.clone(),
+        of_nodes,
+        of_storage,
+    };
+    let subnet = attempt(context.subnet(&client.host.network, &client.host.subnet))?;
+    let may_translate =
+        is_v6_only && context.mount.address.is_none() && context.capabilities.has_dns64;
+    Ok(match subnet {
+        Ok(Some(subnet)) if may_translate && subnet.has_dns64 => {
+            CHECK.unknown(MountTargetCause::MayUseNat64 {
+                mismatch,
+                unread: None,
+            })
+        }
+        Err(error) if may_translate => CHECK.unknown(MountTargetCause::MayUseNat64 {
+            mismatch,
+            unread: Some(error.message),
+        }),
+        _ => CHECK.no(MountTargetCause::NoCommonFamily { mismatch }),
+    })
+}

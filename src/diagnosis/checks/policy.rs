@@ -1,0 +1,211 @@
+//! The check `policy`, for a file system that has a policy: does it let this mount in?
+
+use serde_json::json;
+
+use super::iam::{Policy, Request, Ruling};
+use crate::core::catalog::mounting::Access;
+use crate::core::model::inventory::Evidence;
+use crate::diagnosis::causes::PolicyCause;
+use crate::diagnosis::causes::access::Refusal;
+use crate::diagnosis::context::CheckContext;
+use crate::diagnosis::finding::{Check, Finding, Verdict};
+use crate::diagnosis::fixes::Fix;
+
+const CHECK: Check = Check::Policy;
+const MOUNT: &str = "ClientMount";
+
+pub fn check(context: &CheckContext) -> Evidence<Vec<Finding>> {
+    if context.mounting.access != Access::Policy {
+        return Ok(Vec::new());
+    }
+    let mount = &context.mount;
+    if !mount.has("tls") && (mount.has("iam") || mount.share.is_some()) {
+        let finding = CHECK.no(PolicyCause::OptionNeedsTls);
+        return Ok(vec![finding.fixed_by([mount.adding("tls")])]);
+    }
+    let Some(text) = context.inventory.policy(&context.question.resource)? else {
+        return Ok(vec![
+            CHECK.yes("it has no policy that could refuse a client"),
+        ]);
+    };
+    let policy = match Policy::parse(text) {
+        Ok(policy) => policy,
+        Err(fault) => {
+            return Ok(vec![CHECK.unknown(PolicyCause::Malformed {
+                error: fault.to_string(),
+            })]);
+        }
+    };
+    let access_point = match &mount.share {
+        // That it does not exist is for the check `path` to say.
+        Some(_) if context.shares()?.is_empty() => return Ok(Vec::new()),
+        Some(_) => Some(context.shares()?[0].arn.as_str()),
+        None => None,
+    };
+    let request = request(context, access_point);
+    let ruling = policy.rule_on(MOUNT, &request);
+    Ok(vec![match ruling.verdict(&request) {
+        Verdict::Yes => admitted(&policy, &request),
+        Verdict::Unknown => in_doubt(&ruling, &request),
+        Verdict::No => refused(context, &policy, &ruling, &request)?,
+    }])
+}
+
+fn request<'a>(context: &'a CheckContext, access_point: Option<&'a str>) -> Request<'a> {
+    Request {
+        service: context.storage.kind.service().row().api,
+        file_system: &context.storage.arn,
+        has_mount_target_key: context.mounting.has_mount_target_key,
+        has_tls: context.mount.has("tls"),
+        has_identity: context.mount.has("iam"),
+        access_point,
+    }
+}
+
+/// Whether a client that reaches the storage gets in, if it chooses its own mount options and access point.
+pub fn admits_somebody(context: &CheckContext) -> Evidence<Verdict> {
+    if context.mounting.access != Access::Policy {
+        return Ok(Verdict::Yes);
+    }
+    let Some(text) = context.inventory.policy(&context.question.resource)? else {
+        return Ok(Verdict::Yes);
+    };
+    let Ok(policy) = Policy::parse(text) else {
+        return Ok(Verdict::Unknown);
+    };
+    let access_points = context.shares()?.into_iter().map(|share| Some(&*share.arn));
+    let mut requests = Vec::new();
+    for access_point in access_points.chain([None]) {
+        let usual = request(context, access_point);
+        let signed = Request {
+            has_identity: true,
+            ..usual.clone()
+        };
+        // The option iam and access points work only with TLS.
+        let in_plain_text = Request {
+            has_tls: usual.has_identity || access_point.is_some(),
+            ..usual.clone()
+        };
+        requests.extend([usual, signed, in_plain_text]);
+    }
+    let verdict = |request: &Request| policy.rule_on(MOUNT, request).verdict(request);
+    Ok(Verdict::any(requests.iter().map(verdict)))
+}
+
+fn admitted(policy: &Policy, request: &Request) -> Finding {
+    let verdict = |action| policy.rule_on(action, request).verdict(request);
+    let limit = match (verdict("ClientWrite"), verdict("ClientRootAccess")) {
+        (Verdict::No, _) => Some("the policy allows no ClientWrite, so the mount is read-only"),
+        (Verdict::Unknown, _) => Some(
+            "whether the policy allows ClientWrite cannot be told, so the mount may be read-only",
+        ),
+        (Verdict::Yes, Verdict::No) if request.access_point.is_none() => {
+            Some("the policy allows no ClientRootAccess, so root is squashed")
+        }
+        (Verdict::Yes, _) => None,
+    };
+    let message = "its policy lets the client mount";
+    let mut finding =
+        CHECK.yes(limit.map_or(message.to_owned(), |limit| format!("{message}; {limit}")));
+    finding.advice = limit.map(str::to_owned);
+    finding
+}
+
+fn in_doubt(ruling: &Ruling, request: &Request) -> Finding {
+    let action = format!("{}:{MOUNT}", request.service);
+    CHECK.unknown(match &ruling.statement {
+        Some(statement) => PolicyCause::StatementUnclear {
+            statement: statement.clone(),
+            action,
+        },
+        None => PolicyCause::UpToRole { action },
+    })
+}
+
+fn refused(
+    context: &CheckContext,
+    policy: &Policy,
+    ruling: &Ruling,
+    request: &Request,
+) -> Evidence<Finding> {
+    let (mount, action) = (&context.mount, format!("{}:{MOUNT}", request.service));
+    let statement = ruling
+        .statement
+        .clone()
+        .filter(|_| ruling.denied == Verdict::Yes);
+    let refusal = Refusal { action, statement };
+    let verdict_of = |request: &Request| policy.rule_on(MOUNT, request).verdict(request);
+    let with_tls = Request {
+        has_tls: true,
+        ..request.clone()
+    };
+    if verdict_of(&with_tls) == Verdict::Yes {
+        return Ok(CHECK
+            .says(
+                if mount.is_given {
+                    Verdict::No
+                } else {
+                    Verdict::Unknown
+                },
+                PolicyCause::NeedsTls { refusal },
+            )
+            .fixed_by([mount.adding("tls")]));
+    }
+
+    // Other set-ups that the policy leaves room for.
+    let with_iam = Request {
+        has_identity: true,
+        ..with_tls
+    };
+    let admits_role = !request.has_identity && verdict_of(&with_iam) != Verdict::No;
+    let mut access_point = None;
+    if mount.share.is_none() {
+        let gets_in = |arn, base: &Request| {
+            verdict_of(&Request {
+                access_point: Some(arn),
+                ..base.clone()
+            }) != Verdict::No
+        };
+        let base = if admits_role { request } else { &with_iam };
+        let shares = context.shares()?;
+        access_point = shares
+            .iter()
+            .find(|share| gets_in(&share.arn, base))
+            .map(|share| share.id.clone());
+    }
+    let has_alternative = admits_role || access_point.is_some();
+    let cause = if has_alternative {
+        PolicyCause::NeedsIdentity {
+            refusal,
+            with_iam: admits_role,
+            access_point,
+        }
+    } else {
+        PolicyCause::Refuses { refusal }
+    };
+    let verdict = if mount.is_given || !has_alternative {
+        Verdict::No
+    } else {
+        Verdict::Unknown
+    };
+    // A policy that allows some roles or access points is meant to keep others out.
+    let fix = (ruling.denied == Verdict::No && !policy.allows_anything())
+        .then(|| Fix::Policy(policy.with(allowing(request))));
+    Ok(CHECK.says(verdict, cause).fixed_by(fix))
+}
+
+/// A statement that lets in what mounts as this request does, and nothing more.
+fn allowing(request: &Request) -> serde_json::Value {
+    let service = request.service;
+    let mut condition = json!({"Bool": {format!("{service}:AccessedViaMountTarget"): "true"}});
+    if request.has_tls {
+        condition["Bool"]["aws:SecureTransport"] = "true".into();
+    }
+    if let Some(arn) = request.access_point {
+        condition["StringEquals"] = json!({format!("{service}:AccessPointArn"): arn});
+    }
+    json!({
+        "Effect": "Allow", "Principal": {"AWS": "*"}, "Resource": request.file_system, "Condition": condition,
+        "Action": [format!("{service}:{MOUNT}"), format!("{service}:ClientWrite")],
+    })
+}

@@ -1,0 +1,387 @@
+//! The check `route`: is there a route there, and one back?
+
+use ipnet::IpNet;
+
+use super::transit;
+use crate::core::model::ids::{
+    NetworkId, PeeringId, RouteTableId, SubnetId, TargetId, TransitGatewayId,
+};
+use crate::core::model::inventory::{Evidence, attempt, both};
+use crate::core::model::location::Extent;
+use crate::core::model::rule::Direction;
+use crate::core::model::topology::{Destination, FLOATING_TAG, Hop, Peering, Route, RouteTable};
+use crate::diagnosis::causes::RouteCause;
+use crate::diagnosis::causes::route::DeadEnd;
+use crate::diagnosis::context::CheckContext;
+use crate::diagnosis::finding::{Check, Finding, Verdict};
+use crate::diagnosis::fixes::Fix;
+use crate::diagnosis::fixes::route_fix::{self, Connection};
+use crate::diagnosis::mount::Side;
+use crate::diagnosis::network_path::{NetworkPath, PathEnd};
+
+pub const CHECK: Check = Check::Route;
+/// The ranges of a VPC or a VCN are no wider than this, so a wider rule never takes traffic within it.
+const WIDEST_NETWORK: u8 = 16;
+
+/// What joins the two ends, which decides whether a rule may name the other end's group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Link {
+    /// One network, or two that are peered. Also where there is no route yet.
+    Direct,
+    /// A transit gateway, and why no rule can name a group across it, if none can.
+    Transit(Option<&'static str>),
+    /// Something that cannot be followed.
+    Hidden,
+}
+
+/// A packet's entering or leaving a subnet, where an ACL sees it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Crossing {
+    pub network: NetworkId,
+    pub subnet: SubnetId,
+    pub direction: Direction,
+}
+
+/// The way of packets from one end to the other.
+pub struct Leg {
+    pub finding: Finding,
+    pub link: Link,
+    pub crossings: Vec<Crossing>,
+}
+
+impl Leg {
+    /// A leg that crosses only the borders of its two ends' subnets.
+    pub fn plain(finding: Finding, from: &PathEnd, to: &PathEnd) -> Self {
+        Self {
+            link: if finding.verdict == Verdict::Unknown {
+                Link::Hidden
+            } else {
+                Link::Direct
+            },
+            finding,
+            crossings: borders(from, to),
+        }
+    }
+}
+
+fn borders(from: &PathEnd, to: &PathEnd) -> Vec<Crossing> {
+    if from.host.shares_subnet_with(to.host) {
+        return Vec::new();
+    }
+    let crossing = |end: &PathEnd, direction| Crossing {
+        network: end.host.network.clone(),
+        subnet: end.host.subnet.clone(),
+        direction,
+    };
+    vec![
+        crossing(from, Direction::Egress),
+        crossing(to, Direction::Ingress),
+    ]
+}
+
+pub struct RouteTrace {
+    pub findings: Vec<Finding>,
+    pub link: Link,
+    pub there: Vec<Crossing>,
+    pub back: Vec<Crossing>,
+}
+
+impl RouteTrace {
+    /// The part of every path that its two ends give.
+    pub fn direct(path: &NetworkPath) -> Self {
+        Self {
+            findings: Vec::new(),
+            link: Link::Direct,
+            there: borders(&path.nodes, &path.storage),
+            back: borders(&path.storage, &path.nodes),
+        }
+    }
+}
+
+pub fn check(context: &CheckContext, path: &NetworkPath) -> Evidence<RouteTrace> {
+    let (there, back) = both(
+        leg(context, &path.nodes, &path.storage),
+        leg(context, &path.storage, &path.nodes),
+    )?;
+    Ok(RouteTrace {
+        findings: vec![there.finding, back.finding],
+        link: there.link,
+        there: there.crossings,
+        back: back.crossings,
+    })
+}
+
+fn leg(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Evidence<Leg> {
+    Ok(attempt(follow(context, from, to))?.unwrap_or_else(|error| {
+        let mut leg = Leg::plain(CHECK.unread(error), from, to);
+        // The one missing permission should not also put the groups in doubt.
+        if from.host.network == to.host.network {
+            leg.link = Link::Direct;
+        }
+        leg
+    }))
+}
+
+fn follow(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Evidence<Leg> {
+    let plain = |finding| Ok(Leg::plain(finding, from, to));
+    if from.host.shares_subnet_with(to.host) && !to.is_floating {
+        return plain(within_network());
+    }
+    let Some(table) = table_of(context, &from.host.network, &from.host.subnet)? else {
+        return plain(no_table(&from.host.subnet));
+    };
+    if from.host.network == to.host.network {
+        return plain(deliver(context, table, to)?);
+    }
+    let dead_end = |is_unconnected| DeadEnd {
+        table: table.id.clone(),
+        from: from.side,
+        to: to.side,
+        network: to.host.network.clone(),
+        is_unconnected,
+    };
+    let missing = |cause: &dyn Fn(DeadEnd) -> RouteCause| {
+        let connection = route_fix::connection(context, from, to)?;
+        let finding = CHECK.no(cause(dead_end(matches!(connection, Connection::None))));
+        let mut leg = Leg::plain(
+            finding.fixed_by(connection.fix(context, table, to)?),
+            from,
+            to,
+        );
+        // The groups are judged for the way that the fix would open.
+        if let Connection::Through(Hop::TransitGateway, gateway) = &connection {
+            leg.link = transit::link(context, &TransitGatewayId::from(&**gateway), from, to)?;
+        }
+        Ok(leg)
+    };
+    let route = match look_up(context, &table.routes, &to.address)? {
+        Lookup::Found(route) => route,
+        Lookup::Nothing => return missing(&|at| RouteCause::NoRoute { at }),
+        Lookup::Split => return plain(split(&table.id, to)),
+    };
+    let target = || route.target.clone();
+    match route.hop {
+        Hop::TransitGateway => {
+            transit::follow(context, &TransitGatewayId::from(&*route.target), from, to)
+        }
+        Hop::Peering => {
+            let id = || PeeringId::from(&*route.target);
+            match context.inventory.peering(context.location, &id())? {
+                None => plain(CHECK.unknown(RouteCause::PeeringUnseen { id: id() })),
+                Some(Peering {
+                    fault: Some(state), ..
+                }) => missing(&|at| RouteCause::PeeringInactive {
+                    at,
+                    id: id(),
+                    state: state.clone(),
+                }),
+                Some(peering) if !joins(peering, from, to) => {
+                    missing(&|at| RouteCause::PeeringElsewhere { at, id: id() })
+                }
+                Some(_) if to.is_floating => {
+                    missing(&|at| RouteCause::PeeringToFloating { at, id: id() })
+                }
+                Some(peering) => {
+                    plain(CHECK.yes(format!("the peering {} carries the traffic", peering.id)))
+                }
+            }
+        }
+        Hop::Local => {
+            let mut networks = [from, to].map(|end| end.host.network.clone());
+            networks.sort();
+            plain(CHECK.no(RouteCause::Overlap { networks }))
+        }
+        Hop::Blackhole => missing(&|at| RouteCause::Blackhole {
+            at,
+            target: target(),
+        }),
+        Hop::Nat if to.side == Side::Storage && may_pass_nat(context, from, to)? => {
+            let fix = route_fix::connection(context, from, to)?.fix(context, table, to)?;
+            plain(
+                CHECK
+                    .unknown(RouteCause::ThroughNat {
+                        at: dead_end(false),
+                        gateway: target(),
+                    })
+                    .fixed_by(fix),
+            )
+        }
+        Hop::Nat | Hop::Internet => missing(&|at| RouteCause::OnlyInternet {
+            at,
+            gateway: target(),
+        }),
+        Hop::Interface | Hop::Attachment | Hop::Other => {
+            plain(not_followed(&table.id, &route.target, to))
+        }
+    }
+}
+
+fn within_network() -> Finding {
+    CHECK.yes("both ends are in one network")
+}
+
+pub fn no_table(subnet: &SubnetId) -> Finding {
+    CHECK.unknown(RouteCause::TableUnseen {
+        subnet: subnet.clone(),
+    })
+}
+
+pub fn split(table: &RouteTableId, to: &PathEnd) -> Finding {
+    CHECK.unknown(RouteCause::Split {
+        table: table.clone(),
+        to: to.side,
+    })
+}
+
+pub fn not_followed(table: &RouteTableId, target: &TargetId, to: &PathEnd) -> Finding {
+    CHECK.unknown(RouteCause::NotFollowed {
+        table: table.clone(),
+        to: to.side,
+        target: target.clone(),
+    })
+}
+
+pub fn table_of<'a>(
+    context: &CheckContext<'a>,
+    network: &NetworkId,
+    subnet: &SubnetId,
+) -> Evidence<Option<&'a RouteTable>> {
+    context
+        .inventory
+        .route_table_of(&context.network(network), subnet)
+}
+
+pub enum Lookup<'a> {
+    Found(&'a Route),
+    Nothing,
+    /// The address is only known to lie in a range, and parts of that go different ways.
+    Split,
+}
+
+/// The route with the longest prefix. One for a range comes before one for a prefix list that holds the same range.
+pub fn look_up<'a>(
+    context: &CheckContext,
+    routes: &'a [Route],
+    address: &IpNet,
+) -> Evidence<Lookup<'a>> {
+    let mut candidates = Vec::new();
+    for route in routes {
+        match &route.destination {
+            Destination::Range(range) => candidates.push((*range, true, route)),
+            Destination::Services(_) => {}
+            Destination::PrefixList(id) => {
+                let ranges = context
+                    .inventory
+                    .prefix_list(&context.location.locate(id))?;
+                candidates.extend(ranges.iter().map(|range| (*range, false, route)));
+            }
+        }
+    }
+    let covering = |verdict| {
+        candidates
+            .iter()
+            .filter(move |(range, ..)| Verdict::covers(range, address) == verdict)
+    };
+    let best =
+        covering(Verdict::Yes).max_by_key(|(range, is_range, _)| (range.prefix_len(), *is_range));
+    let best = best.map(|(.., route)| *route);
+    if covering(Verdict::Unknown)
+        .any(|(.., route)| best.is_none_or(|best| best.target != route.target))
+    {
+        return Ok(Lookup::Split);
+    }
+    Ok(best.map_or(Lookup::Nothing, Lookup::Found))
+}
+
+/// The last step, by a table of the network that `to` is in.
+pub fn deliver(context: &CheckContext, table: &RouteTable, to: &PathEnd) -> Evidence<Finding> {
+    if to.is_floating {
+        return Ok(to_floating(context, table, to));
+    }
+
+    let diverts = |route: &&Route| {
+        route
+            .range()
+            .is_some_and(|range| range.prefix_len() >= WIDEST_NETWORK)
+            && (context.capabilities.diverts_local_traffic || route.hop == Hop::Interface)
+    };
+    let routes = Vec::from_iter(table.routes.iter().filter(diverts).cloned());
+    Ok(match look_up(context, &routes, &to.address)? {
+        Lookup::Nothing
+        | Lookup::Found(Route {
+            hop: Hop::Local, ..
+        }) => within_network(),
+        Lookup::Found(Route {
+            hop: Hop::Blackhole,
+            target,
+            ..
+        }) => CHECK.no(RouteCause::LocalBlackhole {
+            table: table.id.clone(),
+            to: to.side,
+            target: target.clone(),
+        }),
+        Lookup::Found(route) => not_followed(&table.id, &route.target, to),
+        Lookup::Split => split(&table.id, to),
+    })
+}
+
+fn to_floating(context: &CheckContext, table: &RouteTable, to: &PathEnd) -> Finding {
+    let (id, listed) = (
+        &table.id,
+        context
+            .storage
+            .serving
+            .floating
+            .iter()
+            .flat_map(|it| &it.route_tables),
+    );
+    let listed = Vec::from_iter(listed);
+    if !(listed.contains(&id) || listed.is_empty() && table.is_main) {
+        return CHECK
+            .no(RouteCause::FloatingTableUnlisted { table: id.clone() })
+            .fixed_by([Fix::FloatingRoutes { table: id.clone() }]);
+    }
+    let leads_there = |route: &Route| {
+        route.hop == Hop::Interface
+            && route.range().is_some_and(|range| {
+                range.prefix_len() >= WIDEST_NETWORK
+                    && Verdict::covers(&range, &to.address) != Verdict::No
+            })
+    };
+    if !table.routes.iter().any(leads_there) {
+        return CHECK.no(RouteCause::FloatingRouteRemoved { table: id.clone() });
+    }
+    let mut finding = CHECK.yes("FSx keeps a route to its floating address");
+    if !table.tag_keys.iter().any(|key| key == FLOATING_TAG) {
+        finding.advice = Some(format!(
+            "{id} lacks the tag {FLOATING_TAG}=ManagedByAmazonFSx, without which FSx may fail to move its route at a failover"
+        ));
+    }
+    finding
+}
+
+pub fn joins(peering: &Peering, from: &PathEnd, to: &PathEnd) -> bool {
+    [from, to]
+        .iter()
+        .all(|end| peering.networks.contains(&end.host.network))
+}
+
+/// Whether a table that a NAT gateway's own subnet could have leads to the other network.
+fn may_pass_nat(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Evidence<bool> {
+    if !context.capabilities.has_private_nat {
+        return Ok(false);
+    }
+    for table in context
+        .inventory
+        .route_tables(&Extent::All(context.network(&from.host.network)))?
+    {
+        let is_behind_nat = table.routes.iter().any(|route| route.hop == Hop::Nat);
+        if !is_behind_nat
+            && let Lookup::Found(route) = look_up(context, &table.routes, &to.address)?
+            && matches!(route.hop, Hop::Peering | Hop::TransitGateway)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,138 @@
+//! What every check starts from: the question, the storage, the mount, and the look-ups that several checks share.
+
+use std::collections::BTreeMap;
+
+use ipnet::IpNet;
+
+use super::clients::equivalence::EquivalenceClasses;
+use super::mount::Mount;
+use super::network_path::{PathEnd, is_v6};
+use super::{Network, Question};
+use crate::core::catalog::clouds::Capabilities;
+use crate::core::catalog::mounting::{Access, Mounting, Servers};
+use crate::core::join;
+use crate::core::model::ids::{GroupId, Groups, NetworkId, SubnetId};
+use crate::core::model::inventory::{Evidence, Inventory, attempt};
+use crate::core::model::location::Location;
+use crate::core::model::needs::Fact;
+use crate::core::model::resources::{Group, Storage, Subnet};
+use crate::core::model::serving::{Server, Share};
+
+pub struct CheckContext<'a> {
+    pub inventory: &'a Inventory,
+    pub question: &'a Question,
+    pub storage: &'a Storage,
+    pub location: &'a Location,
+    pub capabilities: &'static Capabilities,
+    pub mounting: &'static Mounting,
+    pub mount: Mount,
+    pub classes: EquivalenceClasses,
+    /// Every group that has been read so far.
+    groups: BTreeMap<&'a GroupId, &'a Group>,
+}
+
+impl<'a> CheckContext<'a> {
+    pub fn of(inventory: &'a Inventory, question: &'a Question) -> Evidence<Self> {
+        let storage = inventory.storage(&question.resource)?;
+        let groups = inventory.facts().flat_map(|fact| match fact {
+            Fact::Groups(_, groups) => groups.as_slice(),
+            Fact::Group(_, group) => std::slice::from_ref(group),
+            _ => &[],
+        });
+        Ok(Self {
+            inventory,
+            question,
+            storage,
+            location: &storage.location,
+            capabilities: storage.location.capabilities(),
+            mounting: storage.kind.row().mounting,
+            mount: Mount::of(storage.kind, &question.volume),
+            classes: EquivalenceClasses::by(inventory),
+            groups: groups.map(|group| (&group.id, group)).collect(),
+        })
+    }
+
+    pub fn network(&self, id: &NetworkId) -> Network {
+        self.location.network(id)
+    }
+
+    pub fn group(&self, id: &GroupId) -> Option<&'a Group> {
+        self.groups.get(id).copied()
+    }
+
+    /// A group's name, or its id if the name is not known.
+    pub fn name_of(&self, id: &GroupId) -> String {
+        self.group(id)
+            .map_or_else(|| id.to_string(), |group| group.name.clone())
+    }
+
+    pub fn names_of(&self, groups: &Groups) -> String {
+        if groups.is_empty() {
+            return "in no group".to_owned();
+        }
+        join(groups.iter().map(|id| self.name_of(id)), ", ")
+    }
+
+    /// `None` if the VPC's list lacks it.
+    pub fn subnet(&self, network: &NetworkId, id: &SubnetId) -> Evidence<Option<&'a Subnet>> {
+        self.inventory.subnet_in(&self.network(network), id)
+    }
+
+    /// The range that a fix should name for one end, so that it outlasts today's addresses.
+    pub fn range_around(&self, end: &PathEnd) -> Evidence<IpNet> {
+        let ranges = match &self.storage.serving.floating {
+            Some(floating) if end.is_floating => floating.ranges.as_slice(),
+            _ => attempt(self.subnet(&end.host.network, &end.host.subnet))?
+                .unwrap_or_default()
+                .map_or(&[][..], |subnet| &subnet.ranges),
+        };
+        let fits =
+            |range: &&IpNet| is_v6(range) == is_v6(&end.address) && range.contains(&end.address);
+        Ok(ranges.iter().find(fits).copied().unwrap_or(end.address))
+    }
+
+    /// The mount's path, where that says which share it uses. An access point is never chosen so.
+    pub fn path_of_share(&self) -> Option<&String> {
+        self.mount
+            .path
+            .as_ref()
+            .filter(|_| self.mounting.access != Access::Policy)
+    }
+
+    /// The shares that the mount may use: the one that it names, by id or by path, or else all of them.
+    pub fn shares(&self) -> Evidence<Vec<&'a Share>> {
+        let mut shares = Vec::from_iter(self.inventory.shares(&self.question.resource)?);
+        let path = self.path_of_share();
+        if let Some(id) = &self.mount.share {
+            shares.retain(|share| *share.id == **id || share.parent.as_ref() == Some(id));
+            let at_path = path.and_then(|path| Share::holding(shares.iter().copied(), path));
+            return Ok(at_path.map_or(shares, |share| vec![share]));
+        }
+        let Some(path) = path else {
+            return Ok(shares);
+        };
+        // Each server has a namespace of its own.
+        if self.mounting.servers == Some(Servers::StorageVirtualMachines) {
+            let mut servers = self.named_servers()?;
+            servers.retain(|server| {
+                self.mount
+                    .address
+                    .is_none_or(|it| server.addresses.contains(&it))
+            });
+            shares.retain(|share| {
+                servers
+                    .iter()
+                    .any(|it| share.parent.as_deref() == Some(&*it.id))
+            });
+        }
+        Ok(Vec::from_iter(Share::holding(shares, path)))
+    }
+
+    /// The server that the mount names, or else all of them.
+    pub fn named_servers(&self) -> Evidence<Vec<&'a Server>> {
+        let all = self.inventory.servers(&self.question.resource)?.iter();
+        Ok(all
+            .filter(|server| self.mount.server.iter().all(|id| *server.id == **id))
+            .collect())
+    }
+}

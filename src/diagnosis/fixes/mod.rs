@@ -1,0 +1,97 @@
+//! The changes that a check proposes, as data. `terraform::fixes` writes them out.
+
+pub mod route_fix;
+pub mod rule_fix;
+pub mod suggestion;
+
+use ipnet::IpNet;
+use serde_json::Value;
+
+use crate::core::catalog::ports::Ports;
+use crate::core::model::ids::{
+    AclId, GroupId, Groups, NetworkId, RouteTableId, ShareId, SubnetId, TargetId,
+};
+use crate::core::model::rule::{Direction, Peer};
+use crate::core::model::topology::{Hop, Route};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fix {
+    Rule(NewRule),
+    AclEntry {
+        acl: AclId,
+        number: u16,
+        direction: Direction,
+        ports: Ports,
+        range: IpNet,
+    },
+    /// `replaces` is whether the table has a route for this very destination.
+    Route {
+        table: RouteTableId,
+        destination: IpNet,
+        hop: Hop,
+        target: TargetId,
+        replaces: bool,
+    },
+    /// All the rules that an OCI route table should have.
+    RouteRules {
+        table: RouteTableId,
+        rules: Vec<Route>,
+    },
+    /// Has the storage keep its floating routes in a further table.
+    FloatingRoutes {
+        table: RouteTableId,
+    },
+    MountTarget {
+        subnet: SubnetId,
+        groups: Groups,
+    },
+    /// Switches on a VPC's attribute, which is named as the AWS command line does.
+    VpcAttribute {
+        network: NetworkId,
+        flag: &'static str,
+    },
+    /// All the options to mount with.
+    MountOptions(Vec<String>),
+    /// An attribute of a CSI volume, and the value that it should have.
+    Attribute(&'static str, &'static str),
+    /// A volume of the CSI driver, with this option, in place of one that the kernel mounts alone.
+    Driver(String),
+    /// The whole policy that the file system should have.
+    Policy(Value),
+    /// An access point that creates its directory, in place of one that does not.
+    AccessPoint {
+        replaces: ShareId,
+        path: String,
+        user: Option<(i64, i64)>,
+    },
+    /// All the options that an export or a volume should have.
+    ExportOptions {
+        share: ShareId,
+        options: Vec<Value>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewRule {
+    pub holder: RuleTarget,
+    pub direction: Direction,
+    pub ports: Ports,
+    /// Whether it is for the replies to a stateless rule, so that `ports` are its source ports.
+    pub replies: bool,
+    pub peer: Peer,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum RuleTarget {
+    Group(GroupId),
+    /// No group that is there may be opened.
+    New(NewGroup),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewGroup {
+    pub cluster: String,
+    pub is_for_storage: bool,
+    pub network: NetworkId,
+    pub compartment: Option<String>,
+}

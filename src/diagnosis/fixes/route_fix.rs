@@ -1,0 +1,147 @@
+//! Finds what already joins two networks, and writes the route that would use it.
+
+use ipnet::IpNet;
+
+use super::Fix;
+use crate::core::catalog::clouds::{Lookup, RouteUpdate};
+use crate::core::model::ids::{PeeringId, RouteTableId, TargetId};
+use crate::core::model::inventory::{Evidence, attempt, both};
+use crate::core::model::location::Extent;
+use crate::core::model::topology::{Destination, Hop, Peering, Route, RouteTable};
+use crate::diagnosis::checks::route::{self, joins};
+use crate::diagnosis::checks::transit;
+use crate::diagnosis::context::CheckContext;
+use crate::diagnosis::network_path::PathEnd;
+
+/// What could carry traffic from one end's network to the other's.
+pub enum Connection {
+    Through(Hop, TargetId),
+    None,
+    Unknown,
+}
+
+pub fn connection(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Evidence<Connection> {
+    match context.capabilities.lookup {
+        Lookup::Listed => among_listed(context, from, to),
+        Lookup::ById => Ok(
+            by_route_back(context, from, to)?.map_or(Connection::Unknown, |id| {
+                Connection::Through(Hop::Peering, TargetId::from(&*id))
+            }),
+        ),
+    }
+}
+
+fn among_listed(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Evidence<Connection> {
+    let peerings = attempt(
+        context
+            .inventory
+            .peerings(&Extent::All(context.location.clone())),
+    );
+    let (Ok(peerings), Ok(gateways)) = both(
+        peerings,
+        attempt(context.inventory.transit_gateways(context.location)),
+    )?
+    else {
+        return Ok(Connection::Unknown);
+    };
+    let is_usable = |peering: &&Peering| {
+        peering.fault.is_none() && joins(peering, from, to) && !from.is_floating && !to.is_floating
+    };
+    let by_peering = peerings
+        .iter()
+        .find(is_usable)
+        .map(|peering| (Hop::Peering, &*peering.id));
+    let gateway = gateways.iter().find(|gateway| {
+        [from, to]
+            .iter()
+            .all(|end| transit::attachment_of(gateway, end).is_some())
+    });
+    let found = by_peering.or(gateway.map(|gateway| (Hop::TransitGateway, &*gateway.id)));
+    Ok(found.map_or(Connection::None, |(hop, target)| {
+        Connection::Through(hop, target.into())
+    }))
+}
+
+/// With no list, a peering gateway is known only if the other end's table uses its peer.
+fn by_route_back(
+    context: &CheckContext,
+    from: &PathEnd,
+    to: &PathEnd,
+) -> Evidence<Option<PeeringId>> {
+    let Some(other) = route::table_of(context, &to.host.network, &to.host.subnet)? else {
+        return Ok(None);
+    };
+    let route::Lookup::Found(Route {
+        hop: Hop::Peering,
+        target,
+        ..
+    }) = route::look_up(context, &other.routes, &from.address)?
+    else {
+        return Ok(None);
+    };
+    let theirs = attempt(
+        context
+            .inventory
+            .peering(context.location, &PeeringId::from(&**target)),
+    )?
+    .unwrap_or_default();
+    let usable = theirs.filter(|peering| peering.fault.is_none() && joins(peering, from, to));
+    Ok(usable.and_then(|peering| peering.peer.clone()))
+}
+
+impl Connection {
+    pub fn fix(
+        &self,
+        context: &CheckContext,
+        table: &RouteTable,
+        to: &PathEnd,
+    ) -> Evidence<Option<Fix>> {
+        match self {
+            Self::Through(hop, target) => {
+                new_route(context, &table.id, &table.routes, to, *hop, target.clone()).map(Some)
+            }
+            Self::None | Self::Unknown => Ok(None),
+        }
+    }
+}
+
+pub fn new_route(
+    context: &CheckContext,
+    table: &RouteTableId,
+    routes: &[Route],
+    to: &PathEnd,
+    hop: Hop,
+    target: TargetId,
+) -> Evidence<Fix> {
+    let (table, destination) = (table.clone(), destination_for(context, routes, to)?);
+    let is_replaced = |route: &Route| route.range() == Some(destination);
+    Ok(match context.capabilities.route_update {
+        RouteUpdate::OneRoute => Fix::Route {
+            table,
+            destination,
+            hop,
+            target,
+            replaces: routes.iter().any(is_replaced),
+        },
+        RouteUpdate::WholeTable => {
+            let mut rules = routes.to_vec();
+            rules.retain(|route| !is_replaced(route));
+            rules.push(Route {
+                destination: Destination::Range(destination),
+                hop,
+                target,
+            });
+            Fix::RouteRules { table, rules }
+        }
+    })
+}
+
+/// The range around an end; or a narrower one that has a route already, since that would still win.
+fn destination_for(context: &CheckContext, routes: &[Route], to: &PathEnd) -> Evidence<IpNet> {
+    let rivals = routes
+        .iter()
+        .filter_map(Route::range)
+        .filter(|range| range.contains(&to.address));
+    let narrower = |one: IpNet, other: IpNet| if one.contains(&other) { other } else { one };
+    Ok(rivals.fold(context.range_around(to)?, narrower))
+}

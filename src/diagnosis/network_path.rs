@@ -1,0 +1,104 @@
+//! The two ends of a mount.
+
+use ipnet::{IpNet, Ipv4Net};
+
+use super::clients::Client;
+use super::context::CheckContext;
+use super::mount::Side;
+use crate::core::catalog::mounting::Naming;
+use crate::core::model::ids::{EndpointId, Groups, NetworkId, SubnetId};
+
+/// The address of something that may have any.
+pub fn anywhere() -> IpNet {
+    Ipv4Net::default().into()
+}
+
+pub fn is_v6(address: &IpNet) -> bool {
+    matches!(address, IpNet::V6(_))
+}
+
+/// Something with a place in a network.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Host {
+    pub network: NetworkId,
+    pub subnet: SubnetId,
+    pub zone: Option<String>,
+    pub groups: Groups,
+    /// Its addresses, or the ranges in which they lie.
+    pub addresses: Vec<IpNet>,
+}
+
+impl Host {
+    pub fn address(&self, v6: bool) -> Option<IpNet> {
+        self.addresses.iter().copied().find(|it| is_v6(it) == v6)
+    }
+
+    pub fn shares_subnet_with(&self, other: &Self) -> bool {
+        (&self.network, &self.subnet) == (&other.network, &other.subnet)
+    }
+}
+
+/// An endpoint, under the addresses at which clients mount it.
+#[derive(Clone, Debug)]
+pub struct MountEndpoint {
+    pub endpoint: EndpointId,
+    pub status: String,
+    pub host: Host,
+}
+
+/// A host, in one address family.
+#[derive(Clone, Copy)]
+pub struct PathEnd<'a> {
+    pub host: &'a Host,
+    pub address: IpNet,
+    /// Whether only a route leads to the address.
+    pub is_floating: bool,
+    pub side: Side,
+}
+
+pub struct NetworkPath<'a> {
+    pub client: &'a Client,
+    pub nodes: PathEnd<'a>,
+    pub storage: PathEnd<'a>,
+}
+
+impl<'a> NetworkPath<'a> {
+    /// One way for each address family that the client may pick.
+    pub fn all_between(context: &CheckContext, client: &'a Client, server: &'a Host) -> Vec<Self> {
+        let pinned = context.mount.address.map(|address| address.is_ipv6());
+        let path = |v6: bool| {
+            let address = server
+                .address(v6)
+                .filter(|_| pinned.is_none_or(|it| it == v6))?;
+            Some(Self {
+                client,
+                nodes: PathEnd {
+                    host: &client.host,
+                    address: client.host.address(v6)?,
+                    is_floating: false,
+                    side: Side::Nodes,
+                },
+                storage: PathEnd {
+                    host: server,
+                    address,
+                    is_floating: context.storage.serving.floating.is_some(),
+                    side: Side::Storage,
+                },
+            })
+        };
+        let mut paths: Vec<Self> = [false, true].into_iter().filter_map(path).collect();
+        // Only a name can stand for two addresses.
+        if context.mounting.naming == Naming::Unnamed {
+            paths.truncate(1);
+        }
+        paths
+    }
+
+    pub fn family(&self) -> &'static str {
+        if is_v6(&self.nodes.address) {
+            "IPv6"
+        } else {
+            "IPv4"
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! Follows a volume to the pods and the nodes that mount it.
+//!
+//! All of that evidence is optional, so a failure to read it becomes a doubt.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+
+use super::drivers::{self, Reading, Unusable};
+use super::error::KubeError;
+use super::needs::Selector;
+use super::objects::{Affinity, Node, Pod, VolumeSpec};
+use super::source::{FEW, called};
+use super::trace::{Result, Tracer};
+use super::usage::{About, CloudHints, VolumeUse};
+use super::{events, nodes};
+use crate::core::catalog::drivers::CsiDriver;
+use crate::diagnosis::causes::ClientCause;
+use crate::diagnosis::clients::workload::{KubernetesNode, Workload};
+use crate::diagnosis::finding::Check;
+
+impl Tracer<'_> {
+    /// With no pod, it is judged for all that use its claim.
+    pub(super) fn of_volume(
+        &self,
+        mut about: About,
+        spec: &VolumeSpec,
+        pod: Option<&Pod>,
+    ) -> Result<Vec<VolumeUse>> {
+        let in_tree = spec.nfs.as_ref().map(|_| "nfs".to_owned());
+        about.driver = spec.csi.as_ref().map(|it| it.driver.clone()).or(in_tree);
+        let handle = spec.csi.as_ref().map(|it| it.volume_handle.clone());
+        about.handle = handle.filter(|it| !it.is_empty());
+        let mut workload = Workload::default();
+        let pods = match pod {
+            Some(pod) => vec![pod.clone()],
+            None => self.users(&about, &mut workload)?,
+        };
+        self.add_errors(&about, &pods, &mut workload);
+        let reading = match drivers::read(spec, self.options) {
+            Ok(reading) => reading,
+            Err(unusable) => {
+                workload.findings.push(unusable.finding());
+                return Ok(vec![VolumeUse {
+                    about,
+                    workload,
+                    is_foreign: matches!(unusable, Unusable::Foreign(_)),
+                    ..VolumeUse::default()
+                }]);
+            }
+        };
+
+        let mut site = match (pod, self.node_names(&pods)) {
+            (_, names) if !names.is_empty() => self.add_nodes(&names, &pods, &mut workload)?,
+            (Some(pod), _) => {
+                workload
+                    .findings
+                    .push(Check::Client.unknown(ClientCause::Unscheduled {
+                        why: pod.why_unscheduled().map(str::to_owned),
+                    }));
+                CloudHints::default()
+            }
+            (None, _) => self.add_possible_nodes(&spec.node_affinity, &mut workload),
+        };
+        site.cloud = reading.driver.map(CsiDriver::cloud).or(site.cloud);
+        nodes::add_agents(self.source, reading.driver, &mut workload.machines);
+        Ok(by_address(
+            reading,
+            VolumeUse {
+                about,
+                workload,
+                site,
+                ..VolumeUse::default()
+            },
+        ))
+    }
+
+    /// No selector finds the pods of a claim, so this lists those of its namespace.
+    fn users(&self, about: &About, workload: &mut Workload) -> Result<Vec<Pod>> {
+        let Some(claim) = &about.claim else {
+            return Ok(Vec::new());
+        };
+        match self.source.list(
+            about.namespace.as_deref(),
+            Selector::UsingClaim(claim.clone()),
+            |_| true,
+        ) {
+            // To go on without the pods would ask for every node.
+            Err(KubeError::Unanswered) => Err(KubeError::Unanswered),
+            listing => Ok(listing.unwrap_or_else(|error| {
+                workload.findings.push(Check::Client.unread(error));
+                Vec::new()
+            })),
+        }
+    }
+
+    /// Of many pods, it reads the events of a few that are stuck, until it has an error for each of their nodes.
+    fn add_errors(&self, about: &About, pods: &[Pod], workload: &mut Workload) {
+        let is_asked = |pod: &&Pod| {
+            (about.pod.is_some() || pod.awaits_volumes())
+                && self
+                    .node
+                    .is_none_or(|it| pod.spec.node_name.as_deref() == Some(it))
+        };
+        let mut reads = 0;
+        for pod in pods.iter().filter(is_asked) {
+            if reads == FEW
+                || workload
+                    .errors
+                    .iter()
+                    .any(|it| it.node == pod.spec.node_name)
+            {
+                continue;
+            }
+            reads += 1;
+            let in_pod = about.claim.as_ref().and_then(|it| pod.volume_for(it));
+            let names = [
+                about.volume.as_ref().or(in_pod.map(|it| &it.name)),
+                about.persistent_volume.as_ref(),
+            ];
+            let names = Vec::from_iter(names.into_iter().flatten().map(String::as_str));
+            match events::of_pod(self.source, pod) {
+                Ok(events) => workload
+                    .errors
+                    .extend(events::mount_error(&events, pod, &names)),
+                Err(error) => workload.findings.push(Check::Client.unread(error)),
+            }
+        }
+    }
+
+    fn node_names(&self, pods: &[Pod]) -> BTreeSet<String> {
+        match self.node {
+            Some(name) => [name.to_owned()].into(),
+            None => pods
+                .iter()
+                .filter_map(|it| it.spec.node_name.clone())
+                .collect(),
+        }
+    }
+
+    /// A node that cannot be read is still sought in the cloud, by its name and its pod's address.
+    fn add_nodes(
+        &self,
+        names: &BTreeSet<String>,
+        pods: &[Pod],
+        workload: &mut Workload,
+    ) -> Result<CloudHints> {
+        let mut site = CloudHints::default();
+        for (name, found) in self.source.get_each::<Node>(names) {
+            let finding = match found {
+                Ok(Some(node)) => {
+                    site = nodes::site(&node);
+                    workload.machines.push(nodes::machine(&node));
+                    continue;
+                }
+                Ok(None) if self.node.is_some() => {
+                    return Err(KubeError::NotFound(called::<Node>(None, &name)));
+                }
+                Ok(None) => Check::Client.unknown(ClientCause::NodeGone { name: name.clone() }),
+                Err(error) => Check::Client.unread(error),
+            };
+            let there = pods
+                .iter()
+                .find(|it| it.spec.node_name.as_ref() == Some(&name));
+            let address = there.and_then(|pod| pod.status.host_ip);
+            workload.findings.push(finding);
+            workload
+                .machines
+                .push(nodes::machine_called(&name, address));
+        }
+        Ok(site)
+    }
+
+    fn add_possible_nodes(&self, affinity: &Affinity, workload: &mut Workload) -> CloudHints {
+        let listing = self.source.list(None, Selector::All, |_: &Node| true);
+        let mut all = match listing {
+            Ok(all) if all.is_empty() && !self.source.is_whole() => return CloudHints::default(),
+            Ok(all) => all,
+            Err(error) => {
+                workload.findings.push(Check::Client.unread(error));
+                return CloudHints::default();
+            }
+        };
+        let site = all.first().map(nodes::site).unwrap_or_default();
+        all.retain(|node| nodes::admits(affinity, node));
+        if all.is_empty() {
+            workload
+                .findings
+                .push(Check::Client.unknown(ClientCause::NoEligibleNode));
+        } else {
+            workload.assumed.push(
+                "no pod on a node uses it, so it is judged for every node that could take one"
+                    .to_owned(),
+            );
+        }
+        workload.machines = all.iter().map(nodes::machine).collect();
+        site
+    }
+}
+
+/// One use, or one for each address if the volume gives the zones different ones.
+fn by_address(reading: Reading, mut usage: VolumeUse) -> Vec<VolumeUse> {
+    usage.workload.findings.extend(reading.doubts);
+    usage.workload.kinds = reading.kinds;
+    let (machines, mut groups) = (
+        std::mem::take(&mut usage.workload.machines),
+        BTreeMap::new(),
+    );
+    let any = reading.by_zone.values().next();
+    for machine in machines {
+        let own = machine.zone.as_ref().and_then(|it| reading.by_zone.get(it));
+        let group: &mut Vec<KubernetesNode> =
+            groups.entry((own.or(any), own.is_some())).or_default();
+        group.push(machine);
+    }
+    if groups.is_empty() {
+        groups.insert((any, false), Vec::new());
+    }
+    let one_use = |((address, is_own), machines): (
+        (Option<&IpAddr>, bool),
+        Vec<KubernetesNode>,
+    )| {
+        let (mut usage, mut wanted) = (usage.clone(), reading.wanted.clone());
+        wanted.volume.address = address.copied().or(wanted.volume.address);
+        if let Some(address) = address.filter(|_| !is_own) {
+            usage.workload.assumed.push(format!(
+                "of the addresses in mounttargetipmap, none of which is known to be for the node's zone, the driver picks {address}"
+            ));
+        }
+        usage.workload.errors.retain(|error| {
+            machines.is_empty()
+                || machines
+                    .iter()
+                    .any(|it| Some(&it.name) == error.node.as_ref())
+        });
+        (usage.wanted, usage.workload.machines) = (Some(wanted), machines);
+        usage
+    };
+    groups.into_iter().map(one_use).collect()
+}
