@@ -18,7 +18,7 @@ use crate::core::model::cluster::Claim;
 use crate::core::model::ids::ResourceRef;
 use crate::core::model::problem::Status;
 use crate::core::plan::outcome::Outcome;
-use crate::engine::batch::{Cause, process_with};
+use crate::engine::batch::{RequestedBy, process_with};
 use crate::engine::work::{self, FollowUp, Target, Task, Work};
 use crate::engine::{Provider, Run};
 use crate::support::clock::Clock;
@@ -149,11 +149,11 @@ async fn work_through(
         );
     }
     let mut follow_ups = Vec::new();
-    let mut report = |outcome: Outcome, cause| {
+    let mut report = |outcome: Outcome, requested_by| {
         log::line(&outcome);
-        match cause {
-            Cause::Named => metrics.event(&outcome),
-            Cause::Sweep => metrics.swept(&outcome),
+        match requested_by {
+            RequestedBy::Name => metrics.event(&outcome),
+            RequestedBy::Sweep => metrics.swept(&outcome),
         }
         follow_ups.extend(follow_up(&batch, &outcome));
     };

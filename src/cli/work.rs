@@ -20,7 +20,7 @@ use crate::core::plan::outcome::{Outcome, Tally};
 use crate::core::request::Intent;
 use crate::core::{count, join};
 use crate::engine::Run;
-use crate::engine::batch::Cause;
+use crate::engine::batch::RequestedBy;
 use crate::inspect::clusters;
 
 pub async fn plan(common: &Common, output: &Output, targets: &Targets, check: bool) -> Result {
@@ -159,12 +159,12 @@ impl Pass {
 
         let (mut pass, mut irrelevant, mut has_swept) =
             (Self::default(), Irrelevant::default(), jobs.is_sweep());
-        let mut report = |outcome: Outcome, cause: Cause| {
+        let mut report = |outcome: Outcome, requested_by: RequestedBy| {
             pass.tally.add(&outcome);
             pass.recorded.extend(outcome.recorded.iter().cloned());
             pass.is_for_some |= !outcome.released_for.is_empty();
             progress.inc(1);
-            has_swept |= cause == Cause::Sweep;
+            has_swept |= requested_by == RequestedBy::Sweep;
             let changes = outcome.status == Status::Planned || !outcome.changes.is_empty();
             let is_asked_about = changes && purpose == Purpose::Question;
             pass.to_change
@@ -174,7 +174,7 @@ impl Pass {
             if output.is_json() && is_asked_about {
                 progress.suspend(|| output.note(&render::outcome(&outcome)));
             } else if output.is_json()
-                || !(is_only_counted(&outcome, cause) || irrelevant.hides(&outcome))
+                || !(is_only_counted(&outcome, requested_by) || irrelevant.hides(&outcome))
             {
                 progress.suspend(|| output.result(&outcome, || render::outcome(&outcome)));
             }
@@ -217,7 +217,7 @@ impl Pass {
 }
 
 /// People read a sweep for what needs them. The rest is counted in its summary.
-fn is_only_counted(outcome: &Outcome, cause: Cause) -> bool {
+fn is_only_counted(outcome: &Outcome, requested_by: RequestedBy) -> bool {
     let is_dull = outcome.status < Status::Planned
         && outcome.warnings.is_empty()
         && outcome.reason != Some(Reason::NotInRegion);
@@ -225,5 +225,5 @@ fn is_only_counted(outcome: &Outcome, cause: Cause) -> bool {
         && outcome.owners.is_empty()
         && outcome.names.is_empty()
         && outcome.changes.is_empty();
-    cause == Cause::Sweep && (is_dull || was_not_reached)
+    requested_by == RequestedBy::Sweep && (is_dull || was_not_reached)
 }

@@ -13,7 +13,7 @@ use crate::core::catalog::clouds::Cloud;
 use crate::core::join;
 use crate::core::plan::outcome::Outcome;
 use crate::core::request::{Intent, Scope};
-use crate::engine::batch::{Cause, process};
+use crate::engine::batch::{RequestedBy, process};
 use crate::engine::work::{self, Target};
 use crate::engine::{Provider, Run};
 use crate::inspect::account;
@@ -111,7 +111,7 @@ impl Session {
         &self,
         run: &Run,
         jobs: &Jobs,
-        report: &mut dyn FnMut(Outcome, Cause),
+        report: &mut dyn FnMut(Outcome, RequestedBy),
     ) -> Result<()> {
         for cloud in CLOUDS {
             let mut batch = Vec::from_iter(jobs.targets_on(cloud).map(work::Work::from));
@@ -127,7 +127,7 @@ impl Session {
                 for event in events {
                     match work::read(&provider, event.body()) {
                         Ok(work) => batch.push(work),
-                        Err(outcome) => report(*outcome, Cause::Named),
+                        Err(outcome) => report(*outcome, RequestedBy::Name),
                     }
                 }
                 process(&provider, batch, report).await;

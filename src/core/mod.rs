@@ -1,7 +1,7 @@
 //! Every decision that mountlink makes, as plain data and synchronous functions.
 //!
-//! Nothing here does I/O, knows an SDK or imports another folder. [`planner::plan`] is the way in:
-//! it turns an [`inventory::Inventory`] of evidence and a [`request::Request`] into a
+//! Nothing here does I/O, knows an SDK or imports another folder. [`planners::plan`] is the way in:
+//! it turns an [`Inventory`](model::inventory::Inventory) of evidence and a [`request::Request`] into a
 //! [`plan::Plan`], or says which evidence it still lacks.
 
 pub mod catalog;

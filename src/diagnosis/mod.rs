@@ -1,7 +1,7 @@
 //! Whether storage can be mounted, and if not, why. All of it is a pure function of an inventory.
 //!
 //! [`diagnose`] finds the clients, puts together those that no evidence tells apart, and follows one of
-//! each sort along the way that its mount would take. Each check has a file, and gives [`Finding`]s.
+//! each class along the network path that its mount would take. Each check has a file, and gives [`Finding`]s.
 //!
 //! Both `yes` and `no` need evidence. A read that failed makes its own check `unknown`, and no other.
 
@@ -241,7 +241,7 @@ fn judge(context: &CheckContext, found: &Clients) -> Evidence<Diagnosis> {
     let classes = context.classes.clients(&found.found);
     let of_clients = all(classes
         .iter()
-        .map(|(client, _)| follow(context, client, &found.found, &servers)));
+        .map(|(client, _)| check_client(context, client, &found.found, &servers)));
     let (of_clients, of_storage) = both(of_clients, check_storage(context))?;
     for (findings, (_, names)) in of_clients.into_iter().zip(&classes) {
         diagnosis.note(findings, names);
@@ -273,14 +273,14 @@ fn check_storage(context: &CheckContext) -> Evidence<Vec<Finding>> {
 }
 
 /// The checks that depend on the client.
-fn follow(
+fn check_client(
     context: &CheckContext,
     client: &Client,
     everybody: &[Client],
     servers: &[MountEndpoint],
 ) -> Evidence<Vec<Finding>> {
     if client.is_supposed {
-        return follow_supposed(context, client, servers);
+        return check_future_client(context, client, servers);
     }
     let (used, mut findings) = mount_target::choose(context, client, everybody, servers)?;
     if used.is_empty() {
@@ -309,7 +309,7 @@ fn follow(
 }
 
 /// Nothing but its group is known of such a client. The rules that it would lack are shown, and settle nothing.
-fn follow_supposed(
+fn check_future_client(
     context: &CheckContext,
     client: &Client,
     servers: &[MountEndpoint],

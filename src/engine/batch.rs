@@ -30,7 +30,7 @@ use crate::core::plan::outcome::Outcome;
 use crate::core::planners;
 use crate::core::request::cluster_event::ClusterEvent;
 
-pub use super::reporter::Cause;
+pub use super::reporter::RequestedBy;
 
 /// How long the batch waits for the next alias to be resolved, so that its event can be merged with others.
 const MERGE_WINDOW: Duration = Duration::from_secs(1);
@@ -251,7 +251,7 @@ impl<'a, 'sink, P: Provider> WorkerPool<'a, 'sink, P> {
                 ..self.provider.outcome(None).stopped(problem)
             };
             self.note_if_unfinished(&outcome, &[position]);
-            self.common.reporter.report(outcome, Cause::Named);
+            self.common.reporter.report(outcome, RequestedBy::Name);
         }
     }
 
@@ -262,7 +262,7 @@ impl<'a, 'sink, P: Provider> WorkerPool<'a, 'sink, P> {
             async move {
                 let outcome = self.work_on(&job.resource, &job.origin, job.listed).await;
                 self.note_if_unfinished(&outcome, &job.positions);
-                reporter.finish(ticket, outcome, Cause::Named);
+                reporter.finish(ticket, outcome, RequestedBy::Name);
             }
         });
         doing.await;
@@ -299,7 +299,7 @@ impl<'a, 'sink, P: Provider> WorkerPool<'a, 'sink, P> {
             }
         };
         self.note_if_unfinished(&outcome, &[position]);
-        self.common.reporter.report(outcome, Cause::Named);
+        self.common.reporter.report(outcome, RequestedBy::Name);
         Vec::new()
     }
 

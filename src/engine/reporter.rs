@@ -16,20 +16,20 @@ const PATIENCE: Duration = LOOK_AGAIN_AT_CONTESTED.saturating_add(Duration::from
 
 /// What asked for an outcome.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
+pub enum RequestedBy {
     /// An event or a command that named the resource.
-    Named,
+    Name,
     Sweep,
 }
 
-pub type Sink<'a> = &'a mut dyn FnMut(Outcome, Cause);
+pub type Sink<'a> = &'a mut dyn FnMut(Outcome, RequestedBy);
 
 /// An outcome's place in the order.
 pub struct Ticket(usize);
 
 struct Finished {
     outcome: Outcome,
-    cause: Cause,
+    requested_by: RequestedBy,
     waits_until: Timestamp,
 }
 
@@ -66,26 +66,26 @@ impl<'a> Reporter<'a> {
         Ticket(line.tickets_given)
     }
 
-    pub fn finish(&self, Ticket(place): Ticket, outcome: Outcome, cause: Cause) {
+    pub fn finish(&self, Ticket(place): Ticket, outcome: Outcome, requested_by: RequestedBy) {
         let line = &mut *self.line.borrow_mut();
         line.unfinished.remove(&place);
         line.finished.insert(
             place,
             Finished {
                 outcome,
-                cause,
+                requested_by,
                 waits_until: self.clock.after(PATIENCE),
             },
         );
         let first_unfinished = line.unfinished.first().copied().unwrap_or(usize::MAX);
         for (_, finished) in line.finished.extract_if(..first_unfinished, |_, _| true) {
-            (line.sink)(finished.outcome, finished.cause);
+            (line.sink)(finished.outcome, finished.requested_by);
         }
     }
 
     /// For an outcome that has no place yet.
-    pub fn report(&self, outcome: Outcome, cause: Cause) {
-        self.finish(self.take_ticket(), outcome, cause);
+    pub fn report(&self, outcome: Outcome, requested_by: RequestedBy) {
+        self.finish(self.take_ticket(), outcome, requested_by);
     }
 
     /// Hands on what has waited long enough, and never returns. On virtual time nobody is kept
@@ -110,7 +110,7 @@ impl<'a> Reporter<'a> {
                 .finished
                 .extract_if(.., |_, finished| finished.waits_until <= now)
             {
-                (line.sink)(finished.outcome, finished.cause);
+                (line.sink)(finished.outcome, finished.requested_by);
             }
         }
     }

@@ -14,7 +14,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::batch::{Cause, Common, WorkerPool};
+use super::batch::{Common, RequestedBy, WorkerPool};
 use super::paging::Tokens;
 use super::provider::{Listing, Provider};
 use super::reporter::Reporter;
@@ -96,7 +96,7 @@ impl<'a, 'sink, P: Provider, Q: Queue> Sweep<'a, 'sink, P, Q> {
                     .work_on(&resource, &Origin::default(), None)
                     .await;
                 let is_done = !is_worth_a_task(&outcome);
-                self.reporter.report(outcome, Cause::Sweep);
+                self.reporter.report(outcome, RequestedBy::Sweep);
                 return is_done;
             }
         };
@@ -170,7 +170,7 @@ impl<'a, 'sink, P: Provider, Q: Queue> Sweep<'a, 'sink, P, Q> {
                     .work_on(&resource, &Origin::default(), Some(listed))
                     .await;
                 let task = is_worth_a_task(&outcome).then_some(Task::Resource(resource));
-                self.reporter.finish(ticket, outcome, Cause::Sweep);
+                self.reporter.finish(ticket, outcome, RequestedBy::Sweep);
                 task
             }
         });
@@ -205,7 +205,8 @@ impl<'a, 'sink, P: Provider, Q: Queue> Sweep<'a, 'sink, P, Q> {
             None if error.fault == Fault::NotFound => Reason::CloudError.because(error.message),
             None => error.into(),
         };
-        self.reporter.report(outcome.stopped(problem), Cause::Sweep);
+        self.reporter
+            .report(outcome.stopped(problem), RequestedBy::Sweep);
     }
 }
 

@@ -156,6 +156,29 @@ fn id_in_request<'a>(need: &'a Need, call: &str) -> Option<&'a str> {
         Need::PrefixList(id) => Some(id),
         Need::ServerlessPools(cluster) => Some(cluster.name()),
         Need::Addon(it) => it.id.split('/').next(),
-        _ => None,
+        Need::Endpoint(_)
+        | Need::Creators(_)
+        | Need::Clusters(_)
+        | Need::AllClusters(_)
+        | Need::ClusterSearch(_)
+        | Need::Existence(_)
+        | Need::RemainingNodes(_)
+        | Need::Nodes(_)
+        | Need::NodePools(_)
+        | Need::Instances(_)
+        | Need::PodInterfaces(_)
+        | Need::Occupants(_)
+        | Need::Group(_)
+        | Need::Rules(_)
+        | Need::AddressSpace(_)
+        | Need::Subnets(Extent::One(_))
+        | Need::RouteTables(Extent::One(_))
+        | Need::Peerings(_)
+        | Need::TransitGateways(_)
+        | Need::AddonVersions(_)
+        | Need::Objections(_)
+        | Need::GkeCluster(_)
+        | Need::Jobs(_)
+        | Need::Job(_) => None,
     }
 }

@@ -129,9 +129,9 @@ fn a_scenario_does_not_pass_on_another_cause_of_the_same_check() {
     let expected = scenario_file(name, "expected.json");
     files.add(
         "expected.json",
-        expected.replace(r#""no_route""#, r#""route_blackhole""#),
+        expected.replace(r#""route_to_internet""#, r#""route_blackhole""#),
     );
     run(&["replay", &files.path("")])
         .exits(1)
-        .says(&["differs", r#""code":"no_route""#]);
+        .says(&["differs", r#""code":"route_to_internet""#]);
 }

@@ -121,7 +121,7 @@ fn a_transit_gateway_needs_attachments_zones_tables_and_routes() {
         .gives("route:no", "drops traffic for the storage");
     spoilt(|it| it.gateway_routes[0].target = "attach-firewall".into())
         .gives("route:unknown", "attach-firewall");
-    spoilt(|it| it.denied = vec!["Routes"]).gives("route:unknown", "the role needs");
+    spoilt(|it| it.denied = vec!["GatewayRoutes"]).gives("route:unknown", "the role needs");
     spoilt(|it| {
         it.gateways[0].attachments[1].route_table = None;
         it.gateways[0].attachments[1].is_guest = true;

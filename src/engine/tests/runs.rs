@@ -1,12 +1,14 @@
 //! The terms of a run: retries, time-outs, deadlines and paging.
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use futures_util::future::join;
 
 use super::fake::{Act, Fake, file_system};
+use crate::core::example::name_of;
 use crate::core::model::error::{CloudError, Fault};
-use crate::core::model::inventory::Inventory;
+use crate::core::model::inventory::{Inventory, attempt, both};
 use crate::core::model::needs::Need;
 use crate::engine::gather::gather_with;
 use crate::engine::paging::{self, Page};
@@ -129,4 +131,31 @@ fn a_provider_that_does_not_answer_its_question_is_not_asked_for_ever() {
         one().scheduler.run(gathering).unwrap_err().error.fault,
         Fault::Rejected
     );
+}
+
+#[test]
+fn a_read_starts_as_soon_as_what_it_depends_on_is_known() {
+    let (fake, resource) = (one(), file_system(0, "").resource());
+    let (clock, calls) = (&fake.run().clock, RefCell::new(Vec::new()));
+    let read = async |need: &Need, _: &Inventory| {
+        calls.borrow_mut().push((name_of(need), fake.seconds()));
+        let seconds = if matches!(need, Need::Policy(_)) {
+            5
+        } else {
+            1
+        };
+        clock.sleep(Duration::from_secs(seconds)).await;
+        Err(Fault::Denied.saying("no"))
+    };
+    let decide = |known: &Inventory| {
+        let in_turn = attempt(known.tags(&resource)).and_then(|_| attempt(known.shares(&resource)));
+        both(attempt(known.policy(&resource)), in_turn).map(drop)
+    };
+    let mut inventory = Inventory::default();
+    fake.scheduler
+        .run(gather_with(&mut inventory, read, decide))
+        .unwrap();
+    let expected =
+        [("Policy", 0), ("Tags", 0), ("Shares", 1)].map(|(name, second)| (name.to_owned(), second));
+    assert_eq!((calls.take(), fake.seconds()), (expected.to_vec(), 5));
 }

@@ -117,7 +117,7 @@ fn a_group_that_admits_its_own_members_admits_nodes_only_if_it_is_a_clusters() {
 fn on_oci_a_security_list_counts_and_is_read_only_when_it_is_needed() {
     let mut example = Example::on_oci("default");
     example.subnet.security_lists = vec!["list-1".into()];
-    assert!(example.needs().ends_with("Groups GroupRules"));
+    assert!(example.needs().ends_with("Groups Rules"));
     example = with_rules(example, &[admitting(30000, 32767)], &[]);
     example.other.add(Fact::Rules(
         on_oci(RuleSet::SecurityList("list-1".into())),
