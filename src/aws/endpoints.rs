@@ -87,7 +87,7 @@ pub fn with_page_timeout(aws: &Aws) -> Aws {
     aws.with(aws.run.within(PAGE_PATIENCE))
 }
 
-/// Keeps the failure of a hasty call only if more time would not have helped.
+/// Keeps the failure of such a call only if more time would not have helped.
 pub fn note_lasting_failure(inventory: &mut Inventory, need: Need, error: CloudError) {
     if !error.fault.is_transient() && error.fault != Fault::OutOfTime {
         inventory.add_failure(need, error);

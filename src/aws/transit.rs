@@ -5,7 +5,7 @@ use aws_sdk_ec2::types::{
     Ipv6SupportValue, SecurityGroupReferencingSupportValue, TransitGatewayAttachment,
     TransitGatewayRouteState, TransitGatewayVpcAttachment,
 };
-use futures_util::future::join;
+use futures_util::future::join3;
 
 use super::Aws;
 use super::ec2::{MAX_RESULTS, client, filter};
@@ -33,10 +33,6 @@ pub async fn gateways(aws: &Aws) -> Result<Vec<TransitGateway>, CloudError> {
             attachments: Vec::new(),
         })
     });
-    let mut gateways = reading.await?;
-    if gateways.is_empty() {
-        return Ok(gateways);
-    }
 
     // One list has an attachment's subnets and options, and the other its route table.
     let request = client(aws)
@@ -59,7 +55,12 @@ pub async fn gateways(aws: &Aws) -> Result<Vec<TransitGateway>, CloudError> {
             reply.next_token(),
         )
     });
-    let (of_vpcs, all) = join(of_vpcs, all).await;
+    let (gateways, of_vpcs, all) = join3(reading, of_vpcs, all).await;
+    let mut gateways = gateways?;
+    // With no gateway, a role need not be allowed the other two.
+    if gateways.is_empty() {
+        return Ok(gateways);
+    }
     let (of_vpcs, all) = (of_vpcs?, all?);
     for gateway in &mut gateways {
         let is_its_own = |it: &&TransitGatewayVpcAttachment| {

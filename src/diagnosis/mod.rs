@@ -186,15 +186,12 @@ impl Diagnosis {
 /// Fails only if the storage itself cannot be read.
 pub fn diagnose(inventory: &Inventory, question: &Question) -> Evidence<Diagnosis> {
     let context = CheckContext::of(inventory, question)?;
-    // The checks of the storage alone need no client, so their reads begin at once.
-    let of_storage = both(
-        inventory.endpoints(&question.resource),
-        check_storage(&context),
-    );
     let judged = Clients::find(&context).and_then(|clients| judge(&context, &clients));
+    // The checks of the storage alone need no client, so their reads begin at once, unless they are known to be pointless.
+    let stopping = obstacle(&context, &[]);
     match judged {
-        Err(MissingEvidence::Missing(_)) => {
-            both(judged, of_storage).map(|(diagnosis, _)| diagnosis)
+        Err(MissingEvidence::Missing(_)) if stopping.as_ref().map_or(true, Vec::is_empty) => {
+            both(judged, both(stopping, check_storage(&context))).map(|(diagnosis, _)| diagnosis)
         }
         ended => ended,
     }
@@ -220,13 +217,7 @@ fn judge(context: &CheckContext, found: &Clients) -> Evidence<Diagnosis> {
     }
     let everybody = diagnosis.everybody();
 
-    let obstacle = match client::of_kind(context) {
-        Some(finding) => vec![finding],
-        None => or_unknown(
-            Check::MountTarget,
-            mount_target::for_everybody(context, &found.found),
-        )?,
-    };
+    let obstacle = obstacle(context, &found.found)?;
     if !obstacle.is_empty() {
         diagnosis.note(obstacle, &everybody);
         diagnosis.put_in_order();
@@ -263,6 +254,17 @@ fn judge(context: &CheckContext, found: &Clients) -> Evidence<Diagnosis> {
     Ok(diagnosis)
 }
 
+/// What stops every client, so that no other check is worth making.
+fn obstacle(context: &CheckContext, clients: &[Client]) -> Evidence<Vec<Finding>> {
+    match client::of_kind(context) {
+        Some(finding) => Ok(vec![finding]),
+        None => or_unknown(
+            Check::MountTarget,
+            mount_target::for_everybody(context, clients),
+        ),
+    }
+}
+
 /// The checks that are the same for every client.
 fn check_storage(context: &CheckContext) -> Evidence<Vec<Finding>> {
     let (policy, path) = both(
@@ -290,7 +292,7 @@ fn check_client(
         let paths = NetworkPath::all_between(context, client, &server.host);
         all(paths
             .iter()
-            .map(|path| Ok((path, check_path(context, path)?))))
+            .map(|path| Ok((path, check_network_path(context, path)?))))
         .map(of_either_family)
     };
     let of_ways = all(context.classes.servers(&used).into_iter().map(to_server));
@@ -333,7 +335,7 @@ fn unless_elsewhere(client: &Client, finding: Finding) -> Finding {
     finding.with_caveat(Caveat::PluginAddressUnread).doubted()
 }
 
-fn check_path(context: &CheckContext, path: &NetworkPath) -> Evidence<Vec<Finding>> {
+fn check_network_path(context: &CheckContext, path: &NetworkPath) -> Evidence<Vec<Finding>> {
     let along = |trace: &RouteTrace| {
         all([
             or_unknown(Check::NetworkAcl, network_acl::check(context, path, trace)),
@@ -346,8 +348,8 @@ fn check_path(context: &CheckContext, path: &NetworkPath) -> Evidence<Vec<Findin
     };
     let trace = match route::check(context, path) {
         Ok(trace) => trace,
-        // Whatever the routes are, the ACLs and the rules of the two ends apply, so those are read at the same time.
-        lacking => both(lacking, along(&RouteTrace::direct(path)))?.0,
+        // What applies whatever the routes are is read at the same time.
+        lacking => both(lacking, along(&RouteTrace::before_routes(path)))?.0,
     };
     let mut findings = along(&trace)?.concat();
     findings.extend(trace.findings);

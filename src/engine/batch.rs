@@ -222,7 +222,7 @@ impl<'a, 'sink, P: Provider> WorkerPool<'a, 'sink, P> {
         join(self.do_jobs(merge(jobs)), stragglers).await;
     }
 
-    /// Works on the storage that the news concerns. If there is none, the news gets an outcome of its own.
+    /// Works on the storage that a cluster event concerns. If there is none, the event gets an outcome of its own.
     async fn work_on_cluster_event(
         &self,
         position: usize,

@@ -88,7 +88,7 @@ async fn is_concerned(
     Ok(looking.await?)
 }
 
-/// What to work on the storage with, unless this run has no use for such news.
+/// What to work on the storage with, unless this run has no use for such an event.
 pub fn intent(provider: &impl Provider, cluster_event: &ClusterEvent) -> Option<Intent> {
     let run = provider.run();
     let releases = run.config.when_cluster_gone == WhenClusterGone::Release;
@@ -99,7 +99,7 @@ pub fn intent(provider: &impl Provider, cluster_event: &ClusterEvent) -> Option<
     }
 }
 
-/// The outcome of news that gives no storage anything to do.
+/// The outcome of an event that gives no storage anything to do.
 pub fn dismissal(provider: &impl Provider, cluster_event: &ClusterEvent) -> Problem {
     match cluster_event {
         ClusterEvent::Created(_) => Reason::IrrelevantEvent

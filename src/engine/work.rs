@@ -75,7 +75,7 @@ pub enum Task {
 }
 
 /// One thing to do, from a command or from any number of events. It has no intent: that is the
-/// run's, so that no message can ask for a release. News can only ask whether a cluster is gone.
+/// run's, so that no message can ask for a release. A cluster event can only ask whether a cluster is gone.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Work {
     pub target: Target,

@@ -1,5 +1,6 @@
 //! Storage with its endpoints and records, for commands that need no plan.
 
+use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 
 use crate::core::catalog::services::Category;
@@ -68,9 +69,17 @@ pub async fn listed(
     provider: &impl Provider,
 ) -> (Vec<(ResourceRef, Inventory)>, Vec<(Cursor, CloudError)>) {
     let (mut all, mut failures) = (Vec::new(), Vec::new());
-    let reading = stream::iter(storage_lists(provider))
-        .map(async |from| (whole_list(provider, &from).await, from));
-    for (listing, from) in reading.buffered(READ_AT_ONCE).collect::<Vec<_>>().await {
+    let read = async |from: Cursor| (whole_list(provider, &from).await, from);
+    let mut lists = storage_lists(provider).into_iter();
+    let mut listings = join_all(lists.next().map(&read)).await;
+    // The others are read together, unless that would only multiply the retries against a cloud that is failing.
+    let is_failing = matches!(&listings[..], [(Err(error), _)] if error.fault.is_transient());
+    let reading =
+        stream::iter(lists)
+            .map(&read)
+            .buffered(if is_failing { 1 } else { READ_AT_ONCE });
+    listings.extend(reading.collect::<Vec<_>>().await);
+    for (listing, from) in listings {
         match listing {
             Ok(mut listed) => {
                 listed.sort_by(|(a, _), (b, _)| a.cmp(b));

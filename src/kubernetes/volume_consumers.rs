@@ -152,6 +152,8 @@ impl Tracer<'_> {
                     workload.machines.push(nodes::machine(&node));
                     continue;
                 }
+                // Its kind decides whether a driver is sought on it.
+                Err(KubeError::Unanswered) => return Err(KubeError::Unanswered),
                 Ok(None) if self.node.is_some() => {
                     return Err(KubeError::NotFound(called::<Node>(None, &name)));
                 }

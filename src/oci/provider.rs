@@ -1,5 +1,6 @@
 //! OCI as the engine sees it: which call answers each need, and which makes its one write.
 
+use crate::core::model::topology::RouteTable;
 use std::collections::BTreeSet;
 
 use serde_json::Value;
@@ -194,10 +195,14 @@ impl Provider for Oci {
             Need::Instances(ids) => {
                 Fact::Instances(ids.clone(), instances::running(self, ids).await?)
             }
-            Need::RouteTables(extent @ Extent::One(subnet)) => Fact::RouteTables(
-                extent.clone(),
-                Vec::from_iter(topology::route_table_of(self, subnet, known).await?),
-            ),
+            Need::RouteTables(extent @ Extent::One(id)) => {
+                let table = RouteTable {
+                    id: id.key.clone(),
+                    routes: topology::routes(self, id).await?,
+                    ..RouteTable::default()
+                };
+                Fact::RouteTables(extent.clone(), vec![table])
+            }
             Need::Peerings(extent @ Extent::One(id)) => {
                 Fact::Peerings(extent.clone(), vec![topology::peering(self, id).await?])
             }

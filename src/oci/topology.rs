@@ -9,18 +9,15 @@ use serde_json::Value;
 
 use super::Oci;
 use super::client::{Api, Call};
-use super::network::{self, network};
+use super::network::network;
 use super::storage::{self, GET_EXPORT};
 use super::wire::{is_final, or_empty, type_of};
 use crate::core::model::cluster::OkeCluster;
 use crate::core::model::error::CloudError;
 use crate::core::model::ids::{Groups, NetworkId, PeeringId, ServerId, SubnetId};
-use crate::core::model::inventory::{Inventory, MissingEvidence};
-use crate::core::model::location::Located;
-use crate::core::model::needs::Fact;
 use crate::core::model::resources::Storage;
 use crate::core::model::serving::{ExportOption, Server, Share, parse_range};
-use crate::core::model::topology::{Destination, Hop, Peering, Pool, Route, RouteTable};
+use crate::core::model::topology::{Destination, Hop, Peering, Pool, Route};
 
 const EXPORTS_AT_ONCE: usize = 8;
 
@@ -126,36 +123,6 @@ async fn pools(oci: &Oci, list: &Call, cluster: &OkeCluster) -> Result<Vec<Pool>
         }
     };
     Ok(listed.into_iter().map(pool).collect())
-}
-
-/// A subnet names its table, which other subnets may share. Neither is read again if it is `known`.
-pub async fn route_table_of(
-    oci: &Oci,
-    subnet: &Located<SubnetId>,
-    known: &Inventory,
-) -> Result<Option<RouteTable>, CloudError> {
-    let id = match known.subnet(&subnet.location, subnet) {
-        Ok(Some(found)) => found.route_table.clone(),
-        Err(MissingEvidence::Unread(_, error)) => return Err(error),
-        Ok(None) | Err(MissingEvidence::Missing(_)) => {
-            network::subnet(oci, subnet).await?.route_table
-        }
-    };
-    let Some(id) = id else { return Ok(None) };
-    let mut tables = known.facts().flat_map(|fact| match fact {
-        Fact::RouteTables(_, tables) => tables.as_slice(),
-        _ => &[],
-    });
-    let routes = match tables.find(|table| table.id == id) {
-        Some(table) => table.routes.clone(),
-        None => routes(oci, &id).await?,
-    };
-    Ok(Some(RouteTable {
-        id,
-        subnets: vec![subnet.key.clone()],
-        routes,
-        ..RouteTable::default()
-    }))
 }
 
 pub async fn routes(oci: &Oci, table: &str) -> Result<Vec<Route>, CloudError> {

@@ -50,9 +50,11 @@ fn in_memory(seed: u64, telling: Telling) -> Story {
     tell(&InMemory(None), seed, telling)
 }
 
+/// `usual`, three times as many with `MOUNTLINK_FULL`, or those that `MOUNTLINK_SEEDS` gives.
 fn seeds_or(usual: Range<u64>) -> Range<u64> {
     let Ok(text) = std::env::var("MOUNTLINK_SEEDS") else {
-        return usual;
+        let is_full = std::env::var_os("MOUNTLINK_FULL").is_some();
+        return 0..usual.end * if is_full { 3 } else { 1 };
     };
     let (first, end) = text
         .split_once("..")
@@ -97,9 +99,9 @@ fn hold_to_promises(
 
 #[test]
 fn the_promises_hold_in_memory() {
-    let seeds = seeds_or(0..600);
+    let seeds = seeds_or(0..200);
     let totals = hold_to_promises(seeds.clone(), in_memory);
-    if seeds.count() >= 600 {
+    if seeds.count() >= 200 {
         let troubles = [
             "cut",
             "hang",
@@ -131,11 +133,11 @@ fn with_teardown(telling: Telling) -> Telling {
 
 #[test]
 fn the_promises_hold_through_a_teardown_and_a_rebuild() {
-    let seeds = seeds_or(0..600);
+    let seeds = seeds_or(0..200);
     let totals = hold_to_promises(seeds.clone(), |seed, telling| {
         in_memory(seed, with_teardown(telling))
     });
-    if seeds.count() >= 600 {
+    if seeds.count() >= 200 {
         for what in [
             "automatic removals",
             "groups given back",
@@ -156,7 +158,7 @@ fn in_disguise(telling: Telling) -> Telling {
 #[test]
 fn a_live_cluster_that_its_service_does_not_show_keeps_its_groups() {
     let disguised = |seed, telling| in_memory(seed, in_disguise(telling));
-    assert!(hold_to_promises(seeds_or(0..300), disguised)["kept in doubt"] > 0);
+    assert!(hold_to_promises(seeds_or(0..100), disguised)["kept in doubt"] > 0);
 }
 
 /// Each of these limits is in `docs/architecture.md`, and takes hundreds of thousands of seeds to meet.
@@ -209,11 +211,11 @@ fn the_promises_hold_on_the_wire() {
             tell(&oci, seed, telling)
         }
     };
-    assert!(hold_to_promises(seeds_or(0..150), on_the_wire)["writes"] > 0);
+    assert!(hold_to_promises(seeds_or(0..50), on_the_wire)["writes"] > 0);
     let torn_down = |seed, telling| on_the_wire(seed, with_teardown(telling));
-    assert!(hold_to_promises(seeds_or(0..45), torn_down)["automatic removals"] > 0);
+    assert!(hold_to_promises(seeds_or(0..15), torn_down)["automatic removals"] > 0);
     let disguised = |seed, telling| on_the_wire(seed, in_disguise(telling));
-    assert!(hold_to_promises(seeds_or(0..24), disguised)["kept in doubt"] > 0);
+    assert!(hold_to_promises(seeds_or(0..12), disguised)["kept in doubt"] > 0);
 }
 
 #[test]

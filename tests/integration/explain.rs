@@ -466,3 +466,55 @@ fn for_a_group_it_names_rules_and_leaked_interfaces_too() {
     )
     .says(&["cannot be deleted", "ocid1.nodepool.oc1.iad.main"]);
 }
+
+/// Two node pools and a mount target that admits nobody, in three subnets that share a route table.
+fn two_pools() -> Value {
+    let id = |kind: &str, name: &str| format!("ocid1.{kind}.oc1.iad.{name}");
+    let (table, cluster, group) = (
+        id("routetable", "one"),
+        id("cluster", "prod"),
+        id("networksecuritygroup", "workers"),
+    );
+    let subnet = |number: u8| json!({"cidr": format!("10.0.{number}.0/24"), "route_table": table});
+    let pool = |name: &str| json!({"name": name, "cluster": cluster, "subnet": id("subnet", name), "groups": [group]});
+    json!({"oci": {
+        "subnets": {id("subnet", "storage"): subnet(1), id("subnet", "first"): subnet(2), id("subnet", "second"): subnet(3)},
+        "route_tables": {&table: {}},
+        "groups": {&group: {"name": "workers", "egress": ["all 0.0.0.0/0"]}},
+        "clusters": {&cluster: {"name": "prod"}},
+        "node_pools": {id("nodepool", "a"): pool("first"), id("nodepool", "b"): pool("second")},
+        "mount_targets": {OKE_TARGET: {"subnet": id("subnet", "storage")}},
+    }})
+}
+
+#[test]
+fn a_pool_whose_subnet_cannot_be_read_does_not_hide_that_another_fails() {
+    for (hidden, other) in [("first", "second"), ("second", "first")] {
+        let mut world = two_pools();
+        world["faults"] =
+            json!({"always": [{"call": "oci:GetSubnet", "mentioning": hidden, "fail": "deny"}]});
+        let answer = explain_in(&world, OKE_TARGET);
+        assert_eq!(answer["code"], "storage_ingress_missing");
+        let mut checks = answer["checks"].as_array().unwrap().iter();
+        assert!(
+            checks
+                .clone()
+                .any(|check| check["verdict"] == "no" && check["clients"] == json!([other]))
+        );
+        assert!(checks.any(|check| check["code"] == "clients_unread"));
+    }
+}
+
+#[test]
+fn a_route_table_that_several_subnets_share_is_read_once() {
+    let sandbox = Sandbox::start(&two_pools().to_string());
+    sandbox.run(&["explain", OKE_TARGET]).exits(1);
+    let calls = sandbox.calls();
+    assert_eq!(
+        calls
+            .iter()
+            .filter(|call| *call == "oci:GetRouteTable")
+            .count(),
+        1
+    );
+}

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::support::events::schedule;
 use crate::support::lambda::Lambda;
-use crate::support::{ROOT, Sandbox, scenario_events, scenario_file, scenario_names};
+use crate::support::{ROOT, Sandbox, is_full, scenario_events, scenario_file, scenario_names};
 
 fn template() -> Value {
     serde_saphyr::from_str(&std::fs::read_to_string(format!("{ROOT}/template.yaml")).unwrap())
@@ -71,13 +71,15 @@ fn calls(scenario: &str, mode: &str) -> BTreeSet<String> {
     sandbox.calls().into_iter().collect()
 }
 
-fn check_every_scenario(mode: &str, is_deployed: fn(&str) -> bool) -> BTreeSet<String> {
+/// Of every `step`th scenario.
+fn check_scenarios(mode: &str, step: usize, is_deployed: fn(&str) -> bool) -> BTreeSet<String> {
     let mut all = BTreeSet::new();
     for name in scenario_names()
         .iter()
         // A repaired twin makes the calls of its original.
         .filter(|name| !name.ends_with("-repaired"))
         .filter(|name| scenario_events(name)[0].get("detail-type").is_some())
+        .step_by(step)
     {
         let config = config_of(name);
         let switched_on = |policy: &str| {
@@ -101,7 +103,7 @@ fn check_every_scenario(mode: &str, is_deployed: fn(&str) -> bool) -> BTreeSet<S
 
 #[test]
 fn the_policy_allows_every_call_that_the_function_makes() {
-    let made = check_every_scenario("enforce", |_| true);
+    let made = check_scenarios("enforce", 1, |_| true);
     for call in [
         "ec2:ModifyNetworkInterfaceAttribute",
         "s3files:UpdateMountTarget",
@@ -118,7 +120,8 @@ fn the_policy_allows_every_call_that_the_function_makes() {
 fn report_mode_needs_only_the_policies_that_read() {
     let reading = |policy: &str| !policy.starts_with("write") && !policy.starts_with("pass");
     assert!(!allowed(reading).contains("ec2:CreateTags"));
-    assert!(check_every_scenario("report", reading).contains("ec2:DescribeNetworkInterfaces"));
+    let step = if is_full() { 1 } else { 4 };
+    assert!(check_scenarios("report", step, reading).contains("ec2:DescribeNetworkInterfaces"));
 }
 
 /// This also covers the calls that no scenario leads to.

@@ -1,12 +1,16 @@
 //! A record stays small while clusters come and go.
 
 use serde_json::{Value, json};
+use std::ops::RangeInclusive;
 
 use crate::support::lives::{RELEASING, Site};
 use crate::support::worlds::FAST;
-use crate::support::{verdicts, warnings};
+use crate::support::{is_full, verdicts, warnings};
 
-const CLUSTERS: usize = 200;
+/// More than the 50 tags of an interface could record, if none were ever forgotten.
+fn clusters() -> RangeInclusive<usize> {
+    1..=if is_full() { 200 } else { 52 }
+}
 
 fn name(serial: usize) -> String {
     format!("preview-{serial:04}")
@@ -30,14 +34,14 @@ fn come_and_go(site: &Site, serials: impl Iterator<Item = usize>) -> usize {
 }
 
 #[test]
-fn two_hundred_clusters_come_and_go_on_aws() {
-    assert_eq!(come_and_go(&Site::new(false, RELEASING), 1..=CLUSTERS), 10);
+fn many_clusters_come_and_go_on_aws() {
+    assert_eq!(come_and_go(&Site::new(false, RELEASING), clusters()), 10);
 }
 
 #[test]
-fn two_hundred_clusters_come_and_go_on_oci() {
+fn many_clusters_come_and_go_on_oci() {
     let site = Site::new(true, RELEASING);
-    assert_eq!(come_and_go(&site, 1..=CLUSTERS), 2);
+    assert_eq!(come_and_go(&site, clusters()), 2);
     assert!(site.record().concat().len() < 300, "{:?}", site.record());
 }
 
@@ -46,7 +50,7 @@ fn clusters_come_and_go_on_a_group_that_stays() {
     for has_lasting_owner in [false, true] {
         for site in Site::on_both_clouds(RELEASING) {
             site.create("main", 1, 1);
-            for serial in 2..32 {
+            for serial in 2..if is_full() { 32 } else { 22 } {
                 let life = site.create(&name(serial), serial, 1);
                 let owners = format!(
                     "{} {}",

@@ -94,11 +94,13 @@ fn a_large_account_answers_the_same_where_one_file_system_is_denied() {
     world["faults"] = json!({"always": [denied("DescribeAccessPoints", "fs-0000"), denied("DescribeFileSystemPolicy", "fs-0012")]});
     let copy = snapshot(&world, &[]);
     assert_eq!(copy["faults"], world["faults"]);
-    for command in ["audit", "plan"] {
-        assert_eq!(answers(&copy, &[command]), answers(&world, &[command]));
-    }
+    let [audited, _] = ["audit", "plan"].map(|command| {
+        let got = answers(&copy, &[command]);
+        assert_eq!(got, answers(&world, &[command]));
+        got
+    });
     assert_eq!(
-        answers(&copy, &["audit"])
+        audited
             .1
             .iter()
             .filter(|it| it.contains("unverified"))

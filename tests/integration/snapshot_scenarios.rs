@@ -1,18 +1,21 @@
 //! Every scenario's world, held against its own snapshot.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
 use crate::support::worlds::scenario_world;
-use crate::support::{Files, Ran, run, scenario, scenario_file, scenario_names};
+use crate::support::{Files, Ran, is_full, run, scenario, scenario_file, scenario_names};
 
 /// A world, and the configuration to use on it.
 struct Place {
     world: String,
     config: Option<String>,
+    /// What each command has answered, so that none is run twice.
+    answered: RefCell<BTreeMap<String, (i32, Vec<Value>)>>,
 }
 
 impl Place {
@@ -24,10 +27,17 @@ impl Place {
 
     /// The exit status and the results, which a sweep gives in no set order.
     fn answers(&self, arguments: &[&str]) -> (i32, Vec<Value>) {
-        let ran = self.run(&[arguments, &["--output", "json"]].concat());
-        let mut lines = ran.json();
-        lines.sort_by_key(|line| line["resource"].to_string());
-        (ran.code, lines)
+        let ask = || {
+            let ran = self.run(&[arguments, &["--output", "json"]].concat());
+            let mut lines = ran.json();
+            lines.sort_by_key(|line| line["resource"].to_string());
+            (ran.code, lines)
+        };
+        let mut answered = self.answered.borrow_mut();
+        answered
+            .entry(arguments.join(" "))
+            .or_insert_with(ask)
+            .clone()
     }
 
     fn snapshot(&self, files: &Files, arguments: &[&str]) -> (Self, Ran) {
@@ -38,16 +48,19 @@ impl Place {
                 .config
                 .clone()
                 .filter(|_| !arguments.contains(&"--redact")),
+            answered: RefCell::default(),
         };
         (place, ran)
     }
 }
 
-/// The scenarios on AWS and OCI, without their scripts: those change the world while it is read.
+/// The scenarios on AWS and OCI, without their scripts: those change the world while it is read. A repaired world has
+/// nearly the same parts as its faulty one, so only the full run takes those.
 fn for_each_scenario(check: impl Fn(&str, &Value, &Place, &Files) + Sync) {
     let mut names = scenario_names();
+    names.retain(|name| is_full() || !name.ends_with("-repaired"));
     names.retain(|name| scenario_world(name).get("gcp").is_none());
-    assert!(names.len() > 150);
+    assert!(names.len() > 100);
     let failed = Mutex::new(Vec::new());
     let check_all = |names: &[String]| {
         for name in names {
@@ -57,6 +70,7 @@ fn for_each_scenario(check: impl Fn(&str, &Value, &Place, &Files) + Sync) {
             let source = Place {
                 world: files.add("source.yaml", world.to_string()),
                 config: config.exists().then(|| config.display().to_string()),
+                answered: RefCell::default(),
             };
             let checking = AssertUnwindSafe(|| check(name, &world, &source, &files));
             if catch_unwind(checking).is_err() {
@@ -103,30 +117,35 @@ fn subject_of<'a>(question: &[&'a str]) -> Vec<&'a str> {
 }
 
 #[test]
-fn every_command_answers_on_a_snapshot_as_on_its_source() {
-    for_each_scenario(|name, _, source, files| {
-        let same = |copy: &Place, arguments: &[&str]| {
-            let wanted = source.answers(arguments);
-            assert_eq!(copy.answers(arguments), wanted, "{name}: {arguments:?}");
-            wanted.1
-        };
-        let (copy, taken) = source.snapshot(files, &[]);
-        assert_eq!(
-            copy.run(&["snapshot"]).stdout,
-            taken.stdout,
-            "{name}: a snapshot of a snapshot"
-        );
-        same(&copy, &["plan"]);
-        same(&copy, &["import"]);
-        for line in same(&copy, &["audit"]) {
-            same(&copy, &["explain", line["resource"].as_str().unwrap()]);
-        }
-        for question in questions(name) {
-            let question = Vec::from_iter(question.iter().map(String::as_str));
-            let (part, _) = source.snapshot(files, &subject_of(&question));
-            same(&part, &[&["explain"], &question[..]].concat());
-        }
+fn every_scenario_answers_on_its_snapshot_as_on_its_world_and_also_when_redacted() {
+    for_each_scenario(|name, world, source, files| {
+        assert_same_answers(name, source, files);
+        assert_same_verdicts_when_redacted(name, world, source, files);
     });
+}
+
+fn assert_same_answers(name: &str, source: &Place, files: &Files) {
+    let same = |copy: &Place, arguments: &[&str]| {
+        let wanted = source.answers(arguments);
+        assert_eq!(copy.answers(arguments), wanted, "{name}: {arguments:?}");
+        wanted.1
+    };
+    let (copy, taken) = source.snapshot(files, &[]);
+    assert_eq!(
+        copy.run(&["snapshot"]).stdout,
+        taken.stdout,
+        "{name}: a snapshot of a snapshot"
+    );
+    same(&copy, &["plan"]);
+    same(&copy, &["import"]);
+    for line in same(&copy, &["audit"]) {
+        same(&copy, &["explain", line["resource"].as_str().unwrap()]);
+    }
+    for question in questions(name) {
+        let question = Vec::from_iter(question.iter().map(String::as_str));
+        let (part, _) = source.snapshot(files, &subject_of(&question));
+        same(&part, &[&["explain"], &question[..]].concat());
+    }
 }
 
 /// What is left of results when all that names something is taken out.
@@ -150,7 +169,7 @@ fn verdicts((code, lines): (i32, Vec<Value>)) -> (i32, Vec<String>) {
             each(&line["warnings"], &["code"]),
             each(&line["findings"], &["code"]),
             each(&line["clusters"], &["reachable"]),
-            each(&line["checks"], &["check", "verdict"]),
+            each(&line["checks"], &["check", "verdict", "code"]),
         ];
         json!([own, lists]).to_string()
     }));
@@ -252,50 +271,47 @@ fn every_text(value: &Value, key: &str, texts: &mut BTreeSet<String>) {
     }
 }
 
-#[test]
-fn a_redacted_snapshot_gives_the_same_verdicts_and_names_nothing() {
-    for_each_scenario(|name, world, source, files| {
-        let (copy, taken) = source.snapshot(files, &["--redact"]);
-        assert_nothing_private(name, world, &taken.stdout);
-        for command in ["plan", "audit"] {
-            let (got, wanted) = (
-                verdicts(copy.answers(&[command])),
-                verdicts(source.answers(&[command])),
-            );
-            assert_eq!(got, wanted, "{name}: {command}");
-        }
-        let blocks = |place: &Place| place.answers(&["import"]).1.len();
-        assert_eq!(blocks(&copy), blocks(source), "{name}: import");
-
-        let of_audit = source.answers(&["audit"]).1;
-        let mut asked = questions(name);
-        asked.extend(
-            of_audit
-                .iter()
-                .take(1)
-                .map(|it| vec![it["resource"].as_str().unwrap().to_owned()]),
+fn assert_same_verdicts_when_redacted(name: &str, world: &Value, source: &Place, files: &Files) {
+    let (copy, taken) = source.snapshot(files, &["--redact"]);
+    assert_nothing_private(name, world, &taken.stdout);
+    for command in ["plan", "audit"] {
+        let (got, wanted) = (
+            verdicts(copy.answers(&[command])),
+            verdicts(source.answers(&[command])),
         );
-        for question in asked {
-            let question = Vec::from_iter(question.iter().map(String::as_str));
-            let subject = subject_of(&question);
-            let (part, taken) = source.snapshot(files, &[&subject[..], &["--redact"]].concat());
-            assert_nothing_private(name, world, &taken.stdout);
-            let command = taken
-                .stderr
-                .split_once("run mountlink ")
-                .unwrap()
-                .1
-                .split_once(" --world")
-                .unwrap()
-                .0;
-            let renamed = Vec::from_iter(command.split(' ').map(|word| word.trim_matches('\'')));
-            assert_eq!(is_in_kubernetes(&renamed[1..]), is_in_kubernetes(&subject));
-            let wanted = verdicts(source.answers(&[&["explain"], &subject[..]].concat()));
-            assert_eq!(
-                verdicts(part.answers(&renamed)),
-                wanted,
-                "{name}: {subject:?}"
-            );
-        }
-    });
+        assert_eq!(got, wanted, "{name}: {command}");
+    }
+    let blocks = |place: &Place| place.answers(&["import"]).1.len();
+    assert_eq!(blocks(&copy), blocks(source), "{name}: import");
+
+    let of_audit = source.answers(&["audit"]).1;
+    let mut asked = questions(name);
+    asked.extend(
+        of_audit
+            .iter()
+            .take(1)
+            .map(|it| vec![it["resource"].as_str().unwrap().to_owned()]),
+    );
+    for question in asked {
+        let question = Vec::from_iter(question.iter().map(String::as_str));
+        let subject = subject_of(&question);
+        let (part, taken) = source.snapshot(files, &[&subject[..], &["--redact"]].concat());
+        assert_nothing_private(name, world, &taken.stdout);
+        let command = taken
+            .stderr
+            .split_once("run mountlink ")
+            .unwrap()
+            .1
+            .split_once(" --world")
+            .unwrap()
+            .0;
+        let renamed = Vec::from_iter(command.split(' ').map(|word| word.trim_matches('\'')));
+        assert_eq!(is_in_kubernetes(&renamed[1..]), is_in_kubernetes(&subject));
+        let wanted = verdicts(source.answers(&[&["explain"], &subject[..]].concat()));
+        assert_eq!(
+            verdicts(part.answers(&renamed)),
+            wanted,
+            "{name}: {subject:?}"
+        );
+    }
 }

@@ -105,9 +105,23 @@ impl Inventory {
         network: &Network,
         subnet: &SubnetId,
     ) -> Evidence<Option<&RouteTable>> {
-        let tables = self.route_tables(&network.location.extent(network, subnet))?;
-        let own = tables.iter().find(|table| table.subnets.contains(subnet));
-        Ok(own.or_else(|| tables.iter().find(|table| table.is_main)))
+        let location = &network.location;
+        match location.capabilities().lookup {
+            Lookup::Listed => {
+                let tables = self.route_tables(&Extent::All(network.clone()))?;
+                let own = tables.iter().find(|table| table.subnets.contains(subnet));
+                Ok(own.or_else(|| tables.iter().find(|table| table.is_main)))
+            }
+            Lookup::ById => match self
+                .subnet(location, subnet)?
+                .and_then(|subnet| subnet.route_table.as_ref())
+            {
+                Some(id) => Ok(self
+                    .route_tables(&Extent::One(location.locate(id)))?
+                    .first()),
+                None => Ok(None),
+            },
+        }
     }
 
     pub fn acl_of(&self, network: &Network, subnet: &SubnetId) -> Evidence<Option<&Acl>> {

@@ -148,8 +148,7 @@ needs! {
     PrefixList: fn prefix_list(Located<PrefixListId>) -> Vec<IpNet>, Shared;
     AddressSpace: fn address_space(Network) -> AddressSpace, Shared;
     Subnets: fn subnets(Extent<Network, SubnetId>) -> Vec<Subnet>, Shared, snapshot_network(Extent::All);
-    /// The route tables that serve some subnets.
-    RouteTables: fn route_tables(Extent<Network, SubnetId>) -> Vec<RouteTable>, Shared, snapshot_network(Extent::All);
+    RouteTables: fn route_tables(Extent<Network, RouteTableId>) -> Vec<RouteTable>, Shared, snapshot_network(Extent::All);
     Acls: fn acls(Network) -> Vec<Acl>, Shared, snapshot_network(Network::from);
     Resolver: fn resolver(Network) -> Resolver, Shared, snapshot_network(Network::from);
     Peerings: fn peerings(Extent<Location, PeeringId>) -> Vec<Peering>, Shared,

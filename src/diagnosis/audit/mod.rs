@@ -33,7 +33,7 @@ use crate::core::planners::{attachments, stale};
 use crate::core::request::{Intent, Request, Scope};
 use crate::core::{count, join};
 
-/// `roster` is made from the inventory's nodes, where those could be read. Each read that the inventory shows as
+/// `node_index` is made from the inventory's nodes, where those could be read. Each read that the inventory shows as
 /// failed is taken to be one that this storage needed.
 pub fn audit(
     inventory: &Inventory,

@@ -19,7 +19,7 @@ use crate::diagnosis::context::CheckContext;
 use crate::diagnosis::finding::{Check, Finding, Verdict};
 use crate::diagnosis::mount::Side;
 use crate::diagnosis::network_path::{MountEndpoint, NetworkPath, PathEnd, is_v6};
-use crate::diagnosis::{check_path, judge};
+use crate::diagnosis::{check_network_path, judge};
 
 pub struct Reach {
     pub mounts: Verdict,
@@ -185,7 +185,7 @@ impl<'a> StorageIngress<'a> {
         for client in clients {
             for server in &self.servers {
                 for path in NetworkPath::all_between(context, client, &server.host) {
-                    let findings = check_path(context, &path)?.into_iter();
+                    let findings = check_network_path(context, &path)?.into_iter();
                     let (of_shares, of_network): (Vec<_>, Vec<_>) =
                         findings.partition(|it| it.check == Check::Policy);
                     let of_best_share = of_shares.iter().map(|finding| finding.verdict).max();

@@ -58,9 +58,9 @@ impl AclDenial {
 }
 
 causes! { AclCause {
-    /// A network ACL stops the requests.
+    /// A network ACL stops all or some of the requests.
     BlocksRequests { denial: AclDenial, ports: Ports } = "acl_blocks_requests" => ("{}", denial.of(ports));
-    /// A network ACL stops the replies, which go to the client's source port.
+    /// A network ACL stops all or some of the replies, which go to the client's source port.
     BlocksReplies { denial: AclDenial, ports: Ports } = "acl_blocks_replies"
         => ("{}", denial.of(format!("the replies, which go to the source ports {ports},")));
     /// This account cannot see a subnet's network ACL.

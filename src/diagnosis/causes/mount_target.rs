@@ -29,7 +29,7 @@ impl std::fmt::Display for FamilyMismatch {
 }
 
 causes! { MountTargetCause {
-    /// The storage that the volume names is not in this account and region.
+    /// The storage that the volume names is gone, is not the cloud's, or is in another account or region.
     StorageNotFound { error: String } = "storage_not_found" => (
         "{error}: the volume names storage that is gone or is not the cloud's, or these credentials are for another account or region"
     );

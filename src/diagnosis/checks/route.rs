@@ -87,13 +87,18 @@ pub struct RouteTrace {
 }
 
 impl RouteTrace {
-    /// The part of every path that its two ends give.
-    pub fn direct(path: &NetworkPath) -> Self {
+    /// What is certain before the routes are known. Between networks, those decide which ACLs apply.
+    pub fn before_routes(path: &NetworkPath) -> Self {
+        let (nodes, storage) = (&path.nodes, &path.storage);
+        let certain = |from, to| match nodes.host.network == storage.host.network {
+            true => borders(from, to),
+            false => Vec::new(),
+        };
         Self {
             findings: Vec::new(),
             link: Link::Direct,
-            there: borders(&path.nodes, &path.storage),
-            back: borders(&path.storage, &path.nodes),
+            there: certain(nodes, storage),
+            back: certain(storage, nodes),
         }
     }
 }

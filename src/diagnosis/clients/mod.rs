@@ -252,16 +252,25 @@ impl Clients {
             all(pool
                 .subnets
                 .iter()
-                .map(|id| context.inventory.subnet(context.location, id)))
+                .map(|id| attempt(context.inventory.subnet(context.location, id))))
         };
         for (pool, subnets) in pools.iter().zip(all(pools.iter().map(subnets_of))?) {
             for (id, subnet) in pool.subnets.iter().zip(subnets) {
-                let Some(subnet) = subnet else {
-                    self.doubts.push(DiscoveryCause::SubnetUnseen {
-                        subnet: id.clone(),
-                        pool: pool.name.clone(),
-                    });
-                    continue;
+                let subnet = match subnet {
+                    Ok(Some(subnet)) => subnet,
+                    Ok(None) => {
+                        self.doubts.push(DiscoveryCause::SubnetUnseen {
+                            subnet: id.clone(),
+                            pool: pool.name.clone(),
+                        });
+                        continue;
+                    }
+                    Err(error) => {
+                        self.doubts.push(DiscoveryCause::Unread {
+                            error: error.message,
+                        });
+                        continue;
+                    }
                 };
                 let own = || {
                     Ok(own_group(context, cluster, &subnet.network)?

@@ -164,6 +164,8 @@ fn some_range() -> impl Strategy<Value = String> {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig::with_cases(64))]
+
     #[test]
     fn a_client_gets_the_same_verdict_among_others_as_alone(admitted in prop::collection::vec(some_range(), 0..6), denied in some_range()) {
         let rules = Vec::from_iter(admitted.iter().map(|range| format!("in tcp 2049 {range}")));

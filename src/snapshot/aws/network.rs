@@ -98,7 +98,7 @@ fn route_tables<'a>(id: &NetworkId, reads: &'a AccountReads) -> &'a [RouteTable]
     tables.map_or(&[], Vec::as_slice)
 }
 
-/// Attachments are asked for only where there is a gateway, and that may be the read that fails.
+/// The read of attachments counts only where there is a gateway, and that may be the read that fails.
 fn gateways_in_routes(reads: &AccountReads) -> Vec<TransitGateway> {
     let tables = reads.networks.iter().flat_map(|id| route_tables(id, reads));
     let routes = tables.flat_map(|table| &table.routes);

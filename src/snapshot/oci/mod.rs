@@ -119,7 +119,6 @@ fn text<'a>(reply: &'a Value, member: &str) -> &'a str {
     reply[member].as_str().unwrap_or_default()
 }
 
-/// An entry with what all resources have, and with `own`.
 fn texts<'a>(reply: &'a Value, member: &str) -> impl Iterator<Item = &'a str> {
     reply[member]
         .as_array()

@@ -24,6 +24,11 @@ pub use self::scenarios::{scenario, scenario_events, scenario_file, scenario_nam
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
+/// Whether the tests that take a fixed sample of their cases are to take them all.
+pub fn is_full() -> bool {
+    std::env::var_os("MOUNTLINK_FULL").is_some()
+}
+
 pub fn program(path: &str) -> Command {
     let mut command = Command::new(path);
     command
