@@ -82,7 +82,8 @@ impl Interface {
 
     /// The id of the storage that its description names.
     pub fn storage_id(&self) -> Option<&str> {
-        Service::storage_of(Cloud::Aws).find_map(|it| self.described_id(it.row().id_prefix))
+        Service::storage_of(Cloud::Aws)
+            .find_map(|service| self.described_id(service.row().id_prefix))
     }
 }
 
@@ -159,11 +160,13 @@ pub async fn interfaces(aws: &Aws, filters: Vec<Filter>) -> Result<Vec<Interface
                 found
                     .ipv6_addresses()
                     .first()
-                    .and_then(|it| it.ipv6_address()),
+                    .and_then(|address| address.ipv6_address()),
             ]),
             ranges: ranges_of(found),
             is_detached: found.status == Some(types::NetworkInterfaceStatus::Available),
-            instance: found.attachment().and_then(|it| it.instance_id.clone()),
+            instance: found
+                .attachment()
+                .and_then(|attachment| attachment.instance_id.clone()),
             groups: group_ids(found.groups()),
             tags: tags(found.tag_set()),
         })
@@ -175,11 +178,20 @@ fn ranges_of(found: &types::NetworkInterface) -> Vec<IpNet> {
     let v4 = found
         .private_ip_addresses()
         .iter()
-        .map(|it| it.private_ip_address());
-    let v6 = found.ipv6_addresses().iter().map(|it| it.ipv6_address());
+        .map(|address| address.private_ip_address());
+    let v6 = found
+        .ipv6_addresses()
+        .iter()
+        .map(|address| address.ipv6_address());
     let single = addresses(v4.chain(v6).chain([found.private_ip_address()]));
-    let v4 = found.ipv4_prefixes().iter().map(|it| it.ipv4_prefix());
-    let v6 = found.ipv6_prefixes().iter().map(|it| it.ipv6_prefix());
+    let v4 = found
+        .ipv4_prefixes()
+        .iter()
+        .map(|specification| specification.ipv4_prefix());
+    let v6 = found
+        .ipv6_prefixes()
+        .iter()
+        .map(|specification| specification.ipv6_prefix());
     let prefixes = v4.chain(v6).filter_map(|text| text?.parse().ok());
     single
         .into_iter()
@@ -235,7 +247,7 @@ pub async fn groups(aws: &Aws, name: &str, value: &str) -> Result<Vec<Group>, Cl
 pub async fn groups_passing(aws: &Aws, filter: Option<Filter>) -> Result<Vec<Group>, CloudError> {
     let request = client(aws)
         .describe_security_groups()
-        .set_filters(filter.map(|it| vec![it]))
+        .set_filters(filter.map(|filter| vec![filter]))
         .max_results(MAX_RESULTS);
     let call = |token| request.clone().set_next_token(token).send();
     let reading = aws.read_all("ec2:DescribeSecurityGroups", call, |reply| {
@@ -318,14 +330,19 @@ pub async fn subnets(aws: &Aws, name: &str, value: &str) -> Result<Vec<Subnet>, 
     let call = |token| request.clone().set_next_token(token).send();
     aws.read_all("ec2:DescribeSubnets", call, |reply| {
         Page::new(reply.subnets(), reply.next_token()).map(|found| {
-            let v6 = found.ipv6_cidr_block_association_set().iter().filter(|it| {
-                let state = it.ipv6_cidr_block_state().and_then(|state| state.state());
-                state.is_none_or(|state| state.as_str() == "associated")
-            });
+            let v6 = found
+                .ipv6_cidr_block_association_set()
+                .iter()
+                .filter(|association| {
+                    let state = association
+                        .ipv6_cidr_block_state()
+                        .and_then(|state| state.state());
+                    state.is_none_or(|state| state.as_str() == "associated")
+                });
             let ranges = found
                 .cidr_block()
                 .into_iter()
-                .chain(v6.filter_map(|it| it.ipv6_cidr_block()));
+                .chain(v6.filter_map(|association| association.ipv6_cidr_block()));
             Subnet {
                 id: found.subnet_id().unwrap_or_default().into(),
                 network: found.vpc_id().unwrap_or_default().into(),
@@ -429,10 +446,10 @@ fn read_instance(found: &types::Instance) -> Instance {
             subnet: found.subnet_id().unwrap_or_default().into(),
             zone: found
                 .placement()
-                .and_then(|it| it.availability_zone.clone()),
+                .and_then(|placement| placement.availability_zone.clone()),
             addresses: addresses([
                 found.private_ip_address(),
-                primary.and_then(|it| it.ipv6_addresses().first()?.ipv6_address()),
+                primary.and_then(|interface| interface.ipv6_addresses().first()?.ipv6_address()),
             ]),
             groups: primary
                 .map(|interface| group_ids(interface.groups()))

@@ -142,8 +142,8 @@ fn share(found: &AccessPointDescription) -> Share {
         name: found.client_token.clone(),
         user: found.posix_user().map(|user| (user.uid, user.gid)),
         ..Share::at_directory(
-            root.and_then(|it| it.path()),
-            root.is_some_and(|it| it.creation_info.is_some()),
+            root.and_then(|directory| directory.path()),
+            root.is_some_and(|directory| directory.creation_info.is_some()),
         )
     }
 }

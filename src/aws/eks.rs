@@ -112,9 +112,9 @@ pub async fn fargate_profiles(aws: &Aws, cluster: &str) -> Result<Vec<Pool>, Clo
         };
         let reply = if_found(aws.read("eks:DescribeFargateProfile", call).await)?;
         let profile = reply.and_then(|reply| reply.fargate_profile);
-        let is_live = |it: &FargateProfile| {
+        let is_live = |profile: &FargateProfile| {
             matches!(
-                it.status(),
+                profile.status(),
                 None | Some(FargateProfileStatus::Active | FargateProfileStatus::Creating)
             )
         };

@@ -114,13 +114,16 @@ fn serving(found: &FileSystem) -> Serving {
                 })
         };
     let mut serving = Serving {
-        status: found.lifecycle().map_or("", |it| it.as_str()).to_owned(),
+        status: found
+            .lifecycle()
+            .map_or("", |lifecycle| lifecycle.as_str())
+            .to_owned(),
         mount_name: found
             .lustre_configuration()
-            .and_then(|it| it.mount_name.clone()),
+            .and_then(|configuration| configuration.mount_name.clone()),
         has_efa: found
             .lustre_configuration()
-            .is_some_and(|it| it.efa_enabled == Some(true)),
+            .is_some_and(|configuration| configuration.efa_enabled == Some(true)),
         ..Serving::default()
     };
     if let Some(own) = found.ontap_configuration() {
@@ -129,7 +132,8 @@ fn serving(found: &FileSystem) -> Serving {
             own.endpoint_ipv6_address_range(),
         ];
         serving.floating = floating(
-            own.deployment_type().map(|it| it.as_str()),
+            own.deployment_type()
+                .map(|deployment_type| deployment_type.as_str()),
             ranges,
             own.route_table_ids(),
             "ontap-configuration",
@@ -141,7 +145,8 @@ fn serving(found: &FileSystem) -> Serving {
             own.endpoint_ipv6_address_range(),
         ];
         serving.floating = floating(
-            own.deployment_type().map(|it| it.as_str()),
+            own.deployment_type()
+                .map(|deployment_type| deployment_type.as_str()),
             ranges,
             own.route_table_ids(),
             "open-zfs-configuration",
@@ -176,16 +181,22 @@ async fn virtual_machines(aws: &Aws, id: &str) -> Result<Vec<StorageVirtualMachi
 
 pub async fn servers(aws: &Aws, id: &str) -> Result<Vec<Server>, CloudError> {
     let server = |found: &StorageVirtualMachine| {
-        let nfs = found.endpoints().and_then(|it| it.nfs());
-        let firsts = nfs
-            .into_iter()
-            .flat_map(|it| [it.ip_addresses().first(), it.ipv6_addresses().first()]);
+        let nfs = found.endpoints().and_then(|endpoints| endpoints.nfs());
+        let firsts = nfs.into_iter().flat_map(|endpoint| {
+            [
+                endpoint.ip_addresses().first(),
+                endpoint.ipv6_addresses().first(),
+            ]
+        });
         Server {
             id: found
                 .storage_virtual_machine_id()
                 .unwrap_or_default()
                 .into(),
-            status: found.lifecycle().map_or("", |it| it.as_str()).to_owned(),
+            status: found
+                .lifecycle()
+                .map_or("", |lifecycle| lifecycle.as_str())
+                .to_owned(),
             addresses: addresses(firsts.map(|it| it.map(String::as_str))),
         }
     };
@@ -222,15 +233,18 @@ pub async fn shares(aws: &Aws, id: &str) -> Result<Vec<Share>, CloudError> {
     let exporting = Vec::from_iter(
         shares
             .iter()
-            .filter(|it| it.export_options.is_some())
+            .filter(|share| share.export_options.is_some())
             .cloned(),
     );
-    for share in shares.iter_mut().filter(|it| it.export_options.is_none()) {
+    for share in shares
+        .iter_mut()
+        .filter(|share| share.export_options.is_none())
+    {
         let above = share
             .path
             .as_ref()
             .and_then(|path| Share::holding(&exporting, path));
-        share.export_options = above.and_then(|it| it.export_options.clone());
+        share.export_options = above.and_then(|share| share.export_options.clone());
     }
     Ok(shares)
 }
@@ -252,7 +266,7 @@ pub async fn parent(aws: &Aws, id: &str) -> Result<String, CloudError> {
             virtual_machines(aws, id)
                 .await?
                 .into_iter()
-                .filter_map(|it| it.file_system_id),
+                .filter_map(|machine| machine.file_system_id),
         );
     }
     exactly_one(
@@ -260,7 +274,7 @@ pub async fn parent(aws: &Aws, id: &str) -> Result<String, CloudError> {
         volumes(aws, Some(id))
             .await?
             .into_iter()
-            .filter_map(|it| it.file_system_id),
+            .filter_map(|volume| volume.file_system_id),
     )
 }
 
@@ -268,7 +282,10 @@ fn share(found: &Volume) -> Share {
     let mut share = Share {
         id: found.volume_id().unwrap_or_default().into(),
         name: found.name.clone(),
-        status: found.lifecycle().map_or("", |it| it.as_str()).to_owned(),
+        status: found
+            .lifecycle()
+            .map_or("", |lifecycle| lifecycle.as_str())
+            .to_owned(),
         ..Share::default()
     };
     if let Some(own) = found.ontap_configuration() {
@@ -289,7 +306,7 @@ fn share(found: &Volume) -> Share {
 
 /// The options are those of exports(5), with its defaults.
 fn export_option(found: &OpenZfsClientConfiguration) -> ExportOption {
-    let has = |option: &str| found.options().iter().any(|it| it == option);
+    let has = |option: &str| found.options().iter().any(|text| text == option);
     let sources = match found.clients().unwrap_or_default() {
         "*" => vec!["0.0.0.0/0", "::/0"],
         other => vec![other],
@@ -324,10 +341,13 @@ pub async fn caches(
             subnets: ids(found.subnet_ids()),
             interfaces: ids(found.network_interface_ids()),
             serving: Serving {
-                status: found.lifecycle().map_or("", |it| it.as_str()).to_owned(),
+                status: found
+                    .lifecycle()
+                    .map_or("", |lifecycle| lifecycle.as_str())
+                    .to_owned(),
                 mount_name: found
                     .lustre_configuration()
-                    .and_then(|it| it.mount_name.clone()),
+                    .and_then(|configuration| configuration.mount_name.clone()),
                 ..Serving::default()
             },
             ..Storage::new(found.file_cache_id()?, Kind::FsxFileCache)

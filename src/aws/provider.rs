@@ -111,8 +111,11 @@ impl Provider for Aws {
     /// Every teardown in the account fails to delete some groups at first, and each such event costs this one call.
     async fn holders_of(&self, group: &GroupId) -> Result<Option<Vec<ResourceRef>>, CloudError> {
         let mut interfaces = ec2::interfaces(self, vec![ec2::filter("group-id", [group])]).await?;
-        interfaces.retain(|it| {
-            it.instance.is_none() && Record::from_interface(&it.tags).hold(group).is_some()
+        interfaces.retain(|interface| {
+            interface.instance.is_none()
+                && Record::from_interface(&interface.tags)
+                    .hold(group)
+                    .is_some()
         });
         // AWS does not document the descriptions. If one names no storage, the lists have to tell.
         let ids: Option<BTreeSet<&str>> =

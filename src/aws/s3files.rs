@@ -106,8 +106,8 @@ pub async fn shares(aws: &Aws, id: &str) -> Result<Vec<Share>, CloudError> {
                 status: word(Some(&found.status)),
                 user: found.posix_user().map(|user| (user.uid, user.gid)),
                 ..Share::at_directory(
-                    root.and_then(|it| it.path()),
-                    root.is_some_and(|it| it.creation_permissions.is_some()),
+                    root.and_then(|directory| directory.path()),
+                    root.is_some_and(|directory| directory.creation_permissions.is_some()),
                 )
             }
         })

@@ -127,8 +127,8 @@ pub async fn pod_interfaces(
     let mut left = Vec::from_iter(sought.addresses.iter().copied());
     left.retain(|address| {
         !all.iter()
-            .flat_map(|it| &it.ranges)
-            .any(|it| it.contains(address))
+            .flat_map(|interface| &interface.ranges)
+            .any(|range| range.contains(address))
     });
     for family in left.chunk_by(|a, b| a.is_ipv4() == b.is_ipv4()) {
         let values = family.iter().map(ToString::to_string).collect();
@@ -165,16 +165,18 @@ pub async fn route_tables(aws: &Aws, network: &NetworkId) -> Result<Vec<RouteTab
     let call = |token| request.clone().set_next_token(token).send();
     aws.read_all("ec2:DescribeRouteTables", call, |reply| {
         Page::new(reply.route_tables(), reply.next_token()).map(|found| {
-            let is_live = |it: &&types::RouteTableAssociation| {
-                let state = it.association_state().and_then(|state| state.state());
+            let is_live = |association: &&types::RouteTableAssociation| {
+                let state = association
+                    .association_state()
+                    .and_then(|state| state.state());
                 state.is_none_or(|state| state.as_str().starts_with("associat"))
             };
             let associations = || found.associations().iter().filter(is_live);
             RouteTable {
                 id: found.route_table_id().unwrap_or_default().into(),
-                is_main: associations().any(|it| it.main == Some(true)),
+                is_main: associations().any(|association| association.main == Some(true)),
                 subnets: associations()
-                    .filter_map(|it| it.subnet_id().map(Into::into))
+                    .filter_map(|association| association.subnet_id().map(Into::into))
                     .collect(),
                 tag_keys: found
                     .tags()
@@ -282,7 +284,7 @@ pub async fn acls(aws: &Aws, network: &NetworkId) -> Result<Vec<Acl>, CloudError
                 subnets: found
                     .associations()
                     .iter()
-                    .filter_map(|it| it.subnet_id().map(Into::into))
+                    .filter_map(|association| association.subnet_id().map(Into::into))
                     .collect(),
                 entries,
             }
@@ -341,8 +343,9 @@ pub async fn resolver(aws: &Aws, network: &NetworkId) -> Result<Resolver, CloudE
         aws.read("ec2:DescribeVpcAttribute", || request.clone().send())
             .await
     };
-    let is_on =
-        |value: Option<types::AttributeBooleanValue>| value.and_then(|it| it.value) == Some(true);
+    let is_on = |value: Option<types::AttributeBooleanValue>| {
+        value.and_then(|value| value.value) == Some(true)
+    };
     let (support, hostnames, own_servers) = join3(
         attribute(VpcAttributeName::EnableDnsSupport),
         attribute(VpcAttributeName::EnableDnsHostnames),
@@ -378,15 +381,17 @@ async fn own_dns_servers(aws: &Aws, network: &NetworkId) -> Result<Vec<String>, 
         AMAZON_RESOLVER.contains(server)
             || server
                 .parse::<IpAddr>()
-                .is_ok_and(|it| Some(it) == third_address)
+                .is_ok_and(|address| Some(address) == third_address)
     };
     let settings = exactly_one(options, reply.dhcp_options())?
         .dhcp_configurations()
         .iter();
     let values = settings
-        .filter(|it| it.key() == Some("domain-name-servers"))
-        .flat_map(|it| it.values());
-    let servers = values.filter_map(|it| it.value()).flat_map(owner::names_in);
+        .filter(|configuration| configuration.key() == Some("domain-name-servers"))
+        .flat_map(|configuration| configuration.values());
+    let servers = values
+        .filter_map(|value| value.value())
+        .flat_map(owner::names_in);
     Ok(servers
         .filter(|server| !is_amazons(server))
         .map(str::to_owned)

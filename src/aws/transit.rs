@@ -28,7 +28,7 @@ pub async fn gateways(aws: &Aws) -> Result<Vec<TransitGateway>, CloudError> {
             id: found.transit_gateway_id().unwrap_or_default().into(),
             has_references: found
                 .options()
-                .and_then(|it| it.security_group_referencing_support())
+                .and_then(|options| options.security_group_referencing_support())
                 == REFERENCES_ON,
             attachments: Vec::new(),
         })
@@ -63,29 +63,32 @@ pub async fn gateways(aws: &Aws) -> Result<Vec<TransitGateway>, CloudError> {
     }
     let (of_vpcs, all) = (of_vpcs?, all?);
     for gateway in &mut gateways {
-        let is_its_own = |it: &&TransitGatewayVpcAttachment| {
-            it.transit_gateway_id() == Some(&*gateway.id)
-                && it
+        let is_its_own = |attachment: &&TransitGatewayVpcAttachment| {
+            attachment.transit_gateway_id() == Some(&*gateway.id)
+                && attachment
                     .state()
                     .is_some_and(|state| ["available", "modifying"].contains(&state.as_str()))
         };
         gateway.attachments = of_vpcs
             .iter()
             .filter(is_its_own)
-            .map(|it| attachment(it, &all))
+            .map(|vpc_attachment| attachment(vpc_attachment, &all))
             .collect();
     }
     Ok(gateways)
 }
 
 fn attachment(found: &TransitGatewayVpcAttachment, all: &[TransitGatewayAttachment]) -> Attachment {
-    let general = all
-        .iter()
-        .find(|it| it.transit_gateway_attachment_id == found.transit_gateway_attachment_id);
-    let association = general.and_then(|it| it.association()).filter(|it| {
-        it.state()
-            .is_none_or(|state| state.as_str() == "associated")
+    let general = all.iter().find(|attachment| {
+        attachment.transit_gateway_attachment_id == found.transit_gateway_attachment_id
     });
+    let association = general
+        .and_then(|attachment| attachment.association())
+        .filter(|association| {
+            association
+                .state()
+                .is_none_or(|state| state.as_str() == "associated")
+        });
     Attachment {
         id: found
             .transit_gateway_attachment_id()
@@ -97,14 +100,17 @@ fn attachment(found: &TransitGatewayVpcAttachment, all: &[TransitGatewayAttachme
             .iter()
             .map(|id| id.as_str().into())
             .collect(),
-        route_table: association.and_then(|it| it.transit_gateway_route_table_id().map(Into::into)),
+        route_table: association
+            .and_then(|association| association.transit_gateway_route_table_id().map(Into::into)),
         has_references: found
             .options()
-            .and_then(|it| it.security_group_referencing_support())
+            .and_then(|options| options.security_group_referencing_support())
             == REFERENCES_ON,
-        has_ipv6: found.options().and_then(|it| it.ipv6_support())
+        has_ipv6: found.options().and_then(|options| options.ipv6_support())
             == Some(&Ipv6SupportValue::Enable),
-        is_guest: general.is_none_or(|it| it.transit_gateway_owner_id != it.resource_owner_id),
+        is_guest: general.is_none_or(|attachment| {
+            attachment.transit_gateway_owner_id != attachment.resource_owner_id
+        }),
     }
 }
 

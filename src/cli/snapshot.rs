@@ -67,12 +67,15 @@ fn note_new_names(output: &Output, redacted: &Redacted, ids: &[String], usages: 
             .map(|id| (id.clone(), vec![redacted.name_for(id.trim())])),
     );
     for about in usages.iter().map(|usage| &usage.about) {
-        let Some((sort, name)) = about.subject.as_ref().and_then(|it| it.split_once('/')) else {
+        let Some((sort, name)) = about.subject.as_ref().and_then(|name| name.split_once('/'))
+        else {
             continue;
         };
         let mut words = vec![format!("{sort}/{}", redacted.name_for(name))];
         let namespace = about.namespace.iter().filter(|_| sort != "pv");
-        words.extend(namespace.flat_map(|it| ["-n".to_owned(), redacted.name_for(it)]));
+        words.extend(
+            namespace.flat_map(|namespace| ["-n".to_owned(), redacted.name_for(namespace)]),
+        );
         commands.push((format!("{sort}/{name}"), words));
     }
     commands.dedup();

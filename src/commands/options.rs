@@ -149,5 +149,6 @@ fn network_id(text: &str) -> Result<NetworkId, &'static str> {
 /// An item of a list, which people also type with a space after each comma.
 fn trimmed(text: &str) -> Result<String, &'static str> {
     let item = Some(text.trim().to_owned());
-    item.filter(|it| !it.is_empty()).ok_or("an item is empty")
+    item.filter(|text| !text.is_empty())
+        .ok_or("an item is empty")
 }

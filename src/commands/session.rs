@@ -76,7 +76,7 @@ pub fn read_config(
 ) -> Result<Config> {
     let folder = scenario.filter(|path| path.is_dir() && common.config.is_none());
     let in_world = world
-        .and_then(|it| it.config.as_ref())
+        .and_then(|world| world.config.as_ref())
         .filter(|_| common.config.is_none());
     Ok(
         match (folder.map(|folder| folder.join("config.yaml")), in_world) {

@@ -38,7 +38,7 @@ pub async fn run(common: &Common, wanted: &SuggestOptions) -> Result<Suggested> 
     let cloud = cloud.unwrap_or_else(|| session.default_cloud());
     let Some(kind) = wanted
         .kind
-        .or(Kind::all_storage().find(|it| it.cloud() == cloud))
+        .or(Kind::all_storage().find(|kind| kind.cloud() == cloud))
     else {
         bail!("mountlink knows no storage on Google Cloud");
     };
@@ -97,7 +97,7 @@ async fn write(
 }
 
 fn find(all: &BTreeSet<Cluster>, name: &str) -> Result<Cluster> {
-    match Vec::from_iter(all.iter().filter(|it| it.names().contains(&name)))[..] {
+    match Vec::from_iter(all.iter().filter(|cluster| cluster.names().contains(&name)))[..] {
         [only] => Ok(only.clone()),
         [] => bail!(
             "no cluster here is called {name}, or has a node that is tagged so{}",
@@ -105,7 +105,7 @@ fn find(all: &BTreeSet<Cluster>, name: &str) -> Result<Cluster> {
         ),
         ref several => bail!(
             "several clusters are called {name} ({}): give --cluster a state_id or an OCID",
-            join(several.iter().map(|it| it.unique_name()), ", ")
+            join(several.iter().map(|cluster| cluster.unique_name()), ", ")
         ),
     }
 }

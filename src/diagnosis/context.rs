@@ -117,12 +117,12 @@ impl<'a> CheckContext<'a> {
             servers.retain(|server| {
                 self.mount
                     .address
-                    .is_none_or(|it| server.addresses.contains(&it))
+                    .is_none_or(|address| server.addresses.contains(&address))
             });
             shares.retain(|share| {
                 servers
                     .iter()
-                    .any(|it| share.parent.as_deref() == Some(&*it.id))
+                    .any(|server| share.parent.as_deref() == Some(&*server.id))
             });
         }
         Ok(Vec::from_iter(Share::holding(shares, path)))

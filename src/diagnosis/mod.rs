@@ -121,7 +121,7 @@ impl Diagnosis {
         let mut diagnosis = Self::default();
         workload
             .into_iter()
-            .for_each(|it| diagnosis.note_workload(it));
+            .for_each(|workload| diagnosis.note_workload(workload));
         diagnosis.note(Vec::from_iter(finding), &diagnosis.everybody());
         diagnosis.put_in_order();
         diagnosis
@@ -148,7 +148,10 @@ impl Diagnosis {
     }
 
     fn affected_by(&self, error: &MountError) -> Vec<String> {
-        let node = error.node.clone().filter(|it| self.clients.contains(it));
+        let node = error
+            .node
+            .clone()
+            .filter(|node| self.clients.contains(node));
         node.map_or_else(|| self.everybody(), |node| vec![node])
     }
 
@@ -211,7 +214,7 @@ fn judge(context: &CheckContext, found: &Clients) -> Evidence<Diagnosis> {
     };
     workload
         .into_iter()
-        .for_each(|it| diagnosis.note_workload(it));
+        .for_each(|workload| diagnosis.note_workload(workload));
     for (name, finding) in &found.unplaced {
         diagnosis.note(vec![finding.clone()], std::slice::from_ref(name));
     }
@@ -240,7 +243,7 @@ fn judge(context: &CheckContext, found: &Clients) -> Evidence<Diagnosis> {
     diagnosis.note(of_storage, &everybody);
 
     let error = workload.and_then(Workload::latest_error);
-    if let Some(error) = error.filter(|it| it.ongoing && diagnosis.cause().is_none()) {
+    if let Some(error) = error.filter(|error| error.ongoing && diagnosis.cause().is_none()) {
         diagnosis.note(
             vec![client::unexplained(error)],
             &diagnosis.affected_by(error),
@@ -358,7 +361,11 @@ fn check_network_path(context: &CheckContext, path: &NetworkPath) -> Evidence<Ve
 
 /// Where both ends have IPv4 and IPv6, the client's software picks one. So what stops only one of them settles nothing.
 fn of_either_family(checked: Vec<(&NetworkPath, Vec<Finding>)>) -> Vec<Finding> {
-    let is_closed = |findings: &[Finding]| findings.iter().any(|it| it.verdict == Verdict::No);
+    let is_closed = |findings: &[Finding]| {
+        findings
+            .iter()
+            .any(|finding| finding.verdict == Verdict::No)
+    };
     let is_certain = checked.len() == 1 || checked.iter().all(|(_, findings)| is_closed(findings));
     let mut all = Vec::new();
     for (path, findings) in checked {

@@ -59,7 +59,7 @@ impl FromStr for Options {
                 return Err(BadOption::NotOne(option.clone()));
             }
             let (key, value) = split(option);
-            let is_one_of = |keys: &[&str]| keys.iter().any(|it| it.eq_ignore_ascii_case(key));
+            let is_one_of = |keys: &[&str]| keys.iter().any(|text| text.eq_ignore_ascii_case(key));
             let wanted = if is_one_of(&ADDRESS_OPTIONS) && value.parse::<IpAddr>().is_err() {
                 "an IP address"
             } else if is_one_of(&VERSION_OPTIONS)
@@ -84,14 +84,17 @@ fn split(option: &str) -> (&str, &str) {
 
 impl Options {
     fn unchecked(text: &str) -> Self {
-        let options = text.split(',').map(str::trim).filter(|it| !it.is_empty());
+        let options = text
+            .split(',')
+            .map(str::trim)
+            .filter(|option| !option.is_empty());
         Self(options.map(str::to_owned).collect())
     }
 
     /// The value of the last option that has one of these names.
     pub fn value(&self, keys: &[&str]) -> Option<&str> {
         let mut pairs = self.0.iter().map(|option| split(option));
-        let last = pairs.rfind(|(key, _)| keys.iter().any(|it| it.eq_ignore_ascii_case(key)));
+        let last = pairs.rfind(|(key, _)| keys.iter().any(|text| text.eq_ignore_ascii_case(key)));
         last.map(|(_, value)| value)
     }
 
@@ -213,7 +216,9 @@ impl Mount {
             server: volume.server.clone(),
             path: volume.path.clone(),
             zone: text("az").or(volume.zone.clone()),
-            address: address.and_then(|it| it.parse().ok()).or(volume.address),
+            address: address
+                .and_then(|zone| zone.parse().ok())
+                .or(volume.address),
             options,
         }
     }
@@ -296,7 +301,7 @@ impl Mount {
 
     /// The same options without one.
     pub fn dropping(&self, option: &str) -> Fix {
-        if option == "crossaccount" && self.implied.iter().any(|it| it == option) {
+        if option == "crossaccount" && self.implied.iter().any(|text| text == option) {
             return Fix::Attribute("crossaccount", "false");
         }
         let mut options = self.own_options();
@@ -306,7 +311,7 @@ impl Mount {
 
     fn own_options(&self) -> Vec<String> {
         let all = self.options.0.iter();
-        all.filter(|it| !self.implied.contains(it))
+        all.filter(|option| !self.implied.contains(option))
             .cloned()
             .collect()
     }

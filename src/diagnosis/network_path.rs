@@ -30,7 +30,10 @@ pub struct Host {
 
 impl Host {
     pub fn address(&self, v6: bool) -> Option<IpNet> {
-        self.addresses.iter().copied().find(|it| is_v6(it) == v6)
+        self.addresses
+            .iter()
+            .copied()
+            .find(|range| is_v6(range) == v6)
     }
 
     pub fn shares_subnet_with(&self, other: &Self) -> bool {

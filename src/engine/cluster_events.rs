@@ -43,7 +43,7 @@ pub async fn concerned(provider: &impl Provider, cluster_event: &ClusterEvent) -
         let problem = concerned.walk(&reader, from, cluster_event).await.err();
         concerned
             .problems
-            .extend(problem.filter(|it| it.reason != Reason::NotInRegion));
+            .extend(problem.filter(|problem| problem.reason != Reason::NotInRegion));
     }
     concerned
 }

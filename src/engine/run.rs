@@ -333,7 +333,7 @@ impl Run {
         let failure = result
             .as_mut()
             .err()
-            .filter(|it| it.fault != Fault::NotFound);
+            .filter(|error| error.fault != Fault::NotFound);
         match (failure, self.answers()) {
             (Some(error), _) => error.call = Some(name.to_owned()),
             (None, Some(mut names)) => drop(names.insert(name.to_owned())),

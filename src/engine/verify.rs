@@ -70,7 +70,7 @@ pub async fn verify(
         let failing = diagnosis
             .by_client()
             .into_values()
-            .filter(|it| *it == Verdict::No)
+            .filter(|verdict| *verdict == Verdict::No)
             .count();
         return Some(Code::Unreachable.warn(format!(
             "it will not mount for {failing} of {} clients ({}): {}; `mountlink explain {}` gives the fix",

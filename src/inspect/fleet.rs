@@ -103,7 +103,9 @@ pub async fn read_ahead(
 /// Whether a listed piece of storage still exists, and is of a kind that the configuration does not leave out.
 pub fn is_of_interest((resource, known): &Listed, ignored: &[Kind]) -> bool {
     let storage = known.storage(resource);
-    storage.is_ok_and(|it| !matches!(it.state, State::Gone(_)) && !ignored.contains(&it.kind))
+    storage.is_ok_and(|storage| {
+        !matches!(storage.state, State::Gone(_)) && !ignored.contains(&storage.kind)
+    })
 }
 
 #[derive(Default)]
@@ -140,7 +142,10 @@ pub async fn audit(provider: &impl InBulk, progress: &impl Fn(Progress)) -> Audi
     for (resource, mut known) in all {
         let own_failures = known.take_failures();
         // It was deleted after the list was read.
-        if own_failures.values().any(|it| it.fault == Fault::NotFound) {
+        if own_failures
+            .values()
+            .any(|error| error.fault == Fault::NotFound)
+        {
             continue;
         }
         failures.extend(surroundings.take_failures());

@@ -129,7 +129,7 @@ async fn other_networks(aws: &Aws, id: &GroupId) -> Result<Vec<String>, CloudErr
     aws.read_all("ec2:DescribeSecurityGroupReferences", call, |reply| {
         let references = reply.security_group_reference_set().iter();
         Page::new(
-            references.filter_map(|it| it.referencing_vpc_id.clone()),
+            references.filter_map(|reference| reference.referencing_vpc_id.clone()),
             None,
         )
     })

@@ -71,7 +71,9 @@ pub async fn on_aws(aws: &Aws, clue: &LookupKey) -> Result<Vec<Found>, CloudErro
             let of_node = |id: &String| Found::storage(ResourceRef::new(Service::Nodes, id));
             Ok(interfaces
                 .iter()
-                .filter_map(|it| of_interface(it).or(it.instance.as_ref().map(of_node)))
+                .filter_map(|interface| {
+                    of_interface(interface).or(interface.instance.as_ref().map(of_node))
+                })
                 .collect())
         }
         LookupKey::Address(address) => at_address(aws, *address).await,
@@ -116,7 +118,10 @@ async fn at_address(aws: &Aws, address: IpAddr) -> Result<Vec<Found>, CloudError
     // No interface has a floating address, and several file systems may draw theirs from one range.
     for described in paging::all(|token| fsx::file_systems(aws, None, token)).await? {
         let (storage, serving) = (&described.storage, &described.storage.serving);
-        let mut ranges = serving.floating.iter().flat_map(|it| &it.ranges);
+        let mut ranges = serving
+            .floating
+            .iter()
+            .flat_map(|floating| &floating.ranges);
         if serving.addresses.contains(&address) {
             all.push(Found::storage(storage.reference()));
         } else if storage.kind.row().mounting.servers.is_some()
@@ -148,12 +153,13 @@ async fn by_volume_name(aws: &Aws, name: &str) -> Result<Vec<Found>, CloudError>
     }
     match paging::all(|token| fsx::file_systems(aws, None, token)).await {
         Ok(listed) => {
-            let tagged = listed.iter().filter(|it| {
-                it.tags
+            let tagged = listed.iter().filter(|described| {
+                described
+                    .tags
                     .iter()
                     .any(|tags| tags.get(VOLUME_TAG).is_some_and(|value| value == name))
             });
-            all.extend(tagged.map(|it| Found::storage(it.storage.reference())));
+            all.extend(tagged.map(|described| Found::storage(described.storage.reference())));
         }
         Err(error) => failure = failure.or(Some(error)),
     }
@@ -194,7 +200,9 @@ pub async fn on_oci(oci: &Oci, clue: &LookupKey) -> Result<Vec<Found>, Problem> 
             LookupKey::Address(address) => {
                 let servers = oci::topology::servers(oci, storage).await?;
                 storage.serving.addresses.contains(address)
-                    || servers.iter().any(|it| it.addresses.contains(address))
+                    || servers
+                        .iter()
+                        .any(|server| server.addresses.contains(address))
             }
             LookupKey::Interface(_) | LookupKey::Part(_) => false,
         };

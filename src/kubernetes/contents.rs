@@ -20,32 +20,36 @@ pub fn subjects(source: &Source, namespace: Option<&str>) -> Result<Vec<Subject>
     }
     let has_storage = |pod: &Pod| {
         let mut volumes = pod.spec.volumes.iter();
-        volumes.any(|it| it.nfs.is_some() || pod.claim_of(it).is_some())
+        volumes.any(|volume| volume.nfs.is_some() || pod.claim_of(volume).is_some())
     };
     let pods = source.list(namespace, Selector::All, has_storage)?;
     let is_stuck = |pod: &&Pod| pod.status.phase.is_some() && pod.awaits_volumes();
     let stuck = Vec::from_iter(
         pods.iter()
             .filter(is_stuck)
-            .map(|it| subject(Sort::Pod, it)),
+            .map(|pod| subject(Sort::Pod, pod)),
     );
     if !stuck.is_empty() {
         return Ok(stuck);
     }
 
-    let mut all = Vec::from_iter(pods.iter().map(|it| subject(Sort::Pod, it)));
+    let mut all = Vec::from_iter(pods.iter().map(|pod| subject(Sort::Pod, pod)));
     let used = BTreeSet::from_iter(pods.iter().flat_map(|pod| {
-        let claims = pod.spec.volumes.iter().filter_map(|it| pod.claim_of(it));
+        let claims = pod
+            .spec
+            .volumes
+            .iter()
+            .filter_map(|volume| pod.claim_of(volume));
         claims.map(|claim| (pod.namespace(), claim))
     }));
     let claims = source.list(namespace, Selector::All, |_: &Claim| true)?;
     let unused = claims
         .iter()
-        .filter(|it| !used.contains(&(it.namespace(), it.name().to_owned())));
-    all.extend(unused.map(|it| subject(Sort::Claim, it)));
-    let bound = BTreeSet::from_iter(claims.iter().map(|it| it.spec.volume_name.as_str()));
-    let is_left = |it: &PersistentVolume| namespace.is_none() && !bound.contains(it.name());
+        .filter(|claim| !used.contains(&(claim.namespace(), claim.name().to_owned())));
+    all.extend(unused.map(|claim| subject(Sort::Claim, claim)));
+    let bound = BTreeSet::from_iter(claims.iter().map(|claim| claim.spec.volume_name.as_str()));
+    let is_left = |volume: &PersistentVolume| namespace.is_none() && !bound.contains(volume.name());
     let volumes = source.list(None, Selector::All, is_left)?;
-    all.extend(volumes.iter().map(|it| subject(Sort::Volume, it)));
+    all.extend(volumes.iter().map(|volume| subject(Sort::Volume, volume)));
     Ok(all)
 }

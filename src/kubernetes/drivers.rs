@@ -88,7 +88,7 @@ pub fn of_nfs(nfs: &Nfs, options: Option<Options>) -> Result<Reading, Unusable> 
 pub fn of_csi(csi: &Csi, options: Option<Options>) -> Result<Reading, Unusable> {
     let driver = driver_called(&csi.driver)?;
     let (handle, attributes) = (&csi.volume_handle, &csi.volume_attributes);
-    let given = |key: &str| attributes.get(key).filter(|it| !it.is_empty());
+    let given = |key: &str| attributes.get(key).filter(|key| !key.is_empty());
     let required = |key: &'static str| {
         given(key).ok_or_else(|| Refused(VolumeCause::AttributeMissing { key }))
     };
@@ -116,12 +116,14 @@ pub fn of_csi(csi: &Csi, options: Option<Options>) -> Result<Reading, Unusable> 
             };
             Reading::of(source(host, path), volume)
         }
-        Form::InternalName if given("protocol").is_some_and(|it| it != "file") => {
+        Form::InternalName if given("protocol").is_some_and(|path| path != "file") => {
             return Err(Foreign(VolumeCause::Block));
         }
         Form::InternalName => {
             // With none of its own, it gets those of Trident's backend, which no volume shows.
-            volume.options = volume.options.filter(|it| *it != Options::default());
+            volume.options = volume
+                .options
+                .filter(|options| *options != Options::default());
             let name = given("internalName").unwrap_or(handle);
             Reading::of(Name::OnStorage(name.clone()), volume)
         }
@@ -155,9 +157,9 @@ pub fn of_csi(csi: &Csi, options: Option<Options>) -> Result<Reading, Unusable> 
 
 fn for_helper(handle: &str, attributes: &Labels, mut volume: Volume) -> Result<Reading, Unusable> {
     let is_known = |key: &str| {
-        HELPER_ATTRIBUTES.contains(&key) || KUBERNETES_OWN.iter().any(|it| key.starts_with(it))
+        HELPER_ATTRIBUTES.contains(&key) || KUBERNETES_OWN.iter().any(|text| key.starts_with(text))
     };
-    if let Some(key) = attributes.keys().find(|it| !is_known(&it.to_lowercase())) {
+    if let Some(key) = attributes.keys().find(|key| !is_known(&key.to_lowercase())) {
         return Err(Refused(VolumeCause::AttributeUnknown { key: key.clone() }));
     }
     let given = |key: &str| {
@@ -188,7 +190,7 @@ fn for_helper(handle: &str, attributes: &Labels, mut volume: Volume) -> Result<R
     }
     if own
         .value(&["accesspoint"])
-        .is_some_and(|it| ![it, ""].contains(&access_point))
+        .is_some_and(|text| ![text, ""].contains(&access_point))
     {
         return Err(Refused(VolumeCause::AccessPointConflict));
     }
@@ -258,7 +260,7 @@ fn bad_handle(handle: &str, form: &'static str) -> Unusable {
 pub fn digits_of_id(text: &str) -> Option<&str> {
     let mut services = Service::storage_of(Cloud::Aws);
     let digits = services.find_map(|service| text.strip_prefix(service.row().id_prefix));
-    digits.filter(|it| it.chars().all(|c| c.is_ascii_hexdigit()))
+    digits.filter(|prefix| prefix.chars().all(|c| c.is_ascii_hexdigit()))
 }
 
 /// Only the mount helper takes a file system's id for a host.

@@ -98,15 +98,16 @@ fn summarised(event: &Event) -> Option<&str> {
 pub fn mount_error(events: &[Event], pod: &Pod, names: &[&str]) -> Option<MountError> {
     let event = events
         .iter()
-        .rfind(|it| volume_in(it).is_some_and(|name| names.contains(&name)))
+        .rfind(|event| volume_in(event).is_some_and(|name| names.contains(&name)))
         .or_else(|| {
             events
                 .iter()
-                .rfind(|it| volume_in(it).is_none() && summarised(it).is_none())
+                .rfind(|event| volume_in(event).is_none() && summarised(event).is_none())
         })
         .or_else(|| {
-            events.iter().rfind(|it| {
-                summarised(it).is_some_and(|all| all.split(' ').any(|name| names.contains(&name)))
+            events.iter().rfind(|event| {
+                summarised(event)
+                    .is_some_and(|all| all.split(' ').any(|name| names.contains(&name)))
             })
         })?;
     Some(as_error(event, pod))
@@ -114,7 +115,9 @@ pub fn mount_error(events: &[Event], pod: &Pod, names: &[&str]) -> Option<MountE
 
 /// The latest error that names this very volume.
 pub fn own_error(events: &[Event], pod: &Pod, name: &str) -> Option<MountError> {
-    let event = events.iter().rfind(|it| volume_in(it) == Some(name))?;
+    let event = events
+        .iter()
+        .rfind(|event| volume_in(event) == Some(name))?;
     Some(as_error(event, pod))
 }
 

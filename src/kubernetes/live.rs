@@ -40,7 +40,10 @@ impl Live {
     pub async fn connect(file: Option<&Path>, context: Option<&str>) -> Result<Self, KubeError> {
         let mut config = load(file, context).await?;
         config.connect_timeout = Some(CONNECT_WITHIN);
-        let authority = config.cluster_url.authority().map_or("", |it| it.as_str());
+        let authority = config
+            .cluster_url
+            .authority()
+            .map_or("", |authority| authority.as_str());
         let server = authority.rsplit('@').next().unwrap_or_default().to_owned();
         exec_plugin::resolve(&mut config.auth_info)?;
         let client = Client::try_from(config).map_err(|error| match error {
@@ -76,9 +79,11 @@ impl Live {
     ) -> Result<Option<K>, KubeError> {
         let call = Call::of::<K>("get", namespace);
         let request = path::<K>(namespace).get(name, &GetParams::default());
-        let sending = self.client.request(request.map_err(|it| call.failed(it))?);
+        let sending = self
+            .client
+            .request(request.map_err(|error| call.failed(error))?);
         match self.answer(&call, OBJECT_WITHIN, sending).await? {
-            Some(value) => K::decode(value).map(Some).map_err(|it| call.failed(it)),
+            Some(value) => K::decode(value).map(Some).map_err(|text| call.failed(text)),
             None => Ok(None),
         }
     }
@@ -95,7 +100,9 @@ impl Live {
         parameters.field_selector = selector.fields();
         for _ in 0..MOST_PAGES {
             let request = path::<K>(namespace).list(&parameters);
-            let sending = self.client.request(request.map_err(|it| call.failed(it))?);
+            let sending = self
+                .client
+                .request(request.map_err(|error| call.failed(error))?);
             let page = self.answer(&call, PAGE_WITHIN, sending).await?;
             let Some(Value::Object(mut page)) = page else {
                 return Err(call.failed("the server has no such list"));
@@ -103,12 +110,14 @@ impl Live {
             if let Some(Value::Array(items)) = page.remove("items") {
                 for item in items {
                     all.extend(
-                        Some(K::decode(item).map_err(|it| call.failed(it))?)
+                        Some(K::decode(item).map_err(|text| call.failed(text))?)
                             .filter(|object| selector.keeps(object)),
                     );
                 }
             }
-            let next = page.get("metadata").and_then(|it| it["continue"].as_str());
+            let next = page
+                .get("metadata")
+                .and_then(|item| item["continue"].as_str());
             match next.filter(|token| !token.is_empty()) {
                 Some(token) => parameters.continue_token = Some(token.to_owned()),
                 None => return Ok(all),
@@ -226,7 +235,7 @@ async fn load(file: Option<&Path>, context: Option<&str>) -> Result<Config, Kube
     let places: Vec<PathBuf> = match (file, variable("KUBECONFIG")) {
         (Some(file), _) => vec![file.to_owned()],
         (None, Some(list)) => std::env::split_paths(&list).collect(),
-        (None, None) => Vec::from_iter(std::env::home_dir().map(|it| it.join(".kube/config"))),
+        (None, None) => Vec::from_iter(std::env::home_dir().map(|path| path.join(".kube/config"))),
     };
     let mut merged = Kubeconfig::default();
     // To pass over a file that cannot be read would put the next one's cluster in its place.
@@ -239,7 +248,7 @@ async fn load(file: Option<&Path>, context: Option<&str>) -> Result<Config, Kube
             KubeconfigError::Parse(error) => {
                 let line = error
                     .location()
-                    .map(|it| format!(", at line {}", it.line()));
+                    .map(|location| format!(", at line {}", location.line()));
                 KubeError::BadConfig(format!(
                     "{} is not a valid one{}",
                     path.display(),
@@ -260,7 +269,7 @@ async fn load(file: Option<&Path>, context: Option<&str>) -> Result<Config, Kube
             });
     }
 
-    let known = join(merged.contexts.iter().map(|it| &it.name), ", ");
+    let known = join(merged.contexts.iter().map(|context| &context.name), ", ");
     let options = KubeConfigOptions {
         context: context.map(str::to_owned),
         ..KubeConfigOptions::default()

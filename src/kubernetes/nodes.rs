@@ -24,8 +24,11 @@ pub const VIRTUAL_POOL: &str = "oci.oraclecloud.com/virtual-node-pool-id";
 pub fn machine(node: &Node) -> KubernetesNode {
     let last = node.spec.provider_id.rsplit('/').next().unwrap_or_default();
     let mut addresses = node.status.addresses.iter();
-    let internal = addresses.find(|it| it.r#type == "InternalIP");
-    let by_name = machine_called(node.name(), internal.and_then(|it| it.address.parse().ok()));
+    let internal = addresses.find(|address| address.r#type == "InternalIP");
+    let by_name = machine_called(
+        node.name(),
+        internal.and_then(|address| address.address.parse().ok()),
+    );
     let origin = if last.starts_with("ocid1.virtualnode.") {
         Origin::Virtual(node.metadata.annotations.get(VIRTUAL_POOL).cloned())
     } else {
@@ -35,7 +38,7 @@ pub fn machine(node: &Node) -> KubernetesNode {
         origin,
         zone: node.metadata.labels.get(ZONE).cloned(),
         is_unready: condition(&node.status.conditions, "Ready")
-            .is_some_and(|it| it.status != "True"),
+            .is_some_and(|condition| condition.status != "True"),
         ..by_name
     }
 }
@@ -44,7 +47,7 @@ pub fn machine(node: &Node) -> KubernetesNode {
 pub fn machine_called(name: &str, address: Option<IpAddr>) -> KubernetesNode {
     let host = name.split('.').next().unwrap_or_default();
     let dashed = host.trim_start_matches("fargate-").strip_prefix("ip-");
-    let in_name = dashed.map_or_else(|| name.to_owned(), |it| it.replace('-', "."));
+    let in_name = dashed.map_or_else(|| name.to_owned(), |name| name.replace('-', "."));
     KubernetesNode {
         name: name.to_owned(),
         origin: origin_called(host).unwrap_or_default(),
@@ -66,10 +69,10 @@ pub fn site(node: &Node) -> CloudHints {
     let clouds = [("aws:", Cloud::Aws), ("oci", Cloud::Oci)];
     let cloud = clouds.into_iter().find(|(start, _)| id.starts_with(start));
     // These go into a host's name and a query.
-    let plain = |text: Option<&String>| text.filter(|it| is_id(it)).cloned();
+    let plain = |text: Option<&String>| text.filter(|option| is_id(option)).cloned();
     CloudHints {
         cloud: cloud.map(|(_, cloud)| cloud),
-        region: plain(node.metadata.labels.get(REGION)).filter(|it| !it.contains('.')),
+        region: plain(node.metadata.labels.get(REGION)).filter(|region| !region.contains('.')),
         compartment: plain(node.metadata.annotations.get(COMPARTMENT)),
     }
 }
@@ -77,7 +80,7 @@ pub fn site(node: &Node) -> CloudHints {
 /// Whether a new pod with this volume could be put on a node. Taints do not count, since a pod may tolerate them.
 pub fn admits(affinity: &Affinity, node: &Node) -> bool {
     let meets = |requirement: &Requirement, value: Option<&String>| {
-        let is_listed = value.is_some_and(|it| requirement.values.contains(it));
+        let is_listed = value.is_some_and(|option| requirement.values.contains(option));
         let number = |text: Option<&String>| text?.parse::<i64>().ok();
         let numbers = number(value).zip(number(requirement.values.first()));
         match requirement.operator.as_str() {
@@ -94,8 +97,11 @@ pub fn admits(affinity: &Affinity, node: &Node) -> bool {
         let (labels, name) = (&node.metadata.labels, Some(&node.metadata.name));
         term.match_expressions
             .iter()
-            .all(|it| meets(it, labels.get(&it.key)))
-            && term.match_fields.iter().all(|it| meets(it, name))
+            .all(|requirement| meets(requirement, labels.get(&requirement.key)))
+            && term
+                .match_fields
+                .iter()
+                .all(|requirement| meets(requirement, name))
     };
     let terms = &affinity.required.node_selector_terms;
     // A node on Fargate is made for one pod, and takes no other.
@@ -113,11 +119,11 @@ pub fn add_agents(
     let Some(driver) = driver else {
         machines
             .iter_mut()
-            .for_each(|it| it.agent = MountAgent::Kubelet);
+            .for_each(|node| node.agent = MountAgent::Kubelet);
         return;
     };
-    let with_plugin = machines.iter().filter(|it| !it.origin.is_serverless());
-    let names: BTreeSet<String> = with_plugin.map(|it| it.name.clone()).collect();
+    let with_plugin = machines.iter().filter(|node| !node.origin.is_serverless());
+    let names: BTreeSet<String> = with_plugin.map(|node| node.name.clone()).collect();
     let registrations = source.get_each::<CsiNode>(&names);
     let plugins = plugins(source, driver, &names);
     for machine in machines {
@@ -125,7 +131,12 @@ pub fn add_agents(
             machine.agent = MountAgent::Platform;
             continue;
         };
-        let has_driver = |it: &CsiNode| it.spec.drivers.iter().any(|it| it.name == driver.name);
+        let has_driver = |node: &CsiNode| {
+            node.spec
+                .drivers
+                .iter()
+                .any(|reference| reference.name == driver.name)
+        };
         machine.agent = MountAgent::Driver {
             driver,
             is_registered: registration
@@ -182,7 +193,7 @@ fn socket_volume<'a>(driver: &CsiDriver, pod: &'a Pod) -> Option<&'a PodVolume> 
     let end = format!("/plugins/{}", driver.name);
     pod.spec.volumes.iter().find(|volume| {
         let mut paths = volume.host_path.iter();
-        paths.any(|it| it.path.trim_end_matches('/').ends_with(&end))
+        paths.any(|path| path.path.trim_end_matches('/').ends_with(&end))
     })
 }
 
@@ -193,7 +204,7 @@ pub fn is_plugin(driver: &CsiDriver, pod: &Pod) -> bool {
             .metadata
             .labels
             .get("app")
-            .is_some_and(|it| it == driver.plugin)
+            .is_some_and(|label| label == driver.plugin)
 }
 
 /// A sidecar that fails stops no mount, so only the first container with the socket counts.
@@ -202,22 +213,30 @@ fn plugin(driver: &CsiDriver, pod: &Pod) -> Plugin {
     let containers = &pod.spec.containers;
     let main = containers
         .iter()
-        .find(|it| it.volume_mounts.iter().any(|it| Some(&it.name) == socket))
+        .find(|container| {
+            container
+                .volume_mounts
+                .iter()
+                .any(|reference| Some(&reference.name) == socket)
+        })
         .or(containers.first());
     let mut statuses = pod.status.container_statuses.iter();
     let state = statuses
-        .find(|status| main.is_none_or(|it| it.name == status.name))
+        .find(|status| main.is_none_or(|container| container.name == status.name))
         .map(|status| &status.state);
-    let stopped = state.filter(|it| it.running.is_none()).and_then(|it| {
-        it.waiting
-            .as_ref()
-            .or(it.terminated.as_ref())?
-            .reason
-            .clone()
-    });
+    let stopped = state
+        .filter(|state| state.running.is_none())
+        .and_then(|state| {
+            state
+                .waiting
+                .as_ref()
+                .or(state.terminated.as_ref())?
+                .reason
+                .clone()
+        });
     let phase = pod.status.phase.as_deref().unwrap_or("Pending");
 
-    let listed = pod.status.pod_ips.iter().filter_map(|it| it.ip);
+    let listed = pod.status.pod_ips.iter().filter_map(|ip| ip.ip);
     let mut own_addresses = Vec::from_iter(pod.status.pod_ip.into_iter().chain(listed));
     own_addresses.dedup();
     own_addresses.retain(|_| !pod.spec.host_network);

@@ -267,7 +267,7 @@ parts! {
 }
 
 pub fn condition<'a>(all: &'a [Condition], name: &str) -> Option<&'a Condition> {
-    all.iter().find(|it| it.r#type == name)
+    all.iter().find(|condition| condition.r#type == name)
 }
 
 impl Pod {
@@ -280,9 +280,11 @@ impl Pod {
     pub fn awaits_volumes(&self) -> bool {
         let status = &self.status;
         let all = status.init_container_statuses.iter();
-        let mut states = all.chain(&status.container_statuses).map(|it| &it.state);
+        let mut states = all
+            .chain(&status.container_statuses)
+            .map(|status| &status.state);
         let is_being_made = |state: &ContainerState| {
-            let reason = state.waiting.as_ref().map(|it| it.reason.as_deref());
+            let reason = state.waiting.as_ref().map(|cause| cause.reason.as_deref());
             matches!(
                 reason,
                 Some(None | Some("ContainerCreating" | "PodInitializing"))
@@ -292,7 +294,7 @@ impl Pod {
             Some(sandbox) => {
                 sandbox.status != "True"
                     && !self.has_ended()
-                    && states.all(|it| it.running.is_none())
+                    && states.all(|state| state.running.is_none())
             }
             None => {
                 matches!(status.phase.as_deref(), None | Some("Pending"))
@@ -303,7 +305,7 @@ impl Pod {
 
     pub fn why_unscheduled(&self) -> Option<&str> {
         let scheduled = condition(&self.status.conditions, "PodScheduled")?;
-        Some(scheduled.message.as_str()).filter(|it| !it.is_empty())
+        Some(scheduled.message.as_str()).filter(|message| !message.is_empty())
     }
 
     /// The claim behind one of its volumes. Kubernetes names an ephemeral volume's after the pod.
@@ -311,7 +313,7 @@ impl Pod {
         let named = volume.persistent_volume_claim.as_ref();
         let ephemeral = volume.ephemeral.as_ref();
         named
-            .map(|it| it.claim_name.clone())
+            .map(|name| name.claim_name.clone())
             .or(ephemeral.map(|_| format!("{}-{}", self.name(), volume.name)))
     }
 

@@ -56,7 +56,7 @@ fn storage_in(text: &str, is_storage: impl Fn(&str) -> bool) -> Vec<VolumeUse> {
         if found.len() <= MOST_SOUGHT
             && found
                 .iter()
-                .all(|it| it.wanted.is_none() || it.wanted != usage.wanted)
+                .all(|volume_use| volume_use.wanted.is_none() || volume_use.wanted != usage.wanted)
         {
             found.push(usage);
         }
@@ -77,7 +77,7 @@ fn storage_in(text: &str, is_storage: impl Fn(&str) -> bool) -> Vec<VolumeUse> {
         }
     }
     if found.is_empty() {
-        let names = words(text).filter(|it| is_volume_name(it) && is_storage(it));
+        let names = words(text).filter(|word| is_volume_name(word) && is_storage(word));
         found.extend(
             BTreeSet::from_iter(names)
                 .into_iter()
@@ -105,7 +105,7 @@ fn names_of(usage: &VolumeUse) -> Vec<String> {
 fn keys_of_mount(wanted: &MountSource) -> Vec<String> {
     let (name, options) = (wanted.name.text(), wanted.volume.options.as_ref());
     let in_name = name.split(':').find(|part| part.starts_with("fsap-"));
-    let access_point = in_name.or(options.and_then(|it| it.value(&["accesspoint"])));
+    let access_point = in_name.or(options.and_then(|options| options.value(&["accesspoint"])));
     keys(name)
         .into_iter()
         .chain(access_point.map(str::to_owned))
@@ -120,19 +120,22 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 /// What tells the storage in a name from other storage: its id, and the address in a mount source.
 fn keys(name: &str) -> Vec<String> {
-    let is_id = |part: &&str| drivers::digits_of_id(part).is_some_and(|it| it.len() > 1);
+    let is_id = |part: &&str| drivers::digits_of_id(part).is_some_and(|id| id.len() > 1);
     let is_ocid = |part: &&str| {
         part.starts_with("ocid1.")
             && part
                 .split('.')
                 .nth(1)
-                .is_some_and(|it| it.ends_with("filesystem") || it == "mounttarget")
+                .is_some_and(|text| text.ends_with("filesystem") || text == "mounttarget")
     };
     let mut all = Vec::from_iter(name.split(['.', ':', '@', '/']).find(is_id));
     all.extend(name.split(':').find(is_ocid));
     if let Some((hosts, _)) = name.split_once(":/") {
         let bracketed = hosts.split(['[', ']']).nth(1);
-        let is_remote = |it: &&str| it.parse::<IpAddr>().is_ok_and(|it| !it.is_loopback());
+        let is_remote = |name: &&str| {
+            name.parse::<IpAddr>()
+                .is_ok_and(|address| !address.is_loopback())
+        };
         all.extend(
             bracketed
                 .into_iter()
@@ -147,7 +150,8 @@ fn keys(name: &str) -> Vec<String> {
 fn is_volume_name(word: &str) -> bool {
     let uid = word.len().checked_sub(36).and_then(|at| word.get(at..));
     word.starts_with("fsvol-")
-        || word.len() > 36 && uid.is_some_and(|it| it.split('-').map(str::len).eq([8, 4, 4, 4, 12]))
+        || word.len() > 36
+            && uid.is_some_and(|word| word.split('-').map(str::len).eq([8, 4, 4, 4, 12]))
 }
 
 fn of_wanted(wanted: MountSource) -> VolumeUse {
@@ -170,7 +174,7 @@ fn commands(text: &str) -> Vec<MountSource> {
         let mut words = rest
             .split_whitespace()
             .take(20)
-            .skip_while(|it| *it != "-t")
+            .skip_while(|word| *word != "-t")
             .skip(1);
         let (r#type, next) = (words.next()?, words.next()?);
         let (options, source) = match next {

@@ -48,7 +48,7 @@ impl ParsedPodText {
     pub fn names_a_cause(&self) -> bool {
         let error = self.errors_for(&[Vec::new()]).pop().flatten();
         self.unprovisioned.is_some()
-            || error.is_some_and(|it| client::of_error(&it, false).is_some())
+            || error.is_some_and(|error| client::of_error(&error, false).is_some())
     }
 
     /// For each volume, the latest error that has the most of its names. Failing that, one that names no volume at
@@ -89,15 +89,17 @@ pub fn field<'a>(text: &'a str, label: &str) -> Option<&'a str> {
 fn entries(text: &str) -> Vec<(&'static str, String)> {
     let (mut all, mut is_open) = (Vec::<(&str, String)>::new(), false);
     for line in text.lines().map(str::trim) {
-        let reason = MOUNT_FAILURES.into_iter().find(|it| line.contains(it));
+        let reason = MOUNT_FAILURES
+            .into_iter()
+            .find(|reason| line.contains(reason));
         let starts = ["MountVolume.", "AttachVolume.", "Unable to "];
-        let start = starts.into_iter().filter_map(|it| line.find(it)).min();
+        let start = starts.into_iter().filter_map(|text| line.find(text)).min();
         let mut columns = line.split_whitespace().take(3);
         if reason.is_some() || line.contains("MountVolume.") && line.contains(" failed ") {
             let message = line[start.unwrap_or(0)..].to_owned();
             all.push((reason.unwrap_or(MOUNT_FAILURES[0]), message));
             is_open = true;
-        } else if line.is_empty() || columns.any(|it| ["Normal", "Warning"].contains(&it)) {
+        } else if line.is_empty() || columns.any(|line| ["Normal", "Warning"].contains(&line)) {
             is_open = false;
         } else if let Some((_, message)) = all.last_mut().filter(|_| is_open) {
             message.extend(["\n", line]);
@@ -122,5 +124,5 @@ fn only_node(text: &str) -> Option<KubernetesNode> {
     let all = Vec::from_iter(text.lines().filter_map(in_line));
     let first = all.first()?;
     let can_be_found = first.address.is_some() || first.origin != Default::default();
-    (can_be_found && all.iter().all(|it| it.name == first.name)).then(|| first.clone())
+    (can_be_found && all.iter().all(|node| node.name == first.name)).then(|| first.clone())
 }

@@ -69,7 +69,7 @@ impl Saved {
         }
         let group = value["apiVersion"]
             .as_str()
-            .and_then(|it| it.split_once('/'));
+            .and_then(|group| group.split_once('/'));
         if group.is_some_and(|(group, _)| !["storage.k8s.io", "events.k8s.io"].contains(&group)) {
             return Ok(());
         }
@@ -154,7 +154,7 @@ impl Saved {
         events.sort_by_key(|event| event.time());
         let lines = events.iter();
         lines
-            .map(|it| format!("Warning {} {}\n", it.reason, it.message))
+            .map(|event| format!("Warning {} {}\n", event.reason, event.message))
             .collect()
     }
 }
@@ -169,6 +169,6 @@ fn is_misspelt(kind: &str) -> bool {
         CsiNode::KIND,
         Event::KIND,
     ];
-    read.iter().any(|it| it.eq_ignore_ascii_case(kind))
+    read.iter().any(|text| text.eq_ignore_ascii_case(kind))
         || !kind.chars().all(|c| c.is_ascii_alphanumeric())
 }

@@ -106,7 +106,7 @@ impl Tracer<'_> {
                 let not_found = format!("\"{name}\" not found");
                 let is_missing = pod
                     .why_unscheduled()
-                    .is_some_and(|it| it.contains(&not_found));
+                    .is_some_and(|name| name.contains(&not_found));
                 match self.named::<Claim>(Some(pod.namespace()), name, is_missing)? {
                     Ok(claim) => self.of_claim(about, &claim, Some(pod))?,
                     Err(finding) => vec![VolumeUse::stopped(about, *finding)],
@@ -130,19 +130,24 @@ impl Tracer<'_> {
             ..about
         };
         let name = &claim.spec.volume_name;
-        let finding = if claim.metadata.deletion_timestamp.is_some()
-            && pod.is_none_or(Pod::awaits_volumes)
-        {
-            Check::Path.no(VolumeCause::ClaimTerminating)
-        } else if name.is_empty() || claim.status.phase.as_ref().is_some_and(|it| it != "Bound") {
-            events::why_unbound(self.source, claim, pod)
-        } else {
-            about.persistent_volume = Some(name.clone());
-            match self.named::<PersistentVolume>(None, name, false)? {
-                Ok(volume) => return self.of_volume(about, &volume.spec, pod),
-                Err(finding) => *finding,
-            }
-        };
+        let finding =
+            if claim.metadata.deletion_timestamp.is_some() && pod.is_none_or(Pod::awaits_volumes) {
+                Check::Path.no(VolumeCause::ClaimTerminating)
+            } else if name.is_empty()
+                || claim
+                    .status
+                    .phase
+                    .as_ref()
+                    .is_some_and(|phase| phase != "Bound")
+            {
+                events::why_unbound(self.source, claim, pod)
+            } else {
+                about.persistent_volume = Some(name.clone());
+                match self.named::<PersistentVolume>(None, name, false)? {
+                    Ok(volume) => return self.of_volume(about, &volume.spec, pod),
+                    Err(finding) => *finding,
+                }
+            };
         Ok(vec![VolumeUse::stopped(about, finding)])
     }
 
@@ -153,11 +158,11 @@ impl Tracer<'_> {
         volume: &PersistentVolume,
     ) -> Result<Vec<VolumeUse>> {
         let phase = volume.status.phase.as_deref();
-        let ended = phase.filter(|it| ["Released", "Failed"].contains(it));
+        let ended = phase.filter(|phase| ["Released", "Failed"].contains(phase));
         let claim = volume.spec.claim_ref.as_ref().filter(|_| ended.is_none());
         let about = About {
-            namespace: claim.and_then(|it| it.namespace.clone()),
-            claim: claim.map(|it| it.name.clone()),
+            namespace: claim.and_then(|reference| reference.namespace.clone()),
+            claim: claim.map(|reference| reference.name.clone()),
             persistent_volume: Some(volume.name().to_owned()),
             ..about
         };
@@ -201,22 +206,22 @@ impl Tracer<'_> {
 /// The kubelet tells volumes apart by their driver and handle, and so waits for ever for the second of two that are alike.
 fn note_shared_handles(usages: &mut [VolumeUse]) {
     let all = Vec::from_iter(usages.iter().map(|usage| usage.about.clone()));
-    for usage in usages.iter_mut().filter(|it| it.about.handle.is_some()) {
+    for usage in usages
+        .iter_mut()
+        .filter(|usage| usage.about.handle.is_some())
+    {
         let own = &usage.about;
-        let twin = all.iter().find(|it| {
-            (&it.driver, &it.handle) == (&own.driver, &own.handle)
-                && it.persistent_volume != own.persistent_volume
+        let twin = all.iter().find(|about| {
+            (&about.driver, &about.handle) == (&own.driver, &own.handle)
+                && about.persistent_volume != own.persistent_volume
         });
-        usage
-            .workload
-            .findings
-            .extend(
-                twin.and_then(|it| it.persistent_volume.as_ref())
-                    .map(|name| {
-                        Check::Client.no(VolumeCause::SharedHandle {
-                            other: name.clone(),
-                        })
-                    }),
-            );
+        usage.workload.findings.extend(
+            twin.and_then(|about| about.persistent_volume.as_ref())
+                .map(|name| {
+                    Check::Client.no(VolumeCause::SharedHandle {
+                        other: name.clone(),
+                    })
+                }),
+        );
     }
 }

@@ -27,9 +27,9 @@ impl Tracer<'_> {
         pod: Option<&Pod>,
     ) -> Result<Vec<VolumeUse>> {
         let in_tree = spec.nfs.as_ref().map(|_| "nfs".to_owned());
-        about.driver = spec.csi.as_ref().map(|it| it.driver.clone()).or(in_tree);
-        let handle = spec.csi.as_ref().map(|it| it.volume_handle.clone());
-        about.handle = handle.filter(|it| !it.is_empty());
+        about.driver = spec.csi.as_ref().map(|csi| csi.driver.clone()).or(in_tree);
+        let handle = spec.csi.as_ref().map(|csi| csi.volume_handle.clone());
+        about.handle = handle.filter(|text| !text.is_empty());
         let mut workload = Workload::default();
         let pods = match pod {
             Some(pod) => vec![pod.clone()],
@@ -99,7 +99,7 @@ impl Tracer<'_> {
             (about.pod.is_some() || pod.awaits_volumes())
                 && self
                     .node
-                    .is_none_or(|it| pod.spec.node_name.as_deref() == Some(it))
+                    .is_none_or(|node| pod.spec.node_name.as_deref() == Some(node))
         };
         let mut reads = 0;
         for pod in pods.iter().filter(is_asked) {
@@ -107,14 +107,14 @@ impl Tracer<'_> {
                 || workload
                     .errors
                     .iter()
-                    .any(|it| it.node == pod.spec.node_name)
+                    .any(|error| error.node == pod.spec.node_name)
             {
                 continue;
             }
             reads += 1;
-            let in_pod = about.claim.as_ref().and_then(|it| pod.volume_for(it));
+            let in_pod = about.claim.as_ref().and_then(|name| pod.volume_for(name));
             let names = [
-                about.volume.as_ref().or(in_pod.map(|it| &it.name)),
+                about.volume.as_ref().or(in_pod.map(|volume| &volume.name)),
                 about.persistent_volume.as_ref(),
             ];
             let names = Vec::from_iter(names.into_iter().flatten().map(String::as_str));
@@ -132,7 +132,7 @@ impl Tracer<'_> {
             Some(name) => [name.to_owned()].into(),
             None => pods
                 .iter()
-                .filter_map(|it| it.spec.node_name.clone())
+                .filter_map(|pod| pod.spec.node_name.clone())
                 .collect(),
         }
     }
@@ -162,7 +162,7 @@ impl Tracer<'_> {
             };
             let there = pods
                 .iter()
-                .find(|it| it.spec.node_name.as_ref() == Some(&name));
+                .find(|pod| pod.spec.node_name.as_ref() == Some(&name));
             let address = there.and_then(|pod| pod.status.host_ip);
             workload.findings.push(finding);
             workload
@@ -209,7 +209,10 @@ fn by_address(reading: Reading, mut usage: VolumeUse) -> Vec<VolumeUse> {
     );
     let any = reading.by_zone.values().next();
     for machine in machines {
-        let own = machine.zone.as_ref().and_then(|it| reading.by_zone.get(it));
+        let own = machine
+            .zone
+            .as_ref()
+            .and_then(|zone| reading.by_zone.get(zone));
         let group: &mut Vec<KubernetesNode> =
             groups.entry((own.or(any), own.is_some())).or_default();
         group.push(machine);
@@ -232,7 +235,7 @@ fn by_address(reading: Reading, mut usage: VolumeUse) -> Vec<VolumeUse> {
             machines.is_empty()
                 || machines
                     .iter()
-                    .any(|it| Some(&it.name) == error.node.as_ref())
+                    .any(|node| Some(&node.name) == error.node.as_ref())
         });
         (usage.wanted, usage.workload.machines) = (Some(wanted), machines);
         usage

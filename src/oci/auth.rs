@@ -206,7 +206,7 @@ impl Identity {
         region: Option<&str>,
         endpoint: Option<&Url>,
     ) -> Result<Self, AuthError> {
-        let auth = variable("OCI_CLI_AUTH").map(|it| it.trim().to_ascii_lowercase());
+        let auth = variable("OCI_CLI_AUTH").map(|text| text.trim().to_ascii_lowercase());
         let is_function = variable(VERSION).is_some() && variable("OCI_CLI_PROFILE").is_none();
         let mut identity = match (auth.as_deref(), profile) {
             (Some("instance_obo_user"), _) => {

@@ -70,7 +70,7 @@ impl InstancePrincipal {
 
     pub async fn signer(&self) -> Result<Signer, AuthError> {
         let is_fresh = |token: &&String| {
-            let expiry = claim(token, "exp").and_then(|it| it.as_i64());
+            let expiry = claim(token, "exp").and_then(|item| item.as_i64());
             expiry.is_some_and(|expiry| Timestamp::now().as_second() + RENEWAL_MARGIN < expiry)
         };
         let mut kept = self.token.lock().await;

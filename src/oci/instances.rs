@@ -94,9 +94,12 @@ pub async fn primary_vnic(oci: &Oci, instance: &Instance) -> Result<Option<Vnic>
         ("instanceId", &instance.id),
     ];
     let mut attachments: Vec<Attachment> = oci.read_all(&LIST_ATTACHMENTS, "", &query).await?;
-    attachments.retain(|it| it.lifecycle_state == "ATTACHED");
+    attachments.retain(|attachment| attachment.lifecycle_state == "ATTACHED");
     attachments.sort_by(|a, b| a.time_created.cmp(&b.time_created));
-    for vnic_id in attachments.iter().filter_map(|it| it.vnic_id.as_ref()) {
+    for vnic_id in attachments
+        .iter()
+        .filter_map(|attachment| attachment.vnic_id.as_ref())
+    {
         let vnic: Vnic = oci.get(&GET_VNIC, vnic_id).await?;
         if vnic.is_primary {
             return Ok(Some(vnic));

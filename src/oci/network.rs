@@ -203,7 +203,7 @@ pub async fn recorded_cluster(
         let listed: Vec<Named> = oci
             .read_all(&LIST_CLUSTERS, "", &[("compartmentId", compartment)])
             .await?;
-        let is_it = |it: &Named| short_id(&it.id) == key.label.identity();
+        let is_it = |named: &Named| short_id(&named.id) == key.label.identity();
         if let Some(found) = listed.into_iter().find(is_it) {
             let existence = match found.lifecycle_state.as_str() {
                 "DELETING" | "DELETED" => Existence::Deleted,

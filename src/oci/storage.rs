@@ -146,7 +146,7 @@ impl WireStorage {
                 addresses: self
                     .management_service_address
                     .iter()
-                    .filter_map(|it| it.parse().ok())
+                    .filter_map(|address| address.parse().ok())
                     .collect(),
                 ..Serving::default()
             },

@@ -107,7 +107,7 @@ async fn pools(oci: &Oci, list: &Call, cluster: &OkeCluster) -> Result<Vec<Pool>
         let of_zones = place
             .placement_configs
             .into_iter()
-            .filter_map(|it| it.subnet_id);
+            .filter_map(|placement| placement.subnet_id);
         let mut subnets = Vec::from_iter(of_zones.chain(place.subnet_id));
         subnets.sort();
         subnets.dedup();

@@ -61,10 +61,10 @@ impl Faults {
 
     /// Whether a call is always denied for the resource with this id.
     pub fn denies(&self, call: &str, id: &str) -> bool {
-        self.always.iter().any(|it| {
-            it.call == call
-                && matches!(it.fail, Fault::Deny)
-                && it.mentioning.as_deref() == Some(id)
+        self.always.iter().any(|lasting| {
+            lasting.call == call
+                && matches!(lasting.fail, Fault::Deny)
+                && lasting.mentioning.as_deref() == Some(id)
         })
     }
 

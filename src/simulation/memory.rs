@@ -76,7 +76,9 @@ impl Memory {
         let disguise_of = |key: &Recorded| {
             let is_prod = key.label.name() == "prod";
             let has_begun = |disguise: &Disguise| phase >= disguise.last_phase();
-            self.setup.disguise.filter(|it| is_prod && has_begun(it))
+            self.setup
+                .disguise
+                .filter(|disguise| is_prod && has_begun(disguise))
         };
         let fact = match need {
             Need::Existence(key) => Fact::Existence(
@@ -303,7 +305,7 @@ impl Provider for Memory {
     }
 
     fn parse(&self, event: &Value) -> Result<Work, Box<Outcome>> {
-        let text = |paths: [&str; 2]| paths.iter().find_map(|it| event.pointer(it)?.as_str());
+        let text = |paths: [&str; 2]| paths.iter().find_map(|path| event.pointer(path)?.as_str());
         let subject = text(["/requestParameters/name", "/data/resourceId"]);
         let group = text(["/requestParameters/groupId", "/data/resourceId"]);
         let call = text(["/eventName", "/eventType"]).unwrap().to_lowercase();

@@ -68,7 +68,7 @@ impl Holding {
             let owners = self.tags.get(&format!("{RESULT}{group}"));
             // Racing writes can leave both: mountlink's release for all, and a person's for `prod` alone.
             let keeps_out_dev =
-                gone.contains("all:") && owners.is_some_and(|it| it.contains("dev"));
+                gone.contains("all:") && owners.is_some_and(|text| text.contains("dev"));
             return gone.contains("prod")
                 && !left.contains("all:")
                 && (keeps_out_dev || !left.contains("prod"));

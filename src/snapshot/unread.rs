@@ -75,18 +75,27 @@ impl Unread {
     /// The calls that were denied.
     pub fn denied(&self) -> BTreeSet<String> {
         let all = self.0.borrow();
-        let denied = all.iter().filter(|it| it.scripted() == Scripted::Deny);
-        denied.filter_map(|it| it.error.call.clone()).collect()
+        let denied = all
+            .iter()
+            .filter(|failure| failure.scripted() == Scripted::Deny);
+        denied
+            .filter_map(|failure| failure.error.call.clone())
+            .collect()
     }
 
     /// The failures that another try may not have, each with whether a command's answer may depend on it.
     pub fn errors(&self) -> BTreeSet<(String, bool)> {
         let all = self.0.borrow();
-        let others = all
-            .iter()
-            .filter(|it| it.weight != Weight::None && it.scripted() != Scripted::Deny);
+        let others = all.iter().filter(|failure| {
+            failure.weight != Weight::None && failure.scripted() != Scripted::Deny
+        });
         others
-            .map(|it| (it.error.message.clone(), it.weight == Weight::ForCommands))
+            .map(|failure| {
+                (
+                    failure.error.message.clone(),
+                    failure.weight == Weight::ForCommands,
+                )
+            })
             .collect()
     }
 

@@ -67,7 +67,11 @@ fn write(storage: &Storage, fix: &Fix) -> Vec<String> {
             let flag = format!(
                 "--{}",
                 join(
-                    storage.serving.floating.iter().map(|it| &it.update_flag),
+                    storage
+                        .serving
+                        .floating
+                        .iter()
+                        .map(|floating| &floating.update_flag),
                     ""
                 )
             );

@@ -60,22 +60,22 @@ pub fn as_hcl(request: &SuggestRequest, suggestion: &Suggestion) -> String {
         Party::Existing(Peer::Group(id)) => short_id(id).to_owned(),
         Party::Existing(other) => other.to_string(),
     };
-    let blocks = suggestion.rules.iter().map(|it| {
-        let (side, other) = match it.holder {
-            Party::NewGroup => ("", &it.peer),
-            Party::Existing(_) => ("nodes", &it.holder),
+    let blocks = suggestion.rules.iter().map(|suggested_rule| {
+        let (side, other) = match suggested_rule.holder {
+            Party::NewGroup => ("", &suggested_rule.peer),
+            Party::Existing(_) => ("nodes", &suggested_rule.holder),
         };
-        let rule = as_rule(it);
+        let rule = as_rule(suggested_rule);
         let (direction, protocol) = rules::words(&rule);
-        let (port, other) = (it.ports.first.to_string(), word(other));
+        let (port, other) = (suggested_rule.ports.first.to_string(), word(other));
         let mut parts = vec![&*name, side, direction, protocol, &port, &other];
         parts.retain(|part| !part.is_empty());
         rules::block(
             cloud,
             &rule,
             &label(&parts),
-            value(&it.holder),
-            value(&it.peer),
+            value(&suggested_rule.holder),
+            value(&suggested_rule.peer),
         )
     });
     heading(request, suggestion) + &join([block].into_iter().chain(blocks), "\n")

@@ -36,13 +36,13 @@ pub fn of(rows: &[Row]) -> Result<String> {
             join(row.owners(), " "),
             join(row.clusters_with(Verdict::Yes), " "),
             join(row.clusters_with(Verdict::Unknown), " "),
-            join(report.findings.iter().map(|it| it.code), " "),
+            join(report.findings.iter().map(|finding| finding.code), " "),
             join(
                 report
                     .findings
                     .iter()
                     .chain(&report.doubts)
-                    .map(|it| row.message(it)),
+                    .map(|finding| row.message(finding)),
                 " | ",
             ),
             report.status().to_string(),

@@ -38,7 +38,7 @@ pub fn of(rows: &[Row], shows_place: bool, is_whole: bool) -> String {
         let report = &row.report;
         let worst = report.open_findings().next();
         lines.push(styled(
-            worst.map_or(Style::new(), |it| colour(it.code)),
+            worst.map_or(Style::new(), |finding| colour(finding.code)),
             line,
         ));
         // Beside a finding, a doubt is mostly its echo.
@@ -124,10 +124,10 @@ fn cells(row: &Row) -> [String; 6] {
             text
         }
     };
-    let reach = |it: &ClusterReachability| match it.reachable {
-        Verdict::Yes => Some(it.cluster.name().to_owned()),
-        _ if it.connects => Some(format!("{}*", it.cluster.name())),
-        Verdict::Unknown => Some(format!("{}?", it.cluster.name())),
+    let reach = |reached: &ClusterReachability| match reached.reachable {
+        Verdict::Yes => Some(reached.cluster.name().to_owned()),
+        _ if reached.connects => Some(format!("{}*", reached.cluster.name())),
+        Verdict::Unknown => Some(format!("{}?", reached.cluster.name())),
         Verdict::No => None,
     };
     [
@@ -170,13 +170,13 @@ fn summary(rows: &[Row]) -> Vec<String> {
     lines.push(styled(BOLD, line("total", rows.len())));
 
     let clusters = || rows.iter().flat_map(|row| &row.report.clusters);
-    if clusters().any(|it| it.reachable == Verdict::Unknown && !it.connects) {
+    if clusters().any(|reached| reached.reachable == Verdict::Unknown && !reached.connects) {
         lines.push(styled(
             DIM,
             "? may mount it; `mountlink explain` says what is in doubt",
         ));
     }
-    if clusters().any(|it| it.reachable != Verdict::Yes && it.connects) {
+    if clusters().any(|reached| reached.reachable != Verdict::Yes && reached.connects) {
         lines.push(styled(
             DIM,
             "* has a client that can connect to it, or may start one",

@@ -137,17 +137,20 @@ impl Report<'_> {
     }
 
     fn holder_line(&self, row: &Row) -> String {
-        let interface = self.interfaces.iter().find(|it| it.id == row.endpoint);
+        let interface = self
+            .interfaces
+            .iter()
+            .find(|interface| interface.id == row.endpoint);
         let owner = row
             .resource
             .as_deref()
-            .or(interface.and_then(|it| it.used_by.as_deref()));
+            .or(interface.and_then(|interface| interface.used_by.as_deref()));
         let place = match owner.filter(|owner| **owner != *row.endpoint) {
             Some(owner) => format!("{owner}  {}", row.endpoint),
             None => row.endpoint.to_string(),
         };
         let origin = match row.hold {
-            _ if interface.is_some_and(|it| it.is_detached) => format!(
+            _ if interface.is_some_and(|interface| interface.is_detached) => format!(
                 "detached, so it may have leaked: `aws ec2 delete-network-interface --network-interface-id {}` deletes it",
                 row.endpoint
             ),

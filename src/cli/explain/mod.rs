@@ -121,7 +121,7 @@ async fn of_cloud_id(
     }
     Ok(explanations
         .iter()
-        .map(|it| show(output, it, check))
+        .map(|explanation| show(output, explanation, check))
         .fold(exit, Exit::max))
 }
 
@@ -129,7 +129,7 @@ fn show(output: &Output, explanation: &Explanation, check: bool) -> Exit {
     output.result(explanation, || text::of(explanation));
     let (outcome, answer) = (&explanation.outcome, explanation.answer.as_ref());
     let is_not_found = outcome.resource.is_none() && outcome.reason == Some(Reason::Gone);
-    if answer.is_some_and(|it| it.reachable == Verdict::No)
+    if answer.is_some_and(|answer| answer.reachable == Verdict::No)
         || outcome.status >= Status::Refused
         || is_not_found
     {

@@ -67,7 +67,10 @@ fn coloured(verdict: Verdict, text: impl std::fmt::Display) -> String {
 }
 
 fn question(explanation: &Explanation) -> String {
-    let about = explanation.kubernetes.as_ref().map(|it| &it.about);
+    let about = explanation
+        .kubernetes
+        .as_ref()
+        .map(|cluster| &cluster.about);
     let of_object = about.and_then(|about| {
         let volume = about.volume.as_ref().map(|name| format!(", volume {name}"));
         Some(about.subject.clone()? + &volume.unwrap_or_default())
@@ -110,7 +113,7 @@ fn chain(about: &About, explanation: &Explanation, answer: &Answer) -> Option<St
         resource,
     ];
     let steps = Vec::from_iter(steps.into_iter().flatten());
-    let nodes = BTreeSet::from_iter(answer.checks.iter().flat_map(|it| &it.clients));
+    let nodes = BTreeSet::from_iter(answer.checks.iter().flat_map(|check| &check.clients));
     let node = nodes.first().filter(|_| nodes.len() == 1);
     let namespace = about.namespace.as_ref().map(|name| format!("In {name}: "));
     (steps.len() > 1).then(|| {
@@ -132,7 +135,7 @@ fn verdict(explanation: &Explanation, answer: &Answer) -> String {
     let cause = answer
         .checks
         .iter()
-        .find(|it| it.verdict == answer.reachable && it.verdict != Verdict::Yes);
+        .find(|check| check.verdict == answer.reachable && check.verdict != Verdict::Yes);
     lines.extend(cause.map(|cause| {
         let title = if cause.verdict == Verdict::No {
             "Cause"
@@ -142,8 +145,12 @@ fn verdict(explanation: &Explanation, answer: &Answer) -> String {
         format!("  {title} ({}): {}", cause.check, plain(&cause.message))
     }));
     let in_cluster = explanation.kubernetes.as_ref();
-    lines.extend(in_cluster.and_then(|it| it.error.as_ref()).map(quote));
-    lines.extend(in_cluster.and_then(|it| chain(&it.about, explanation, answer)));
+    lines.extend(
+        in_cluster
+            .and_then(|cluster| cluster.error.as_ref())
+            .map(quote),
+    );
+    lines.extend(in_cluster.and_then(|cluster| chain(&cluster.about, explanation, answer)));
     let Counts { yes, no, unknown } = answer.clients;
     if yes + no + unknown > 0 {
         let of = join(answer.clusters.iter().map(plain), ", ");
@@ -165,7 +172,7 @@ fn verdict(explanation: &Explanation, answer: &Answer) -> String {
         ));
         let new = left
             .iter()
-            .filter(|message| answer.checks.iter().all(|it| it.message != **message));
+            .filter(|message| answer.checks.iter().all(|check| check.message != **message));
         lines.extend(
             new.take(MOST_FINDINGS)
                 .map(|message| format!("    {}", plain(message))),
@@ -225,8 +232,11 @@ fn fix(answer: &Answer) -> Vec<String> {
         (Verdict::Unknown, "What would settle the doubts"),
     ] {
         let before = shown.len();
-        let findings = answer.checks.iter().filter(|it| it.verdict == verdict);
-        extend_uniquely(&mut shown, findings.flat_map(|it| &it.pieces));
+        let findings = answer
+            .checks
+            .iter()
+            .filter(|check| check.verdict == verdict);
+        extend_uniquely(&mut shown, findings.flat_map(|check| &check.pieces));
         if shown.len() > before {
             sections.push(section(title, &plain_lines(&join(&shown[before..], "\n"))));
         }

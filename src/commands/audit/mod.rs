@@ -48,7 +48,7 @@ pub async fn run(
                 continue;
             }
         };
-        let causes = BTreeSet::from_iter(audit.problems.iter().map(|it| &it.message));
+        let causes = BTreeSet::from_iter(audit.problems.iter().map(|problem| &problem.message));
         let left_out = |cause| format!("some storage in {} is left out: {cause}", name_of(place));
         errors.extend(causes.into_iter().map(left_out));
         names = names
@@ -58,7 +58,7 @@ pub async fn run(
             audit
                 .reports
                 .into_iter()
-                .map(|it| Row::of(it, &origin, place)),
+                .map(|report| Row::of(report, &origin, place)),
         );
     }
     // Two profiles may be for one account.

@@ -43,7 +43,10 @@ impl Row {
     }
 
     pub fn has(&self, code: Code) -> bool {
-        self.report.findings.iter().any(|it| it.code == code)
+        self.report
+            .findings
+            .iter()
+            .any(|finding| finding.code == code)
     }
 
     /// The worst finding that is not accepted comes first.
@@ -70,8 +73,8 @@ impl Row {
     pub fn clusters_with(&self, verdict: Verdict) -> impl Iterator<Item = &str> {
         let clusters = self.report.clusters.iter();
         clusters
-            .filter(move |it| it.reachable == verdict)
-            .map(|it| it.cluster.name())
+            .filter(move |reached| reached.reachable == verdict)
+            .map(|reached| reached.cluster.name())
     }
 }
 
@@ -79,8 +82,9 @@ impl Serialize for Row {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let report = &self.report;
         let clusters = report.clusters.iter();
-        let clusters =
-            clusters.map(|it| json!({"cluster": it.cluster.name(), "reachable": it.reachable}));
+        let clusters = clusters.map(
+            |reached| json!({"cluster": reached.cluster.name(), "reachable": reached.reachable}),
+        );
         let list = |findings: &[Finding]| {
             Vec::from_iter(findings.iter().map(|finding| {
                 json!({"code": finding.code, "message": self.message(finding), "command": self.command(finding), "accepted": finding.is_accepted})

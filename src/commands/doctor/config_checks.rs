@@ -197,7 +197,9 @@ async fn try_explain(
 
 impl Account<'_> {
     fn is_cluster(&self, name: &str) -> bool {
-        self.clusters.iter().any(|it| it.names().contains(&name))
+        self.clusters
+            .iter()
+            .any(|cluster| cluster.names().contains(&name))
     }
 
     fn hint(&self, name: &str) -> String {
@@ -209,7 +211,7 @@ impl Account<'_> {
         let mut complaints = Vec::new();
         for entry in &self.config.clusters {
             let of_nodes = entry.node_groups.iter();
-            let of_nodes = of_nodes.flat_map(|it| &it.associated_security_groups);
+            let of_nodes = of_nodes.flat_map(|group| &group.associated_security_groups);
             let terms = entry
                 .storage_groups
                 .iter()
@@ -220,7 +222,7 @@ impl Account<'_> {
                     let (names, name) = (cluster.names(), cluster.name());
                     let filled = term.for_cluster(name);
                     let fits = |group| selector::matches(&filled, group, name, self.cloud);
-                    if !names.iter().any(|it| entry.name.matches(it))
+                    if !names.iter().any(|name| entry.name.matches(name))
                         || self.groups.iter().any(fits)
                     {
                         continue;
@@ -228,7 +230,7 @@ impl Account<'_> {
                     let has_storage = self.owned.iter().any(|(owner, kind)| {
                         let terms = self.config.storage_terms(&names, *kind);
                         names.contains(&owner.as_str())
-                            && terms.iter().any(|it| std::ptr::eq(*it, term))
+                            && terms.iter().any(|candidate| std::ptr::eq(*candidate, term))
                     });
                     complaints.push((
                         if has_storage {
@@ -268,8 +270,8 @@ impl Account<'_> {
     }
 
     fn group_tags(&self) -> Complaints {
-        let kinds = Kind::all_storage().filter(|it| it.cloud() == self.cloud);
-        let kinds = Vec::from_iter(kinds.map(|it| it.to_string()));
+        let kinds = Kind::all_storage().filter(|kind| kind.cloud() == self.cloud);
+        let kinds = Vec::from_iter(kinds.map(|kind| kind.to_string()));
         let mut complaints = Vec::new();
         for group in &self.groups {
             let listed = |key| names_in(group.tags.get(key).map_or("", String::as_str));
@@ -277,7 +279,7 @@ impl Account<'_> {
                 let place = format!("tag {key} on {}", group.id);
                 complaints.push((verdict, format!("{name} ({place}) is no {rest}")));
             };
-            for name in listed(STORAGE_FOR).filter(|it| !self.is_cluster(it)) {
+            for name in listed(STORAGE_FOR).filter(|name| !self.is_cluster(name)) {
                 let rest = format!("cluster here{}", self.hint(name));
                 complain(Health::Warning, STORAGE_FOR, name, rest);
             }
@@ -285,7 +287,7 @@ impl Account<'_> {
                 let rest = "kind of storage, so none gets the group".to_owned();
                 complain(Health::Failed, STORAGE_KINDS, "an empty value", rest);
             }
-            for name in listed(STORAGE_KINDS).filter(|it| !kinds.contains(&it.to_lowercase())) {
+            for name in listed(STORAGE_KINDS).filter(|kind| !kinds.contains(&kind.to_lowercase())) {
                 let hint = clusters::hint(name, kinds.iter().map(String::as_str));
                 complain(
                     Health::Failed,

@@ -79,13 +79,16 @@ impl Answer {
         for Entry { finding, clients } in &now.entries {
             let pieces = match &after {
                 Some(after) if !finding.gaps.is_empty() => {
-                    let is_left = |it: &&Entry| {
-                        !it.finding.gaps.is_empty()
-                            && (clients.is_empty() || !it.clients.is_disjoint(clients))
+                    let is_left = |entry: &&Entry| {
+                        !entry.finding.gaps.is_empty()
+                            && (clients.is_empty() || !entry.clients.is_disjoint(clients))
                     };
-                    let left =
-                        Vec::from_iter(after.failures().filter(is_left).map(|it| &it.finding));
-                    let stays = left.iter().any(|it| is_at_same_border(finding, it));
+                    let left = Vec::from_iter(
+                        after.failures().filter(is_left).map(|entry| &entry.finding),
+                    );
+                    let stays = left
+                        .iter()
+                        .any(|candidate| is_at_same_border(finding, candidate));
                     closed_by_apply.extend((!stays).then(|| finding.message()));
                     with_apply(storage, &left)
                 }
@@ -111,7 +114,7 @@ impl Answer {
         let doubts = now
             .failures()
             .map(|entry| &entry.finding)
-            .filter(|it| it.verdict == Verdict::Unknown && it.gaps.is_empty());
+            .filter(|finding| finding.verdict == Verdict::Unknown && finding.gaps.is_empty());
         Self {
             reachable: now.verdict(),
             cause: now.cause().map(|entry| entry.finding.check),
@@ -125,9 +128,12 @@ impl Answer {
             checks,
             gaps: gaps(storage, at_last),
             closed_by_apply,
-            left_by_apply: after
-                .as_ref()
-                .map(|after| after.failures().map(|it| it.finding.message()).collect()),
+            left_by_apply: after.as_ref().map(|after| {
+                after
+                    .failures()
+                    .map(|entry| entry.finding.message())
+                    .collect()
+            }),
             doubts: doubts.map(|finding| finding.message()).collect(),
             not_checked: join(&now.not_checked, "; "),
             clusters: now.clusters,
@@ -140,9 +146,12 @@ impl Answer {
 /// Whether two findings are about the same nodes and the same direction of the same side's rules.
 fn is_at_same_border(one: &Finding, other: &Finding) -> bool {
     let border = |gap: &Gap| (gap.side, gap.direction, gap.node_groups.clone());
-    one.gaps
-        .iter()
-        .any(|gap| other.gaps.iter().any(|it| border(it) == border(gap)))
+    one.gaps.iter().any(|gap| {
+        other
+            .gaps
+            .iter()
+            .any(|candidate| border(candidate) == border(gap))
+    })
 }
 
 /// The fix of a missing rule, where `apply` would change the groups and leave only these findings.

@@ -40,7 +40,9 @@ pub async fn answer(
         let (reference, volume) = Handle::parse(id)?.resolve(session).await?;
         let explanations =
             explain_reference(session, &reference, Asked::of(volume, client_options)).await?;
-        return Ok(explanations.into_iter().find_map(|it| it.answer));
+        return Ok(explanations
+            .into_iter()
+            .find_map(|explanation| explanation.answer));
     };
     let Some(server) = &session.server else {
         return Ok(None);
@@ -51,8 +53,8 @@ pub async fn answer(
     }
     Ok(all
         .into_iter()
-        .filter_map(|it| it.answer)
-        .min_by_key(|it| it.reachable))
+        .filter_map(|explanation| explanation.answer)
+        .min_by_key(|answer| answer.reachable))
 }
 
 pub async fn explain_reference(

@@ -97,7 +97,7 @@ pub async fn explain_all(
     let only = client_options
         .node
         .as_ref()
-        .filter(|_| workload.is_none_or(|it| it.machines.is_empty()));
+        .filter(|_| workload.is_none_or(|workload| workload.machines.is_empty()));
     let Listing {
         resources,
         inventory: described,
@@ -175,7 +175,9 @@ pub async fn explain_all(
             answer(known, &request, &question)
         });
         let answer = answering.await.map_err(CloudError::from)?;
-        if let Some(node) = only.filter(|_| answer.checks.iter().all(|it| it.clients.is_empty())) {
+        if let Some(node) =
+            only.filter(|_| answer.checks.iter().all(|check| check.clients.is_empty()))
+        {
             let doubts = join(answer.doubts.iter().map(|doubt| format!("; {doubt}")), "");
             bail!(
                 "no client is called {node}: --node takes an instance's id, or the name of a Fargate profile or a node pool{doubts}"
@@ -192,12 +194,12 @@ pub async fn explain_all(
         explanations.push(put_together(provider, &inventory, &request, Some(answer)));
     }
     // A file system on OCI may have several mount targets, and a volume's address says which it uses.
-    let is_used = |it: &Explanation| {
-        it.answer.as_ref().is_some_and(|answer| {
+    let is_used = |explanation: &Explanation| {
+        explanation.answer.as_ref().is_some_and(|answer| {
             answer
                 .checks
                 .iter()
-                .all(|it| (it.check, it.verdict) != (Check::MountTarget, Verdict::No))
+                .all(|check| (check.check, check.verdict) != (Check::MountTarget, Verdict::No))
         })
     };
     if volume.address.is_some() && explanations.iter().any(is_used) {

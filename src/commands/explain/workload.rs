@@ -179,7 +179,10 @@ pub fn place_of(common: &Common, usage: &VolumeUse) -> Common {
         region,
         compartment,
     } = usage.site.clone();
-    let in_name = usage.wanted.as_ref().and_then(|it| handle_of(it)?.region);
+    let in_name = usage
+        .wanted
+        .as_ref()
+        .and_then(|source| handle_of(source)?.region);
     Common {
         cloud: common.cloud.or(cloud),
         region: common.region.clone().or(in_name).or(region),
@@ -205,7 +208,11 @@ pub async fn explain(
     let unplanned = blank
         .clone()
         .done(Status::Skipped, "no storage was looked at");
-    let mut all = match usage.wanted.as_ref().map(|it| (it, handle_of(it))) {
+    let mut all = match usage
+        .wanted
+        .as_ref()
+        .map(|source| (source, handle_of(source)))
+    {
         None => vec![without_storage(usage, unplanned, None)],
         Some((wanted, None)) => {
             let finding = Check::Dns.unknown(DnsCause::UnknownHost {
@@ -254,7 +261,7 @@ async fn in_cloud(
         options: own.options,
         implied: own.implied,
         method: Some(own.method)
-            .filter(|it| *it != MountMethod::Unsaid)
+            .filter(|method| *method != MountMethod::Unsaid)
             .unwrap_or(named.method),
         address: own.address.or(named.address),
         ..named

@@ -71,7 +71,7 @@ async fn diagnosis(
     };
     members.insert(
         "reachable".to_owned(),
-        json!(answer.as_ref().map(|it| it.reachable)),
+        json!(answer.as_ref().map(|answer| answer.reachable)),
     );
     let (cause, code) = answer.map_or((None, None), |answer| (answer.cause, answer.code));
     members.insert("cause".to_owned(), json!(cause));
@@ -92,7 +92,7 @@ fn first_questions(outcomes: &[Outcome]) -> Vec<Value> {
     let question = |outcome: &Outcome| {
         let is_storage = outcome
             .kind
-            .is_some_and(|it| it.category() == Category::Storage);
+            .is_some_and(|kind| kind.category() == Category::Storage);
         let is_last = seen.insert(outcome.resource.clone());
         let is_there = outcome.resource.is_some() && outcome.reason != Some(Reason::Gone);
         if is_storage && is_last && is_there && outcome.status != Status::Failed {

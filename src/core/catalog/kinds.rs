@@ -134,7 +134,7 @@ impl Kind {
         let services = [Cloud::Aws, Cloud::Oci]
             .into_iter()
             .flat_map(Service::storage_of);
-        services.flat_map(|it| it.row().kinds.iter().copied())
+        services.flat_map(|service| service.row().kinds.iter().copied())
     }
 
     pub fn row(self) -> &'static KindRow {

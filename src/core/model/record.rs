@@ -85,11 +85,11 @@ impl Entry {
 
     pub fn bar_to(&self, cluster: &ClusterLabel) -> Option<Bar> {
         let is_by_person = self.hold.is_let_go() && !self.is_automatic();
-        let was_gone = self.gone.iter().any(|it| it.is_same_cluster(cluster));
+        let was_gone = self.gone.iter().any(|label| label.is_same_cluster(cluster));
         let is_own = self.was_left_by(cluster) || (is_by_person && self.is_owned_by(cluster));
         // On OKE a cluster that is built again has only its name.
         let mut by_people = self.left.difference(&self.gone);
-        let is_shut_out = self.is_automatic() && by_people.any(|it| it.has_name_of(cluster));
+        let is_shut_out = self.is_automatic() && by_people.any(|label| label.has_name_of(cluster));
         if (is_own && !was_gone) || is_shut_out {
             Some(Bar::Own)
         } else if is_by_person {

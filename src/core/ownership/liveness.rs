@@ -15,7 +15,9 @@ impl Recorded {
         Self {
             label: label.clone(),
             location: observation.storage.location.clone(),
-            compartments: network.flat_map(|it| it.compartments.clone()).collect(),
+            compartments: network
+                .flat_map(|network| network.compartments.clone())
+                .collect(),
         }
     }
 }

@@ -25,7 +25,7 @@ pub struct Choice {
 pub fn is_for(group: &Group, kind: Kind) -> bool {
     let (listed, name) = (group.tags.get(STORAGE_KINDS), kind.to_string());
     kind.category() != Category::Storage
-        || listed.is_none_or(|listed| names_in(listed).any(|it| it.eq_ignore_ascii_case(&name)))
+        || listed.is_none_or(|listed| names_in(listed).any(|text| text.eq_ignore_ascii_case(&name)))
 }
 
 pub fn suggest_command(cluster: &str, kind: Kind) -> String {

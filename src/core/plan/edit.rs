@@ -286,7 +286,7 @@ impl Decision {
             has_sequel: self
                 .edits
                 .iter()
-                .any(|it| it.writes() && it.leaves_pending()),
+                .any(|edit| edit.writes() && edit.leaves_pending()),
             contested: self.contested,
             interrupted: self.interrupted,
             problems: self.problems,

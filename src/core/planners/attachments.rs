@@ -406,7 +406,7 @@ fn with_groups(mut edit: Edit, groups: &Groups, label: &ClusterLabel) -> Edit {
             // The run that began to release it may be detaching it just now, which must not pass for somebody's removal.
             let before = edit.endpoint.record.groups.get(group);
             let was_going =
-                before.is_some_and(|it| it.is_automatic() && it.hold == Hold::Releasing);
+                before.is_some_and(|entry| entry.is_automatic() && entry.hold == Hold::Releasing);
             if was_going && edit.endpoint.groups.contains(group) {
                 entry.hold = Hold::Pending;
             }

@@ -22,7 +22,7 @@ pub fn to_fit(observation: &Observation, first: &Decision) -> Evidence<Option<Ve
     let is_full = first
         .problems
         .iter()
-        .any(|it| it.reason == Reason::TagLimit);
+        .any(|problem| problem.reason == Reason::TagLimit);
     let mut edits = Vec::new();
     for planned in &first.edits {
         let endpoint = &planned.endpoint;
@@ -72,7 +72,7 @@ pub fn for_release(observation: &Observation, endpoint: &Endpoint) -> Edit {
 fn facts(record: &Record) -> usize {
     let entries = record.groups.values();
     let of_groups: usize = entries
-        .map(|it| it.owners.len().max(1) + it.left.len())
+        .map(|entry| entry.owners.len().max(1) + entry.left.len())
         .sum();
     of_groups + record.callers.len()
 }
@@ -83,9 +83,17 @@ fn is_deleted(observation: &Observation, endpoint: &Endpoint, id: &GroupId, entr
 }
 
 fn tidied(observation: &Observation, first: &Decision, endpoint: &Endpoint) -> Record {
-    let owners = Vec::from_iter(observation.owners.found.iter().map(|it| it.label()));
-    let is_owner = |label: &ClusterLabel| owners.iter().any(|it| it.is_same_cluster(label));
-    let has_owners_name = |label: &ClusterLabel| owners.iter().any(|it| it.has_name_of(label));
+    let owners = Vec::from_iter(observation.owners.found.iter().map(|owner| owner.label()));
+    let is_owner = |label: &ClusterLabel| {
+        owners
+            .iter()
+            .any(|cluster_label| cluster_label.is_same_cluster(label))
+    };
+    let has_owners_name = |label: &ClusterLabel| {
+        owners
+            .iter()
+            .any(|cluster_label| cluster_label.has_name_of(label))
+    };
     let knows_all_owners = observation.owners.problems.is_empty();
     let is_dead = |id: &GroupId, entry: &Entry| {
         let concerns_an_owner = entry.owners.iter().chain(&entry.left).any(is_owner);
@@ -121,6 +129,6 @@ fn tidied(observation: &Observation, first: &Decision, endpoint: &Endpoint) -> R
     let is_served = |caller: &ClusterLabel| first.served.contains(caller);
     record
         .callers
-        .retain(|it| !departed.contains(it) || is_served(it));
+        .retain(|label| !departed.contains(label) || is_served(label));
     record
 }

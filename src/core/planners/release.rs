@@ -63,7 +63,10 @@ pub fn plan_for(observation: &Observation, leaving: Leaving, history: &History) 
 }
 
 fn recorded(observation: &Observation) -> BTreeSet<ClusterLabel> {
-    let records = observation.endpoints.iter().map(|it| &it.record);
+    let records = observation
+        .endpoints
+        .iter()
+        .map(|endpoint| &endpoint.record);
     records.flat_map(Record::clusters).cloned().collect()
 }
 
@@ -114,7 +117,7 @@ impl Planner<'_> {
             let mut edit = self.release(Edit::keeping(endpoint));
             let is_full = self
                 .check(&edit)
-                .is_err_and(|it| it.reason == Reason::TagLimit);
+                .is_err_and(|problem| problem.reason == Reason::TagLimit);
             if is_full && !self.history.may_not_untag {
                 edit = self.release(compact::for_release(observation, endpoint));
             }

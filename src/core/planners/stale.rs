@@ -19,7 +19,8 @@ pub struct Stale {
 pub fn find(observation: &Observation, decision: &Decision) -> Evidence<Vec<Stale>> {
     let has_chosen = decision.choices.len() == observation.owners.found.len();
     let mut problems = decision.problems.iter();
-    let is_let_alone = problems.any(|it| matches!(it.reason, Reason::Ignored | Reason::Gone));
+    let is_let_alone =
+        problems.any(|problem| matches!(problem.reason, Reason::Ignored | Reason::Gone));
     if !has_chosen || is_let_alone || !observation.owners.problems.is_empty() {
         return Ok(Vec::new());
     }
@@ -30,7 +31,10 @@ pub fn find(observation: &Observation, decision: &Decision) -> Evidence<Vec<Stal
     for endpoint in &observation.endpoints {
         for (group, entry) in &endpoint.record.groups {
             let is_held = !entry.hold.is_let_go() && endpoint.groups.contains(group);
-            let may_be_wanted = decision.undecided.iter().any(|it| entry.is_owned_by(it));
+            let may_be_wanted = decision
+                .undecided
+                .iter()
+                .any(|label| entry.is_owned_by(label));
             if is_held
                 && !may_be_wanted
                 && !chosen.contains(group)

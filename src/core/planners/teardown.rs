@@ -21,7 +21,10 @@ use crate::core::request::cluster_event::Ending;
 use crate::core::{join, shell_words};
 
 pub fn plan(observation: &Observation, ending: &Ending, request: &Request) -> Evidence<Plan> {
-    let records = observation.endpoints.iter().map(|it| &it.record);
+    let records = observation
+        .endpoints
+        .iter()
+        .map(|endpoint| &endpoint.record);
     let mut asked = BTreeSet::from_iter(records.flat_map(|record| ending.asks_about(record)));
     let mut problems = Vec::from_iter(attachments::opt_out(observation, request));
     if !problems.is_empty() {

@@ -290,7 +290,7 @@ impl Record {
         for entry in longest
             .groups
             .values_mut()
-            .filter(|it| !it.hold.is_let_go())
+            .filter(|entry| !entry.hold.is_let_go())
         {
             entry.hold = Hold::Releasing;
             entry.gone.extend(entry.owners.clone());

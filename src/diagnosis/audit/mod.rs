@@ -96,7 +96,7 @@ fn examine(
     report.is_ignored = decision
         .problems
         .iter()
-        .any(|it| it.reason == Reason::Ignored);
+        .any(|problem| problem.reason == Reason::Ignored);
     note_plan(&observation, &decision, report)?;
 
     let selector = ClientSelector {
@@ -129,7 +129,7 @@ fn note_tags_of_failed(
 
 fn holders(observation: &Observation) -> BTreeSet<ClusterLabel> {
     let endpoints = observation.endpoints.iter();
-    let entries = endpoints.flat_map(|it| it.record.groups.values());
+    let entries = endpoints.flat_map(|endpoint| endpoint.record.groups.values());
     let held = entries.filter(|entry| !entry.hold.is_let_go());
     held.flat_map(|entry| entry.owners.clone()).collect()
 }
@@ -145,7 +145,7 @@ fn note_plan(observation: &Observation, decision: &Decision, report: &mut Report
     for problem in decision
         .problems
         .iter()
-        .filter(|it| said.insert(&it.message))
+        .filter(|problem| said.insert(&problem.message))
     {
         match problem.reason {
             Reason::NoOwner if bad_tags.is_empty() => {
@@ -163,7 +163,7 @@ fn note_plan(observation: &Observation, decision: &Decision, report: &mut Report
         report.add(Code::Released, message, "apply", &["--resume"]);
     }
     if decision.writes() {
-        let lacking = Vec::from_iter(decision.edits.iter().filter(|it| it.changes_groups()));
+        let lacking = Vec::from_iter(decision.edits.iter().filter(|edit| edit.changes_groups()));
         let groups: Groups = lacking
             .iter()
             .flat_map(|edit| &edit.groups - &edit.endpoint.groups)
@@ -232,7 +232,7 @@ fn note_reach(context: &CheckContext, report: &mut Report) -> Evidence<()> {
     if context.capabilities.has_compartments && !report.owners.is_empty() {
         others.extend(clusters_elsewhere(context, &networks, report)?);
     }
-    others.retain(|other| !report.owners.iter().any(|it| it.cluster == *other));
+    others.retain(|other| !report.owners.iter().any(|owner| owner.cluster == *other));
     let mut strangers = Vec::new();
     for cluster in others {
         if let Some(reach) = ingress.of_other(&cluster, &exposure)? {

@@ -176,7 +176,7 @@ impl<'a> StorageIngress<'a> {
             })
         };
         let mut firewalls = self.firewalls.iter();
-        Ok(firewalls.all(|it| clients.iter().all(|client| is_stopped(it, client))))
+        Ok(firewalls.all(|firewall| clients.iter().all(|client| is_stopped(firewall, client))))
     }
 
     /// Whether some client gets through to some endpoint, and past the options of some export.
@@ -187,7 +187,7 @@ impl<'a> StorageIngress<'a> {
                 for path in NetworkPath::all_between(context, client, &server.host) {
                     let findings = check_network_path(context, &path)?.into_iter();
                     let (of_shares, of_network): (Vec<_>, Vec<_>) =
-                        findings.partition(|it| it.check == Check::Policy);
+                        findings.partition(|finding| finding.check == Check::Policy);
                     let of_best_share = of_shares.iter().map(|finding| finding.verdict).max();
                     let verdicts = of_network.iter().map(|finding| finding.verdict);
                     best = best.max(

@@ -119,10 +119,19 @@ impl Report {
 
     /// Whether the cluster that a person calls so owns it, holds a group on it, or may reach it.
     pub fn concerns(&self, name: &str) -> bool {
-        let may_reach = |it: &&ClusterReachability| it.reachable != Verdict::No || it.connects;
-        let reaching = self.clusters.iter().filter(may_reach).map(|it| &it.cluster);
-        let mut clusters = self.owners.iter().map(|it| &it.cluster).chain(reaching);
-        clusters.any(|it| it.names().contains(&name))
+        let may_reach =
+            |reached: &&ClusterReachability| reached.reachable != Verdict::No || reached.connects;
+        let reaching = self
+            .clusters
+            .iter()
+            .filter(may_reach)
+            .map(|reached| &reached.cluster);
+        let mut clusters = self
+            .owners
+            .iter()
+            .map(|owner| &owner.cluster)
+            .chain(reaching);
+        clusters.any(|cluster| cluster.names().contains(&name))
             || self.holders.iter().any(|label| label.answers_to(name))
     }
 

@@ -142,7 +142,7 @@ fn of_driver(
             causes
                 .into_iter()
                 .flatten()
-                .map(|it| CHECK.unread(it))
+                .map(|text| CHECK.unread(text))
                 .collect()
         }
     }
@@ -177,7 +177,7 @@ pub fn of_kind(context: &CheckContext) -> Option<Finding> {
     };
     let shares_driver = CSI_DRIVERS
         .iter()
-        .any(|it| it.kinds.contains(&kind) && it.kinds.first() == kinds.first());
+        .any(|driver| driver.kinds.contains(&kind) && driver.kinds.first() == kinds.first());
     Some(CHECK.no(VolumeCause::WrongKind {
         written_for,
         id: id.clone(),

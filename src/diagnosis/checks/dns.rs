@@ -34,12 +34,12 @@ pub fn check(
     let address = server
         .addresses
         .iter()
-        .find(|it| client.host.address(is_v6(it)).is_some());
-    let address = address.map(|it| it.addr());
+        .find(|range| client.host.address(is_v6(range)).is_some());
+    let address = address.map(|range| range.addr());
     let takes_option = context.mounting.software == Software::Helper && !mount.has("crossaccount");
     let by_address = address
         .filter(|_| takes_option)
-        .map(|it| mount.adding(&format!("mounttargetip={it}")));
+        .map(|address| mount.adding(&format!("mounttargetip={address}")));
     let workaround = if mount.uses_helper() && takes_option {
         Workaround::MountHelper
     } else {

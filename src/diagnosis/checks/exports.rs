@@ -70,7 +70,7 @@ fn of_share(
                 && !option
                     .flavours
                     .iter()
-                    .any(|it| it == context.mount.flavour()) =>
+                    .any(|flavour| flavour == context.mount.flavour()) =>
         {
             Verdict::No
         }

@@ -69,8 +69,8 @@ pub fn for_everybody(context: &CheckContext, clients: &[Client]) -> Evidence<Vec
     let mut hosts = Vec::from_iter(
         clients
             .iter()
-            .filter(|it| !it.is_supposed)
-            .map(|it| &it.host),
+            .filter(|client| !client.is_supposed)
+            .map(|client| &client.host),
     );
     hosts.sort_by_key(|host| (&host.zone, &host.subnet));
     hosts.dedup_by_key(|host| &host.zone);
@@ -95,7 +95,7 @@ fn unusable_options(context: &CheckContext) -> Option<Finding> {
             finding.fixed_by(
                 served
                     .first()
-                    .map(|it| mount.adding(&format!("nfsvers={it}"))),
+                    .map(|text| mount.adding(&format!("nfsvers={text}"))),
             ),
         );
     }
@@ -143,8 +143,11 @@ pub fn servers(context: &CheckContext) -> Evidence<Vec<MountEndpoint>> {
         if !context.capabilities.describes_endpoint_addresses {
             let subnet = attempt(context.inventory.subnet(context.location, &endpoint.subnet))?
                 .unwrap_or_default();
-            host.network = subnet.map(|it| it.network.clone()).unwrap_or_default();
-            host.addresses = subnet.map_or_else(|| vec![anywhere()], |it| it.ranges.clone());
+            host.network = subnet
+                .map(|subnet| subnet.network.clone())
+                .unwrap_or_default();
+            host.addresses =
+                subnet.map_or_else(|| vec![anywhere()], |subnet| subnet.ranges.clone());
         }
         let own = [host.addresses.clone()];
         let all = if mounted.is_empty() {
@@ -308,8 +311,8 @@ fn in_zone<'a>(
             Err(error) => return Ok(Err(CHECK.unread(error).into())),
         };
         zone = subnets
-            .find(|it| it.zone_id.as_ref() == Some(id))
-            .map_or(zone, |it| it.zone.clone());
+            .find(|subnet| subnet.zone_id.as_ref() == Some(id))
+            .map_or(zone, |subnet| subnet.zone.clone());
     }
     let Some(zone) = zone.filter(|_| servers.iter().all(|server| server.host.zone.is_some()))
     else {
@@ -317,7 +320,7 @@ fn in_zone<'a>(
     };
     let there: Vec<&MountEndpoint> = servers
         .iter()
-        .filter(|it| it.host.zone.as_ref() == Some(&zone))
+        .filter(|server| server.host.zone.as_ref() == Some(&zone))
         .collect();
     if !there.is_empty() {
         return Ok(Ok(there));
@@ -331,15 +334,17 @@ fn in_zone<'a>(
         return Ok(Err(not_seen(context)?.into()));
     }
 
-    let served = BTreeSet::from_iter(servers.iter().filter_map(|it| it.host.zone.clone()));
+    let served = BTreeSet::from_iter(servers.iter().filter_map(|server| server.host.zone.clone()));
     let is_one_zone = context.storage.serving.is_one_zone;
     let can_add = !is_one_zone && context.mount.zone.is_none() && host.network == first.network;
     let fix = if can_add {
         // A zone takes one mount target, so all its clients propose the same subnet.
         let hosts = all.iter().map(|client| &client.host);
-        let beside = hosts.filter(|it| (&it.network, &it.zone) == (&host.network, &host.zone));
+        let beside = hosts.filter(|candidate| {
+            (&candidate.network, &candidate.zone) == (&host.network, &host.zone)
+        });
         beside
-            .map(|it| &it.subnet)
+            .map(|host| &host.subnet)
             .min()
             .map(|subnet| Fix::MountTarget {
                 subnet: subnet.clone(),

@@ -183,7 +183,7 @@ pub fn number_fixes<'a>(context: &CheckContext, findings: impl Iterator<Item = &
     let entries = acls.flat_map(|acl| {
         acl.entries
             .iter()
-            .map(|it| (acl.id.clone(), it.direction, it.number))
+            .map(|entry| (acl.id.clone(), entry.direction, entry.number))
     });
     let mut taken: BTreeSet<_> = entries
         .filter(|(.., number)| *number < LAST_NUMBER)
@@ -211,8 +211,11 @@ pub fn number_fixes<'a>(context: &CheckContext, findings: impl Iterator<Item = &
                         .map_or(0, |it| it.2);
                     let after_all =
                         Some(highest + 10).filter(|it| *number == LAST_NUMBER && *it < LAST_NUMBER);
-                    let free = after_all
-                        .or_else(|| (1..*number).rev().find(|it| !taken.contains(&key(*it))));
+                    let free = after_all.or_else(|| {
+                        (1..*number)
+                            .rev()
+                            .find(|number| !taken.contains(&key(*number)))
+                    });
                     taken.extend(free.map(key));
                     free
                 });
@@ -250,7 +253,7 @@ fn decisions(
         for address in &address_samples {
             let first = entries
                 .iter()
-                .find(|it| it.ports.contains(&port) && it.range.contains(address));
+                .find(|entry| entry.ports.contains(&port) && entry.range.contains(address));
             all.push(first.map_or((port, false, LAST_NUMBER), |entry| {
                 (port, entry.allows, entry.number.min(LAST_NUMBER))
             }));

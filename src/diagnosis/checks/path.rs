@@ -44,7 +44,7 @@ pub fn is_root_of_share(context: &CheckContext) -> bool {
     let path = context.path_of_share();
     context
         .shares()
-        .is_ok_and(|shares| shares.iter().any(|it| it.path.as_ref() == path))
+        .is_ok_and(|shares| shares.iter().any(|share| share.path.as_ref() == path))
 }
 
 fn of_mount_name(context: &CheckContext) -> Option<Finding> {
@@ -97,7 +97,7 @@ fn of_servers(context: &CheckContext) -> Evidence<Vec<Finding>> {
     let unready = Vec::from_iter(
         servers
             .iter()
-            .filter_map(|it| readiness(CHECK, &it.id, &it.status)),
+            .filter_map(|server| readiness(CHECK, &server.id, &server.status)),
     );
     let is_certain = unready.len() == servers.len();
     Ok(unready

@@ -338,7 +338,7 @@ fn to_floating(context: &CheckContext, table: &RouteTable, to: &PathEnd) -> Find
             .serving
             .floating
             .iter()
-            .flat_map(|it| &it.route_tables),
+            .flat_map(|floating| &floating.route_tables),
     );
     let listed = Vec::from_iter(listed);
     if !(listed.contains(&id) || listed.is_empty() && table.is_main) {

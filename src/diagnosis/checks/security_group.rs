@@ -58,8 +58,8 @@ pub fn check(context: &CheckContext, path: &NetworkPath, link: Link) -> Evidence
             .chain(advised.map(|it| it.0)),
     );
     let matters = |rule: &Rule| {
-        ports.iter().any(|it| {
-            (it.first..=it.last).any(|port| rule.opens(rule.direction, it.protocol, port))
+        ports.iter().any(|ports| {
+            (ports.first..=ports.last).any(|port| rule.opens(rule.direction, ports.protocol, port))
         })
     };
     let (storage, nodes) = both(
@@ -124,8 +124,8 @@ pub fn check(context: &CheckContext, path: &NetworkPath, link: Link) -> Evidence
             join(
                 flows
                     .iter()
-                    .filter(|it| it.opener == Side::Nodes)
-                    .map(|it| it.ports),
+                    .filter(|flow| flow.opener == Side::Nodes)
+                    .map(|flow| flow.ports),
                 ", ",
             )
         }
@@ -169,7 +169,7 @@ fn lacks(firewall_side: &FirewallSide, flows: &[Flow]) -> Lacks {
             .collect();
         for failure in ways_to_fail
             .into_iter()
-            .filter(|it| it.verdict != Verdict::Yes)
+            .filter(|verdict| verdict.verdict != Verdict::Yes)
         {
             let ports = ports::filter(&[flow.ports], |_, port| rule_verdict(port) == failure);
             lacks

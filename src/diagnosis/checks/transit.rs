@@ -19,7 +19,7 @@ pub fn attachment_of<'a>(gateway: &'a TransitGateway, end: &PathEnd) -> Option<&
     gateway
         .attachments
         .iter()
-        .find(|it| it.network == end.host.network)
+        .find(|attachment| attachment.network == end.host.network)
 }
 
 /// Follows packets that the table of `from` sends to the gateway `id`.
@@ -42,7 +42,7 @@ pub fn follow(
         context.inventory.transit_gateways(context.location),
         subnets,
     )?;
-    let Some(gateway) = gateways.iter().find(|it| it.id == *id) else {
+    let Some(gateway) = gateways.iter().find(|gateway| gateway.id == *id) else {
         return stop(CHECK.unknown(RouteCause::GatewayUnseen {
             gateway: id.clone(),
         }));
@@ -72,7 +72,7 @@ pub fn follow(
     };
     if let Some(attachment) = [entrance, exit]
         .iter()
-        .find(|it| is_v6(&to.address) && !it.has_ipv6)
+        .find(|attachment| is_v6(&to.address) && !attachment.has_ipv6)
     {
         return stop(CHECK.no(RouteCause::AttachmentLacksIpv6 {
             attachment: attachment.id.clone(),
@@ -220,10 +220,11 @@ pub fn link(
         .inventory
         .transit_gateways(context.location)?
         .iter()
-        .find(|it| it.id == *id);
+        .find(|gateway| gateway.id == *id);
     let is_on_for = |end| {
-        gateway.is_some_and(|it| {
-            it.has_references && attachment_of(it, end).is_none_or(|own| own.has_references)
+        gateway.is_some_and(|gateway| {
+            gateway.has_references
+                && attachment_of(gateway, end).is_none_or(|own| own.has_references)
         })
     };
     if !is_on_for(from) || !is_on_for(to) {
@@ -233,7 +234,7 @@ pub fn link(
     }
     for end in [from, to] {
         let subnet = context.subnet(&end.host.network, &end.host.subnet)?;
-        if subnet.is_some_and(|it| it.zone_id.as_deref() == Some(ZONE_WITHOUT_REFERENCES)) {
+        if subnet.is_some_and(|subnet| subnet.zone_id.as_deref() == Some(ZONE_WITHOUT_REFERENCES)) {
             return Ok(Link::Transit(Some(
                 "a group cannot be named across a transit gateway in the zone use1-az3",
             )));

@@ -58,7 +58,7 @@ impl EquivalenceClasses {
         for node in nodes {
             let addresses = node.addresses.iter().copied().map(IpNet::from);
             if seen.insert(Vec::from_iter(
-                addresses.map(|it| self.narrowest_around(&it)),
+                addresses.map(|range| self.narrowest_around(&range)),
             )) {
                 sample.push(node);
             }

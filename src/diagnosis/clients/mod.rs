@@ -71,7 +71,7 @@ impl Clients {
         let machines = selector
             .workload
             .as_ref()
-            .map_or(&[][..], |it| &it.machines);
+            .map_or(&[][..], |workload| &workload.machines);
 
         let adding = match &selector.only {
             _ if !machines.is_empty() => placement::add_machines(&mut clients, context, machines),
@@ -274,7 +274,7 @@ impl Clients {
                 };
                 let own = || {
                     Ok(own_group(context, cluster, &subnet.network)?
-                        .map(|it| Groups::from([it.id.clone()])))
+                        .map(|group| Groups::from([group.id.clone()])))
                 };
                 let Some(groups) = pool
                     .groups

@@ -23,7 +23,7 @@ impl NodeIndex {
     pub fn of(nodes: &[Node]) -> Self {
         let mut sorts = BTreeMap::<_, Vec<Node>>::new();
         for node in nodes {
-            let families = Vec::from_iter(node.addresses.iter().map(|it| it.is_ipv6()));
+            let families = Vec::from_iter(node.addresses.iter().map(|address| address.is_ipv6()));
             let place = (&node.network, &node.subnet, &node.zone);
             for cluster in &node.clusters {
                 let sort = (cluster, place, &node.groups, families.clone());

@@ -32,7 +32,9 @@ pub fn add_machines(
     machines: &[KubernetesNode],
 ) -> Evidence<()> {
     let by_address = interfaces_of_nodes(context, machines)?;
-    let ids = machines.iter().filter_map(|it| instance_of(it, by_address));
+    let ids = machines
+        .iter()
+        .filter_map(|node| instance_of(node, by_address));
     let instances = instances(context, ids.collect())?;
     let of_plugins = interfaces_of_plugins(context, machines, instances)?;
 
@@ -40,7 +42,7 @@ pub fn add_machines(
         let id = instance_of(machine, by_address);
         let instance = id
             .as_ref()
-            .and_then(|id| instances.iter().find(|it| it.id == *id));
+            .and_then(|id| instances.iter().find(|node| node.id == *id));
         let place = match (id, instance) {
             _ if machine.origin.is_serverless() && !context.mounting.serves_serverless => {
                 Err(CHECK.no(ClientCause::ServerlessUnsupported).into())
@@ -102,9 +104,9 @@ fn interfaces_of_nodes<'a>(
 ) -> Evidence<&'a [PodInterface]> {
     let unnamed = machines
         .iter()
-        .filter(|it| !matches!(it.origin, Origin::Instance(_)));
+        .filter(|node| !matches!(node.origin, Origin::Instance(_)));
     let sought = InterfaceFilter {
-        addresses: unnamed.filter_map(|it| it.address).collect(),
+        addresses: unnamed.filter_map(|node| node.address).collect(),
         ..InterfaceFilter::default()
     };
     interfaces(context, sought)
@@ -118,17 +120,19 @@ fn interfaces_of_plugins<'a>(
     let addresses = machines.iter().flat_map(KubernetesNode::plugin_addresses);
     let sought = InterfaceFilter {
         addresses: addresses.copied().collect(),
-        instances: instances.iter().map(|it| it.id.clone()).collect(),
-        networks: instances.iter().map(|it| it.network.clone()).collect(),
+        instances: instances.iter().map(|node| node.id.clone()).collect(),
+        networks: instances.iter().map(|node| node.network.clone()).collect(),
     };
     interfaces(context, sought)
 }
 
 /// The interfaces that have a node's address. Two VPCs may use the same one.
 fn candidates<'a>(machine: &KubernetesNode, all: &'a [PodInterface]) -> Vec<&'a PodInterface> {
-    let fits = |it: &&PodInterface| {
-        machine.address.is_some_and(|address| it.has(address))
-            && (machine.zone.is_none() || machine.zone == it.place.zone)
+    let fits = |interface: &&PodInterface| {
+        machine
+            .address
+            .is_some_and(|address| interface.has(address))
+            && (machine.zone.is_none() || machine.zone == interface.place.zone)
     };
     all.iter().filter(fits).collect()
 }
@@ -161,13 +165,15 @@ fn in_pool(context: &CheckContext, machine: &KubernetesNode) -> Evidence<Place> 
     let mut found = pools.found;
     found.retain(|client| {
         let mut ranges = client.host.addresses.iter();
-        pool.is_some() || ranges.any(|range| address.is_some_and(|it| range.contains(&it)))
+        pool.is_some()
+            || ranges.any(|range| address.is_some_and(|address| range.contains(&address)))
     });
     found.dedup_by(|one, other| one.host == other.host);
     Ok(match (found.pop(), pools.doubts.first()) {
         (Some(_), _) if !found.is_empty() => unplaced(DiscoveryCause::SeveralPools),
         (Some(mut client), _) => {
-            client.host.addresses = address.map_or(client.host.addresses, |it| vec![it.into()]);
+            client.host.addresses =
+                address.map_or(client.host.addresses, |address| vec![address.into()]);
             Ok(client)
         }
         (None, doubt) => unplaced(DiscoveryCause::NoPool {
@@ -192,12 +198,15 @@ fn move_to_plugin(
         .inventory
         .endpoints(&context.question.resource)?
         .found;
-    let served = Vec::from_iter(endpoints.iter().flat_map(|it| &it.addresses));
+    let served = Vec::from_iter(endpoints.iter().flat_map(|endpoint| &endpoint.addresses));
     let is_near = endpoints
         .iter()
-        .any(|it| it.at.network.as_ref() == Some(&host.network));
+        .any(|endpoint| endpoint.at.network.as_ref() == Some(&host.network));
     let is_usable = |address: &IpAddr| {
-        served.iter().any(|it| it.is_ipv6() == address.is_ipv6()) && (is_near || address.is_ipv6())
+        served
+            .iter()
+            .any(|ip_addr| ip_addr.is_ipv6() == address.is_ipv6())
+            && (is_near || address.is_ipv6())
     };
     let addresses = Vec::from_iter(own.iter().copied().filter(is_usable));
     let Some(&address) = addresses.first() else {
@@ -208,7 +217,7 @@ fn move_to_plugin(
 
     let holder = of_plugins
         .iter()
-        .find(|it| it.place.network == host.network && it.has(address));
+        .find(|interface| interface.place.network == host.network && interface.has(address));
     let assumed = if let Some(PodInterface { place, .. }) = holder {
         (host.subnet, host.groups) = (place.subnet.clone(), place.groups.clone());
         "the mount comes from the address of the plugin's pod, which is not on the host's network"
@@ -217,7 +226,8 @@ fn move_to_plugin(
             .inventory
             .subnets(&Extent::All(context.network(&host.network)))?
             .iter();
-        let Some(subnet) = subnets.find(|it| it.ranges.iter().any(|it| it.contains(&address)))
+        let Some(subnet) =
+            subnets.find(|subnet| subnet.ranges.iter().any(|range| range.contains(&address)))
         else {
             return Ok(Some(
                 "the plugin's pod has an address outside the VPC, which the node replaces with its own, as overlay networks do",

@@ -94,7 +94,9 @@ pub struct MountError {
 impl Workload {
     /// The latest error, of those that go on if there are any.
     pub fn latest_error(&self) -> Option<&MountError> {
-        self.errors.iter().max_by_key(|it| (it.ongoing, it.time))
+        self.errors
+            .iter()
+            .max_by_key(|error| (error.ongoing, error.time))
     }
 
     pub fn shows_the_driver(&self) -> bool {

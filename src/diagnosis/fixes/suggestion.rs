@@ -102,7 +102,7 @@ pub fn suggest(
     if !is_id(request.cluster.unique_name()) {
         return Ok(Err(NoSuggestion::BadName(name)));
     }
-    let networks = BTreeSet::from_iter(places.iter().map(|it| &it.network));
+    let networks = BTreeSet::from_iter(places.iter().map(|place| &place.network));
     let network = match (&request.network, networks.first()) {
         (_, None) => return Ok(Err(NoSuggestion::NoClients(name))),
         (Some(network), _) => network.clone(),
@@ -260,17 +260,20 @@ impl<'a> Suggester<'a> {
         let (mut left, by_range): (Vec<Place>, Vec<Place>) = places
             .iter()
             .cloned()
-            .partition(|it| it.network == *network && !it.groups.is_empty());
+            .partition(|place| place.network == *network && !place.groups.is_empty());
         let mut peers = BTreeMap::<Peer, Vec<Place>>::new();
         while !left.is_empty() {
             let mut ranked = Vec::new();
             for place in &left {
                 for id in &place.groups {
-                    let uncovered = left.iter().filter(|it| !it.groups.contains(id)).count();
+                    let uncovered = left
+                        .iter()
+                        .filter(|place| !place.groups.contains(id))
+                        .count();
                     let strangers = self.strangers(place, id)?;
                     let tie = self
                         .group(place, id)?
-                        .map_or(OwnershipSign::None, |it| self.tie_of(it));
+                        .map_or(OwnershipSign::None, |group| self.tie_of(group));
                     ranked.push((strangers.len(), uncovered, tie, id.clone(), strangers));
                 }
             }
@@ -288,7 +291,9 @@ impl<'a> Suggester<'a> {
                     join(strangers, ", ")
                 ));
             }
-            let admitted = left.extract_if(.., |it| it.groups.contains(&id)).collect();
+            let admitted = left
+                .extract_if(.., |place| place.groups.contains(&id))
+                .collect();
             peers.insert(Peer::Group(id), admitted);
         }
         for place in by_range {
@@ -400,7 +405,7 @@ impl<'a> Suggester<'a> {
         }
         for group in groups {
             let listed = group.tags.get(STORAGE_FOR).map_or("", String::as_str);
-            if names_in(listed).any(|it| names.contains(&it)) && selector::is_for(group, kind) {
+            if names_in(listed).any(|text| names.contains(&text)) && selector::is_for(group, kind) {
                 self.notes.push(format!(
                     "{} ({}) is designated for this storage already, and mountlink would attach both.",
                     group.name, group.id

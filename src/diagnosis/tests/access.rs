@@ -23,9 +23,9 @@ fn allow() -> Value {
 }
 
 fn with_policy(statements: &[Value]) -> Site {
-    Site::new(Kind::Efs, "10.0.2.7").with(|it| {
-        it.policy = Some(json!({"Statement": statements}).to_string());
-        it.shares = vec![Share {
+    Site::new(Kind::Efs, "10.0.2.7").with(|site| {
+        site.policy = Some(json!({"Statement": statements}).to_string());
+        site.shares = vec![Share {
             id: "fsap-1".into(),
             arn: ARN.to_owned(),
             ..Share::at_directory(Some("/a"), true)
@@ -93,7 +93,7 @@ fn what_cannot_be_evaluated_is_a_doubt_only_where_it_matters() {
         ),
     ] {
         with_policy(&[])
-            .with(|it| it.policy = Some(text.to_owned()))
+            .with(|site| site.policy = Some(text.to_owned()))
             .gives("policy:unknown", fault);
     }
 }
@@ -132,7 +132,7 @@ fn volume(path: &str, options: &[(&str, bool)]) -> Share {
 }
 
 fn with_volumes(volumes: &[Share]) -> Site {
-    Site::new(Kind::FsxOpenzfs, "10.0.2.7").with(|it| it.shares = volumes.to_vec())
+    Site::new(Kind::FsxOpenzfs, "10.0.2.7").with(|site| site.shares = volumes.to_vec())
 }
 
 #[test]
@@ -155,7 +155,7 @@ fn a_path_chooses_among_volumes_that_differ() {
     ]);
     let at = |path: &str| {
         site.clone()
-            .with(|it| it.question.volume.path = Some(path.to_owned()))
+            .with(|site| site.question.volume.path = Some(path.to_owned()))
     };
     site.gives("policy:unknown", "if the volume uses another");
     at("/a/bc").gives("", "ready, at /a");
@@ -165,7 +165,7 @@ fn a_path_chooses_among_volumes_that_differ() {
 
 #[test]
 fn an_access_point_that_may_lack_its_directory_is_named_unless_the_mount_uses_none() {
-    let site = with_policy(&[allow()]).with(|it| it.shares[0].needs_directory = true);
+    let site = with_policy(&[allow()]).with(|site| site.shares[0].needs_directory = true);
     site.gives(
         "path:unknown",
         "fsap-1 has no settings to create its directory /a",
@@ -173,7 +173,7 @@ fn an_access_point_that_may_lack_its_directory_is_named_unless_the_mount_uses_no
     site.clone()
         .options("tls")
         .gives("", "names no access point");
-    site.with(|it| it.question.volume.path = Some("/".to_owned()))
+    site.with(|site| site.question.volume.path = Some("/".to_owned()))
         .gives("", "names no access point");
     assert!(!Share::at_directory(None, false).needs_directory);
 }

@@ -44,7 +44,7 @@ fn a_state_says_whether_it_answers() {
         ("MISCONFIGURED_UNAVAILABLE", "mount_target:no"),
     ] {
         let site = Site::new(Kind::FsxWindows, "10.0.2.7");
-        site.with(|it| it.storage.serving.status = status.to_owned())
+        site.with(|site| site.storage.serving.status = status.to_owned())
             .gives(failures, "");
     }
 }
@@ -52,8 +52,8 @@ fn a_state_says_whether_it_answers() {
 #[test]
 fn only_a_name_that_resolves_by_zone_adds_to_the_wait_for_a_new_endpoint() {
     for (kind, is_delayed) in [(Kind::Efs, true), (Kind::FsxWindows, false)] {
-        let site =
-            Site::new(kind, "10.0.2.7").with(|it| it.endpoints[0].status = "creating".to_owned());
+        let site = Site::new(kind, "10.0.2.7")
+            .with(|site| site.endpoints[0].status = "creating".to_owned());
         site.gives("mount_target:no", "wait until it is ready");
         let diagnosis = site.diagnose();
         let message = &diagnosis.cause().unwrap().finding.message();
@@ -74,7 +74,7 @@ fn a_version_of_nfs_that_is_not_served_is_the_only_finding() {
 
 #[test]
 fn bad_dns_is_certain_only_where_nothing_can_work_round_it() {
-    let site = efs().with(|it| it.resolver.has_hostnames = false);
+    let site = efs().with(|site| site.resolver.has_hostnames = false);
     site.gives("dns:unknown", "mounttargetip");
     site.clone()
         .options("tls")
@@ -92,20 +92,20 @@ fn bad_dns_is_certain_only_where_nothing_can_work_round_it() {
 #[test]
 fn a_public_name_needs_only_some_resolver() {
     let lustre =
-        || Site::new(Kind::FsxLustre, "10.0.2.7").with(|it| it.resolver.has_hostnames = false);
+        || Site::new(Kind::FsxLustre, "10.0.2.7").with(|site| site.resolver.has_hostnames = false);
     lustre().gives("", "the name resolves");
-    let without_amazons = lustre().with(|it| it.resolver.has_support = false);
+    let without_amazons = lustre().with(|site| site.resolver.has_support = false);
     without_amazons.gives("dns:unknown", "enableDnsSupport off");
     without_amazons
-        .with(|it| it.resolver.own_servers = vec!["10.9.0.2".to_owned()])
+        .with(|site| site.resolver.own_servers = vec!["10.9.0.2".to_owned()])
         .gives("", "the name resolves");
 }
 
 #[test]
 fn where_both_ends_have_both_families_one_closed_family_is_a_doubt() {
-    let site = efs().with(|it| {
-        add_v6(&mut it.nodes[0].addresses);
-        add_v6(&mut it.endpoints[0].addresses);
+    let site = efs().with(|site| {
+        add_v6(&mut site.nodes[0].addresses);
+        add_v6(&mut site.endpoints[0].addresses);
     });
     site.gives("security_group:unknown", "over IPv6");
     site.clone()
@@ -121,11 +121,11 @@ fn where_both_ends_have_both_families_one_closed_family_is_a_doubt() {
 
 #[test]
 fn dns64_misleads_only_a_client_that_has_ipv6() {
-    let site = efs().with(|it| it.subnets[1].has_dns64 = true);
+    let site = efs().with(|site| site.subnets[1].has_dns64 = true);
     site.gives("", "the name resolves");
-    let dual = site.with(|it| add_v6(&mut it.nodes[0].addresses));
+    let dual = site.with(|site| add_v6(&mut site.nodes[0].addresses));
     dual.gives("dns:unknown", "DNS64");
-    dual.with(|it| drop(it.nodes[0].addresses.drain(..1)))
+    dual.with(|site| drop(site.nodes[0].addresses.drain(..1)))
         .gives("mount_target:unknown", "NAT gateway");
 }
 
@@ -144,12 +144,12 @@ fn a_denied_read_puts_only_its_own_check_in_doubt() {
     ] {
         let site = efs()
             .rules("sg-storage", &["in tcp 2049 sg-nodes"])
-            .with(|it| it.denied = vec![need]);
+            .with(|site| site.denied = vec![need]);
         site.gives(&format!("{check}:unknown"), "the role needs a permission");
     }
     let site = efs()
         .rules("sg-storage", &[])
-        .with(|it| it.denied = vec!["Acls"]);
+        .with(|site| site.denied = vec!["Acls"]);
     site.gives("network_acl:unknown security_group:no", "");
 }
 
@@ -188,9 +188,9 @@ fn options_that_cannot_work_or_cannot_be_followed_are_never_yes() {
 
 #[test]
 fn a_mount_target_that_has_failed_is_named_and_no_second_one_is_proposed() {
-    let site = efs().with(|it| {
-        it.endpoints[0].state = State::Failed("error".to_owned());
-        it.endpoints[0].status = "error".to_owned();
+    let site = efs().with(|site| {
+        site.endpoints[0].state = State::Failed("error".to_owned());
+        site.endpoints[0].status = "error".to_owned();
     });
     site.gives("mount_target:no", "e0 is in the state error");
     assert_eq!(site.diagnose().cause().unwrap().finding.fixes, []);

@@ -36,7 +36,7 @@ fn a_rule_admits_by_group_range_or_prefix_list() {
     let by_list = |node| Site::new(Kind::Efs, node).rules("sg-storage", &["in tcp 2049 pl-1"]);
     by_list("10.0.2.200").gives("security_group:no", "only for 10.0.2.0/25");
     by_list("10.0.2.7")
-        .with(|it| it.denied = vec!["PrefixList"])
+        .with(|site| site.denied = vec!["PrefixList"])
         .gives("security_group:unknown", "the role needs");
 }
 
@@ -44,7 +44,7 @@ fn a_rule_admits_by_group_range_or_prefix_list() {
 fn a_group_that_cannot_be_seen_may_have_the_rule() {
     let site = efs()
         .rules("sg-storage", &[])
-        .with(|it| it.endpoints[0].groups.extend(["sg-shared".into()]));
+        .with(|site| site.endpoints[0].groups.extend(["sg-shared".into()]));
     site.gives("security_group:unknown", "sg-shared cannot be seen");
     assert_eq!(site.diagnose().cause().unwrap().finding.fixes, []);
 }
@@ -62,7 +62,7 @@ fn a_stateless_rule_needs_one_for_replies_even_beside_a_stateful_one() {
         ..rule("out all 10.0.0.0/16")
     };
     let site = |rules: [&Rule; 2]| {
-        efs().with(|it| it.groups[0].rules = Some(rules.map(Rule::clone).into()))
+        efs().with(|site| site.groups[0].rules = Some(rules.map(Rule::clone).into()))
     };
     site([&stateful, &stateless]).gives("security_group:no", "the replies of a stateless rule");
     site([&stateless, &replies]).gives("", "");
@@ -80,7 +80,7 @@ fn a_rule_for_some_source_ports_is_held_against_the_real_ones() {
             ..rule("in all 10.0.0.0/16")
         };
         let site = Site::new(Kind::FsxLustre, "10.0.2.7");
-        site.with(|it| it.groups[0].rules.as_mut().unwrap()[0] = limited)
+        site.with(|site| site.groups[0].rules.as_mut().unwrap()[0] = limited)
             .gives(failures, "");
     }
 }
@@ -99,9 +99,9 @@ fn across_a_transit_gateway_only_some_rules_can_name_a_group() {
         .rules("sg-nodes", &["out tcp 2049 sg-storage"])
         .gives("security_group:no", "only inbound rules");
     site.clone()
-        .with(|it| it.subnets[1].zone_id = Some("use1-az3".to_owned()))
+        .with(|site| site.subnets[1].zone_id = Some("use1-az3".to_owned()))
         .gives("security_group:no", "use1-az3");
-    let switched_off = site.with(|it| it.gateways[0].attachments[1].has_references = false);
+    let switched_off = site.with(|site| site.gateways[0].attachments[1].has_references = false);
     switched_off.gives("security_group:no", "referencing is off");
     assert_eq!(
         new_rule(&switched_off).peer,
@@ -132,26 +132,26 @@ fn a_fix_never_opens_the_default_group_or_another_clusters() {
         RuleTarget::Group("sg-storage".into())
     );
     let tagged = |key: &str, value: &str| {
-        closed().with(|it| it.groups[1].tags = [(key.to_owned(), value.to_owned())].into())
+        closed().with(|site| site.groups[1].tags = [(key.to_owned(), value.to_owned())].into())
     };
     assert_eq!(
         new_rule(&tagged("mountlink:storage-for", "ml prod")).holder,
         RuleTarget::Group("sg-storage".into())
     );
     for site in [
-        closed().with(|it| it.groups[1].name = "default".to_owned()),
+        closed().with(|site| site.groups[1].name = "default".to_owned()),
         tagged("aws:eks:cluster-name", "ml"),
         tagged("kubernetes.io/cluster/ml", "owned"),
         tagged("mountlink:storage-for", "ml"),
-        closed().node("10.0.2.8").with(|it| {
-            (it.nodes[1].clusters, it.nodes[1].groups) =
+        closed().node("10.0.2.8").with(|site| {
+            (site.nodes[1].clusters, site.nodes[1].groups) =
                 (vec!["ml".to_owned()], ["sg-storage".into()].into())
         }),
     ] {
         assert!(matches!(new_rule(&site).holder, RuleTarget::New(_)));
     }
     // To admit the default group would admit all that has it.
-    let site = closed().with(|it| it.groups[0].name = "default".to_owned());
+    let site = closed().with(|site| site.groups[0].name = "default".to_owned());
     assert_eq!(new_rule(&site).peer, Peer::Range(range("10.0.2.0/24")));
 }
 
@@ -174,7 +174,7 @@ proptest! {
         let site = (0..16).fold(site, |site, n| site.node(&format!("10.0.{}.{n}", 2 + n % 2)));
         let together = site.diagnose();
         for (id, verdict) in together.by_client() {
-            let alone = site.clone().with(|it| it.question.selector.only = Some(id.clone()));
+            let alone = site.clone().with(|site| site.question.selector.only = Some(id.clone()));
             prop_assert_eq!(alone.diagnose().verdict(), verdict, "{}", id);
         }
     }
@@ -184,10 +184,10 @@ proptest! {
 fn where_a_route_is_missing_groups_are_judged_for_the_way_that_its_fix_opens() {
     let site = through_gateway(Kind::FsxWindows)
         .rules("sg-storage", &["in tcp 445 sg-nodes"])
-        .with(|it| it.gateways[0].has_references = false);
+        .with(|site| site.gateways[0].has_references = false);
     for without_route in [
-        site.clone().with(|it| it.tables.clear()),
-        site.with(|it| it.gateway_routes.clear()),
+        site.clone().with(|site| site.tables.clear()),
+        site.with(|site| site.gateway_routes.clear()),
     ] {
         without_route.gives("route:no security_group:no", "referencing is off");
     }

@@ -20,7 +20,7 @@ fn peered(kind: Kind) -> Site {
     Site::new(kind, "10.1.2.7")
         .route("vpc-0", route("10.1.0.0/16", Hop::Peering, "pcx-1"))
         .route("vpc-1", route("10.0.0.0/16", Hop::Peering, "pcx-1"))
-        .with(|it| it.peerings = vec![peering])
+        .with(|site| site.peerings = vec![peering])
 }
 
 /// The gateway's interfaces are in each VPC's subnet 9.
@@ -53,7 +53,7 @@ fn floating(site: Site) -> Site {
         ranges: vec![range("198.19.0.0/24")],
         ..Floating::default()
     };
-    site.with(|it| it.storage.serving.floating = Some(floating))
+    site.with(|site| site.storage.serving.floating = Some(floating))
 }
 
 #[test]
@@ -61,12 +61,12 @@ fn a_peering_must_be_active_and_join_the_two_networks() {
     let site = peered(Kind::FsxWindows);
     site.gives("", "the peering pcx-1 carries");
     site.clone()
-        .with(|it| it.peerings[0].fault = Some("expired".to_owned()))
+        .with(|site| site.peerings[0].fault = Some("expired".to_owned()))
         .gives("route:no", "which is expired");
     site.clone()
-        .with(|it| it.peerings[0].networks[0] = "vpc-5".into())
+        .with(|site| site.peerings[0].networks[0] = "vpc-5".into())
         .gives("route:no", "passes nothing on");
-    site.with(|it| it.peerings.clear())
+    site.with(|site| site.peerings.clear())
         .gives("route:unknown", "cannot be seen");
 }
 
@@ -94,7 +94,8 @@ fn a_nat_gateway_may_lead_on_if_another_table_has_the_route() {
         routes: vec![route("0.0.0.0/0", Hop::Nat, "nat-1")],
         ..RouteTable::default()
     };
-    let site = peered(Kind::FsxWindows).with(|it| it.tables.push(("vpc-1".to_owned(), private)));
+    let site =
+        peered(Kind::FsxWindows).with(|site| site.tables.push(("vpc-1".to_owned(), private)));
     site.gives("route:unknown", "NAT gateway nat-1");
 }
 
@@ -111,20 +112,21 @@ fn a_firewall_within_the_network_is_a_doubt_and_a_default_route_is_none() {
 fn a_transit_gateway_needs_attachments_zones_tables_and_routes() {
     let spoilt = |change: fn(&mut Site)| through_gateway(Kind::FsxWindows).with(change);
     spoilt(|_| {}).gives("", "the transit gateway tgw-1 carries");
-    spoilt(|it| drop(it.gateways[0].attachments.pop()))
+    spoilt(|site| drop(site.gateways[0].attachments.pop()))
         .gives("route:no route:unknown", "no working attachment");
-    spoilt(|it| it.nodes[0].zone = Some("b".to_owned())).gives("route:no", "has no subnet in b");
-    spoilt(|it| it.gateways[0].attachments[0].route_table = None)
+    spoilt(|site| site.nodes[0].zone = Some("b".to_owned()))
+        .gives("route:no", "has no subnet in b");
+    spoilt(|site| site.gateways[0].attachments[0].route_table = None)
         .gives("route:no", "associated with no route table");
-    spoilt(|it| drop(it.gateway_routes.pop())).gives("route:no", "has no route to the nodes");
-    spoilt(|it| it.gateway_routes[0].hop = Hop::Blackhole)
+    spoilt(|site| drop(site.gateway_routes.pop())).gives("route:no", "has no route to the nodes");
+    spoilt(|site| site.gateway_routes[0].hop = Hop::Blackhole)
         .gives("route:no", "drops traffic for the storage");
-    spoilt(|it| it.gateway_routes[0].target = "attach-firewall".into())
+    spoilt(|site| site.gateway_routes[0].target = "attach-firewall".into())
         .gives("route:unknown", "attach-firewall");
-    spoilt(|it| it.denied = vec!["GatewayRoutes"]).gives("route:unknown", "the role needs");
-    spoilt(|it| {
-        it.gateways[0].attachments[1].route_table = None;
-        it.gateways[0].attachments[1].is_guest = true;
+    spoilt(|site| site.denied = vec!["GatewayRoutes"]).gives("route:unknown", "the role needs");
+    spoilt(|site| {
+        site.gateways[0].attachments[1].route_table = None;
+        site.gateways[0].attachments[1].is_guest = true;
     })
     .gives("route:unknown", "another account's");
 }
@@ -140,13 +142,14 @@ fn a_floating_address_is_reached_only_by_the_route_that_its_service_keeps() {
         .route("vpc-1", route("0.0.0.0/0", Hop::Peering, "pcx-1"))
         .gives("route:no", "a peering cannot reach");
 
-    let far = floating(through_gateway(Kind::FsxOntap)).with(|it| it.tables[0].1.routes.push(kept));
+    let far =
+        floating(through_gateway(Kind::FsxOntap)).with(|site| site.tables[0].1.routes.push(kept));
     far.gives(
         "route:no",
         "tgw-rtb, a route table of tgw-1, has no route to the storage",
     );
-    let far = far.with(|it| {
-        it.gateway_routes
+    let far = far.with(|site| {
+        site.gateway_routes
             .push(route("198.19.0.0/16", Hop::Attachment, "attach-0"))
     });
     far.gives("", "carries the traffic");
@@ -155,7 +158,7 @@ fn a_floating_address_is_reached_only_by_the_route_that_its_service_keeps() {
         subnets: vec!["subnet-0-9".into()],
         ..RouteTable::default()
     };
-    far.with(|it| it.tables.push(("vpc-0".to_owned(), own)))
+    far.with(|site| site.tables.push(("vpc-0".to_owned(), own)))
         .gives("route:no", "rtb-9 is not among");
 }
 
@@ -243,7 +246,7 @@ fn new_entries_get_free_numbers_before_the_denial() {
 fn a_plain_source_is_taken_for_the_kernels_mount_which_noresvport_may_save() {
     let site = |replies: &str| {
         let site = Site::new(Kind::Efs, "10.0.2.7")
-            .with(|it| it.question.volume.method = MountMethod::PlainSource);
+            .with(|site| site.question.volume.method = MountMethod::PlainSource);
         site.acl(
             "subnet-0-2",
             &[ALL_OUT, &format!("9 allow in tcp {replies} 0.0.0.0/0")],

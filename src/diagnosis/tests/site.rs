@@ -324,14 +324,14 @@ impl Site {
         let mut found = Vec::from_iter(
             diagnosis
                 .failures()
-                .map(|it| format!("{}:{}", it.finding.check, it.finding.verdict)),
+                .map(|entry| format!("{}:{}", entry.finding.check, entry.finding.verdict)),
         );
         found.dedup();
         let messages = Vec::from_iter(
             diagnosis
                 .entries
                 .iter()
-                .map(|it| it.finding.message())
+                .map(|entry| entry.finding.message())
                 .chain(diagnosis.advice.clone()),
         );
         assert_eq!(found.join(" "), failures, "{messages:#?}");

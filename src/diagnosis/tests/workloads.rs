@@ -19,7 +19,10 @@ fn driver(is_registered: Observed<bool>, plugin: Observed<Option<Plugin>>) -> Mo
 
 fn plugin_at(addresses: &[&str]) -> MountAgent {
     let plugin = Plugin {
-        own_addresses: addresses.iter().map(|it| it.parse().unwrap()).collect(),
+        own_addresses: addresses
+            .iter()
+            .map(|address| address.parse().unwrap())
+            .collect(),
         ..Plugin::default()
     };
     driver(Ok(true), Ok(Some(plugin)))
@@ -109,9 +112,11 @@ fn the_driver_must_be_registered_and_running_and_a_refused_read_is_a_doubt() {
         ),
         (MountAgent::Kubelet, "", "needs no driver"),
     ] {
-        site().machine(|it| it.agent = agent).gives(failures, text);
+        site()
+            .machine(|node| node.agent = agent)
+            .gives(failures, text);
     }
-    let unready = site().machine(|it| it.is_unready = true);
+    let unready = site().machine(|node| node.is_unready = true);
     unready.gives("client:unknown", "not Ready");
 }
 
@@ -123,11 +128,13 @@ fn only_the_node_of_the_pod_is_judged() {
     site.clone().machine(|_| {}).gives("", "");
     let on = |id: &str| {
         site.clone()
-            .machine(|it| it.origin = Origin::Instance(id.into()))
+            .machine(|node| node.origin = Origin::Instance(id.into()))
     };
     on("i-1").gives("security_group:no", "");
     on("i-9").gives("client:unknown", "its instance is not running here");
-    let denied = on("i-0").with(|it| it.denied.push("Instances")).diagnose();
+    let denied = on("i-0")
+        .with(|site| site.denied.push("Instances"))
+        .diagnose();
     assert_eq!(
         format!("{:?}", denied.by_client()),
         r#"{"node-0": Unknown}"#
@@ -168,7 +175,10 @@ fn an_error_counts_only_while_the_pod_waits_and_never_hides_a_cause() {
 #[test]
 fn a_plugin_off_the_host_s_network_mounts_from_its_own_address() {
     let site = site().rules("sg-storage", &["in tcp 2049 10.0.2.0/24"]);
-    let at = |site: &Site, address| site.clone().machine(|it| it.agent = plugin_at(&[address]));
+    let at = |site: &Site, address| {
+        site.clone()
+            .machine(|node| node.agent = plugin_at(&[address]))
+    };
     let custom = site
         .clone()
         .pod_interface("10.0.9.4", "10.0.9.16/28", "sg-pods");
@@ -179,7 +189,7 @@ fn a_plugin_off_the_host_s_network_mounts_from_its_own_address() {
     )
     .gives("", "");
     let closed = custom.clone().rules("sg-storage", &["in tcp 2049 sg-pods"]);
-    let unread = closed.machine(|it| it.agent = driver(Ok(true), Err("refused".to_owned())));
+    let unread = closed.machine(|node| node.agent = driver(Ok(true), Err("refused".to_owned())));
     unread.gives("client:unknown security_group:unknown", "may come from");
     // No interface has it, but a subnet does.
     at(&custom, "10.0.9.99").gives("security_group:no", "(nodes)");
@@ -201,8 +211,8 @@ fn a_pod_on_fargate_mounts_from_its_own_interface_and_only_some_kinds() {
     let on_fargate = |kind| {
         let site = Site::new(kind, "10.0.2.7").rules("sg-storage", &["in tcp 2049 sg-nodes"]);
         let site = site.pod_interface("10.0.2.9", "10.0.2.9/32", "sg-cluster");
-        site.machine(|it| {
-            (it.origin, it.agent, it.address) = (
+        site.machine(|node| {
+            (node.origin, node.agent, node.address) = (
                 Origin::Fargate,
                 MountAgent::Platform,
                 "10.0.2.9".parse().ok(),

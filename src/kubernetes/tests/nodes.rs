@@ -43,7 +43,7 @@ fn a_node_leads_to_its_instance_by_its_provider_id_or_its_name() {
         let machine = nodes::machine(&Node::decode(node).unwrap());
         assert_eq!(
             (machine.origin, machine.address),
-            (origin, address.map(|it| it.parse().unwrap()))
+            (origin, address.map(|text| text.parse().unwrap()))
         );
     }
 }

@@ -9,7 +9,7 @@ fn pasted_text_gives_each_piece_of_storage_once_by_its_most_exact_name() {
         let all = pasted::usages(text, |word| !word.contains("/var/"));
         Vec::from_iter(
             all.into_iter()
-                .map(|it| it.wanted.unwrap().name.text().to_owned()),
+                .map(|usage| usage.wanted.unwrap().name.text().to_owned()),
         )
     };
     let uid = "pvc-00000000-0000-4000-8000-000000000001";
@@ -55,10 +55,10 @@ fn pasted_volumes_on_one_file_system_stay_apart_and_each_gets_its_own_error() {
         &(volume("a", "fsap-1") + &volume("b", "fsap-2") + pods),
         |_| true,
     );
-    let seen = all.iter().map(|it| {
+    let seen = all.iter().map(|usage| {
         (
-            it.wanted.as_ref().unwrap().name.text(),
-            it.workload.latest_error().map(|it| it.ongoing),
+            usage.wanted.as_ref().unwrap().name.text(),
+            usage.workload.latest_error().map(|error| error.ongoing),
         )
     });
     assert_eq!(

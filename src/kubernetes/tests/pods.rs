@@ -76,11 +76,11 @@ fn follow(id: &str, further: &[Value], is_whole: bool) -> Vec<VolumeUse> {
 #[test]
 fn each_node_mounts_the_address_of_its_zone() {
     let pairs = |id| {
-        let pair = |it: VolumeUse| {
+        let pair = |usage: VolumeUse| {
             format!(
                 "{} {}",
-                it.workload.machines[0].name,
-                it.wanted.unwrap().volume.address.unwrap()
+                usage.workload.machines[0].name,
+                usage.wanted.unwrap().volume.address.unwrap()
             )
         };
         Vec::from_iter(follow(id, &[], true).into_iter().map(pair))
@@ -114,7 +114,7 @@ fn the_quoted_error_is_the_latest_that_names_this_volume_of_this_pod() {
         follow("pod/web", events, true)[0]
             .workload
             .latest_error()
-            .map(|it| it.message.clone())
+            .map(|error| error.message.clone())
     };
     assert!(quoted(&events).unwrap().ends_with("later"));
     assert!(quoted(&events[2..]).unwrap().ends_with("timed out"));

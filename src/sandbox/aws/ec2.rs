@@ -153,7 +153,7 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str) -> Answe
             let part = |n: usize, name| request.get(&format!("Tag.{n}.{name}"));
             for (key, value) in (1..).map_while(|n| Some((part(n, "Key")?, part(n, "Value")))) {
                 let is_meant =
-                    |it: &String, has: &String| it == key && value.is_none_or(|it| it == has);
+                    |it: &String, has: &String| it == key && value.is_none_or(|key| key == has);
                 interface.tags.retain(|it, has| !is_meant(it, has));
             }
             Ok(json!({}))
@@ -268,8 +268,8 @@ fn interface(sandbox: &Sandbox, id: &str, filters: &Filters) -> Option<Value> {
     let instance = account.nodes.contains_key(owner).then_some(owner);
     fields.extend(instance.map(|id| ("attachment.instance-id", id)));
     let (v4, v6) = (
-        found.address().map(|it| it.to_string()),
-        found.ipv6_address.map(|it| it.to_string()),
+        found.address().map(|address| address.to_string()),
+        found.ipv6_address.map(|address| address.to_string()),
     );
     fields.extend(
         v4.as_deref()
@@ -288,16 +288,18 @@ fn interface(sandbox: &Sandbox, id: &str, filters: &Filters) -> Option<Value> {
     let (secondary, prefixes): (Vec<&IpNet>, Vec<&IpNet>) = found
         .pod_ranges
         .iter()
-        .partition(|it| it.addr().is_ipv4() && it.prefix_len() == 32);
-    let secondary = Vec::from_iter(secondary.iter().map(|it| it.addr().to_string()));
+        .partition(|range| range.addr().is_ipv4() && range.prefix_len() == 32);
+    let secondary = Vec::from_iter(secondary.iter().map(|range| range.addr().to_string()));
     fields.extend(
         secondary
             .iter()
-            .map(|it| ("addresses.private-ip-address", it.as_str())),
+            .map(|text| ("addresses.private-ip-address", text.as_str())),
     );
     let prefix_set = |is_v4, member: &str| {
-        let own = prefixes.iter().filter(|it| it.addr().is_ipv4() == is_v4);
-        Value::from_iter(own.map(|it| json!({member: it})))
+        let own = prefixes
+            .iter()
+            .filter(|range| range.addr().is_ipv4() == is_v4);
+        Value::from_iter(own.map(|range| json!({member: range})))
     };
     filters.pass(&fields, &tags).then(|| {
         json!({
@@ -305,7 +307,7 @@ fn interface(sandbox: &Sandbox, id: &str, filters: &Filters) -> Option<Value> {
             "subnetId": found.subnet, "privateIpAddress": found.address(), "groupSet": group_set(&found.groups), "tagSet": tag_list(&tags, "key", "value"),
             "availabilityZone": sandbox.zone_of(&found.subnet), "ipv6AddressesSet": ipv6_set(found), "status": if detached.is_some() { "available" } else { "in-use" },
             "attachment": instance.map(|id| json!({"instanceId": id})), "ipv4PrefixSet": prefix_set(true, "ipv4Prefix"), "ipv6PrefixSet": prefix_set(false, "ipv6Prefix"),
-            "privateIpAddressesSet": Value::from_iter(v4.iter().chain(&secondary).map(|it| json!({"privateIpAddress": it}))),
+            "privateIpAddressesSet": Value::from_iter(v4.iter().chain(&secondary).map(|text| json!({"privateIpAddress": text}))),
         })
     })
 }

@@ -82,7 +82,7 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str, ids: &[S
             let found = cluster()?;
             Ok(json!({"cluster": {
                 "name": name, "version": "1.33", "status": found.state.as_deref().unwrap_or("ACTIVE").to_uppercase(),
-                "createdAt": found.created.map(|it| it.as_second()),
+                "createdAt": found.created.map(|time| time.as_second()),
                 "resourcesVpcConfig": {"vpcId": found.vpc}, "identity": {"oidc": {"issuer": issuer}},
             }}))
         }

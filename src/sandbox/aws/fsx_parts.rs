@@ -65,7 +65,7 @@ fn servers(parent: &str, found: &FileSystem) -> Items {
     let describe = |(id, server): (String, Server)| {
         let item = json!({
             "StorageVirtualMachineId": id, "FileSystemId": parent, "Lifecycle": server.state.as_deref().unwrap_or("CREATED"),
-            "Endpoints": {"Nfs": {"IpAddresses": Vec::from_iter(server.address.or(default)), "Ipv6Addresses": server.ipv6_address.map(|it| [it])}},
+            "Endpoints": {"Nfs": {"IpAddresses": Vec::from_iter(server.address.or(default)), "Ipv6Addresses": server.ipv6_address.map(|address| [address])}},
         });
         (id, item)
     };
@@ -87,7 +87,7 @@ fn volumes(parent: &str, found: &FileSystem) -> Items {
         let named = found
             .api
             .values()
-            .find_map(|it| it["RootVolumeId"].as_str());
+            .find_map(|item| item["RootVolumeId"].as_str());
         root = named.unwrap_or_default().to_owned();
     } else {
         let volume = all.entry(root.clone()).or_default();

@@ -193,7 +193,7 @@ fn route_table(account: &Account, layout: &Layout, id: &str, table: &RouteTable)
     for file_system in account
         .file_systems
         .values()
-        .filter(|it| it.vpc == table.vpc)
+        .filter(|system| system.vpc == table.vpc)
     {
         let Some((range, tables)) = file_system.floating() else {
             continue;
@@ -276,8 +276,8 @@ fn acls(account: &Account, vpc: &str) -> Items {
         let entries = acl
             .ingress
             .iter()
-            .map(|it| entry(false, it))
-            .chain(acl.egress.iter().map(|it| entry(true, it)));
+            .map(|acl_entry| entry(false, acl_entry))
+            .chain(acl.egress.iter().map(|acl_entry| entry(true, acl_entry)));
         let item = json!({
             "networkAclId": id, "vpcId": vpc, "default": acl.subnets.is_empty(), "entrySet": Value::from_iter(entries),
             "associationSet": Value::from_iter(acl.subnets.iter().map(|id| json!({"subnetId": id}))),
@@ -313,7 +313,7 @@ fn attachments(account: &Account) -> Items {
                 .is_empty()
                 .then(|| default_gateway_table(gateway_id));
             let table = attachment.route_table.clone().or(default);
-            let table = table.filter(|it| it != "none");
+            let table = table.filter(|table| table != "none");
             let references = attachment
                 .group_references
                 .unwrap_or(gateway.group_references);

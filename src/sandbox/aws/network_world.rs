@@ -197,25 +197,30 @@ impl<'a> Layout<'a> {
             .nodes
             .values()
             .map(|node| (&node.vpc, &node.interface));
-        let of_storage = account
-            .file_systems
-            .values()
-            .flat_map(|it| it.endpoints.values().map(|endpoint| (&it.vpc, endpoint)));
+        let of_storage = account.file_systems.values().flat_map(|system| {
+            system
+                .endpoints
+                .values()
+                .map(|endpoint| (&system.vpc, endpoint))
+        });
         for (vpc, interface) in of_storage.chain(of_nodes) {
             used.entry((vpc, &interface.subnet))
                 .or_default()
                 .extend(interface.addresses());
         }
-        let of_profiles = account.clusters.values().flat_map(|it| {
-            it.fargate_profiles
+        let of_profiles = account.clusters.values().flat_map(|cluster| {
+            cluster
+                .fargate_profiles
                 .values()
-                .map(|subnets| (&it.vpc, subnets))
+                .map(|subnets| (&cluster.vpc, subnets))
         });
         let attachments = account
             .transit_gateways
             .values()
-            .flat_map(|it| it.attachments.values());
-        for (vpc, subnets) in of_profiles.chain(attachments.map(|it| (&it.vpc, &it.subnets))) {
+            .flat_map(|gateway| gateway.attachments.values());
+        for (vpc, subnets) in
+            of_profiles.chain(attachments.map(|attachment| (&attachment.vpc, &attachment.subnets)))
+        {
             used.extend(
                 subnets
                     .iter()
@@ -236,12 +241,14 @@ impl<'a> Layout<'a> {
 
         let with_ranges = |(key, addresses): ((&'a str, &'a str), Vec<IpAddr>)| {
             let listed = account.subnets.get(key.1).cloned().unwrap_or_default();
-            let v6 = listed
-                .ipv6_cidr
-                .or(around(addresses.iter().filter(|it| it.is_ipv6()), 64));
-            let v4 = listed
-                .cidr
-                .or(around(addresses.iter().filter(|it| it.is_ipv4()), 24));
+            let v6 = listed.ipv6_cidr.or(around(
+                addresses.iter().filter(|address| address.is_ipv6()),
+                64,
+            ));
+            let v4 = listed.cidr.or(around(
+                addresses.iter().filter(|address| address.is_ipv4()),
+                24,
+            ));
             let v4 = v4.or_else(|| "10.0.1.0/24".parse().ok().filter(|_| v6.is_none()));
             (key, v4.into_iter().chain(v6).collect())
         };
@@ -257,7 +264,12 @@ impl<'a> Layout<'a> {
             .keys()
             .map(|(vpc, _)| *vpc)
             .chain(listed)
-            .chain(self.account.clusters.values().map(|it| it.vpc.as_str()))
+            .chain(
+                self.account
+                    .clusters
+                    .values()
+                    .map(|cluster| cluster.vpc.as_str()),
+            )
             .collect()
     }
 
@@ -319,7 +331,7 @@ impl<'a> Layout<'a> {
                 let others = peering
                     .vpcs
                     .iter()
-                    .filter(|other| *other != vpc && peering.vpcs.iter().any(|it| it == vpc));
+                    .filter(|other| *other != vpc && peering.vpcs.iter().any(|text| text == vpc));
                 routes.extend(
                     others
                         .flat_map(|other| self.ranges_of(other))
@@ -385,7 +397,10 @@ pub fn check(account: &Account) -> Result<(), String> {
     }
     for gateway in account.transit_gateways.values() {
         for (id, attachment) in &gateway.attachments {
-            let mut table = attachment.route_table.iter().filter(|it| *it != "none");
+            let mut table = attachment
+                .route_table
+                .iter()
+                .filter(|table| *table != "none");
             table.try_for_each(|table| {
                 must_exist(
                     &gateway.route_tables,

@@ -239,7 +239,10 @@ fn state(mount_target: &Interface) -> &str {
 }
 
 fn access_point_state<'a>(found: &'a FileSystem, id: &str) -> &'a str {
-    let own = found.directories.get(id).and_then(|it| it.state.as_deref());
+    let own = found
+        .directories
+        .get(id)
+        .and_then(|directory| directory.state.as_deref());
     own.unwrap_or("available")
 }
 
@@ -350,13 +353,13 @@ impl<'a> View<'a> {
         let creation = json!({"OwnerUid": 0, "OwnerGid": 0, "Permissions": "0755"});
         let own = found.directories.get(id);
         let root =
-            own.map(|it| json!({"Path": it.path, "CreationInfo": it.created.then_some(creation)}));
+            own.map(|directory| json!({"Path": directory.path, "CreationInfo": directory.created.then_some(creation)}));
         let user = own
-            .and_then(|it| it.user)
+            .and_then(|directory| directory.user)
             .map(|(user, group)| json!({"Uid": user, "Gid": group}));
         json!({
             "AccessPointId": id, "AccessPointArn": arn, "FileSystemId": parent, "LifeCycleState": access_point_state(found, id),
-            "RootDirectory": root, "PosixUser": user, "ClientToken": own.and_then(|it| it.client_token.as_ref()),
+            "RootDirectory": root, "PosixUser": user, "ClientToken": own.and_then(|directory| directory.client_token.as_ref()),
             "Tags": tag_list(&found.access_points[id], "Key", "Value"),
         })
     }
@@ -369,10 +372,10 @@ impl<'a> View<'a> {
         let creation = json!({"ownerUid": 0, "ownerGid": 0, "permissions": "0755"});
         let own = found.directories.get(id);
         let user = own
-            .and_then(|it| it.user)
+            .and_then(|directory| directory.user)
             .map(|(user, group)| json!({"uid": user, "gid": group}));
         let root = own.map(
-            |it| json!({"path": it.path, "creationPermissions": it.created.then_some(creation)}),
+            |directory| json!({"path": directory.path, "creationPermissions": directory.created.then_some(creation)}),
         );
         json!({"accessPointId": id, "accessPointArn": arn, "fileSystemId": parent, "status": access_point_state(found, id), "rootDirectory": root, "posixUser": user})
     }

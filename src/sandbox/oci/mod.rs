@@ -207,7 +207,9 @@ fn answer(sandbox: &mut Sandbox, request: &Request, operation: &str, id: &str) -
         "GetSubnet" => get(&tenancy.subnets, id, &describe::subnet),
         "GetPrivateIp" => {
             let mut all = tenancy.mount_targets.values();
-            if let Some(address) = all.find_map(|it| *it.private_ips.as_ref()?.get(id)?) {
+            if let Some(address) =
+                all.find_map(|resource| *resource.private_ips.as_ref()?.get(id)?)
+            {
                 return Ok(Response::json(
                     200,
                     &json!({"id": id, "ipAddress": address}),

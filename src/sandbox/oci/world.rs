@@ -179,7 +179,7 @@ impl Tenancy {
             .values()
             .chain(self.file_systems.values());
         storage
-            .map(|it| it.domain.as_str())
+            .map(|resource| resource.domain.as_str())
             .chain(DOMAINS)
             .collect()
     }

@@ -31,11 +31,11 @@ pub fn clusters(reads: &AccountReads, config: &Config) -> BTreeMap<String, world
             });
         let subnet = pools
             .clone()
-            .flat_map(|it| &it.subnets)
+            .flat_map(|pool| &pool.subnets)
             .find_map(|id| known.subnet(&reads.location, id).ok()?);
         let targets = roles
             .iter()
-            .filter_map(|it| it.role.clone().zip(it.target.clone()));
+            .filter_map(|role| role.role.clone().zip(role.target.clone()));
         let written = world::Cluster {
             vpc: id_or(
                 found

@@ -18,7 +18,8 @@ fn of_pods(reads: &AccountReads) -> BTreeMap<&str, &PodInterface> {
         Fact::PodInterfaces(_, all) => all.as_slice(),
         _ => &[],
     });
-    all.map(|it| (&*it.place.id, it)).collect()
+    all.map(|interface| (&*interface.place.id, interface))
+        .collect()
 }
 
 fn pod_ranges(found: &PodInterface) -> Vec<IpNet> {
@@ -27,7 +28,7 @@ fn pod_ranges(found: &PodInterface) -> Vec<IpNet> {
             .place
             .addresses
             .iter()
-            .any(|it| IpNet::from(*it) == **range)
+            .any(|address| IpNet::from(*address) == **range)
     };
     let others = found.ranges.iter().filter(|range| !is_its_own(range));
     Vec::from_iter(BTreeSet::from_iter(others.copied()))
@@ -62,12 +63,17 @@ pub fn nodes(reads: &AccountReads) -> BTreeMap<String, Node> {
 /// Those that are no node's primary interface, and no storage's.
 pub fn pod_interfaces(reads: &AccountReads) -> BTreeMap<String, Interface> {
     let mut all = of_pods(reads);
-    let of_nodes = reads.instances.values().flat_map(|it| &it.node.interfaces);
+    let of_nodes = reads
+        .instances
+        .values()
+        .flat_map(|instance| &instance.node.interfaces);
     let listed = reads
         .storage
         .keys()
-        .filter_map(|it| reads.known.endpoints(it).ok());
-    let of_storage = listed.flat_map(|it| &it.found).map(|it| &it.at.holder);
+        .filter_map(|resource| reads.known.endpoints(resource).ok());
+    let of_storage = listed
+        .flat_map(|endpoints| &endpoints.found)
+        .map(|endpoint| &endpoint.at.holder);
     for id in of_nodes.chain(of_storage) {
         all.remove(&**id);
     }

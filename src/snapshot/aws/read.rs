@@ -60,8 +60,8 @@ impl AccountReads {
             Fact::PodInterfaces(_, all) => all.as_slice(),
             _ => &[],
         });
-        let of_nodes = self.instances.values().map(|it| &it.client);
-        of_nodes.chain(of_pods.map(|it| &it.place))
+        let of_nodes = self.instances.values().map(|instance| &instance.client);
+        of_nodes.chain(of_pods.map(|interface| &interface.place))
     }
 }
 
@@ -165,9 +165,15 @@ impl Reader<'_> {
         let mut of_pods = BTreeSet::new();
         for fact in self.reads.known.facts() {
             match fact {
-                Fact::Instances(_, found) => of_pods.extend(found.iter().map(|it| it.id.clone())),
+                Fact::Instances(_, found) => {
+                    of_pods.extend(found.iter().map(|node| node.id.clone()))
+                }
                 Fact::PodInterfaces(_, found) => {
-                    of_pods.extend(found.iter().filter_map(|it| it.instance.clone()));
+                    of_pods.extend(
+                        found
+                            .iter()
+                            .filter_map(|interface| interface.instance.clone()),
+                    );
                 }
                 _ => {}
             }
@@ -189,16 +195,26 @@ impl Reader<'_> {
             let found = self.unread.check(reading.await, None).into_iter().flatten();
             self.reads
                 .instances
-                .extend(found.map(|it| (it.client.id.clone(), it)));
+                .extend(found.map(|instance| (instance.client.id.clone(), instance)));
         }
 
         let instances = self.reads.instances.values();
-        let managed = Vec::from_iter(instances.filter(|it| it.tags.contains_key(NODE_GROUP_TAG)));
-        let ids = Vec::from_iter(managed.iter().flat_map(|it| &it.node.interfaces));
-        let networks = managed.iter().map(|it| it.client.network.clone()).collect();
+        let managed =
+            Vec::from_iter(instances.filter(|instance| instance.tags.contains_key(NODE_GROUP_TAG)));
+        let ids = Vec::from_iter(
+            managed
+                .iter()
+                .flat_map(|instance| &instance.node.interfaces),
+        );
+        let networks = managed
+            .iter()
+            .map(|instance| instance.client.network.clone())
+            .collect();
         let reading = ec2::interfaces_with(aws, "network-interface-id", &ids, &networks, None);
         let found = self.unread.check(reading.await, None).into_iter().flatten();
-        self.reads.interfaces = found.map(|it| (it.id.clone(), it)).collect();
+        self.reads.interfaces = found
+            .map(|interface| (interface.id.clone(), interface))
+            .collect();
     }
 
     async fn clusters(&mut self) {
@@ -214,12 +230,12 @@ impl Reader<'_> {
             .reads
             .storage
             .keys()
-            .filter_map(|it| self.reads.known.tags(it).ok());
-        let tagged = of_storage.chain(self.reads.instances.values().map(|it| &it.tags));
+            .filter_map(|resource| self.reads.known.tags(resource).ok());
+        let tagged = of_storage.chain(self.reads.instances.values().map(|instance| &instance.tags));
         let listed = names.clone();
         let claims =
             tagged.flat_map(|tags| owner::claims(tags, Cloud::Aws, &aws.run.config.owner_tags));
-        names.extend(claims.map(|claim| claim.name).filter(|it| is_id(it)));
+        names.extend(claims.map(|claim| claim.name).filter(|name| is_id(name)));
         for name in names {
             let cluster = match unread.check(eks::cluster(aws, name.clone()).await, Some(&name)) {
                 Some(Some(cluster)) => cluster,
@@ -271,7 +287,7 @@ impl Reader<'_> {
     /// The VPCs that have storage or a client, and what joins them.
     async fn networks(&mut self) {
         let reads = &self.reads;
-        let mut networks = BTreeSet::from_iter(reads.places().map(|it| it.network.clone()));
+        let mut networks = BTreeSet::from_iter(reads.places().map(|node| node.network.clone()));
         networks.extend(
             reads
                 .clusters
@@ -282,11 +298,13 @@ impl Reader<'_> {
         for fact in reads.known.facts() {
             match fact {
                 Fact::Storage(_, storage) => networks.extend(storage.network.clone()),
-                Fact::Endpoints(_, all) => {
-                    networks.extend(all.found.iter().filter_map(|it| it.at.network.clone()))
-                }
+                Fact::Endpoints(_, all) => networks.extend(
+                    all.found
+                        .iter()
+                        .filter_map(|endpoint| endpoint.at.network.clone()),
+                ),
                 Fact::ServerlessPools(_, pools) => {
-                    of_pools.extend(pools.iter().flat_map(|it| it.subnets.clone()))
+                    of_pools.extend(pools.iter().flat_map(|pool| pool.subnets.clone()))
                 }
                 _ => {}
             }
@@ -344,7 +362,10 @@ async fn describe(
         && resource.service.row().endpoint_kind == EndpointKind::MountTargets
     {
         let sites = calls.mount_targets(aws, id).await.unwrap_or_default();
-        described.bare_mount_targets = sites.into_iter().map(|it| (it.id, it.status)).collect();
+        described.bare_mount_targets = sites
+            .into_iter()
+            .map(|interface| (interface.id, interface.status))
+            .collect();
     }
     Some(described)
 }
@@ -367,17 +388,17 @@ fn named_by(fact: &Fact, location: &Location) -> Vec<Need> {
         Fact::RouteTables(_, tables) => {
             let routes = tables.iter().flat_map(|table| &table.routes);
             routes
-                .filter_map(|it| of_destination(&it.destination))
+                .filter_map(|route| of_destination(&route.destination))
                 .collect()
         }
         Fact::GatewayRoutes(_, routes) => routes
             .iter()
-            .filter_map(|it| of_destination(&it.destination))
+            .filter_map(|route| of_destination(&route.destination))
             .collect(),
         Fact::TransitGateways(_, gateways) => {
             let attachments = gateways.iter().flat_map(|gateway| &gateway.attachments);
             attachments
-                .filter_map(|it| it.route_table.clone())
+                .filter_map(|attachment| attachment.route_table.clone())
                 .map(|id| Need::GatewayRoutes(location.locate(&id)))
                 .collect()
         }

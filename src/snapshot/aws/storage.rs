@@ -55,8 +55,8 @@ fn file_system(storage: &Storage, described: &RawDescription, known: &Inventory)
     let found = known
         .endpoints(&resource)
         .into_iter()
-        .flat_map(|it| &it.found);
-    let of_endpoints = found.filter_map(|it| it.at.network.as_ref());
+        .flat_map(|endpoints| &endpoints.found);
+    let of_endpoints = found.filter_map(|endpoint| endpoint.at.network.as_ref());
     // A policy reads best as a document, if it is one.
     let policy = known
         .policy(&resource)
@@ -216,7 +216,7 @@ fn add_settings(written: &mut FileSystem, storage: &Storage, reply: &Value) {
     if let Some(token) = storage
         .creation_token
         .as_ref()
-        .filter(|it| it.starts_with(TERRAFORM_TOKEN))
+        .filter(|token| token.starts_with(TERRAFORM_TOKEN))
     {
         api["CreationToken"] = json!(token);
     }
@@ -233,10 +233,10 @@ fn add_settings(written: &mut FileSystem, storage: &Storage, reply: &Value) {
     let mut associations = take(&mut api, "Associations");
     let listed = associations.as_array_mut().into_iter().flatten();
     written.associations = listed
-        .filter_map(|it| {
+        .filter_map(|item| {
             Some((
-                take(it, "AssociationId").as_str()?.to_owned(),
-                members(it.take()),
+                take(item, "AssociationId").as_str()?.to_owned(),
+                members(item.take()),
             ))
         })
         .collect();

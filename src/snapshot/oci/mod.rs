@@ -51,7 +51,9 @@ pub async fn take(
     }
     reader.surroundings(&holders).await;
 
-    let of_storage = holders.first().and_then(|it| it["compartmentId"].as_str());
+    let of_storage = holders
+        .first()
+        .and_then(|item| item["compartmentId"].as_str());
     let looked_in = oci
         .compartment
         .as_deref()

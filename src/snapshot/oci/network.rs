@@ -100,7 +100,10 @@ impl Reader<'_> {
         let Some(listed) = self.unread.check(listing, Some(compartment)) else {
             return false;
         };
-        for reply in listed.iter().filter(|it| is_live(it) && is_wanted(it)) {
+        for reply in listed
+            .iter()
+            .filter(|item| is_live(item) && is_wanted(item))
+        {
             let cluster = OkeCluster {
                 id: text(reply, "id").to_owned(),
                 name: String::new(),
@@ -243,7 +246,7 @@ impl Reader<'_> {
                     listed
                         .into_iter()
                         .filter(is_live)
-                        .map(|it| (text(&it, "id").to_owned(), it)),
+                        .map(|item| (text(&item, "id").to_owned(), item)),
                 );
             }
         }

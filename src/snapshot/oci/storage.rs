@@ -45,7 +45,7 @@ impl Reader<'_> {
             Scope::Only(chosen) => (
                 BTreeSet::from_iter(&chosen.storage)
                     .into_iter()
-                    .map(|it| (it.clone(), None))
+                    .map(|resource| (resource.clone(), None))
                     .collect(),
                 chosen.file_systems.iter().cloned().collect(),
             ),
@@ -194,6 +194,9 @@ impl Reader<'_> {
             };
             self.world.exports.insert(export.id.clone(), written);
         }
-        listed.into_iter().map(|it| it.file_system_id).collect()
+        listed
+            .into_iter()
+            .map(|export| export.file_system_id)
+            .collect()
     }
 }

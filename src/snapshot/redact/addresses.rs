@@ -148,7 +148,7 @@ mod tests {
             "2600:1f18:1::9/128",
         ]);
         let addresses = Addresses::for_all(&seen.iter().copied().collect());
-        let moved = crate::core::join(seen.iter().map(|it| addresses.replace(*it)), " ");
+        let moved = crate::core::join(seen.iter().map(|range| addresses.replace(*range)), " ");
         assert_eq!(
             moved,
             "0.0.0.0 10.1.0.0 240.0.0.0 240.0.0.0 240.1.0.0 :: 3fff:: 3fff::"
@@ -172,7 +172,7 @@ mod tests {
         fn a_range_holds_what_it_held(all in prop::collection::vec((0x3400_0000..0x3404_0000u32, 12..=32u8), 1..20)) {
             let seen = BTreeSet::from_iter(all.iter().map(|(bits, length)| IpNet::new(Ipv4Addr::from_bits(*bits).into(), *length).unwrap().trunc()));
             let addresses = Addresses::for_all(&seen);
-            let moved = |it: &IpNet| IpNet::new(addresses.replace(*it), it.prefix_len()).unwrap();
+            let moved = |range: &IpNet| IpNet::new(addresses.replace(*range), range.prefix_len()).unwrap();
             for a in &seen {
                 prop_assert!(!seen.contains(&moved(a)));
                 for b in &seen {

@@ -24,7 +24,7 @@ impl Redactor<'_> {
         for name in world["aws"]["clusters"]
             .as_object()
             .into_iter()
-            .flat_map(|it| it.keys())
+            .flat_map(|members| members.keys())
         {
             clusters.entry(name.clone()).or_default();
         }
@@ -32,7 +32,7 @@ impl Redactor<'_> {
         let entries = clusters.iter().filter_map(|(name, (others, node_groups))| {
             let names = Vec::from_iter(others.iter().chain([name]).map(String::as_str));
             let of_nodes = node_groups.iter().filter_map(|group| {
-                let terms = Some(config.node_terms(name, group)).filter(|it| !it.is_empty())?;
+                let terms = Some(config.node_terms(name, group)).filter(|list| !list.is_empty())?;
                 Some(json!({"name": glob(group), "associated_security_groups": self.terms(terms, name)}))
             });
             let mut entry = tidy(json!({
@@ -43,25 +43,26 @@ impl Redactor<'_> {
                 entry
             })
         });
-        let compartments = |all: &[String]| Value::from_iter(all.iter().map(|it| self.text(it)));
+        let compartments =
+            |all: &[String]| Value::from_iter(all.iter().map(|compartment| self.text(compartment)));
         tidy(json!({
             "when_removed": (config.when_removed == WhenRemoved::Reattach).then_some("reattach"),
             "when_cluster_gone": (config.when_cluster_gone == WhenClusterGone::Release).then_some("release"),
             "verify": config.verify, "infer_owner_from": config.infer_owner_from, "ignore_kinds": config.ignore_kinds,
             "owner_tags": Value::from_iter(config.owner_tags.iter().map(|key| self.key(key))),
             "oci_compartments": compartments(&[&config.oci_compartments[..], &config.oci_network_compartments].concat()),
-            "max_groups": Some(config.max_groups).filter(|it| *it != Config::default().max_groups),
+            "max_groups": Some(config.max_groups).filter(|zero| *zero != Config::default().max_groups),
             "clusters": Value::from_iter(entries),
         }))
     }
 
     /// Where `{cluster}` is only a part of a word, the whole word has a stand-in of its own.
     fn terms(&self, terms: Vec<&Term>, cluster: &str) -> Value {
-        let text = |it: &Option<String>| it.as_ref().map(|it| self.text(it));
+        let text = |it: &Option<String>| it.as_ref().map(|option| self.text(option));
         let term = |term: &Term| {
             let filled = term.for_cluster(cluster);
-            let is_joined = |it: &String| {
-                let (before, after) = it.split_once("{cluster}").unwrap_or_default();
+            let is_joined = |text: &String| {
+                let (before, after) = text.split_once("{cluster}").unwrap_or_default();
                 before.ends_with(char::is_alphanumeric) || after.starts_with(char::is_alphanumeric)
             };
             let mut texts = term
@@ -92,7 +93,7 @@ fn on_oci(tenancy: &Value) -> Clusters {
         let namespaces = entry["defined_tags"]
             .as_object()
             .into_iter()
-            .flat_map(|it| it.values());
+            .flat_map(|members| members.values());
         let tags = namespaces.chain([&entry["tags"]]).flat_map(tags_of);
         let state_ids = tags
             .filter(|(key, _)| is_state_id(&key.to_lowercase()))
@@ -116,7 +117,7 @@ fn add_from_tags(value: &Value, config: &Config, clusters: &mut Clusters) {
     let tags = tags_of(value);
     let claimed = owner::claims(&tags, Cloud::Aws, &config.owner_tags)
         .into_iter()
-        .map(|it| it.name);
+        .map(|claim| claim.name);
     for name in claimed.chain(
         Record::from_interface(&tags)
             .callers
@@ -131,7 +132,7 @@ fn add_from_tags(value: &Value, config: &Config, clusters: &mut Clusters) {
     }
     members
         .values()
-        .for_each(|it| add_from_tags(it, config, clusters));
+        .for_each(|item| add_from_tags(item, config, clusters));
 }
 
 /// The object without its members that are null, false or empty.

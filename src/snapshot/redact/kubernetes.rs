@@ -61,7 +61,7 @@ impl Redactor<'_> {
             "key" => each_text(value, &|key| self.label_key(key)),
             "message" => each_text(value, &|text| self.message(text)),
             "mountOptions" => each_text(value, &|text| {
-                join(text.split(',').map(|it| self.option(it)), ",")
+                join(text.split(',').map(|text| self.option(text)), ",")
             }),
             _ => each_text(value, &|text| self.text(text)),
         }
@@ -94,7 +94,7 @@ impl Redactor<'_> {
         let is_ordinary = |word: &str| {
             ERROR_WORDS
                 .split_whitespace()
-                .any(|it| it.eq_ignore_ascii_case(word))
+                .any(|text| text.eq_ignore_ascii_case(word))
                 && !self.words.has_stand_in_for(word)
         };
         self.words.text_keeping(text, &phrases, is_ordinary)

@@ -71,10 +71,10 @@ impl Redactor<'_> {
         match key.to_lowercase().as_str() {
             "mountlink:result:record" if self.is_oci => self.record(holder, value),
             "mountlink:result:owners" if self.is_oci => {
-                join(value.split(' ').map(|it| self.label(it)), " ")
+                join(value.split(' ').map(|text| self.label(text)), " ")
             }
             STORAGE_KINDS => {
-                let kinds = Vec::from_iter(Kind::all_storage().map(|it| it.to_string()));
+                let kinds = Vec::from_iter(Kind::all_storage().map(|kind| kind.to_string()));
                 keeping(&Vec::from_iter(kinds.iter().map(String::as_str)))
             }
             ACCEPT_TAG => {
@@ -94,12 +94,15 @@ impl Redactor<'_> {
     /// `holder` is the id of what has them.
     pub(super) fn tags(&self, holder: &str, tags: &Value) -> Value {
         each_member(tags, &|key, value| {
-            if value.as_str().is_some_and(|it| names_terraform(key, it)) {
+            if value
+                .as_str()
+                .is_some_and(|text| names_terraform(key, text))
+            {
                 return (format!("{}-tofu", self.key(key)), "1".into());
             }
             (
                 self.key(key),
-                each_text(value, &|it| self.value(holder, key, it)),
+                each_text(value, &|text| self.value(holder, key, text)),
             )
         })
     }

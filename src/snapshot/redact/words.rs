@@ -58,18 +58,20 @@ impl Words {
         phrases.extend(
             CSI_DRIVERS
                 .iter()
-                .flat_map(|it| [it.name, it.plugin])
+                .flat_map(|driver| [driver.name, driver.plugin])
                 .map(str::to_owned),
         );
         phrases.extend(
             owner::naming_keys(&[])
                 .iter()
-                .map(|it| it.trim_end_matches('*').to_owned()),
+                .map(|key| key.trim_end_matches('*').to_owned()),
         );
         // The root of an FSx file system, unless it has a mount name.
         phrases.push("fsx".to_owned());
-        phrases.iter_mut().for_each(|it| it.make_ascii_lowercase());
-        phrases.sort_by_key(|it| std::cmp::Reverse(it.len()));
+        phrases
+            .iter_mut()
+            .for_each(|phrase| phrase.make_ascii_lowercase());
+        phrases.sort_by_key(|key| std::cmp::Reverse(key.len()));
         Self {
             phrases,
             seen: RefCell::default(),
@@ -91,7 +93,7 @@ impl Words {
             let free = numbers
                 .by_ref()
                 .map(|number| stand_in(word, number))
-                .find(|it| !words.contains(it));
+                .find(|word| !words.contains(word));
             self.stand_ins
                 .insert(word.clone(), free.unwrap_or_default());
         }
@@ -119,7 +121,7 @@ impl Words {
                 .copied()
                 .chain(self.phrases.iter().map(String::as_str));
             let kept = fixed
-                .filter(|it| starts_with_phrase(rest, it))
+                .filter(|phrase| starts_with_phrase(rest, phrase))
                 .map(str::len)
                 .max();
             let (length, part) = if let Some((length, address)) = self.address_at(rest, &replaced) {
@@ -180,16 +182,18 @@ impl Words {
         let candidates = [v4, v6, v6.strip_suffix(':').unwrap_or_default()];
         let (length, address) = candidates
             .iter()
-            .find_map(|it| Some((it.len(), it.parse::<IpAddr>().ok()?)))?;
+            .find_map(|suffix| Some((suffix.len(), suffix.parse::<IpAddr>().ok()?)))?;
         let after = &text[length..];
         if after.starts_with(is_in_word) {
             return None;
         }
         let digits = after
             .strip_prefix('/')
-            .and_then(|it| it.split(|c| !is_in_word(c)).next());
+            .and_then(|prefix| prefix.split(|c| !is_in_word(c)).next());
         Some(
-            match digits.and_then(|it| Some((it, IpNet::new(address, it.parse().ok()?).ok()?))) {
+            match digits
+                .and_then(|word| Some((word, IpNet::new(address, word.parse().ok()?).ok()?)))
+            {
                 Some((digits, range)) => (
                     length + 1 + digits.len(),
                     format!("{}/{digits}", self.address(range)),

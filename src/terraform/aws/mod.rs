@@ -42,7 +42,9 @@ pub fn is_fsx(r#type: &str) -> bool {
 
 /// The members of a file system's reply that an import reads.
 pub fn member_names(kind: Kind) -> Vec<&'static str> {
-    mappings(kind).map_or_else(Vec::new, |it| table::member_names(it.file_system.1))
+    mappings(kind).map_or_else(Vec::new, |mappings| {
+        table::member_names(mappings.file_system.1)
+    })
 }
 
 /// The file system, and then its mount targets.

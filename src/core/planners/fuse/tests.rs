@@ -61,7 +61,7 @@ fn the_addon_is_switched_on_and_then_the_cluster_is_labelled() {
         (vec![format!("label {APPLIED}")], false, vec![])
     );
     assert_eq!(
-        cluster(|it| [switch_on, label].iter().for_each(|change| change(it)))
+        cluster(|cluster| [switch_on, label].iter().for_each(|change| change(cluster)))
             .plan()
             .refusal(),
         []
@@ -71,13 +71,15 @@ fn the_addon_is_switched_on_and_then_the_cluster_is_labelled() {
 #[test]
 fn an_addon_that_somebody_else_switched_on_is_labelled_with_a_warning_except_on_autopilot() {
     assert_eq!(cluster(switch_on).plan().codes(), [Code::AddonsUnchecked]);
-    let autopilot = cluster(|it| {
-        it.is_autopilot = true;
-        switch_on(it);
+    let autopilot = cluster(|cluster| {
+        cluster.is_autopilot = true;
+        switch_on(cluster);
     });
     assert_eq!(autopilot.plan().refusal(), []);
     assert_eq!(
-        cluster(|it| it.has_workload_pool = false).plan().codes(),
+        cluster(|cluster| cluster.has_workload_pool = false)
+            .plan()
+            .codes(),
         [Code::NoWorkloadIdentity]
     );
 }
@@ -124,7 +126,11 @@ fn it_is_switched_on_only_once() {
 
 #[test]
 fn a_cluster_is_left_alone_unless_it_is_wanted_and_running() {
-    let in_status = |status: &str| cluster(|it| it.status = status.into()).plan().refusal()[0];
+    let in_status = |status: &str| {
+        cluster(|cluster| cluster.status = status.into())
+            .plan()
+            .refusal()[0]
+    };
     let reasons = ["STOPPING", "DEGRADED", "RECONCILING", "PROVISIONING"].map(in_status);
     assert_eq!(
         reasons,
@@ -136,7 +142,7 @@ fn a_cluster_is_left_alone_unless_it_is_wanted_and_running() {
         ]
     );
     assert_eq!(
-        cluster(|it| it.labels = tags(&[("mountlink-ignore", "")]))
+        cluster(|cluster| cluster.labels = tags(&[("mountlink-ignore", "")]))
             .plan()
             .refusal(),
         [Reason::Ignored]
@@ -152,8 +158,8 @@ fn a_cluster_is_left_alone_unless_it_is_wanted_and_running() {
     assert_eq!(unwanted.plan().refusal(), [Reason::IrrelevantEvent]);
 
     let with_labels = |count| {
-        cluster(|it| {
-            it.labels = (0..count)
+        cluster(|cluster| {
+            cluster.labels = (0..count)
                 .map(|n: usize| (n.to_string(), String::new()))
                 .collect()
         })

@@ -90,7 +90,9 @@ impl Leaving {
                 Ok(choices) => choices,
                 // One that runs, and has never had a group of its own, may be mounting through this one.
                 Err(problem) => {
-                    let is_recorded = recorded.iter().any(|it| it.is_same_cluster(&label));
+                    let is_recorded = recorded
+                        .iter()
+                        .any(|cluster_label| cluster_label.is_same_cluster(&label));
                     let needs_none = problem.reason == Reason::NoStorageGroup
                         && (is_recorded || !ClusterLiveness::of(observation, &label)?.is_running());
                     undecided.extend((!needs_none).then_some(problem));
