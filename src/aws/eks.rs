@@ -149,8 +149,9 @@ pub struct PodRole {
 
 /// Whether a cluster has a Pod Identity association that gives pods this role, directly or as its target.
 pub async fn gives_role(aws: &Aws, cluster: &str, role_arn: &str) -> Result<bool, CloudError> {
-    let gives =
-        async |it: PodRole| [it.role.as_deref(), it.target.as_deref()].contains(&Some(role_arn));
+    let gives = async |pod_role: PodRole| {
+        [pod_role.role.as_deref(), pod_role.target.as_deref()].contains(&Some(role_arn))
+    };
     pod_roles(aws, cluster).await?.try_any(gives).await
 }
 

@@ -34,7 +34,9 @@ pub fn classify<E: ServiceError>(action: &str, error: &SdkError<E>) -> CloudErro
 pub fn with_likely_parameters(mut error: CloudError, action: &str, config: &Config) -> CloudError {
     // Both parameters work by a Deny in the role's own policy, and IAM names any other cause in these words.
     let other_causes = ["because no ", "permissions boundary", "control policy"];
-    let has_other_cause = other_causes.iter().any(|text| error.message.contains(text));
+    let has_other_cause = other_causes
+        .iter()
+        .any(|cause| error.message.contains(cause));
     if error.fault != Fault::Denied || error.message.ends_with(RENEW) || has_other_cause {
         return error;
     }

@@ -197,7 +197,7 @@ pub async fn servers(aws: &Aws, id: &str) -> Result<Vec<Server>, CloudError> {
                 .lifecycle()
                 .map_or("", |lifecycle| lifecycle.as_str())
                 .to_owned(),
-            addresses: addresses(firsts.map(|it| it.map(String::as_str))),
+            addresses: addresses(firsts.map(|first| first.map(String::as_str))),
         }
     };
     Ok(virtual_machines(aws, id)
@@ -306,7 +306,7 @@ fn share(found: &Volume) -> Share {
 
 /// The options are those of exports(5), with its defaults.
 fn export_option(found: &OpenZfsClientConfiguration) -> ExportOption {
-    let has = |option: &str| found.options().iter().any(|text| text == option);
+    let has = |option: &str| found.options().iter().any(|own| own == option);
     let sources = match found.clients().unwrap_or_default() {
         "*" => vec!["0.0.0.0/0", "::/0"],
         other => vec![other],

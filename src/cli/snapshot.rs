@@ -67,7 +67,10 @@ fn note_new_names(output: &Output, redacted: &Redacted, ids: &[String], usages: 
             .map(|id| (id.clone(), vec![redacted.name_for(id.trim())])),
     );
     for about in usages.iter().map(|usage| &usage.about) {
-        let Some((sort, name)) = about.subject.as_ref().and_then(|name| name.split_once('/'))
+        let Some((sort, name)) = about
+            .subject
+            .as_ref()
+            .and_then(|subject| subject.split_once('/'))
         else {
             continue;
         };

@@ -217,7 +217,7 @@ impl Mount {
             path: volume.path.clone(),
             zone: text("az").or(volume.zone.clone()),
             address: address
-                .and_then(|zone| zone.parse().ok())
+                .and_then(|text| text.parse().ok())
                 .or(volume.address),
             options,
         }

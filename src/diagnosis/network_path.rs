@@ -72,7 +72,7 @@ impl<'a> NetworkPath<'a> {
         let path = |v6: bool| {
             let address = server
                 .address(v6)
-                .filter(|_| pinned.is_none_or(|it| it == v6))?;
+                .filter(|_| pinned.is_none_or(|is_v6| is_v6 == v6))?;
             Some(Self {
                 client,
                 nodes: PathEnd {

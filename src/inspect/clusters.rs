@@ -44,7 +44,7 @@ pub fn hint<'a>(name: &str, names: impl IntoIterator<Item = &'a str>) -> String 
         .iter()
         .copied()
         .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-    let nearest = nearest.filter(|text| likeness(text) >= ALIKE);
+    let nearest = nearest.filter(|nearest| likeness(nearest) >= ALIKE);
     let mut listed = join(names.iter().take(MOST_LISTED), ", ");
     if names.len() > MOST_LISTED {
         listed.push_str(&format!(" and {} more", names.len() - MOST_LISTED));

@@ -88,10 +88,9 @@ pub fn of_nfs(nfs: &Nfs, options: Option<Options>) -> Result<Reading, Unusable> 
 pub fn of_csi(csi: &Csi, options: Option<Options>) -> Result<Reading, Unusable> {
     let driver = driver_called(&csi.driver)?;
     let (handle, attributes) = (&csi.volume_handle, &csi.volume_attributes);
-    let given = |key: &str| attributes.get(key).filter(|key| !key.is_empty());
-    let required = |key: &'static str| {
-        given(key).ok_or_else(|| Refused(VolumeCause::AttributeMissing { key }))
-    };
+    let given = |key: &str| attributes.get(key).filter(|value| !value.is_empty());
+    let required =
+        |key: &'static str| given(key).ok_or(Refused(VolumeCause::AttributeMissing { key }));
     let mut volume = Volume {
         options,
         ..Volume::default()
@@ -116,7 +115,7 @@ pub fn of_csi(csi: &Csi, options: Option<Options>) -> Result<Reading, Unusable> 
             };
             Reading::of(source(host, path), volume)
         }
-        Form::InternalName if given("protocol").is_some_and(|path| path != "file") => {
+        Form::InternalName if given("protocol").is_some_and(|protocol| protocol != "file") => {
             return Err(Foreign(VolumeCause::Block));
         }
         Form::InternalName => {
@@ -157,7 +156,8 @@ pub fn of_csi(csi: &Csi, options: Option<Options>) -> Result<Reading, Unusable> 
 
 fn for_helper(handle: &str, attributes: &Labels, mut volume: Volume) -> Result<Reading, Unusable> {
     let is_known = |key: &str| {
-        HELPER_ATTRIBUTES.contains(&key) || KUBERNETES_OWN.iter().any(|text| key.starts_with(text))
+        HELPER_ATTRIBUTES.contains(&key)
+            || KUBERNETES_OWN.iter().any(|prefix| key.starts_with(prefix))
     };
     if let Some(key) = attributes.keys().find(|key| !is_known(&key.to_lowercase())) {
         return Err(Refused(VolumeCause::AttributeUnknown { key: key.clone() }));
@@ -190,7 +190,7 @@ fn for_helper(handle: &str, attributes: &Labels, mut volume: Volume) -> Result<R
     }
     if own
         .value(&["accesspoint"])
-        .is_some_and(|text| ![text, ""].contains(&access_point))
+        .is_some_and(|named| ![named, ""].contains(&access_point))
     {
         return Err(Refused(VolumeCause::AccessPointConflict));
     }
@@ -260,7 +260,7 @@ fn bad_handle(handle: &str, form: &'static str) -> Unusable {
 pub fn digits_of_id(text: &str) -> Option<&str> {
     let mut services = Service::storage_of(Cloud::Aws);
     let digits = services.find_map(|service| text.strip_prefix(service.row().id_prefix));
-    digits.filter(|prefix| prefix.chars().all(|c| c.is_ascii_hexdigit()))
+    digits.filter(|digits| digits.chars().all(|c| c.is_ascii_hexdigit()))
 }
 
 /// Only the mount helper takes a file system's id for a host.

@@ -83,7 +83,9 @@ impl Live {
             .client
             .request(request.map_err(|error| call.failed(error))?);
         match self.answer(&call, OBJECT_WITHIN, sending).await? {
-            Some(value) => K::decode(value).map(Some).map_err(|text| call.failed(text)),
+            Some(value) => K::decode(value)
+                .map(Some)
+                .map_err(|error| call.failed(error)),
             None => Ok(None),
         }
     }
@@ -110,7 +112,7 @@ impl Live {
             if let Some(Value::Array(items)) = page.remove("items") {
                 for item in items {
                     all.extend(
-                        Some(K::decode(item).map_err(|text| call.failed(text))?)
+                        Some(K::decode(item).map_err(|error| call.failed(error))?)
                             .filter(|object| selector.keeps(object)),
                     );
                 }
@@ -183,7 +185,7 @@ impl Live {
                 self.server
             )),
             // A token that is renewed for a call fails inside the call.
-            other => match other.source().and_then(|it| it.downcast_ref()) {
+            other => match other.source().and_then(|source| source.downcast_ref()) {
                 Some(error) => no_credentials(error),
                 None => self.unreachable(innermost(&other)),
             },

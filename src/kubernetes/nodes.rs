@@ -69,7 +69,7 @@ pub fn site(node: &Node) -> CloudHints {
     let clouds = [("aws:", Cloud::Aws), ("oci", Cloud::Oci)];
     let cloud = clouds.into_iter().find(|(start, _)| id.starts_with(start));
     // These go into a host's name and a query.
-    let plain = |text: Option<&String>| text.filter(|option| is_id(option)).cloned();
+    let plain = |text: Option<&String>| text.filter(|value| is_id(value)).cloned();
     CloudHints {
         cloud: cloud.map(|(_, cloud)| cloud),
         region: plain(node.metadata.labels.get(REGION)).filter(|region| !region.contains('.')),
@@ -80,7 +80,7 @@ pub fn site(node: &Node) -> CloudHints {
 /// Whether a new pod with this volume could be put on a node. Taints do not count, since a pod may tolerate them.
 pub fn admits(affinity: &Affinity, node: &Node) -> bool {
     let meets = |requirement: &Requirement, value: Option<&String>| {
-        let is_listed = value.is_some_and(|option| requirement.values.contains(option));
+        let is_listed = value.is_some_and(|value| requirement.values.contains(value));
         let number = |text: Option<&String>| text?.parse::<i64>().ok();
         let numbers = number(value).zip(number(requirement.values.first()));
         match requirement.operator.as_str() {
@@ -135,7 +135,7 @@ pub fn add_agents(
             node.spec
                 .drivers
                 .iter()
-                .any(|reference| reference.name == driver.name)
+                .any(|registered| registered.name == driver.name)
         };
         machine.agent = MountAgent::Driver {
             driver,
@@ -217,7 +217,7 @@ fn plugin(driver: &CsiDriver, pod: &Pod) -> Plugin {
             container
                 .volume_mounts
                 .iter()
-                .any(|reference| Some(&reference.name) == socket)
+                .any(|mount| Some(&mount.name) == socket)
         })
         .or(containers.first());
     let mut statuses = pod.status.container_statuses.iter();

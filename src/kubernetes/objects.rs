@@ -313,7 +313,7 @@ impl Pod {
         let named = volume.persistent_volume_claim.as_ref();
         let ephemeral = volume.ephemeral.as_ref();
         named
-            .map(|name| name.claim_name.clone())
+            .map(|source| source.claim_name.clone())
             .or(ephemeral.map(|_| format!("{}-{}", self.name(), volume.name)))
     }
 

@@ -93,13 +93,16 @@ fn entries(text: &str) -> Vec<(&'static str, String)> {
             .into_iter()
             .find(|reason| line.contains(reason));
         let starts = ["MountVolume.", "AttachVolume.", "Unable to "];
-        let start = starts.into_iter().filter_map(|text| line.find(text)).min();
+        let start = starts
+            .into_iter()
+            .filter_map(|start| line.find(start))
+            .min();
         let mut columns = line.split_whitespace().take(3);
         if reason.is_some() || line.contains("MountVolume.") && line.contains(" failed ") {
             let message = line[start.unwrap_or(0)..].to_owned();
             all.push((reason.unwrap_or(MOUNT_FAILURES[0]), message));
             is_open = true;
-        } else if line.is_empty() || columns.any(|line| ["Normal", "Warning"].contains(&line)) {
+        } else if line.is_empty() || columns.any(|column| ["Normal", "Warning"].contains(&column)) {
             is_open = false;
         } else if let Some((_, message)) = all.last_mut().filter(|_| is_open) {
             message.extend(["\n", line]);

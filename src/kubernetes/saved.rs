@@ -140,9 +140,11 @@ impl Saved {
         let mut seen = BTreeSet::new();
         let of_kind = self.by_kind.get(K::KIND).into_iter().flatten().rev();
         let mut all: Vec<&K> = of_kind
-            .filter_map(|it| it.downcast_ref::<K>())
-            .filter(|it| namespace.is_none_or(|name| it.namespace() == name))
-            .filter(|it| it.name().is_empty() || seen.insert((it.namespace(), it.name())))
+            .filter_map(|object| object.downcast_ref::<K>())
+            .filter(|object| namespace.is_none_or(|name| object.namespace() == name))
+            .filter(|object| {
+                object.name().is_empty() || seen.insert((object.namespace(), object.name()))
+            })
             .collect();
         all.reverse();
         all

@@ -222,7 +222,7 @@ impl Source {
             let found = match &listed {
                 None => self.get(None, name),
                 Some(Ok(listed)) => {
-                    let found = listed.iter().find(|it| it.name() == name);
+                    let found = listed.iter().find(|object| object.name() == name);
                     self.or_absent(found.cloned(), None, name)
                 }
                 Some(Err(error)) => Err(error.clone()),
@@ -238,8 +238,8 @@ impl Source {
             Store::Live(live) => return Ok(live.default_namespace().to_owned()),
             Store::Saved(saved) => saved.all::<K>(None),
         };
-        let named = saved.iter().filter(|it| it.name() == name);
-        match Vec::from_iter(named.map(|it| it.namespace()))[..] {
+        let named = saved.iter().filter(|object| object.name() == name);
+        match Vec::from_iter(named.map(|object| object.namespace()))[..] {
             [only] => Ok(only.to_owned()),
             [] if self.is_whole() => Err(KubeError::NotFound(called::<K>(None, name))),
             [] => Err(KubeError::NotSaved(called::<K>(None, name))),

@@ -106,7 +106,7 @@ impl Tracer<'_> {
                 let not_found = format!("\"{name}\" not found");
                 let is_missing = pod
                     .why_unscheduled()
-                    .is_some_and(|name| name.contains(&not_found));
+                    .is_some_and(|why| why.contains(&not_found));
                 match self.named::<Claim>(Some(pod.namespace()), name, is_missing)? {
                     Ok(claim) => self.of_claim(about, &claim, Some(pod))?,
                     Err(finding) => vec![VolumeUse::stopped(about, *finding)],

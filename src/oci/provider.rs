@@ -144,7 +144,10 @@ impl Provider for Oci {
             }
             Need::Existence(key) => {
                 let found = network::recorded_cluster(self, key).await?;
-                Fact::Existence(key.clone(), found.map_or(Existence::Unlisted, |it| it.1))
+                Fact::Existence(
+                    key.clone(),
+                    found.map_or(Existence::Unlisted, |(_, existence)| existence),
+                )
             }
             Need::RemainingNodes(key) => {
                 let found = network::recorded_cluster(self, key).await?;

@@ -96,7 +96,7 @@ impl Rule {
         }
         let is_id = ["sg-", "pl-", "ocid1."]
             .iter()
-            .any(|id| peer.starts_with(id));
+            .any(|prefix| peer.starts_with(prefix));
         (is_id || peer.parse::<ipnet::IpNet>().is_ok()).then(|| Self {
             text: text.to_owned(),
             protocol: protocol.to_owned(),

@@ -104,7 +104,10 @@ pub fn event(setup: Setup, rumour: Rumour) -> Value {
     }
     let (kind, id) = match rumour {
         Rumour::Deleted(name) => {
-            let (id, _) = CLUSTERS.into_iter().find(|it| it.1 == name).unwrap();
+            let (id, _) = CLUSTERS
+                .into_iter()
+                .find(|cluster| cluster.1 == name)
+                .unwrap();
             ("clustersapi.deletecluster.begin", id.to_owned())
         }
         Rumour::Created => ("clustersapi.createcluster.begin", REBUILT.to_owned()),

@@ -29,7 +29,6 @@ from harness import Request, Response, client
 from storage import CLUSTER, KINDS_BUT_EFS, Network
 
 
-
 @pytest.fixture(scope="module")
 def ministack(moto: str) -> Iterator[str]:
     with harness.ministack({"AWS_ENDPOINT_URL_EFS": moto, "AWS_ENDPOINT_URL_EC2": moto}) as url:

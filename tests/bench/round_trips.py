@@ -25,7 +25,7 @@ def measured(scenario: str, *arguments: str) -> tuple[float, float, int]:
     """The seconds that a command takes, the round trips that it waits for one after another, and its calls."""
     seconds = {}
     with harness.sandbox(scenarios.folder(scenario) / "world.yaml") as sandbox:
-        command = [harness.binary("mountlink"), *arguments]
+        command = [str(harness.binary("mountlink")), *arguments]
         for delay in (0, DELAY_MS):
             sandbox.control("POST", "patch", {"faults": {"latency_ms": delay}})
             times = []

@@ -70,7 +70,7 @@ fn question(explanation: &Explanation) -> String {
     let about = explanation
         .kubernetes
         .as_ref()
-        .map(|cluster| &cluster.about);
+        .map(|objects| &objects.about);
     let of_object = about.and_then(|about| {
         let volume = about.volume.as_ref().map(|name| format!(", volume {name}"));
         Some(about.subject.clone()? + &volume.unwrap_or_default())
@@ -147,10 +147,10 @@ fn verdict(explanation: &Explanation, answer: &Answer) -> String {
     let in_cluster = explanation.kubernetes.as_ref();
     lines.extend(
         in_cluster
-            .and_then(|cluster| cluster.error.as_ref())
+            .and_then(|objects| objects.error.as_ref())
             .map(quote),
     );
-    lines.extend(in_cluster.and_then(|cluster| chain(&cluster.about, explanation, answer)));
+    lines.extend(in_cluster.and_then(|objects| chain(&objects.about, explanation, answer)));
     let Counts { yes, no, unknown } = answer.clients;
     if yes + no + unknown > 0 {
         let of = join(answer.clusters.iter().map(plain), ", ");

@@ -115,6 +115,6 @@ mod tests {
         assert_eq!(parsed, [tcp, tcp, udp, udp, all, all]);
         let others = ["icmp", "1", "icmpv6", "50", "x"].map(Protocol::parse);
         let numbers = [Some(1), Some(1), Some(58), Some(50), None];
-        assert_eq!(others, numbers.map(|it| it.map(Protocol::Other)));
+        assert_eq!(others, numbers.map(|number| number.map(Protocol::Other)));
     }
 }

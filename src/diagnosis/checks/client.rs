@@ -142,7 +142,7 @@ fn of_driver(
             causes
                 .into_iter()
                 .flatten()
-                .map(|text| CHECK.unread(text))
+                .map(|error| CHECK.unread(error))
                 .collect()
         }
     }

@@ -95,7 +95,7 @@ fn unusable_options(context: &CheckContext) -> Option<Finding> {
             finding.fixed_by(
                 served
                     .first()
-                    .map(|text| mount.adding(&format!("nfsvers={text}"))),
+                    .map(|version| mount.adding(&format!("nfsvers={version}"))),
             ),
         );
     }

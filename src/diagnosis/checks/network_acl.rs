@@ -129,8 +129,8 @@ fn at_border(
         Verdict::agreed(
             decisions
                 .iter()
-                .filter(|it| it.0 == port)
-                .map(|it| Verdict::of(it.1)),
+                .filter(|decision| decision.0 == port)
+                .map(|decision| Verdict::of(decision.1)),
         )
     };
     let by_port = decisions.iter().map(|(port, ..)| of_port(*port));
@@ -208,9 +208,9 @@ pub fn number_fixes<'a>(context: &CheckContext, findings: impl Iterator<Item = &
                     let highest = taken
                         .range(key(0)..key(LAST_NUMBER))
                         .last()
-                        .map_or(0, |it| it.2);
-                    let after_all =
-                        Some(highest + 10).filter(|it| *number == LAST_NUMBER && *it < LAST_NUMBER);
+                        .map_or(0, |entry| entry.2);
+                    let after_all = Some(highest + 10)
+                        .filter(|next| *number == LAST_NUMBER && *next < LAST_NUMBER);
                     let free = after_all.or_else(|| {
                         (1..*number)
                             .rev()

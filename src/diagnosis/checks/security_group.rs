@@ -55,7 +55,7 @@ pub fn check(context: &CheckContext, path: &NetworkPath, link: Link) -> Evidence
         flows
             .iter()
             .map(|flow| flow.ports)
-            .chain(advised.map(|it| it.0)),
+            .chain(advised.map(|advice| advice.0)),
     );
     let matters = |rule: &Rule| {
         ports.iter().any(|ports| {

@@ -405,7 +405,7 @@ impl<'a> Suggester<'a> {
         }
         for group in groups {
             let listed = group.tags.get(STORAGE_FOR).map_or("", String::as_str);
-            if names_in(listed).any(|text| names.contains(&text)) && selector::is_for(group, kind) {
+            if names_in(listed).any(|name| names.contains(&name)) && selector::is_for(group, kind) {
                 self.notes.push(format!(
                     "{} ({}) is designated for this storage already, and mountlink would attach both.",
                     group.name, group.id

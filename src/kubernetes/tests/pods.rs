@@ -138,7 +138,7 @@ fn what_a_file_lacks_is_no_evidence() {
             is_registered,
             plugin,
             ..
-        } => (is_registered.ok(), plugin.ok().map(|it| it.is_some())),
+        } => (is_registered.ok(), plugin.ok().map(|pod| pod.is_some())),
         other => panic!("{other:?}"),
     };
     assert_eq!(seen(&[], true), (Some(false), Some(false)));

@@ -152,8 +152,9 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str) -> Answe
             };
             let part = |n: usize, name| request.get(&format!("Tag.{n}.{name}"));
             for (key, value) in (1..).map_while(|n| Some((part(n, "Key")?, part(n, "Value")))) {
-                let is_meant =
-                    |it: &String, has: &String| it == key && value.is_none_or(|key| key == has);
+                let is_meant = |own_key: &String, has: &String| {
+                    own_key == key && value.is_none_or(|value| value == has)
+                };
                 interface.tags.retain(|it, has| !is_meant(it, has));
             }
             Ok(json!({}))
@@ -293,7 +294,7 @@ fn interface(sandbox: &Sandbox, id: &str, filters: &Filters) -> Option<Value> {
     fields.extend(
         secondary
             .iter()
-            .map(|text| ("addresses.private-ip-address", text.as_str())),
+            .map(|address| ("addresses.private-ip-address", address.as_str())),
     );
     let prefix_set = |is_v4, member: &str| {
         let own = prefixes
@@ -307,7 +308,7 @@ fn interface(sandbox: &Sandbox, id: &str, filters: &Filters) -> Option<Value> {
             "subnetId": found.subnet, "privateIpAddress": found.address(), "groupSet": group_set(&found.groups), "tagSet": tag_list(&tags, "key", "value"),
             "availabilityZone": sandbox.zone_of(&found.subnet), "ipv6AddressesSet": ipv6_set(found), "status": if detached.is_some() { "available" } else { "in-use" },
             "attachment": instance.map(|id| json!({"instanceId": id})), "ipv4PrefixSet": prefix_set(true, "ipv4Prefix"), "ipv6PrefixSet": prefix_set(false, "ipv6Prefix"),
-            "privateIpAddressesSet": Value::from_iter(v4.iter().chain(&secondary).map(|text| json!({"privateIpAddress": text}))),
+            "privateIpAddressesSet": Value::from_iter(v4.iter().chain(&secondary).map(|address| json!({"privateIpAddress": address}))),
         })
     })
 }

@@ -193,7 +193,7 @@ fn route_table(account: &Account, layout: &Layout, id: &str, table: &RouteTable)
     for file_system in account
         .file_systems
         .values()
-        .filter(|system| system.vpc == table.vpc)
+        .filter(|file_system| file_system.vpc == table.vpc)
     {
         let Some((range, tables)) = file_system.floating() else {
             continue;

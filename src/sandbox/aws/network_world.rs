@@ -197,11 +197,11 @@ impl<'a> Layout<'a> {
             .nodes
             .values()
             .map(|node| (&node.vpc, &node.interface));
-        let of_storage = account.file_systems.values().flat_map(|system| {
-            system
+        let of_storage = account.file_systems.values().flat_map(|file_system| {
+            file_system
                 .endpoints
                 .values()
-                .map(|endpoint| (&system.vpc, endpoint))
+                .map(|endpoint| (&file_system.vpc, endpoint))
         });
         for (vpc, interface) in of_storage.chain(of_nodes) {
             used.entry((vpc, &interface.subnet))
@@ -331,7 +331,7 @@ impl<'a> Layout<'a> {
                 let others = peering
                     .vpcs
                     .iter()
-                    .filter(|other| *other != vpc && peering.vpcs.iter().any(|text| text == vpc));
+                    .filter(|other| *other != vpc && peering.vpcs.iter().any(|own| own == vpc));
                 routes.extend(
                     others
                         .flat_map(|other| self.ranges_of(other))

@@ -58,7 +58,7 @@ impl Redactor<'_> {
 
     /// Where `{cluster}` is only a part of a word, the whole word has a stand-in of its own.
     fn terms(&self, terms: Vec<&Term>, cluster: &str) -> Value {
-        let text = |it: &Option<String>| it.as_ref().map(|option| self.text(option));
+        let text = |given: &Option<String>| given.as_ref().map(|text| self.text(text));
         let term = |term: &Term| {
             let filled = term.for_cluster(cluster);
             let is_joined = |text: &String| {

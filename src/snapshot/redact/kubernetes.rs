@@ -61,7 +61,7 @@ impl Redactor<'_> {
             "key" => each_text(value, &|key| self.label_key(key)),
             "message" => each_text(value, &|text| self.message(text)),
             "mountOptions" => each_text(value, &|text| {
-                join(text.split(',').map(|text| self.option(text)), ",")
+                join(text.split(',').map(|option| self.option(option)), ",")
             }),
             _ => each_text(value, &|text| self.text(text)),
         }

@@ -161,7 +161,7 @@ impl<'a> Redactor<'a> {
         visit(world, "", &mut |text| {
             let is_recorded = ["ocid1.cluster.", "ocid1.networksecuritygroup."]
                 .iter()
-                .any(|cluster| text.starts_with(cluster));
+                .any(|prefix| text.starts_with(prefix));
             ocids.extend(is_recorded.then(|| (short_id(text).to_owned(), text.to_owned())));
         });
         let mut home = World::default();

@@ -71,7 +71,7 @@ impl Redactor<'_> {
         match key.to_lowercase().as_str() {
             "mountlink:result:record" if self.is_oci => self.record(holder, value),
             "mountlink:result:owners" if self.is_oci => {
-                join(value.split(' ').map(|text| self.label(text)), " ")
+                join(value.split(' ').map(|label| self.label(label)), " ")
             }
             STORAGE_KINDS => {
                 let kinds = Vec::from_iter(Kind::all_storage().map(|kind| kind.to_string()));
@@ -96,7 +96,7 @@ impl Redactor<'_> {
         each_member(tags, &|key, value| {
             if value
                 .as_str()
-                .is_some_and(|text| names_terraform(key, text))
+                .is_some_and(|value| names_terraform(key, value))
             {
                 return (format!("{}-tofu", self.key(key)), "1".into());
             }

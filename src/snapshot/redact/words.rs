@@ -71,7 +71,7 @@ impl Words {
         phrases
             .iter_mut()
             .for_each(|phrase| phrase.make_ascii_lowercase());
-        phrases.sort_by_key(|key| std::cmp::Reverse(key.len()));
+        phrases.sort_by_key(|phrase| std::cmp::Reverse(phrase.len()));
         Self {
             phrases,
             seen: RefCell::default(),
