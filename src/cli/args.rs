@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Parser, Subcommand};
 
+use crate::commands::explain::question::Question;
 use crate::commands::options::{
-    AuditScope, ClientOptions, Common, Kubernetes, SuggestOptions, Targets,
+    AuditScope, Common, Kubernetes, SuggestOptions, Targets,
 };
 use crate::commands::reference;
 use crate::core::model::ids::GroupId;
@@ -89,21 +90,7 @@ Examples:
   mountlink explain fs-0a1b::fsap-0e1f --cluster prod --mount-options tls,iam
   mountlink explain 10.0.1.10:/data --node i-0a2b
   mountlink explain sg-0c2d")]
-    Explain {
-        /// pod/NAME, pvc/NAME or pv/NAME; or storage, a group, an instance or a configured add-on
-        #[arg(required_unless_present = "file")]
-        id: Option<String>,
-        #[command(flatten)]
-        client_options: ClientOptions,
-        #[command(flatten)]
-        kubernetes: Kubernetes,
-        /// Read saved objects, or text that names storage, in place of a cluster; `-` is standard input
-        #[arg(long, short, value_name = "FILE", conflicts_with_all = ["context", "kubeconfig"])]
-        file: Option<PathBuf>,
-        /// Exit with 3 if the verdict is `unknown`, so that only `yes` passes
-        #[arg(long)]
-        check: bool,
-    },
+    Explain(Question),
     /// Print a storage group for a cluster, with the least rules for its nodes; change nothing
     #[command(after_help = "\
 Examples:

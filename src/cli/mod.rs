@@ -11,7 +11,6 @@ mod render;
 mod replay;
 mod serve;
 mod snapshot;
-
 mod work;
 
 use std::process::ExitCode;
@@ -123,24 +122,7 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
             )
             .await
         }
-        Command::Explain {
-            id,
-            client_options,
-            kubernetes,
-            file,
-            check,
-        } => {
-            explain::run(
-                &common,
-                output,
-                id.as_ref(),
-                &client_options,
-                &kubernetes,
-                file.as_deref(),
-                check,
-            )
-            .await
-        }
+        Command::Explain(question) => explain::run(&common, output, &question).await,
         Command::Snapshot {
             ids,
             redact,

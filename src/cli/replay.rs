@@ -1,26 +1,15 @@
 //! Shows a replay: each delivery's outcomes, the tags that it left, and whether the scenario expected that.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::time::Duration;
-
-use anyhow::bail;
-use jiff::Timestamp;
 
 use super::output::{BOLD, DIM, GREEN, Output, RED, plain, plain_lines, styled};
 use super::render::{self, Irrelevant};
 use super::{Exit, Result};
-use crate::commands::events::Event;
 use crate::commands::options::Common;
-use crate::commands::replay::delivery::{Delivery, deliver};
-use crate::commands::replay::expected;
-use crate::commands::replay::scenario::{Scenario, load};
-use crate::commands::session::{Session, on_cloud};
-use crate::core::catalog::clouds::Cloud;
-use crate::core::config::Mode;
-use crate::core::model::problem::Status;
-use crate::core::plan::outcome::Outcome;
-use crate::engine::Provider;
+use crate::commands::replay::delivery::Delivery;
+use crate::commands::replay::scenario::load;
+use crate::commands::replay::{Played, ResultTags, Step, expected, play};
 
 pub async fn run(common: &Common, output: &Output, paths: &[PathBuf], bless: bool) -> Result {
     let mut exit = Exit::Fine;
@@ -32,13 +21,22 @@ pub async fn run(common: &Common, output: &Output, paths: &[PathBuf], bless: boo
         ));
         output.aside("");
         let file = scenario.expected.clone();
-        let (
-            Played {
-                outcomes,
-                ends_in_trouble,
-            },
+        let mut irrelevant = Irrelevant::default();
+        let mut show = |step: Step| match step {
+            Step::Delivered(delivery) => show_delivery(output, delivery, &mut irrelevant),
+            Step::EventEnded {
+                tags_before,
+                tags_after,
+            } => show_tags(output, tags_before, tags_after),
+        };
+        let Played {
             session,
-        ) = play(common, output, scenario).await?;
+            outcomes,
+            ends_in_trouble,
+        } = play(common, scenario, &mut show).await?;
+        if let Some(line) = irrelevant.summary() {
+            output.aside(&line);
+        }
         let passed = match file {
             Some(file) if bless => {
                 for doubt in expected::write(&file, &outcomes, &session).await? {
@@ -69,95 +67,20 @@ pub async fn run(common: &Common, output: &Output, paths: &[PathBuf], bless: boo
     Ok(exit)
 }
 
-#[derive(Default)]
-struct Played {
-    /// Kept only for a scenario's folder. Deliveries that repeat the one before are left out.
-    outcomes: Vec<Outcome>,
-    /// Whether some event's last delivery was waiting, refused or failed.
-    ends_in_trouble: bool,
-}
-
-/// Also gives the session, whose sandbox is as the events left it.
-async fn play(common: &Common, output: &Output, scenario: Scenario) -> Result<(Played, Session)> {
-    let Scenario {
-        world,
-        config,
-        events,
-        expected,
-        ..
-    } = scenario;
-    let region = common
-        .region
-        .clone()
-        .or_else(|| events.iter().find_map(Event::aws_region));
-    let (write, start) = (
-        config.mode == Mode::Enforce,
-        events
-            .iter()
-            .find_map(Event::time)
-            .unwrap_or_else(Timestamp::now),
-    );
-    let session = Session::on_sandbox(
-        &Common {
-            region,
-            ..common.clone()
-        },
-        world,
-        config,
-        start,
-    )
-    .await?;
-    let (run, Some(server)) = (session.run.writing(write), &session.server) else {
-        bail!("the sandbox did not start")
-    };
-
-    let (mut played, mut irrelevant) = (Played::default(), Irrelevant::default());
-    let mut show = |delivery: Delivery| {
-        if delivery.number > 1 {
-            output.aside(&styled(
-                DIM,
-                format!(
-                    "delivery {}, {} s later:",
-                    delivery.number, delivery.seconds_since_first
-                ),
-            ));
-        }
-        for outcome in delivery.outcomes {
-            if output.is_json() || !irrelevant.hides(&outcome) {
-                output.result(&outcome, || render::outcome(&outcome));
-            }
-            // What a page had no time for comes back as a task of its own.
-            played.ends_in_trouble |= delivery.is_last
-                && outcome.status >= Status::Refused
-                && !(outcome.cut_short && outcome.event_id.is_none());
-            played
-                .outcomes
-                .extend(expected.is_some().then_some(outcome));
-        }
-    };
-    for (number, event) in (1..).zip(events) {
-        run.clock
-            .sleep(
-                event
-                    .time()
-                    .map_or(Duration::ZERO, |time| run.clock.until(time)),
-            )
-            .await;
-        server.sandbox().announce_event(number);
-        let tags_before = server.sandbox().result_tags();
-        let cloud = event.cloud.unwrap_or_else(|| session.default_cloud());
-        on_cloud!(session, cloud, provider => deliver(&provider.with(run.clone()), event.body(), &mut show).await);
-        show_tags(output, &tags_before, &server.sandbox().result_tags());
+fn show_delivery(output: &Output, delivery: &Delivery, irrelevant: &mut Irrelevant) {
+    if delivery.number > 1 {
+        let (number, seconds) = (delivery.number, delivery.seconds_since_first);
+        output.aside(&styled(
+            DIM,
+            format!("delivery {number}, {seconds} s later:"),
+        ));
     }
-    irrelevant
-        .summary()
-        .iter()
-        .for_each(|line| output.aside(line));
-    Ok((played, session))
+    for outcome in &delivery.outcomes {
+        if output.is_json() || !irrelevant.hides(outcome) {
+            output.result(outcome, || render::outcome(outcome));
+        }
+    }
 }
-
-/// Each value, by what has the tag and by its key.
-type ResultTags = BTreeMap<(String, String), String>;
 
 fn show_tags(output: &Output, before: &ResultTags, after: &ResultTags) {
     let places = BTreeSet::from_iter(before.keys().chain(after.keys())).into_iter();

@@ -26,9 +26,11 @@ fn listed_600() -> (Sandbox, Lambda, Vec<String>) {
 
 #[test]
 fn six_hundred_right_file_systems_in_one_batch_raise_no_alarm() {
-    let (_sandbox, mut lambda, pages) = listed_600();
-    lambda.timeout = Duration::from_secs(20);
+    let (sandbox, mut lambda, pages) = listed_600();
     lambda.deliver(&pages);
+    // At the default pace that is six seconds.
+    let calls = sandbox.calls().len();
+    assert!(calls <= 60, "{calls} calls");
     let log = lambda.process.log();
     assert_eq!(metric(&log, "SweepFindings"), 0);
     let found = verdicts(&log);

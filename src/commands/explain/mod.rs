@@ -2,6 +2,8 @@
 
 pub mod answer;
 pub mod groups;
+pub mod holders;
+pub mod question;
 pub mod storage;
 pub mod workload;
 
@@ -57,7 +59,7 @@ pub async fn answer(
         .min_by_key(|answer| answer.reachable))
 }
 
-pub async fn explain_reference(
+async fn explain_reference(
     session: &Session,
     reference: &Reference,
     asked: Asked<'_>,
