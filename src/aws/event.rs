@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::storage::Calls;
-use super::{Aws, caller, fsx, reference};
+use super::storage::fsx;
+use super::{Aws, caller, reference};
 use crate::core::model::error::EventError;
 use crate::core::plan::outcome::Outcome;
 use crate::core::request::cluster_event::{ClusterEvent, Ending};

@@ -7,24 +7,14 @@ mod addon_schema;
 mod caller;
 pub mod client;
 pub mod ec2;
-pub mod efs;
 pub mod eks;
-pub mod endpoints;
-mod error;
 pub mod event;
-pub mod fsx;
-mod https;
 pub mod lambda;
-mod metrics;
 mod provider;
-pub mod queue;
 pub mod reference;
-pub mod s3files;
-mod storage;
+pub mod storage;
 pub mod topology;
 mod transit;
-mod user_agent;
-mod whole_reply;
 
 pub use client::Aws;
 #[cfg(feature = "cli")]

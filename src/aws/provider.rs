@@ -9,9 +9,8 @@ use serde_json::Value;
 
 use super::ec2::{self, Instance};
 use super::storage::{self, Calls};
-use super::{
-    Aws, CALLS_AT_ONCE, addon, caller, eks, endpoints, event, fsx, reference, topology, transit,
-};
+use super::storage::{endpoints, fsx};
+use super::{Aws, CALLS_AT_ONCE, addon, caller, eks, event, reference, topology, transit};
 use crate::core::catalog::clouds::Cloud;
 use crate::core::catalog::services::{Category, Service};
 use crate::core::model::cluster::Cluster;

@@ -6,9 +6,7 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Parser, Subcommand};
 
 use crate::commands::explain::question::Question;
-use crate::commands::options::{
-    AuditScope, Common, Kubernetes, SuggestOptions, Targets,
-};
+use crate::commands::options::{AuditScope, Common, Kubernetes, SuggestOptions, Targets};
 use crate::commands::reference;
 use crate::core::model::ids::GroupId;
 

@@ -7,7 +7,8 @@ use aws_sdk_fsx::config::interceptors::AfterDeserializationInterceptorContextRef
 use aws_sdk_fsx::config::{ConfigBag, Intercept, RuntimeComponents};
 use serde_json::Value;
 
-use crate::aws::{Aws, Calls, efs, fsx, s3files};
+use crate::aws::storage::{efs, fsx, s3files};
+use crate::aws::{Aws, Calls};
 use crate::core::catalog::services::Service;
 use crate::core::model::error::{CloudError, exactly_one};
 use crate::engine::paging::Page;

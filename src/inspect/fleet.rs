@@ -10,7 +10,8 @@ use futures_util::{StreamExt, stream};
 
 use super::clusters;
 use super::stored::{self, READ_AT_ONCE};
-use crate::aws::{Aws, Calls, endpoints};
+use crate::aws::storage::endpoints;
+use crate::aws::{Aws, Calls};
 use crate::core::catalog::kinds::Kind;
 use crate::core::model::cluster::Cluster;
 use crate::core::model::error::{CloudError, Fault};

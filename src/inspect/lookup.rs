@@ -4,7 +4,8 @@ use std::fmt;
 use std::net::IpAddr;
 
 use super::stored;
-use crate::aws::{self, Aws, Calls, ec2, fsx};
+use crate::aws::storage::fsx;
+use crate::aws::{self, Aws, Calls, ec2};
 use crate::core::catalog::clouds::Cloud;
 use crate::core::catalog::services::Service;
 use crate::core::model::cluster::Cluster;

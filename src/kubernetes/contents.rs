@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::error::KubeError;
-use super::needs::Selector;
 use super::objects::{Claim, Object, PersistentVolume, Pod};
 use super::source::Source;
+use super::source::error::KubeError;
+use super::source::needs::Selector;
 use super::subject::{Sort, Subject};
 
 /// The pods with volumes, and the claims and volumes that those leave out.

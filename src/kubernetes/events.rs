@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::error::KubeError;
-use super::needs::Selector;
 use super::objects::{Claim, Event, Object, Pod};
 use super::source::Source;
+use super::source::error::KubeError;
+use super::source::needs::Selector;
 use crate::diagnosis::causes::VolumeCause;
 use crate::diagnosis::clients::workload::MountError;
 use crate::diagnosis::finding::{Check, Finding};

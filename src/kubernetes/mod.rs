@@ -6,33 +6,26 @@
 
 mod contents;
 mod drivers;
-mod error;
 mod events;
-mod exec_plugin;
-mod live;
-mod needs;
 mod nodes;
 mod objects;
 pub mod pasted;
-mod pod_text;
-mod saved;
 mod secrets;
 mod source;
 mod subject;
 #[cfg(test)]
 mod tests;
 mod trace;
-mod transcript;
 mod usage;
 mod volume_consumers;
 
 pub use self::contents::subjects;
-pub use self::error::KubeError;
-pub use self::live::Live;
-pub use self::saved::Saved;
 pub use self::secrets::SAFE_OPTIONS;
 pub use self::source::Source;
+pub use self::source::error::KubeError;
+pub use self::source::live::Live;
+pub use self::source::saved::Saved;
+pub use self::source::transcript::Transcript;
 pub use self::subject::Subject;
 pub use self::trace::Tracer;
-pub use self::transcript::Transcript;
 pub use self::usage::{About, CloudHints, MountSource, Name, VolumeUse};

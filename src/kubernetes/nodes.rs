@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
-use super::error::KubeError;
-use super::needs::Selector;
 use super::objects::{
     Affinity, CsiNode, Node, Object, Pod, PodVolume, Requirement, Term, condition,
 };
+use super::source::error::KubeError;
+use super::source::needs::Selector;
 use super::source::{FEW, Source};
 use super::usage::CloudHints;
 use crate::core::catalog::clouds::Cloud;

@@ -2,9 +2,9 @@
 //! failure to read one is an error.
 
 use super::drivers::{self, Unusable};
-use super::error::KubeError;
 use super::events;
 use super::objects::{Claim, Object, PersistentVolume, Pod, PodVolume, VolumeSpec};
+use super::source::error::KubeError;
 use super::source::{Source, called};
 use super::subject::{Sort, Subject};
 use super::usage::{About, VolumeUse};

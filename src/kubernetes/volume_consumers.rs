@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use super::drivers::{self, Reading, Unusable};
-use super::error::KubeError;
-use super::needs::Selector;
 use super::objects::{Affinity, Node, Pod, VolumeSpec};
+use super::source::error::KubeError;
+use super::source::needs::Selector;
 use super::source::{FEW, called};
 use super::trace::{Result, Tracer};
 use super::usage::{About, CloudHints, VolumeUse};

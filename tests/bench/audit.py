@@ -69,7 +69,8 @@ def run() -> list[Row]:
             cpu, calls = cpu_of_children() - before, Counter(sandbox.take_calls())
         lines = ended.json_lines()
         findings = Counter(finding["code"] for line in lines for finding in line["findings"])
-        require((len(lines), findings) == (size, {"open_to_others": size // 10}), f"the audit found {findings}")
+        planted = {"open_to_others": size // 10, "wide_rule": size // 10}
+        require((len(lines), findings) == (size, planted), f"the audit found {findings}")
         own = sum(calls.pop(name) for name in CALLS_OF_ONE_FILE_SYSTEM)
         seconds.append(cpu)
         rows += [

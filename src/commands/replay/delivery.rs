@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::aws::queue::REDELIVERY;
+use crate::aws::lambda::queue::REDELIVERY;
 use crate::core::catalog::clouds::Cloud;
 use crate::core::model::error::EventError;
 use crate::core::model::problem::Status;

@@ -3,7 +3,7 @@
 use super::route::{self, CHECK, Crossing, Leg, Link, Lookup};
 use crate::core::model::ids::{SubnetId, TargetId, TransitGatewayId};
 use crate::core::model::inventory::Evidence;
-use crate::core::model::inventory::{all, attempt, both};
+use crate::core::model::inventory::{attempt, both};
 use crate::core::model::rule::Direction;
 use crate::core::model::topology::{Attachment, Hop, Route, TransitGateway};
 use crate::diagnosis::causes::RouteCause;
@@ -36,12 +36,11 @@ pub fn follow(
         }
         Ok(leg)
     };
-    // The subnets give the zones of the attachment, and are read beside the gateways.
+    // The subnets, which give the attachment's zones, and the ACLs are read beside the gateways.
     let subnets = attempt(context.subnet(&from.host.network, &from.host.subnet));
-    let (gateways, _) = both(
-        context.inventory.transit_gateways(context.location),
-        subnets,
-    )?;
+    let acls = attempt(context.inventory.acls(&context.network(&from.host.network)));
+    let gateways = context.inventory.transit_gateways(context.location);
+    let (gateways, _) = both(gateways, both(subnets, acls))?;
     let Some(gateway) = gateways.iter().find(|gateway| gateway.id == *id) else {
         return stop(CHECK.unknown(RouteCause::GatewayUnseen {
             gateway: id.clone(),
@@ -61,12 +60,7 @@ pub fn follow(
             gateway: id.clone(),
         }));
     };
-    // Likewise the ACLs on the way to the gateway, beside its routes.
-    let entry_crossings = crossings(from, entry_subnet, Direction::Egress);
-    let acls = entry_crossings
-        .iter()
-        .map(|crossing| attempt(context.inventory.acls(&context.network(&crossing.network))));
-    let exit = match both(exit_for(context, gateway, entrance, to), all(acls))?.0 {
+    let exit = match exit_for(context, gateway, entrance, to)? {
         Ok(exit) => exit,
         Err(finding) => return stop(*finding),
     };
@@ -85,7 +79,7 @@ pub fn follow(
     let mut leg = Leg {
         finding: CHECK.yes(format!("the transit gateway {id} carries the traffic")),
         link: link(context, id, from, to)?,
-        crossings: entry_crossings,
+        crossings: crossings(from, entry_subnet, Direction::Egress),
     };
     for subnet in exit_subnets {
         leg.crossings

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::read::{AccountReads, RawDescription};
 use super::{by_family, id_or, interface};
-use crate::aws::fsx::INTERFACE_TAG;
+use crate::aws::storage::fsx::INTERFACE_TAG;
 use crate::core::catalog::kinds::Kind;
 use crate::core::catalog::services::EndpointKind;
 use crate::core::join;

@@ -2,6 +2,10 @@
 //!
 //! Nothing here derives `Debug`, so that no key or token can reach a log.
 
+mod instance_principal;
+mod key;
+mod profile;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -10,10 +14,10 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use reqwest::Url;
 use serde_json::Value;
 
-use super::instance_principal::InstancePrincipal;
-use super::profile::{Profile, in_home};
-use super::sign::Signer;
-use super::{key, region};
+use self::instance_principal::InstancePrincipal;
+use self::profile::{Profile, in_home};
+use super::client::region;
+use super::client::sign::Signer;
 use crate::core::model::error::Fault;
 use crate::support::http::SetupError;
 use crate::support::input::{self, variable};

@@ -2,7 +2,7 @@
 
 use aws_sdk_ec2::error::{ProvideErrorMetadata, SdkError};
 
-use super::client::ServiceError;
+use super::ServiceError;
 use crate::core::config::Config;
 use crate::core::model::error::{CloudError, Fault};
 use crate::support::{connection_fault, root_cause};

@@ -1,5 +1,8 @@
 //! The Lambda function. It takes SQS batches, in which each message succeeds or fails alone, and bare events.
 
+mod metrics;
+pub mod queue;
+
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -10,9 +13,10 @@ use lambda_runtime::{Diagnostic, LambdaEvent, service_fn};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::metrics::Metrics;
-use super::queue::{QueueUrls, Queues};
-use super::{Aws, https};
+use self::metrics::Metrics;
+use self::queue::{QueueUrls, Queues};
+use super::Aws;
+use super::client::https;
 use crate::core::model::caller::{Caller, Identity};
 use crate::core::model::cluster::Claim;
 use crate::core::model::ids::ResourceRef;

@@ -1,12 +1,12 @@
 //! What pasted text tells of a pod: its node, its failed mounts, and a claim that got no volume.
 
-use super::events::MOUNT_FAILURES;
-use super::nodes;
-use super::secrets::hide_in_message;
 use crate::diagnosis::causes::VolumeCause;
 use crate::diagnosis::checks::client;
 use crate::diagnosis::clients::workload::{KubernetesNode, MountError};
 use crate::diagnosis::finding::{Check, Finding};
+use crate::kubernetes::events::MOUNT_FAILURES;
+use crate::kubernetes::nodes;
+use crate::kubernetes::secrets::hide_in_message;
 
 pub struct ParsedPodText {
     pub machine: Option<KubernetesNode>,

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::error::{KubeError, read_called};
-use super::objects::{Claim, CsiNode, Event, Node, Object, PersistentVolume, Pod};
+use crate::kubernetes::objects::{Claim, CsiNode, Event, Node, Object, PersistentVolume, Pod};
 use crate::support::input;
 
 #[derive(Default)]

@@ -1,5 +1,10 @@
 //! The SDK clients, and the one way in which every AWS call is made.
 
+mod error;
+pub mod https;
+mod user_agent;
+mod whole_reply;
+
 use std::any::{Any, TypeId};
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -13,14 +18,14 @@ use aws_sdk_ec2::operation::RequestId;
 use futures_util::{FutureExt, TryFutureExt};
 use jiff::Timestamp;
 
-use super::error::{classify, with_likely_parameters};
+use self::error::{classify, with_likely_parameters};
 use crate::core::model::error::CloudError;
 use crate::core::model::ids::NetworkId;
 use crate::engine::Run;
 use crate::engine::paging::{self, Page};
 
-pub use super::user_agent::OwnUserAgent;
-pub use super::whole_reply::WholeReply;
+pub use self::user_agent::OwnUserAgent;
+pub use self::whole_reply::WholeReply;
 
 /// How many look-ups a warm function remembers before it starts afresh.
 const MOST_REMEMBERED: usize = 10_000;

@@ -18,10 +18,11 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use x509_cert::Certificate;
 
-use super::auth::{AuthError, claim};
-use super::sign::Signer;
-use super::{key, region};
+use super::key;
+use super::{AuthError, claim};
 use crate::core::join;
+use crate::oci::client::region;
+use crate::oci::client::sign::Signer;
 use crate::support::http::{self, Reply};
 use crate::support::root_cause;
 

@@ -9,10 +9,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::error::{KubeError, read_called};
-use super::objects::{Event, Node, Object};
-use super::secrets::HIDDEN;
-use super::{drivers, events, nodes};
 use crate::core::catalog::drivers::CSI_DRIVERS;
+use crate::kubernetes::objects::{Event, Node, Object};
+use crate::kubernetes::secrets::HIDDEN;
+use crate::kubernetes::{drivers, events, nodes};
 
 const READ_CONDITIONS: [&str; 3] = ["PodScheduled", "PodReadyToStartContainers", "Ready"];
 /// The attributes whose values are read for some driver, in lower case.
@@ -33,7 +33,7 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub(super) fn note<'a, K: Object>(
+    pub(in crate::kubernetes) fn note<'a, K: Object>(
         &mut self,
         result: Result<impl IntoIterator<Item = &'a K>, &KubeError>,
     ) {

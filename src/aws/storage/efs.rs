@@ -2,9 +2,9 @@
 
 use aws_sdk_efs::types::{AccessPointDescription, Tag};
 
-use super::client::sdk_client;
-use super::storage::{AccessPoints, EndpointInterface, StorageDescription, nfs_state};
-use super::{Aws, PAGE_SIZE};
+use super::{AccessPoints, EndpointInterface, StorageDescription, nfs_state};
+use crate::aws::client::sdk_client;
+use crate::aws::{Aws, PAGE_SIZE};
 use crate::core::catalog::kinds::Kind;
 use crate::core::model::error::{CloudError, exactly_one};
 use crate::core::model::ids::Tags;

@@ -1,8 +1,13 @@
 //! What the AWS storage services have in common, and which file of calls speaks for each.
 
+pub mod efs;
+pub mod endpoints;
+pub mod fsx;
+pub mod s3files;
+
 use std::collections::BTreeMap;
 
-use super::{Aws, ec2, efs, fsx, s3files};
+use super::{Aws, ec2};
 use crate::core::catalog::services::Service;
 use crate::core::model::error::{CloudError, exactly_one, if_found};
 use crate::core::model::ids::{EndpointId, Groups, NetworkId, ResourceRef, Tags};

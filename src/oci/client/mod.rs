@@ -1,5 +1,9 @@
 //! The one way in which every OCI call is made: addressed, signed, retried and paged.
 
+mod error;
+pub mod region;
+pub mod sign;
+
 use std::sync::Arc;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -8,10 +12,9 @@ use reqwest::{Method, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use self::error::classify;
+use self::sign::Signer;
 use super::auth::{AuthError, Identity};
-use super::error::classify;
-use super::region;
-use super::sign::Signer;
 use crate::core::join;
 use crate::core::model::error::{CloudError, Fault};
 use crate::engine::Run;

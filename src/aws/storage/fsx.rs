@@ -7,10 +7,10 @@ use aws_sdk_fsx::types::{
 };
 use serde_json::{Value, json};
 
-use super::client::sdk_client;
-use super::ec2::addresses;
-use super::storage::StorageDescription;
-use super::{Aws, PAGE_SIZE};
+use super::StorageDescription;
+use crate::aws::client::sdk_client;
+use crate::aws::ec2::addresses;
+use crate::aws::{Aws, PAGE_SIZE};
 use crate::core::catalog::kinds::Kind;
 use crate::core::join;
 use crate::core::model::error::{CloudError, exactly_one};

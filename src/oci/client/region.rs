@@ -1,6 +1,6 @@
 //! Regions and realms: the two parts of a service's host name that differ between users.
 
-use super::auth::AuthError;
+use crate::oci::auth::AuthError;
 
 /// The three-letter codes that Oracle's own tools take in place of a region's name.
 const CODES: &str = "

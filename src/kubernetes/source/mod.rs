@@ -3,6 +3,13 @@
 //! A look-up never waits. One that a cluster has not answered yet is noted as a [`Need`] and fails with
 //! [`KubeError::Unanswered`]. [`Source::gather`] reads all that a decision noted at the same time, and runs it again.
 
+pub mod error;
+mod exec_plugin;
+pub mod live;
+pub mod needs;
+pub mod saved;
+pub mod transcript;
+
 use std::any::Any;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,13 +18,13 @@ use std::rc::Rc;
 use futures_util::future::LocalBoxFuture;
 use futures_util::{StreamExt, stream};
 
-use super::error::{KubeError, place};
-use super::live::Live;
-use super::needs::{Need, Selector};
+use self::error::{KubeError, place};
+use self::live::Live;
+use self::needs::{Need, Selector};
+use self::saved::Saved;
+use self::transcript::Transcript;
 use super::objects::Object;
-use super::saved::Saved;
 use super::subject::is_name;
-use super::transcript::Transcript;
 use crate::core::join;
 
 /// Up to this many objects are read one by one. For more, one list is quicker.

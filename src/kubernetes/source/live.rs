@@ -17,8 +17,8 @@ use serde_json::Value;
 use super::error::{KubeError, place};
 use super::exec_plugin;
 use super::needs::{Need, Selector};
-use super::objects::Object;
 use crate::core::join;
+use crate::kubernetes::objects::Object;
 use crate::support::input::variable;
 use crate::support::patience::Patience;
 

@@ -10,8 +10,8 @@ use aws_lc_rs::signature::RSA_PKCS1_SHA256;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::{Method, Request, Url};
 
-use super::auth::AuthError;
 use crate::core::join;
+use crate::oci::auth::AuthError;
 
 const TARGET: &str = "(request-target)";
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::auth::{AuthError, MAX_FILE, Secret};
+use super::{AuthError, MAX_FILE, Secret};
 use crate::support::input::{self, variable};
 
 const DEFAULT: &str = "DEFAULT";

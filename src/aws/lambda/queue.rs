@@ -5,8 +5,8 @@ use std::time::Duration;
 use aws_lambda_events::sqs::SqsMessage;
 use serde_json::Value;
 
-use super::Aws;
-use super::client::sdk_client;
+use crate::aws::Aws;
+use crate::aws::client::sdk_client;
 use crate::core::model::error::{CloudError, Fault};
 use crate::engine::sweep::Queue;
 use crate::engine::work::Task;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::client::Call;
+use super::Call;
 use crate::core::model::error::{CloudError, Fault};
 use crate::support::http::Reply;
 

@@ -4,14 +4,16 @@
 //! that names storage, and at last the name of a volume. An address counts only in a mount source, since
 //! most addresses in such text are those of nodes and pods.
 
+mod pod_text;
+
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use anstream::adapter::strip_str;
 
+use self::pod_text::{ParsedPodText, field};
 use super::drivers::{self, Reading, Unusable};
 use super::objects::{Csi, Nfs};
-use super::pod_text::{ParsedPodText, field};
 use super::secrets::hide_in_options;
 use super::usage::{About, CloudHints, MountSource, Name, VolumeUse};
 use crate::core::catalog::drivers::CsiDriver;

@@ -3,9 +3,9 @@
 use std::any::Any;
 use std::collections::BTreeSet;
 
-use super::drivers::driver_called;
-use super::nodes::is_plugin;
-use super::objects::{Object, Pod};
+use crate::kubernetes::drivers::driver_called;
+use crate::kubernetes::nodes::is_plugin;
+use crate::kubernetes::objects::{Object, Pod};
 
 /// Some objects of one kind.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

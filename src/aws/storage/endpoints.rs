@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 
-use super::ec2::{self, Interface};
-use super::storage::{Calls, EndpointInterface, nfs_state};
-use super::{Aws, CALLS_AT_ONCE, fsx};
+use super::fsx;
+use super::{Calls, EndpointInterface, nfs_state};
+use crate::aws::ec2::{self, Interface};
+use crate::aws::{Aws, CALLS_AT_ONCE};
 use crate::core::catalog::services::{Category, EndpointKind, Service};
 use crate::core::model::error::{CloudError, Fault};
 use crate::core::model::ids::{EndpointId, NetworkId, ResourceRef};
