@@ -351,7 +351,7 @@ fn check_network_path(context: &CheckContext, path: &NetworkPath) -> Evidence<Ve
     };
     let trace = match route::check(context, path) {
         Ok(trace) => trace,
-        // What applies whatever the routes are is read at the same time.
+        // The ACLs and the rules of the two ends nearly always apply, so those are read beside the routes.
         lacking => both(lacking, along(&RouteTrace::before_routes(path)))?.0,
     };
     let mut findings = along(&trace)?.concat();

@@ -22,7 +22,7 @@ MOUNTLINK, BOTO3, CUSTODIAN = "mountlink", "boto3", "Cloud Custodian"
 
 # Each measure's unit, and how many times less than boto3 mountlink aims to use.
 FIRST, LATER, MEMORY = "CPU to the first reply", "CPU per later event", "Peak memory"
-MEASURES = {FIRST: ("ms", 30), LATER: ("ms", 1.8), MEMORY: ("MiB", 5)}
+MEASURES = {FIRST: ("ms", 25), LATER: ("ms", 1.7), MEMORY: ("MiB", 4)}
 
 
 def custodian_config(group: str, output: Path) -> dict[str, Any]:

@@ -87,18 +87,13 @@ pub struct RouteTrace {
 }
 
 impl RouteTrace {
-    /// What is certain before the routes are known. Between networks, those decide which ACLs apply.
+    /// The part of a path that its two ends give.
     pub fn before_routes(path: &NetworkPath) -> Self {
-        let (nodes, storage) = (&path.nodes, &path.storage);
-        let certain = |from, to| match nodes.host.network == storage.host.network {
-            true => borders(from, to),
-            false => Vec::new(),
-        };
         Self {
             findings: Vec::new(),
             link: Link::Direct,
-            there: certain(nodes, storage),
-            back: certain(storage, nodes),
+            there: borders(&path.nodes, &path.storage),
+            back: borders(&path.storage, &path.nodes),
         }
     }
 }

@@ -36,11 +36,10 @@ pub fn follow(
         }
         Ok(leg)
     };
-    // The subnets, which give the attachment's zones, and the ACLs are read beside the gateways.
+    // The subnets, which give the attachment's zones, are read beside the gateways.
     let subnets = attempt(context.subnet(&from.host.network, &from.host.subnet));
-    let acls = attempt(context.inventory.acls(&context.network(&from.host.network)));
     let gateways = context.inventory.transit_gateways(context.location);
-    let (gateways, _) = both(gateways, both(subnets, acls))?;
+    let (gateways, _) = both(gateways, subnets)?;
     let Some(gateway) = gateways.iter().find(|gateway| gateway.id == *id) else {
         return stop(CHECK.unknown(RouteCause::GatewayUnseen {
             gateway: id.clone(),
