@@ -1,6 +1,7 @@
 //! The function's calls against the policy in `template.yaml`.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use serde_json::Value;
 
@@ -136,8 +137,13 @@ fn the_policy_allows_every_call_that_the_source_names() {
         "s3files:",
         "sqs:",
     ];
-    for file in std::fs::read_dir(format!("{ROOT}/src/aws")).unwrap() {
-        let source = std::fs::read_to_string(file.unwrap().path()).unwrap();
+    let mut paths = vec![Path::new(ROOT).join("src/aws")];
+    while let Some(path) = paths.pop() {
+        if path.is_dir() {
+            paths.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+            continue;
+        }
+        let source = std::fs::read_to_string(path).unwrap();
         let is_action = |text: &&str| {
             services.iter().any(|service| {
                 text.strip_prefix(service)
