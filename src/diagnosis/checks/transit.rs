@@ -188,7 +188,8 @@ fn in_zone_of<'a>(
 
 /// The borders between an end and the gateway's interface. `direction` is the packet's, at the end's own subnet.
 fn crossings(end: &PathEnd, gateway_subnet: &SubnetId, direction: Direction) -> Vec<Crossing> {
-    if *gateway_subnet == end.host.subnet {
+    // In the attachment's own subnet, the ACL judges what goes to the gateway twice, and what comes from it never.
+    if *gateway_subnet == end.host.subnet && direction == Direction::Ingress {
         return Vec::new();
     }
     let crossing = |subnet: &SubnetId, direction| Crossing {

@@ -215,6 +215,19 @@ fn the_subnets_of_a_gateways_attachments_have_acls_too() {
 }
 
 #[test]
+fn a_sender_in_the_subnet_of_the_attachment_meets_its_acl_in_both_directions() {
+    let with = |entries: &[&str]| {
+        through_gateway(Kind::FsxWindows)
+            .with(|site| site.gateways[0].attachments[1].subnets = vec!["subnet-1-2".into()])
+            .acl("subnet-1-2", entries)
+    };
+    with(&[ALL_IN]).gives("network_acl:no", "subnet-1-2");
+    // Inbound it is judged by its own address, and the replies are not judged.
+    with(&[ALL_OUT, "9 allow in all 10.0.0.0/16"]).gives("network_acl:no", "subnet-1-2");
+    with(&[ALL_OUT, "9 allow in all 10.1.0.0/16"]).gives("", "no ACL stops");
+}
+
+#[test]
 fn new_entries_get_free_numbers_before_the_denial() {
     let numbers = |entries: &[&str]| {
         let site = Site::new(Kind::Efs, "10.0.2.7")
