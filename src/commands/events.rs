@@ -8,12 +8,14 @@ use jiff::Timestamp;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::aws;
 use crate::core::catalog::clouds::Cloud;
 use crate::core::model::error::EventError;
 use crate::core::model::ids::is_id;
 use crate::engine::work::is_own_message;
+use crate::gcp;
+use crate::oci;
 use crate::support::{envelope, input};
-use crate::{aws, gcp, oci};
 
 /// After decompression.
 const MAX_BYTES: u64 = 64 << 20;

@@ -3,14 +3,15 @@
 use anyhow::{Result, bail};
 
 use super::handle::Handle;
+use crate::aws;
 use crate::core::catalog::clouds::Cloud;
 use crate::core::catalog::services::Category;
 use crate::core::model::ids::{GroupId, ResourceRef, is_id};
 use crate::core::plan::outcome::Outcome;
 use crate::engine::work::{Alias, Target, Task};
 use crate::gcp::name::ClusterName;
+use crate::oci;
 use crate::oci::wire::type_of;
-use crate::{aws, oci};
 
 /// Something to work on, and its cloud.
 #[derive(Clone, Debug)]
