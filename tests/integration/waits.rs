@@ -13,6 +13,7 @@ fn a_command_does_not_retry_each_call_to_a_cloud_that_only_fails() {
         "fsx:DescribeFileSystems",
         "fsx:DescribeFileCaches",
         "s3files:ListFileSystems",
+        "ec2:DescribeInstances",
         "eks:ListClusters",
     ];
     let mut world = efs_world(1, 1);
