@@ -28,6 +28,7 @@ locals {
       { access = "inspect cluster-node-pools" },
       { access = "inspect cluster-virtualnode-pools" },
       { access = "inspect vnics" },
+      { access = "use network-security-groups", where = "request.permission = 'NETWORK_SECURITY_GROUP_LIST_MEMBERS'" },
     ],
     !local.verifies ? [] : [
       { access = "inspect route-tables" },
@@ -39,7 +40,6 @@ locals {
     !local.releases ? [] : [
       { access = "inspect vnic-attachments" },
       { access = "read instances" },
-      { access = "use network-security-groups", where = "request.permission = 'NETWORK_SECURITY_GROUP_LIST_MEMBERS'" },
     ],
     local.mode == "report" ? [] : [
       { access = "use network-security-groups", where = "request.permission = 'NETWORK_SECURITY_GROUP_UPDATE_MEMBERS'" },
@@ -59,6 +59,7 @@ locals {
   function     = "dynamic-group id ${oci_identity_dynamic_group.function.id}"
   is_schedule  = "request.principal.type = 'resourceschedule', request.principal.id = '${oci_resource_scheduler_schedule.sweep.id}'"
   on_function  = "target.function.id = '${oci_functions_function.this.id}'"
+  on_own_log   = "target.loggroup.id = '${oci_logging_log_group.this.id}'"
 }
 
 resource "oci_identity_dynamic_group" "function" {
@@ -90,11 +91,14 @@ resource "oci_identity_policy" "deployment" {
 
   compartment_id = var.tenancy_id
   name           = var.name
-  description    = "Lets mountlink sweep on a schedule and its log reach its topic"
+  description    = "Lets mountlink sweep on a schedule and search its log, and that log reach its topic"
 
   statements = [
     # Mount targets are listed one availability domain at a time.
     "Allow ${local.function} to inspect compartments in tenancy where request.operation = 'ListAvailabilityDomains'",
+    # The function searches its own log to learn which findings it has already told.
+    "Allow ${local.function} to read log-groups in ${local.own_location} where ${local.on_own_log}",
+    "Allow ${local.function} to read log-content in ${local.own_location} where ${local.on_own_log}",
     "Allow any-user to read fn-function in ${local.own_location} where all {${local.is_schedule}}",
     "Allow any-user to use fn-invocation in ${local.own_location} where all {${local.is_schedule}, ${local.on_function}}",
     "Allow any-user to use ons-topics in ${local.own_location} where all {request.principal.type = 'serviceconnector', request.principal.compartment.id = '${var.compartment_id}'}",

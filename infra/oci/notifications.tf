@@ -42,16 +42,18 @@ resource "oci_sch_service_connector" "notify" {
 }
 
 locals {
+  doctor = "mountlink doctor --deployment ${oci_functions_function.this.id}"
+
   function_alarms = {
     errors = {
       query = "FunctionResponseCount[5m]{resourceId = \"${oci_functions_function.this.id}\", responseType != \"Success\"}.grouping().sum() > 0"
-      body  = "mountlink failed, timed out or was throttled. Read the log ${oci_logging_log.outcomes.display_name}; the next sweep tries again."
+      body  = "mountlink failed, timed out or was throttled. The next sweep tries again. Read the log ${oci_logging_log.outcomes.display_name}, or run ${local.doctor}"
     }
     silent = {
       # Any response counts: a sweep that ran out of time has run, and the alarm above has the failures.
       # Without a period, absent() gives up after two hours and the alarm clears by itself.
       query = "FunctionResponseCount[3h]{resourceId = \"${oci_functions_function.this.id}\"}.groupBy(resourceId).absent(3d)"
-      body  = "mountlink has answered no call in three hours, so its hourly sweep is not running. Check the schedule ${oci_resource_scheduler_schedule.sweep.display_name}."
+      body  = "mountlink has answered no call in three hours, so its hourly sweep is not running. Check the schedule ${oci_resource_scheduler_schedule.sweep.display_name}, or run ${local.doctor}"
     }
   }
 }
@@ -78,7 +80,7 @@ resource "oci_monitoring_alarm" "undelivered" {
   display_name          = "${var.name}-undelivered-${count.index}"
   namespace             = "oci_cloudevents"
   query                 = "DeliveryFailedEvents[5m]{resourceId = \"${oci_events_rule.storage[count.index].id}\"}.grouping().sum() > 0"
-  body                  = "An event did not reach mountlink. The next sweep covers it; if this repeats, check the function's image and subnets."
+  body                  = "An event did not reach mountlink. The next sweep covers it; if this repeats, check the function's image and subnets, or run ${local.doctor}"
   severity              = "WARNING"
   is_enabled            = true
   destinations          = [oci_ons_notification_topic.this.id]

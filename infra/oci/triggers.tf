@@ -1,4 +1,4 @@
-# What calls the function: storage events, events in clusters' lives, and an hourly sweep.
+# What calls the function: storage events, events in clusters' lives, changes to the network, and an hourly sweep.
 
 locals {
   event_types = [
@@ -16,6 +16,18 @@ locals {
     "com.oraclecloud.clustersapi.deletecluster.begin",
     "com.oraclecloud.clustersapi.deletecluster.end",
     "com.oraclecloud.virtualnetwork.deletenetworksecuritygroup",
+  ]
+
+  # An added rule breaks no mount, but the function must see a repair to tell of the next break.
+  change_event_types = [
+    "com.oraclecloud.filestorage.updateexport",
+    "com.oraclecloud.virtualnetwork.addnetworksecuritygroupsecurityrules",
+    "com.oraclecloud.virtualnetwork.deletelocalpeeringgateway.end",
+    "com.oraclecloud.virtualnetwork.removenetworksecuritygroupsecurityrules",
+    "com.oraclecloud.virtualnetwork.updatenetworksecuritygroupsecurityrules",
+    "com.oraclecloud.virtualnetwork.updateroutetable",
+    "com.oraclecloud.virtualnetwork.updatesecuritylist",
+    "com.oraclecloud.virtualnetwork.updatesubnet",
   ]
 }
 
@@ -48,6 +60,24 @@ resource "oci_events_rule" "life" {
   description    = "Tells mountlink of clusters that come and go, and of attempts to delete a group"
   is_enabled     = true
   condition      = jsonencode({ eventType = local.life_event_types })
+
+  actions {
+    actions {
+      action_type = "FAAS"
+      function_id = oci_functions_function.this.id
+      is_enabled  = true
+    }
+  }
+}
+
+resource "oci_events_rule" "changes" {
+  count = local.verifies ? length(local.scopes) : 0
+
+  compartment_id = local.scopes[count.index].id
+  display_name   = "${var.name}-changes"
+  description    = "Tells mountlink of changes that can break or repair a mount"
+  is_enabled     = true
+  condition      = jsonencode({ eventType = local.change_event_types })
 
   actions {
     actions {

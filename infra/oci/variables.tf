@@ -73,7 +73,7 @@ variable "notification_emails" {
 }
 
 variable "verify" {
-  description = "Check that the owners' nodes can mount storage, after each event and in sweeps, and grant the reads for that."
+  description = "Check that the owners' nodes can mount storage, after each event, after changes to the network and in sweeps, and deploy what that needs."
   type        = bool
   default     = false
   nullable    = false

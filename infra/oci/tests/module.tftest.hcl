@@ -3,6 +3,10 @@ mock_provider "oci" {
     defaults = { id = "FUNCTION" }
   }
 
+  mock_resource "oci_logging_log_group" {
+    defaults = { id = "LOGS" }
+  }
+
   mock_resource "oci_resource_scheduler_schedule" {
     defaults = { id = "SCHEDULE" }
   }
@@ -99,6 +103,32 @@ run "defaults" {
       alarm.is_enabled && one(alarm.destinations) == oci_ons_notification_topic.this.id
     ])
     error_message = "Every alarm must reach the topic."
+  }
+
+  assert {
+    condition = alltrue([
+      for alarm in concat(values(oci_monitoring_alarm.function), oci_monitoring_alarm.undelivered) :
+      endswith(alarm.body, "mountlink doctor --deployment FUNCTION") && length(alarm.suppression) == 0
+    ])
+    error_message = "Every alarm must end with a command to paste, and nothing may suppress its messages."
+  }
+
+  assert {
+    condition = [for statement in oci_identity_policy.deployment.statements : statement if strcontains(statement, " log-")] == [
+      "Allow dynamic-group id GROUP to read log-groups in compartment id STORAGE where target.loggroup.id = 'LOGS'",
+      "Allow dynamic-group id GROUP to read log-content in compartment id STORAGE where target.loggroup.id = 'LOGS'",
+    ]
+    error_message = "The function must be able to search its own log, and no other."
+  }
+
+  assert {
+    condition     = oci_logging_log_group.this.display_name == oci_functions_function.this.display_name
+    error_message = "No variable names the log group, so it must have the function's name."
+  }
+
+  assert {
+    condition     = length(oci_events_rule.changes) == 0
+    error_message = "Without verify, changes to the network must not call the function."
   }
 
   assert {
@@ -235,6 +265,45 @@ run "verify" {
   assert {
     condition     = strcontains(join(" ", oci_identity_policy.compartment[0].statements), "inspect private-ips") && !strcontains(join(" ", oci_identity_policy.compartment[0].statements), "instances")
     error_message = "verify follows routes to private IPs, and only a release may read instances."
+  }
+}
+
+run "verify_hears_of_changes_in_every_compartment" {
+  command = plan
+
+  variables {
+    mode                    = "report"
+    config                  = { verify = true, oci_compartments = ["SECOND"] }
+    network_compartment_ids = ["NETWORK"]
+  }
+
+  assert {
+    condition     = join(" ", oci_events_rule.changes[*].compartment_id) == "STORAGE SECOND NETWORK"
+    error_message = "Each storage and network compartment must have a rule."
+  }
+
+  assert {
+    condition = alltrue([
+      for rule in oci_events_rule.changes :
+      rule.is_enabled && rule.display_name == "mountlink-changes" && one(rule.actions[0].actions).function_id == "FUNCTION"
+    ])
+    error_message = "Each rule must call the function."
+  }
+
+  assert {
+    condition = toset(jsondecode(oci_events_rule.changes[2].condition).eventType) == setunion(
+      formatlist("com.oraclecloud.virtualnetwork.%snetworksecuritygroupsecurityrules", ["add", "remove", "update"]),
+      formatlist("com.oraclecloud.virtualnetwork.update%s", ["securitylist", "routetable", "subnet"]),
+      ["com.oraclecloud.virtualnetwork.deletelocalpeeringgateway.end", "com.oraclecloud.filestorage.updateexport"],
+    )
+    error_message = "The rule must match the changes that the function handles."
+  }
+
+  assert {
+    condition = alltrue([
+      for policy in oci_identity_policy.compartment : strcontains(join(" ", policy.statements), "'NETWORK_SECURITY_GROUP_LIST_MEMBERS'")
+    ])
+    error_message = "To find the storage that a changed group bears on, verify must list its members."
   }
 }
 
