@@ -73,7 +73,7 @@ Parameters:
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
-    Description: Check that the owners' nodes can mount storage, after each event and in sweeps, and grant the reads for that.
+    Description: Check that the owners' nodes can mount storage, after each event, after changes to the network and in sweeps, and deploy what that needs.
   WhenClusterGone:
     Type: String
     Default: warn
@@ -108,6 +108,17 @@ Parameters:
     AllowedPattern: ^(arn:[a-z-]+:sns:[a-z0-9-]+:[0-9]{12}:[A-Za-z0-9_-]+)?$
     ConstraintDescription: must be the ARN of a standard SNS topic, or empty
     Description: An existing topic for the alarms to notify, in place of one that the stack makes. Optional.
+  FindingsTopicArn:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:sns:[a-z0-9-]+:[0-9]{12}:[A-Za-z0-9_-]+)?$
+    ConstraintDescription: must be the ARN of a standard SNS topic, or empty
+    Description: An existing topic for the function's findings. Without it they go to the stack's own alarm topic, and with AlarmTopicArn to none.
+  FindingsFormat:
+    Type: String
+    Default: text
+    AllowedValues: [text, chat]
+    Description: How findings are written. text is for e-mail, and chat for Slack or Teams through Amazon Q Developer.
   Architecture:
     Type: String
     Default: x86_64
@@ -137,7 +148,6 @@ Conditions:
   Enforces: {Fn::Equals: [{Ref: Mode}, enforce]}
   ServesNodeGroups: {Fn::Equals: [{Ref: EnableNodeGroups}, "true"]}
   ServesAddons: {Fn::Equals: [{Ref: EnableAddons}, "true"]}
-  WritesNodes: {Fn::And: [{Condition: Enforces}, {Condition: ServesNodeGroups}]}
   WritesAddons: {Fn::And: [{Condition: Enforces}, {Condition: ServesAddons}]}
   PassesAddonRoles:
     Fn::And:
@@ -148,6 +158,10 @@ Conditions:
   Releases: {Fn::Equals: [{Ref: WhenClusterGone}, release]}
   HasAlarmEmail: {Fn::Not: [{Fn::Equals: [{Ref: AlarmEmail}, ""]}]}
   MakesAlarmTopic: {Fn::Equals: [{Ref: AlarmTopicArn}, ""]}
+  HasFindingsTopicArn: {Fn::Not: [{Fn::Equals: [{Ref: FindingsTopicArn}, ""]}]}
+  # A user's alarm topic may page someone or feed a program, so it gets only alarms.
+  PublishesFindings: {Fn::Or: [{Condition: HasFindingsTopicArn}, {Condition: MakesAlarmTopic}]}
+  WritesForChat: {Fn::Equals: [{Ref: FindingsFormat}, chat]}
   HasConfigLayer:
     Fn::And:
       - Fn::Not: [{Fn::Equals: [{Ref: ConfigBucket}, ""]}]
@@ -186,8 +200,14 @@ Resources:
           MOUNTLINK_CONFIG_FILE: {Fn::If: [HasConfigLayer, /opt/mountlink.yaml, {Ref: AWS::NoValue}]}
           MOUNTLINK_ONLY_NETWORKS: {Fn::If: [LimitsVpcs, {Fn::Join: [",", {Ref: VpcIds}]}, {Ref: AWS::NoValue}]}
           MOUNTLINK_QUEUE_URL: {Ref: Queue}
-          MOUNTLINK_SWEEP_QUEUE_URL: {Ref: SweepQueue}
-          MOUNTLINK_SWEEP_RULE: {Fn::Sub: "${Name}-sweep"}
+          # A name leaves more of Lambda's 4 KB for Config. The function finds it beside MOUNTLINK_QUEUE_URL.
+          MOUNTLINK_SWEEP_QUEUE_URL: {Fn::GetAtt: [SweepQueue, QueueName]}
+          MOUNTLINK_TOPIC_ARN:
+            Fn::If:
+              - PublishesFindings
+              - Fn::If: [HasFindingsTopicArn, {Ref: FindingsTopicArn}, {Ref: AlarmTopic}]
+              - Ref: AWS::NoValue
+          MOUNTLINK_FINDINGS_FORMAT: {Fn::If: [WritesForChat, chat, {Ref: AWS::NoValue}]}
           MOUNTLINK_VERIFY: {Fn::If: [Verifies, "true", {Ref: AWS::NoValue}]}
           MOUNTLINK_WHEN_CLUSTER_GONE: {Fn::If: [Releases, release, {Ref: AWS::NoValue}]}
           MOUNTLINK_LOG: {Fn::If: [LogsDebug, debug, {Ref: AWS::NoValue}]}
@@ -222,10 +242,12 @@ Resources:
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
+              # The function reads its own log to learn which findings it has already told.
               - Sid: Log
                 Effect: Allow
                 Action:
                   - logs:CreateLogStream
+                  - logs:FilterLogEvents
                   - logs:PutLogEvents
                 Resource:
                   - Fn::Sub: arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:${LogGroup}:*
@@ -240,6 +262,16 @@ Resources:
                 Resource:
                   - Fn::GetAtt: [Queue, Arn]
                   - Fn::GetAtt: [SweepQueue, Arn]
+                  - Fn::If: [Verifies, {Fn::GetAtt: [ChangeQueue, Arn]}, {Ref: AWS::NoValue}]
+              - Fn::If:
+                - PublishesFindings
+                - Sid: Notify
+                  Effect: Allow
+                  Action:
+                    - sns:Publish
+                  Resource:
+                    - Fn::If: [HasFindingsTopicArn, {Ref: FindingsTopicArn}, {Ref: AlarmTopic}]
+                - Ref: AWS::NoValue
               - Fn::If:
                 - HasKmsKey
                 - Sid: UseKey
@@ -253,7 +285,7 @@ Resources:
                   Resource:
                     - Ref: KmsKeyArn
                   Condition:
-                    StringLike: {"kms:ViaService": ["lambda.*", "logs.*", "sqs.*"]}
+                    StringLike: {"kms:ViaService": ["lambda.*", "logs.*", "sns.*", "sqs.*"]}
                 - Ref: AWS::NoValue
         - PolicyName: read
           PolicyDocument:
@@ -369,6 +401,10 @@ Resources:
                     - Fn::Sub: arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:network-interface/*
                     - Fn::Sub: arn:${AWS::Partition}:ec2:${AWS::Region}:*:security-group/*
                     - Fn::Sub: arn:${AWS::Partition}:ec2:${AWS::Region}:*:subnet/*
+                    - Fn::If:
+                      - ServesNodeGroups
+                      - Fn::Sub: arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:instance/*
+                      - Ref: AWS::NoValue
                 # IAM cannot see an interface's type, so this goes by tags that the role cannot write; any one is enough.
                 # AWS promises no tag on a node's interface, hence both EKS's and the VPC CNI's. A mount target's interface
                 # has no tag, but it is changed through EFS or S3 Files, which may call EC2 in the role's name.
@@ -409,19 +445,6 @@ Resources:
                   Condition:
                     ForAllValues:StringLike: {"aws:TagKeys": ["mountlink:result:*"]}
                     "Null": {"aws:TagKeys": "false"}
-          - Ref: AWS::NoValue
-        - Fn::If:
-          - WritesNodes
-          - PolicyName: write-nodes
-            PolicyDocument:
-              Version: "2012-10-17"
-              Statement:
-                - Sid: SetInstanceInterfaceGroups
-                  Effect: Allow
-                  Action:
-                    - ec2:ModifyNetworkInterfaceAttribute
-                  Resource:
-                    - Fn::Sub: arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:instance/*
           - Ref: AWS::NoValue
         - Fn::If:
           - ServesAddons
@@ -533,6 +556,22 @@ Resources:
         deadLetterTargetArn: {Fn::GetAtt: [DeadLetterQueue, Arn]}
         maxReceiveCount: 300
 
+  # Changes to the network have their own too, so that no new storage waits behind a load balancer controller's rules.
+  ChangeQueue:
+    Type: AWS::SQS::Queue
+    Condition: Verifies
+    Properties:
+      QueueName: {Fn::Sub: "${Name}-changes"}
+      SqsManagedSseEnabled: {Fn::If: [HasKmsKey, {Ref: AWS::NoValue}, true]}
+      KmsMasterKeyId: {Fn::If: [HasKmsKey, {Ref: KmsKeyArn}, {Ref: AWS::NoValue}]}
+      # Terraform often removes a rule just before it adds the next.
+      DelaySeconds: 60
+      VisibilityTimeout: 360
+      MessageRetentionPeriod: 345600
+      RedrivePolicy:
+        deadLetterTargetArn: {Fn::GetAtt: [DeadLetterQueue, Arn]}
+        maxReceiveCount: 300
+
   DeadLetterQueue:
     Type: AWS::SQS::Queue
     Properties:
@@ -576,6 +615,24 @@ Resources:
                 aws:SourceArn:
                   Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-sweep
 
+  ChangeQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: Verifies
+    Properties:
+      Queues: [{Ref: ChangeQueue}]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: ["sqs:SendMessage"]
+            Resource:
+              - Fn::GetAtt: [ChangeQueue, Arn]
+            Condition:
+              ArnLike:
+                aws:SourceArn:
+                  Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Name}-changes
+
   QueueMapping:
     Type: AWS::Lambda::EventSourceMapping
     Properties:
@@ -595,6 +652,18 @@ Resources:
       BatchSize: 1
       FunctionResponseTypes: [ReportBatchItemFailures]
       # The lowest allowed. Each invocation keeps the sweep's pace by itself.
+      ScalingConfig: {MaximumConcurrency: 2}
+
+  ChangeQueueMapping:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: Verifies
+    Properties:
+      FunctionName: {Ref: Function}
+      EventSourceArn: {Fn::GetAtt: [ChangeQueue, Arn]}
+      # Changes come in bursts, and one check serves a whole batch.
+      BatchSize: 1000
+      MaximumBatchingWindowInSeconds: 20
+      FunctionResponseTypes: [ReportBatchItemFailures]
       ScalingConfig: {MaximumConcurrency: 2}
 
   # The rules on API calls leave out the function's own. anything-but needs the field to be there,
@@ -762,6 +831,62 @@ Resources:
       Targets:
         - {Id: queue, Arn: {Fn::GetAtt: [Queue, Arn]}}
 
+  # Authorize* breaks no mount, but the function must see a repair to tell of the next break.
+  ChangeRule:
+    Type: AWS::Events::Rule
+    Condition: Verifies
+    DependsOn: ChangeQueuePolicy
+    Properties:
+      Name: {Fn::Sub: "${Name}-changes"}
+      EventPattern:
+        source: [aws.ec2, aws.elasticfilesystem, aws.fsx, aws.s3files]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          eventName:
+            - AssociateDhcpOptions
+            - AssociateRouteTable
+            - AssociateTransitGatewayRouteTable
+            - AuthorizeSecurityGroupEgress
+            - AuthorizeSecurityGroupIngress
+            - CreateNetworkAclEntry
+            - CreateRoute
+            - CreateTransitGatewayRoute
+            - DeleteFileSystemPolicy
+            - DeleteMountTarget
+            - DeleteNetworkAclEntry
+            - DeleteRoute
+            - DeleteTransitGatewayPeeringAttachment
+            - DeleteTransitGatewayRoute
+            - DeleteTransitGatewayVpcAttachment
+            - DeleteVpcPeeringConnection
+            - DisableTransitGatewayRouteTablePropagation
+            - DisassociateRouteTable
+            - DisassociateTransitGatewayRouteTable
+            - ModifyManagedPrefixList
+            - ModifySecurityGroupRules
+            - ModifyTransitGateway
+            - ModifyTransitGatewayVpcAttachment
+            - ModifyVpcAttribute
+            - PutFileSystemPolicy
+            - ReplaceNetworkAclAssociation
+            - ReplaceNetworkAclEntry
+            - ReplaceRoute
+            - ReplaceRouteTableAssociation
+            - ReplaceTransitGatewayRoute
+            - RevokeSecurityGroupEgress
+            - RevokeSecurityGroupIngress
+            - UpdateVolume
+          errorCode:
+            - exists: false
+          userIdentity:
+            sessionContext:
+              sessionIssuer:
+                arn:
+                  - anything-but: {Fn::GetAtt: [Role, Arn]}
+                  - exists: false
+      Targets:
+        - {Id: queue, Arn: {Fn::GetAtt: [ChangeQueue, Arn]}}
+
   NodeRule:
     Type: AWS::Events::Rule
     Condition: ServesNodeGroups
@@ -804,7 +929,11 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: {Fn::Sub: "${Name}-refused"}
-      AlarmDescription: mountlink refused a change. The outcome in its log says what to do.
+      AlarmDescription:
+        Fn::Sub: >-
+          mountlink refused a change. To list it, run mountlink plan --verify --region ${AWS::Region} with this
+          deployment's configuration. OK means five quiet minutes, not a repair: ${Name}-sweep-findings stays on while
+          the fault lasts.
       Namespace: mountlink
       MetricName: Refused
       Dimensions:
@@ -817,12 +946,17 @@ Resources:
       Threshold: 1
       TreatMissingData: notBreaching
       AlarmActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
+      OKActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
 
   PortsClosedAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: {Fn::Sub: "${Name}-ports-closed"}
-      AlarmDescription: No rule on some storage admits its ports. Look for ports_closed in mountlink's log.
+      AlarmDescription:
+        Fn::Sub: >-
+          No rule on some storage admits its ports. To list it, run mountlink plan --verify --region ${AWS::Region} with
+          this deployment's configuration. OK means five quiet minutes, not a repair: ${Name}-sweep-findings stays on
+          while the fault lasts.
       Namespace: mountlink
       MetricName: PortsClosed
       Dimensions:
@@ -835,12 +969,17 @@ Resources:
       Threshold: 1
       TreatMissingData: notBreaching
       AlarmActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
+      OKActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
 
   UnreachableAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: {Fn::Sub: "${Name}-unreachable"}
-      AlarmDescription: Some storage will not mount. Look for unreachable in mountlink's log.
+      AlarmDescription:
+        Fn::Sub: >-
+          Some storage will not mount. To list it, run mountlink plan --verify --region ${AWS::Region} with this
+          deployment's configuration. OK means five quiet minutes, not a repair: ${Name}-sweep-findings stays on while
+          the fault lasts.
       Namespace: mountlink
       MetricName: Unreachable
       Dimensions:
@@ -853,12 +992,17 @@ Resources:
       Threshold: 1
       TreatMissingData: notBreaching
       AlarmActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
+      OKActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
 
   DriverWithoutOwnerAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: {Fn::Sub: "${Name}-driver-without-owner"}
-      AlarmDescription: A CSI driver made storage whose cluster is not known. Look for driver_without_owner in mountlink's log.
+      AlarmDescription:
+        Fn::Sub: >-
+          A CSI driver made storage whose cluster is not known. To list it, run mountlink plan --verify --region
+          ${AWS::Region} with this deployment's configuration. OK means five quiet minutes, not a repair:
+          ${Name}-sweep-findings stays on while the fault lasts.
       Namespace: mountlink
       MetricName: DriverWithoutOwner
       Dimensions:
@@ -871,6 +1015,7 @@ Resources:
       Threshold: 1
       TreatMissingData: notBreaching
       AlarmActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
+      OKActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
 
   DeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -889,13 +1034,17 @@ Resources:
       Threshold: 1
       TreatMissingData: ignore
       AlarmActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
+      OKActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
 
   # Its window spans several sweeps, so a finding that lasts sends one message.
   SweepFindingsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: {Fn::Sub: "${Name}-sweep-findings"}
-      AlarmDescription: A sweep found something that needs a person. Run mountlink plan to list it.
+      AlarmDescription:
+        Fn::Sub: >-
+          A sweep found something that needs a person. To list it, run mountlink plan --verify --region ${AWS::Region}
+          with this deployment's configuration.
       Namespace: mountlink
       MetricName: SweepFindings
       Dimensions:
@@ -908,13 +1057,16 @@ Resources:
       Threshold: 1
       TreatMissingData: notBreaching
       AlarmActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
+      OKActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
 
   SweepStoppedAlarm:
     Type: AWS::CloudWatch::Alarm
     DependsOn: [SweepQueueMapping, SweepRule]
     Properties:
       AlarmName: {Fn::Sub: "${Name}-sweep-stopped"}
-      AlarmDescription: No sweep has run. Check the schedule, and mountlink's log for an error at start-up.
+      AlarmDescription:
+        Fn::Sub: >-
+          No sweep has run. To find out why, run mountlink doctor --deployment ${Name} --region ${AWS::Region}
       Namespace: mountlink
       MetricName: Sweeps
       Dimensions:
@@ -927,6 +1079,7 @@ Resources:
       Threshold: 1
       TreatMissingData: breaching
       AlarmActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
+      OKActions: [{Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}]
 
 Outputs:
   FunctionName:
@@ -937,9 +1090,15 @@ Outputs:
     Value: {Ref: Queue}
   SweepQueueUrl:
     Value: {Ref: SweepQueue}
+  ChangeQueueUrl:
+    Condition: Verifies
+    Value: {Ref: ChangeQueue}
   DeadLetterQueueUrl:
     Value: {Ref: DeadLetterQueue}
   LogGroupName:
     Value: {Ref: LogGroup}
   AlarmTopicArn:
     Value: {Fn::If: [MakesAlarmTopic, {Ref: AlarmTopic}, {Ref: AlarmTopicArn}]}
+  FindingsTopicArn:
+    Condition: PublishesFindings
+    Value: {Fn::If: [HasFindingsTopicArn, {Ref: FindingsTopicArn}, {Ref: AlarmTopic}]}

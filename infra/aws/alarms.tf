@@ -1,6 +1,14 @@
 locals {
   alarm_topic_arn = var.alarm_topic_arn == null ? aws_sns_topic.alarms[0].arn : var.alarm_topic_arn
 
+  # A user's alarm topic may page someone or feed a program, so it gets only alarms.
+  # No count or for_each depends on this, so the topic for findings may be made in the same apply.
+  findings_topic_arn = var.findings_topic_arn == null ? one(aws_sns_topic.alarms[*].arn) : var.findings_topic_arn
+  publishes_findings = var.alarm_topic_arn == null || var.findings_topic_arn != null
+
+  how_to_list     = "To list it, run mountlink plan --verify --region ${local.region} with this deployment's configuration."
+  ok_is_no_repair = "OK means five quiet minutes, not a repair: ${var.name}-sweep-findings stays on while the fault lasts."
+
   alarm_defaults = {
     namespace  = "mountlink"
     dimensions = { Function = aws_lambda_function.this.function_name }
@@ -14,19 +22,19 @@ locals {
 
   alarms = {
     refused = {
-      description = "mountlink refused a change. The outcome in its log says what to do."
+      description = "mountlink refused a change. ${local.how_to_list} ${local.ok_is_no_repair}"
       metric      = "Refused"
     }
     ports-closed = {
-      description = "No rule on some storage admits its ports. Look for ports_closed in mountlink's log."
+      description = "No rule on some storage admits its ports. ${local.how_to_list} ${local.ok_is_no_repair}"
       metric      = "PortsClosed"
     }
     unreachable = {
-      description = "Some storage will not mount. Look for unreachable in mountlink's log."
+      description = "Some storage will not mount. ${local.how_to_list} ${local.ok_is_no_repair}"
       metric      = "Unreachable"
     }
     driver-without-owner = {
-      description = "A CSI driver made storage whose cluster is not known. Look for driver_without_owner in mountlink's log."
+      description = "A CSI driver made storage whose cluster is not known. ${local.how_to_list} ${local.ok_is_no_repair}"
       metric      = "DriverWithoutOwner"
     }
     dead-letters = {
@@ -39,13 +47,13 @@ locals {
     }
     # Its window spans several sweeps, so a finding that lasts sends one message.
     sweep-findings = {
-      description = "A sweep found something that needs a person. Run mountlink plan to list it."
+      description = "A sweep found something that needs a person. ${local.how_to_list}"
       metric      = "SweepFindings"
       period      = 3600
       periods     = var.sweep_alarm_hours
     }
     sweep-stopped = {
-      description = "No sweep has run. Check the schedule, and mountlink's log for an error at start-up."
+      description = "No sweep has run. To find out why, run mountlink doctor --deployment ${var.name} --region ${local.region}"
       metric      = "Sweeps"
       period      = 3600
       periods     = var.sweep_alarm_hours
@@ -94,6 +102,7 @@ resource "aws_cloudwatch_metric_alarm" "this" {
   threshold           = 1
   treat_missing_data  = each.value.missing
   alarm_actions       = [local.alarm_topic_arn]
+  ok_actions          = [local.alarm_topic_arn]
   tags                = var.tags
 
   depends_on = [aws_cloudwatch_event_target.queue, aws_lambda_event_source_mapping.sweep]

@@ -18,6 +18,8 @@ locals {
     var.debug_log ? { MOUNTLINK_LOG = "debug" } : {},
     local.verifies ? { MOUNTLINK_VERIFY = "true" } : {},
     local.releases ? { MOUNTLINK_WHEN_CLUSTER_GONE = "release" } : {},
+    local.publishes_findings ? { MOUNTLINK_TOPIC_ARN = local.findings_topic_arn } : {},
+    var.findings_format == "chat" ? { MOUNTLINK_FINDINGS_FORMAT = "chat" } : {},
     var.config_package != null ? { MOUNTLINK_CONFIG_FILE = "/opt/mountlink.yaml" } : {},
     length(var.vpc_ids) > 0 ? { MOUNTLINK_ONLY_NETWORKS = join(",", var.vpc_ids) } : {},
   )
@@ -65,11 +67,11 @@ resource "aws_lambda_function" "this" {
   environment {
     variables = merge(local.switches, {
       # Empty counts as unset, and leaves the choice to the configuration.
-      MOUNTLINK_MODE            = local.enforces ? "" : "report"
-      MOUNTLINK_CONFIG          = var.config == null ? "" : jsonencode(var.config)
-      MOUNTLINK_QUEUE_URL       = aws_sqs_queue.events.url
-      MOUNTLINK_SWEEP_QUEUE_URL = aws_sqs_queue.sweep.url
-      MOUNTLINK_SWEEP_RULE      = aws_cloudwatch_event_rule.this["sweep"].name
+      MOUNTLINK_MODE      = local.enforces ? "" : "report"
+      MOUNTLINK_CONFIG    = var.config == null ? "" : jsonencode(var.config)
+      MOUNTLINK_QUEUE_URL = aws_sqs_queue.events.url
+      # A name leaves more of Lambda's 4 KB for the configuration. The function finds it beside MOUNTLINK_QUEUE_URL.
+      MOUNTLINK_SWEEP_QUEUE_URL = aws_sqs_queue.sweep.name
     })
   }
 
@@ -98,6 +100,22 @@ resource "aws_lambda_event_source_mapping" "sweep" {
   tags                    = var.tags
 
   # The lowest allowed. Each invocation keeps the sweep's pace by itself.
+  scaling_config {
+    maximum_concurrency = 2
+  }
+}
+
+resource "aws_lambda_event_source_mapping" "changes" {
+  count = local.verifies ? 1 : 0
+
+  function_name    = aws_lambda_function.this.function_name
+  event_source_arn = aws_sqs_queue.changes[0].arn
+  # Changes come in bursts, and one check serves a whole batch.
+  batch_size                         = 1000
+  maximum_batching_window_in_seconds = 20
+  function_response_types            = ["ReportBatchItemFailures"]
+  tags                               = var.tags
+
   scaling_config {
     maximum_concurrency = 2
   }

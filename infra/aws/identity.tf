@@ -37,19 +37,24 @@ locals {
     run              = true
     read             = true
     write-storage    = local.enforces
-    write-nodes      = local.enforces && var.enable_node_groups
     read-addons      = var.enable_addons
     write-addons     = local.enforces && var.enable_addons
     pass-addon-roles = local.enforces && var.enable_addons && length(var.addon_role_arns) > 0
     only-these-vpcs  = length(var.vpc_ids) > 0
   }
 
+  notify = !local.publishes_findings ? [] : [{
+    Sid      = "Notify"
+    Action   = ["sns:Publish"]
+    Resource = [local.findings_topic_arn]
+  }]
+
   # It is part of a policy that always exists, so the key may be made in the same apply.
   use_key = var.kms_key_arn == null ? [] : [{
     Sid       = "UseKey"
     Action    = ["kms:Decrypt", "kms:DescribeKey", "kms:Encrypt", "kms:GenerateDataKey*", "kms:ReEncrypt*"]
     Resource  = [var.kms_key_arn]
-    Condition = { StringLike = { "kms:ViaService" = ["lambda.*", "logs.*", "sqs.*"] } }
+    Condition = { StringLike = { "kms:ViaService" = ["lambda.*", "logs.*", "sns.*", "sqs.*"] } }
   }]
 
   # IAM cannot see an interface's type, so this goes by tags that the role cannot write; any one is enough.
@@ -73,9 +78,10 @@ locals {
 
   statements = {
     run = concat([
+      # The function reads its own log to learn which findings it has already told.
       {
         Sid      = "Log"
-        Action   = ["logs:CreateLogStream", "logs:PutLogEvents"]
+        Action   = ["logs:CreateLogStream", "logs:FilterLogEvents", "logs:PutLogEvents"]
         Resource = ["arn:${local.partition}:logs:${local.region}:${local.account}:log-group:${aws_cloudwatch_log_group.function.name}:*"]
       },
       {
@@ -87,9 +93,9 @@ locals {
           "sqs:ReceiveMessage",
           "sqs:SendMessage",
         ]
-        Resource = [aws_sqs_queue.events.arn, aws_sqs_queue.sweep.arn]
+        Resource = concat([aws_sqs_queue.events.arn, aws_sqs_queue.sweep.arn], aws_sqs_queue.changes[*].arn)
       },
-    ], local.use_key)
+    ], local.notify, local.use_key)
 
     read = [
       {
@@ -137,9 +143,12 @@ locals {
         Resource = [local.every.efs, local.every.s3files]
       },
       {
-        Sid      = "SetInterfaceGroups"
-        Action   = ["ec2:ModifyNetworkInterfaceAttribute"]
-        Resource = [local.every.interface, local.every.group, local.every.subnet]
+        Sid    = "SetInterfaceGroups"
+        Action = ["ec2:ModifyNetworkInterfaceAttribute"]
+        Resource = concat(
+          [local.every.interface, local.every.group, local.every.subnet],
+          var.enable_node_groups ? [local.every.instance] : [],
+        )
       },
       {
         Sid = "RecordResults"
@@ -157,14 +166,6 @@ locals {
         Condition = local.only_result_tags
       },
     ], local.deny_other_interfaces)
-
-    write-nodes = [
-      {
-        Sid      = "SetInstanceInterfaceGroups"
-        Action   = ["ec2:ModifyNetworkInterfaceAttribute"]
-        Resource = [local.every.instance]
-      },
-    ]
 
     read-to-verify = [
       {

@@ -15,7 +15,7 @@ Template = dict[str, Any]
 
 # Lambda takes code and layers only from a bucket in its own region.
 BUCKET = {"Fn::Sub": "${CodeBucketPrefix}-${AWS::Region}"}
-LOCAL_ARNS = ["PermissionsBoundaryArn", "KmsKeyArn", "AlarmTopicArn"]
+LOCAL_ARNS = ["PermissionsBoundaryArn", "KmsKeyArn", "AlarmTopicArn", "FindingsTopicArn"]
 # As many as the pattern of ReportAccounts admits.
 MOST_REPORT_ACCOUNTS = 50
 # The most conditions that one Fn::Or takes.

@@ -18,6 +18,11 @@ output "sweep_queue_url" {
   value       = aws_sqs_queue.sweep.url
 }
 
+output "change_queue_url" {
+  description = "The queue that brings the function changes to the network. Null without verify."
+  value       = one(aws_sqs_queue.changes[*].url)
+}
+
 output "dead_letter_queue_url" {
   description = "The queue of events and sweep tasks that the function gave up on."
   value       = aws_sqs_queue.dead_letters.url
@@ -31,4 +36,9 @@ output "log_group_name" {
 output "alarm_topic_arn" {
   description = "The topic that every alarm notifies."
   value       = local.alarm_topic_arn
+}
+
+output "findings_topic_arn" {
+  description = "The topic that the function tells its findings. Null if there is none."
+  value       = local.findings_topic_arn
 }

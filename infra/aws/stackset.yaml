@@ -41,7 +41,7 @@ Parameters:
     Description: Accounts that run in report mode, whatever Mode says.
 
   # The rest are the parameters of template.yaml, and go to every account. ConfigKey is in the buckets of the code.
-  # In the ARN of the boundary, the key or the topic, * stands for the region or the account of each stack.
+  # In the ARN of the boundary, the key or a topic, * stands for the region or the account of each stack.
   Mode:
     Type: String
     Default: enforce
@@ -105,7 +105,7 @@ Parameters:
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
-    Description: Check that the owners' nodes can mount storage, after each event and in sweeps, and grant the reads for that.
+    Description: Check that the owners' nodes can mount storage, after each event, after changes to the network and in sweeps, and deploy what that needs.
   WhenClusterGone:
     Type: String
     Default: warn
@@ -140,6 +140,17 @@ Parameters:
     AllowedPattern: ^(arn:[a-z-]+:sns:([a-z0-9-]+|\*):([0-9]{12}|\*):[A-Za-z0-9_-]+)?$
     ConstraintDescription: must be the ARN of a standard SNS topic, or empty
     Description: An existing topic for the alarms to notify, in place of one that the stack makes. Optional.
+  FindingsTopicArn:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:sns:([a-z0-9-]+|\*):([0-9]{12}|\*):[A-Za-z0-9_-]+)?$
+    ConstraintDescription: must be the ARN of a standard SNS topic, or empty
+    Description: An existing topic for the function's findings. Without it they go to the stack's own alarm topic, and with AlarmTopicArn to none.
+  FindingsFormat:
+    Type: String
+    Default: text
+    AllowedValues: [text, chat]
+    Description: How findings are written. text is for e-mail, and chat for Slack or Teams through Amazon Q Developer.
   Architecture:
     Type: String
     Default: x86_64
@@ -207,6 +218,8 @@ Resources:
         - {ParameterKey: PermissionsBoundaryArn, ParameterValue: {Ref: PermissionsBoundaryArn}}
         - {ParameterKey: KmsKeyArn, ParameterValue: {Ref: KmsKeyArn}}
         - {ParameterKey: AlarmTopicArn, ParameterValue: {Ref: AlarmTopicArn}}
+        - {ParameterKey: FindingsTopicArn, ParameterValue: {Ref: FindingsTopicArn}}
+        - {ParameterKey: FindingsFormat, ParameterValue: {Ref: FindingsFormat}}
         - {ParameterKey: Architecture, ParameterValue: {Ref: Architecture}}
         - {ParameterKey: Name, ParameterValue: {Ref: Name}}
 

@@ -124,7 +124,7 @@ variable "log_retention_days" {
 }
 
 variable "verify" {
-  description = "Check that the owners' nodes can mount storage, after each event and in sweeps, and grant the reads for that."
+  description = "Check that the owners' nodes can mount storage, after each event, after changes to the network and in sweeps, and deploy what that needs."
   type        = bool
   default     = false
   nullable    = false
@@ -198,6 +198,29 @@ variable "alarm_topic_arn" {
   validation {
     condition     = var.alarm_topic_arn == null || can(regex("^arn:[a-z-]+:sns:[a-z0-9-]+:[0-9]{12}:[A-Za-z0-9_-]+$", var.alarm_topic_arn))
     error_message = "Give the ARN of a standard SNS topic."
+  }
+}
+
+variable "findings_topic_arn" {
+  description = "An existing topic for the function's findings. Without it they go to the module's own alarm topic, and with alarm_topic_arn to none."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.findings_topic_arn == null || can(regex("^arn:[a-z-]+:sns:[a-z0-9-]+:[0-9]{12}:[A-Za-z0-9_-]+$", var.findings_topic_arn))
+    error_message = "Give the ARN of a standard SNS topic."
+  }
+}
+
+variable "findings_format" {
+  description = "How findings are written. text is for e-mail, and chat for Slack or Teams through Amazon Q Developer."
+  type        = string
+  default     = "text"
+  nullable    = false
+
+  validation {
+    condition     = contains(["text", "chat"], var.findings_format)
+    error_message = "findings_format must be text or chat."
   }
 }
 

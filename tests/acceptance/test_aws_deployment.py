@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+import iam
 import pytest
 import sam
 from ministack.services.eventbridge import _matches_pattern as matches_pattern  # type: ignore[import-untyped]
@@ -30,6 +31,9 @@ KNOWN = {
     "Queue.Arn": f"arn:{PARTITION}:sqs:{REGION}:{ACCOUNT}:{NAME}",
     "SweepQueue": f"https://sqs.example.com/{ACCOUNT}/{NAME}-sweep",
     "SweepQueue.Arn": f"arn:{PARTITION}:sqs:{REGION}:{ACCOUNT}:{NAME}-sweep",
+    "SweepQueue.QueueName": f"{NAME}-sweep",
+    "ChangeQueue": f"https://sqs.example.com/{ACCOUNT}/{NAME}-changes",
+    "ChangeQueue.Arn": f"arn:{PARTITION}:sqs:{REGION}:{ACCOUNT}:{NAME}-changes",
     "DeadLetterQueue.Arn": f"arn:{PARTITION}:sqs:{REGION}:{ACCOUNT}:{NAME}-dead-letters",
     "DeadLetterQueue.QueueName": f"{NAME}-dead-letters",
     "AlarmTopic": f"arn:{PARTITION}:sns:{REGION}:{ACCOUNT}:{NAME}-alarms",
@@ -38,6 +42,7 @@ KNOWN = {
 KEY = f"arn:{PARTITION}:kms:{REGION}:444455556666:key/mrk-1234"
 BOUNDARY = f"arn:{PARTITION}:iam::{ACCOUNT}:policy/teams/boundary"
 TOPIC = f"arn:{PARTITION}:sns:{REGION}:{ACCOUNT}:paging"
+FINDINGS_TOPIC = f"arn:{PARTITION}:sns:{REGION}:{ACCOUNT}:findings"
 TAGS = {"team": "platform"}
 ADDON_ROLES = [f"arn:{PARTITION}:iam::{ACCOUNT}:role/efs-csi", f"arn:{PARTITION}:iam::*:role/csi-*"]
 
@@ -67,6 +72,9 @@ CASES: dict[str, dict[str, Any]] = {
         "alarm_email": "platform@example.com",
         "enable_node_groups": True,
     },
+    "chat": {"findings_topic_arn": FINDINGS_TOPIC, "findings_format": "chat"},
+    "paged_and_told": {"alarm_topic_arn": TOPIC, "findings_topic_arn": FINDINGS_TOPIC, "mode": "report"},
+    "reviewed_verify": {"verify": True, "kms_key_arn": KEY, "tags": TAGS},
     "widened": {"only_storage_interfaces": False},
     "widened_report": {"only_storage_interfaces": False, "mode": "report"},
 }
@@ -183,6 +191,7 @@ def test_listed_accounts_run_in_report_mode(member: dict[str, Any], others: int,
 
 def test_each_stack_of_a_set_names_its_own_region_and_account(member: dict[str, Any]) -> None:
     whole = {"PermissionsBoundaryArn": BOUNDARY, "KmsKeyArn": KEY, "AlarmTopicArn": TOPIC, "ConfigKey": "c.zip"}
+    whole["FindingsTopicArn"] = FINDINGS_TOPIC
     starred = {name: arn.replace(REGION, "*").replace(ACCOUNT, "*") for name, arn in whole.items()}
     for name, arn in starred.items():
         assert re.fullmatch(member["Parameters"][name].get("AllowedPattern", ".*"), arn)
@@ -192,6 +201,7 @@ def test_each_stack_of_a_set_names_its_own_region_and_account(member: dict[str, 
         resources = sam.resolve(member, CODE | parameters, KNOWN)
         assert resources | {"Function": None} == expected | {"Function": None}
         assert resources["Function"]["Properties"]["KmsKeyArn"] == KEY
+        assert variables(resources) == variables(expected)
 
 
 @pytest.mark.parametrize(
@@ -207,12 +217,18 @@ def test_configuration_that_would_go_unread_is_refused(parameters: dict[str, str
         sam.resolve(sam.load(), parameters, KNOWN)
 
 
-def test_key_encrypts_everything_that_holds_data() -> None:
-    resources = deployed("reviewed")
+@pytest.mark.parametrize(("case", "more"), [("reviewed", set()), ("reviewed_verify", {"ChangeQueue"})])
+def test_key_encrypts_everything_that_holds_data(case: str, more: set[str]) -> None:
+    resources = deployed(case)
     encrypted = {name for name, resource in resources.items() if KEY in resource["Properties"].values()}
-    assert encrypted == {"Function", "LogGroup", "Queue", "SweepQueue", "DeadLetterQueue", "AlarmTopic"}
+    assert encrypted == {"Function", "LogGroup", "Queue", "SweepQueue", "DeadLetterQueue", "AlarmTopic"} | more
     assert "SqsManagedSseEnabled" not in json.dumps(resources)
-    assert resources["Role"]["Properties"]["PermissionsBoundary"] == BOUNDARY
+    [use] = [it for it in statements(case) if it["Resource"] == [KEY]]
+    assert use["Condition"] == {"StringLike": {"kms:ViaService": ["lambda.*", "logs.*", "sns.*", "sqs.*"]}}
+
+
+def test_role_takes_the_boundary() -> None:
+    assert deployed("reviewed")["Role"]["Properties"]["PermissionsBoundary"] == BOUNDARY
 
 
 def test_existing_topic_takes_the_place_of_the_stacks_own() -> None:
@@ -244,14 +260,27 @@ def test_debug_log_is_off_unless_asked_for(case: str, variable: str | None) -> N
     ("verify", "when_gone", "escaped"), [("false", "warn", 200), ("true", "warn", 190), ("true", "release", 150)]
 )
 def test_longest_parameters_fit_in_lambdas_variables(verify: str, when_gone: str, escaped: int) -> None:
-    """Lambda measures them as JSON. docs/deploy-aws.md promises room for at least 150 escaped characters."""
-    template, name = sam.load(), "n" * 32
-    config = ('"' * escaped).ljust(template["Parameters"]["Config"]["MaxLength"], "x")
-    url = f"https://sqs.cn-northwest-1.amazonaws.com.cn/{ACCOUNT}/{name}"
-    parameters = {"Name": name, "Config": config, "Mode": "report", "DebugLog": "true", "Verify": verify}
-    parameters["WhenClusterGone"] = when_gone
-    resources = sam.resolve(template, parameters, KNOWN | {"Queue": url, "SweepQueue": f"{url}-sweep"})
-    assert len(json.dumps(variables(resources), separators=(",", ":"))) <= 4096
+    """docs/deploy-aws.md promises room for at least 150 escaped characters."""
+    config = ('"' * escaped).ljust(sam.load()["Parameters"]["Config"]["MaxLength"], "x")
+    assert size_of_longest_variables(Config=config, Verify=verify, WhenClusterGone=when_gone) <= 4096
+
+
+def size_of_longest_variables(**parameters: str) -> int:
+    """Lambda measures them as JSON."""
+    name = "n" * 32
+    known = KNOWN | {
+        "Queue": f"https://sqs.cn-northwest-1.amazonaws.com.cn/{ACCOUNT}/{name}",
+        "SweepQueue.QueueName": f"{name}-sweep",
+        "AlarmTopic": f"arn:aws-cn:sns:cn-northwest-1:{ACCOUNT}:{name}-alarms",
+    }
+    resources = sam.resolve(sam.load(), {"Name": name, "Mode": "report", "DebugLog": "true"} | parameters, known)
+    return len(json.dumps(variables(resources), separators=(",", ":")))
+
+
+def test_findings_take_only_so_much_room_from_the_configuration() -> None:
+    usual = size_of_longest_variables()
+    assert size_of_longest_variables(FindingsFormat="chat") == usual + 35
+    assert size_of_longest_variables(FindingsTopicArn="x" * 82) == usual
 
 
 # The queues
@@ -260,9 +289,10 @@ def test_longest_parameters_fit_in_lambdas_variables(verify: str, when_gone: str
 def test_sweeps_have_a_queue_and_workers_of_their_own() -> None:
     resources, events, sweeps = deployed(EVERYTHING), KNOWN["Queue.Arn"], KNOWN["SweepQueue.Arn"]
     targets = {rule["Name"]: [it["Arn"] for it in rule["Targets"]] for rule in of_type(resources, "Events::Rule")}
-    assert targets.pop(variables(resources)["MOUNTLINK_SWEEP_RULE"]) == [sweeps]
+    assert targets.pop(f"{NAME}-sweep") == [sweeps]
     assert {arn for arns in targets.values() for arn in arns} == {events}
-    assert variables(resources)["MOUNTLINK_SWEEP_QUEUE_URL"] == KNOWN["SweepQueue"]
+    assert variables(resources)["MOUNTLINK_SWEEP_QUEUE_URL"] == resources["SweepQueue"]["Properties"]["QueueName"]
+    assert "MOUNTLINK_SWEEP_RULE" not in variables(resources)
 
     mappings = of_type(resources, "Lambda::EventSourceMapping")
     assert {it["EventSourceArn"]: it["BatchSize"] for it in mappings} == {events: 10, sweeps: 1}
@@ -271,8 +301,26 @@ def test_sweeps_have_a_queue_and_workers_of_their_own() -> None:
     assert [it["Resource"] for it in statements("report") if "sqs:SendMessage" in it["Action"]] == [[events, sweeps]]
 
 
-def test_each_rule_may_send_to_its_queue() -> None:
-    resources = deployed(EVERYTHING)
+def test_changes_wait_and_gather_in_a_queue_of_their_own() -> None:
+    resources, changes = deployed("tuned"), KNOWN["ChangeQueue.Arn"]
+    differences = {"QueueName": f"{NAME}-changes", "DelaySeconds": 60}
+    assert resources["ChangeQueue"]["Properties"] == resources["Queue"]["Properties"] | differences
+    assert resources["ChangeQueueMapping"]["Properties"] == resources["QueueMapping"]["Properties"] | {
+        "EventSourceArn": changes,
+        "BatchSize": 1000,
+        "MaximumBatchingWindowInSeconds": 20,
+    }
+    rules = of_type(resources, "Events::Rule")
+    assert [rule["Name"] for rule in rules if rule["Targets"][0]["Arn"] == changes] == [f"{NAME}-changes"]
+    [sending] = resources["ChangeQueuePolicy"]["Properties"]["PolicyDocument"]["Statement"]
+    assert sending["Condition"]["ArnLike"]["aws:SourceArn"].endswith(f":rule/{NAME}-changes")
+    [receiving] = [it for it in statements("tuned") if "sqs:ReceiveMessage" in it["Action"]]
+    assert changes in receiving["Resource"]
+
+
+@pytest.mark.parametrize("case", [EVERYTHING, "tuned"])
+def test_each_rule_may_send_to_its_queue(case: str) -> None:
+    resources = deployed(case)
     senders = {
         arn: statement["Condition"]["ArnLike"]["aws:SourceArn"]
         for policy in of_type(resources, "SQS::QueuePolicy")
@@ -305,11 +353,65 @@ def test_metric_has_an_alarm(metric: str) -> None:
     assert alarm["AlarmActions"] == [KNOWN["AlarmTopic"]]
 
 
+# Alarms and findings
+
+
+@pytest.mark.parametrize(("case", "topic"), [("chat", KNOWN["AlarmTopic"]), ("paged_and_told", TOPIC)])
+def test_every_alarm_reports_its_recovery_to_the_alarm_topic(case: str, topic: str) -> None:
+    alarms = of_type(deployed(case), "CloudWatch::Alarm")
+    assert [(it["AlarmActions"], it["OKActions"]) for it in alarms] == [([topic], [topic])] * 7
+
+
+def test_alarms_name_the_command_that_shows_their_cause() -> None:
+    alarms = of_type(deployed("defaults"), "CloudWatch::Alarm")
+
+    def saying(text: str) -> set[str]:
+        return {it["AlarmName"].removeprefix(f"{NAME}-") for it in alarms if text in it["AlarmDescription"]}
+
+    about_events = {"refused", "ports-closed", "unreachable", "driver-without-owner"}
+    assert saying(f"mountlink plan --verify --region {REGION} ") == about_events | {"sweep-findings"}
+    assert saying(f"mountlink doctor --deployment {NAME} --region {REGION}") == {"sweep-stopped"}
+    assert saying(f"not a repair: {NAME}-sweep-findings stays on") == about_events
+
+
+@pytest.mark.parametrize(
+    ("case", "topic"),
+    [
+        ("defaults", KNOWN["AlarmTopic"]),
+        ("report", KNOWN["AlarmTopic"]),
+        ("chat", FINDINGS_TOPIC),
+        ("paged_and_told", FINDINGS_TOPIC),
+        ("paged", None),
+    ],
+)
+def test_function_may_publish_only_to_the_topic_for_findings(case: str, topic: str | None) -> None:
+    assert variables(deployed(case)).get("MOUNTLINK_TOPIC_ARN") == topic
+    grants = [(it["Action"], it["Resource"]) for it in statements(case) if "sns:" in "".join(it["Action"])]
+    assert grants == ([(["sns:Publish"], [topic])] if topic else [])
+
+
+@pytest.mark.parametrize(("case", "variable"), [("defaults", None), ("chat", "chat")])
+def test_findings_are_text_unless_chat_is_asked_for(case: str, variable: str | None) -> None:
+    assert variables(deployed(case)).get("MOUNTLINK_FINDINGS_FORMAT") == variable
+
+
+@pytest.mark.parametrize("path", [sam.TEMPLATE, STACKSET], ids=lambda path: path.name)
+def test_both_topics_are_validated_alike(path: Path) -> None:
+    parameters = sam.load(path)["Parameters"]
+    assert parameters["FindingsTopicArn"]["AllowedPattern"] == parameters["AlarmTopicArn"]["AllowedPattern"]
+
+
+def test_function_reads_only_its_own_log() -> None:
+    [reading] = [it for it in statements("report") if "logs:FilterLogEvents" in it["Action"]]
+    assert reading["Resource"] == [f"arn:{PARTITION}:logs:{REGION}:{ACCOUNT}:log-group:/aws/lambda/{NAME}:*"]
+
+
 # The role
 
 
 def test_report_mode_only_reads() -> None:
-    beyond_itself = {action for action in actions("report_nodes_addons_roles") if not re.match("logs:|sqs:", action)}
+    granted = actions("report_nodes_addons_roles")
+    beyond_itself = {action for action in granted if not re.match("logs:|sqs:|sns:Publish$", action)}
     assert "eks:DescribeAddon" in beyond_itself
     assert [action for action in beyond_itself if not re.search(":(Describe|Get|List)", action)] == []
 
@@ -356,11 +458,13 @@ def test_only_result_tags_can_be_written() -> None:
     ("needle", "case", "without"),
     [
         (":instance/", "enforce_nodes", "enforce_addons_roles"),
+        (":instance/", "enforce_nodes", "report_nodes"),
         ("CreateNodegroup", "enforce_nodes", "enforce_addons_roles"),
         ("aws.ec2", "enforce_nodes", "enforce_addons_roles"),
         ("Addon", "enforce_addons", "enforce_nodes_roles"),
         ("ec2:DescribeRouteTables", "tuned", EVERYTHING),
         ("MOUNTLINK_VERIFY", "tuned", EVERYTHING),
+        (f"{NAME}-changes", "tuned", EVERYTHING),
         ("MOUNTLINK_WHEN_CLUSTER_GONE", "tuned", EVERYTHING),
         ("DeleteCluster", "tuned", EVERYTHING),
         ("DeleteSecurityGroup", "tuned", EVERYTHING),
@@ -377,6 +481,61 @@ def test_only_result_tags_can_be_written() -> None:
 def test_rules_and_permissions_come_with_their_switch(needle: str, case: str, without: str) -> None:
     assert needle in json.dumps(deployed(case))
     assert needle not in json.dumps(deployed(without))
+
+
+# The command line's policies, judged by iam-simulate
+
+
+def shipped(name: str) -> list[Any]:
+    return [json.loads((MODULE / "policies" / f"{name}.json").read_text())]
+
+
+def allows(policies: list[Any], action: str, resource: str, *tag_keys: str) -> bool:
+    arn = f"arn:{PARTITION}:{action.split(':', maxsplit=1)[0]}:{REGION}:{ACCOUNT}:{resource}"
+    request = {
+        "principal": KNOWN["Role.Arn"],
+        "action": action,
+        "resource": {"resource": arn, "accountId": ACCOUNT},
+        "contextVariables": {"aws:TagKeys": tag_keys} if tag_keys else {},
+    }
+    named = [{"name": str(number), "policy": policy} for number, policy in enumerate(policies)]
+    [is_allowed] = iam.decide([{"identityPolicies": named, "request": request}])
+    return is_allowed
+
+
+@pytest.mark.parametrize(
+    ("action", "prefix"),
+    [
+        ("lambda:GetFunctionConfiguration", "function:"),
+        ("lambda:GetFunctionConcurrency", "function:"),
+        ("logs:FilterLogEvents", "log-group:/aws/lambda/"),
+        ("sqs:GetQueueAttributes", ""),
+    ],
+)
+def test_doctor_reads_only_deployments_named_mountlink(action: str, prefix: str) -> None:
+    names = ["mountlink", "mountlink-prod", "payments", "not-mountlink"]
+    assert [name for name in names if allows(shipped("read-only"), action, prefix + name)] == names[:2]
+
+
+@pytest.mark.parametrize("verb", ["TagResource", "UntagResource"])
+@pytest.mark.parametrize(
+    ("service", "resource"),
+    [
+        ("elasticfilesystem", "file-system/fs-01"),
+        ("fsx", "file-system/fs-01"),
+        ("fsx", "file-cache/fc-01"),
+        ("s3files", "file-system/fs-01"),
+    ],
+)
+def test_only_a_person_may_write_the_probe_tag(service: str, resource: str, verb: str) -> None:
+    call = (f"{service}:{verb}", resource)
+    role = [it["PolicyDocument"] for it in deployed(EVERYTHING)["Role"]["Properties"]["Policies"]]
+    assert allows(shipped("apply"), *call, "mountlink:probe")
+    assert not allows(shipped("apply"), *call, "mountlink:probe", "team")
+    assert not allows(shipped("apply"), *call)
+    assert not allows(shipped("read-only"), *call, "mountlink:probe")
+    assert allows(role, *call, "mountlink:result:sg-1")
+    assert not allows(role, *call, "mountlink:probe")
 
 
 # The rules, judged by ministack's matcher
@@ -418,6 +577,35 @@ def test_rules_deliver_calls_by_anyone_but_the_function(
     assert sum(matches_pattern(pattern, event) for pattern in patterns) == deliveries
 
 
+@pytest.mark.parametrize(
+    ("service", "call"),
+    [
+        ("ec2", "RevokeSecurityGroupIngress"),
+        ("ec2", "AuthorizeSecurityGroupIngress"),
+        ("elasticfilesystem", "PutFileSystemPolicy"),
+        ("fsx", "UpdateVolume"),
+        ("s3files", "DeleteMountTarget"),
+    ],
+)
+def test_changes_that_others_made_reach_only_their_own_queue(service: str, call: str) -> None:
+    rules = [rule for rule in of_type(deployed("tuned"), "Events::Rule") if "EventPattern" in rule]
+
+    def queues(caller: dict[str, Any], **more: str) -> list[str]:
+        detail = json.dumps({"eventName": call, "userIdentity": caller, **more})
+        event = {"Source": f"aws.{service}", "DetailType": "AWS API Call via CloudTrail", "Detail": detail}
+        return [it["Targets"][0]["Arn"] for it in rules if matches_pattern(json.dumps(it["EventPattern"]), event)]
+
+    assert queues({"type": "IAMUser"}) == queues(assumed(KNOWN["Role.Arn"] + "-2")) == [KNOWN["ChangeQueue.Arn"]]
+    assert queues(assumed(KNOWN["Role.Arn"])) == []
+    assert queues({"type": "IAMUser"}, errorCode="AccessDenied") == []
+
+
+def test_rule_on_changes_is_sorted_and_fits_in_a_pattern() -> None:
+    pattern = deployed("tuned")["ChangeRule"]["Properties"]["EventPattern"]
+    assert pattern["detail"]["eventName"] == sorted(set(pattern["detail"]["eventName"]))
+    assert len(json.dumps(pattern)) <= 2048
+
+
 # The Terraform module
 
 
@@ -451,7 +639,10 @@ def planned(module: Path, tmp_path_factory: pytest.TempPathFactory) -> dict[str,
     """Each case's resources, from one plan: starting the provider is what takes the time."""
     root = tmp_path_factory.mktemp("cases")
     common = {"source": f"../{module.parent.name}/aws", "package": "main.tf.json", "name": NAME}
-    (root / "main.tf.json").write_text(json.dumps({"module": {case: common | CASES[case] for case in CASES}}))
+    modules = {case: common | CASES[case] for case in CASES}
+    modules["unknown_topic"] = common | {"alarm_topic_arn": TOPIC, "findings_topic_arn": "${terraform_data.new.output}"}
+    made_in_the_same_apply = {"terraform_data": {"new": {"input": FINDINGS_TOPIC}}}
+    (root / "main.tf.json").write_text(json.dumps({"module": modules, "resource": made_in_the_same_apply}))
     shutil.copy(module / "versions.tf", root)
 
     overrides = [
@@ -461,6 +652,7 @@ def planned(module: Path, tmp_path_factory: pytest.TempPathFactory) -> dict[str,
         ("resource", "aws_iam_role.function", {"arn": KNOWN["Role.Arn"]}),
         ("resource", "aws_sqs_queue.events", {"arn": KNOWN["Queue.Arn"], "url": KNOWN["Queue"]}),
         ("resource", "aws_sqs_queue.sweep", {"arn": KNOWN["SweepQueue.Arn"], "url": KNOWN["SweepQueue"]}),
+        ("resource", "aws_sqs_queue.changes", {"arn": KNOWN["ChangeQueue.Arn"], "url": KNOWN["ChangeQueue"]}),
         ("resource", "aws_sqs_queue.dead_letters", {"arn": KNOWN["DeadLetterQueue.Arn"]}),
         ("resource", "aws_sns_topic.alarms", {"arn": KNOWN["AlarmTopic"]}),
         ("resource", "aws_lambda_layer_version.config", {"arn": KNOWN["ConfigLayer"]}),
@@ -469,14 +661,14 @@ def planned(module: Path, tmp_path_factory: pytest.TempPathFactory) -> dict[str,
         'mock_provider "aws" {}\nrun "cases" { command = plan }\n'
         + "".join(
             f"override_{kind} {{\n target = module.{case}.{address}\n values = {json.dumps(values)}\n}}\n"
-            for case in CASES
+            for case in modules
             for kind, address, values in overrides
         )
     )
     init(root)
     messages = map(json.loads, check(root, "tofu", "test", "-json", "-verbose").splitlines())
     [changes] = [message["test_plan"]["resource_changes"] for message in messages if message["type"] == "test_plan"]
-    return {case: [change for change in changes if change["module_address"] == f"module.{case}"] for case in CASES}
+    return {case: [it for it in changes if it.get("module_address") == f"module.{case}"] for case in modules}
 
 
 def as_cloudformation(changes: list[Any]) -> dict[str, list[Any]]:
@@ -508,6 +700,7 @@ def as_cloudformation(changes: list[Any]) -> dict[str, list[Any]]:
         ],
         "Lambda::EventSourceMapping": [
             same(it, "FunctionName", "EventSourceArn", "BatchSize", "FunctionResponseTypes")
+            | if_set(it, "MaximumBatchingWindowInSeconds")
             | {"ScalingConfig": same(it["scaling_config"][0], "MaximumConcurrency")}
             for it in every("lambda_event_source_mapping")
         ],
@@ -533,7 +726,7 @@ def as_cloudformation(changes: list[Any]) -> dict[str, list[Any]]:
         ],
         "SQS::Queue": [
             same(it, QueueName="name", MessageRetentionPeriod="message_retention_seconds")
-            | if_set(it, "SqsManagedSseEnabled", "KmsMasterKeyId")
+            | if_set(it, "SqsManagedSseEnabled", "KmsMasterKeyId", "DelaySeconds")
             | (
                 same(it, VisibilityTimeout="visibility_timeout_seconds")
                 | {"RedrivePolicy": json.loads(it["redrive_policy"])}
@@ -564,6 +757,7 @@ def as_cloudformation(changes: list[Any]) -> dict[str, list[Any]]:
         "CloudWatch::Alarm": [
             same(it, "AlarmName", "AlarmDescription", "AlarmActions", "Namespace", "MetricName", "Statistic", "Period")
             | same(it, "EvaluationPeriods", "DatapointsToAlarm", "ComparisonOperator", "Threshold", "TreatMissingData")
+            | same(it, OKActions="ok_actions")
             | {"Dimensions": [{"Name": name, "Value": value} for name, value in it["dimensions"].items()]}
             for it in every("cloudwatch_metric_alarm")
         ],
@@ -587,8 +781,14 @@ def test_module_deploys_what_the_template_does(case: str, planned: dict[str, lis
     assert unordered(as_cloudformation(planned[case])) == unordered({kind: of_type(template, kind) for kind in kinds})
 
 
-def test_module_tags_everything_that_takes_tags(planned: dict[str, list[Any]]) -> None:
-    resources = [change["change"]["after"] for change in planned["reviewed"]]
+def test_topic_for_findings_need_not_be_known_at_plan_time(planned: dict[str, list[Any]]) -> None:
+    [run] = [it["change"] for it in planned["unknown_topic"] if it.get("index") == "run"]
+    assert run["after_unknown"]["policy"]
+
+
+@pytest.mark.parametrize("case", ["reviewed", "reviewed_verify"])
+def test_module_tags_everything_that_takes_tags(case: str, planned: dict[str, list[Any]]) -> None:
+    resources = [change["change"]["after"] for change in planned[case]]
     tags = [resource["tags"] for resource in resources if "tags" in resource]
     assert len(tags) > 15
     assert tags == [TAGS] * len(tags)

@@ -54,6 +54,55 @@ run "defaults_serve_storage_only" {
     condition     = aws_lambda_function.this.environment[0].variables.MOUNTLINK_MODE == ""
     error_message = "Only report mode sets the variable."
   }
+
+  assert {
+    condition     = output.findings_topic_arn == aws_sns_topic.alarms[0].arn && output.change_queue_url == null
+    error_message = "By default findings go to the module's own topic, and there is no queue of changes."
+  }
+}
+
+run "an_existing_alarm_topic_gets_no_findings" {
+  command = plan
+
+  variables {
+    alarm_topic_arn = "arn:aws:sns:eu-west-1:111122223333:paging"
+  }
+
+  assert {
+    condition     = output.findings_topic_arn == null && !strcontains(aws_iam_role_policy.function["run"].policy, "sns:")
+    error_message = "With no topic for findings, the role must not publish."
+  }
+}
+
+run "findings_go_to_their_own_topic" {
+  command = plan
+
+  variables {
+    findings_topic_arn = "arn:aws:sns:eu-west-1:111122223333:findings"
+  }
+
+  assert {
+    condition     = output.findings_topic_arn == var.findings_topic_arn && output.alarm_topic_arn == aws_sns_topic.alarms[0].arn
+    error_message = "findings_topic_arn must take the findings, and leave the alarms where they are."
+  }
+}
+
+run "verify_in_the_configuration_watches_changes" {
+  command = plan
+
+  variables {
+    config = { verify = true }
+  }
+
+  assert {
+    condition     = keys(aws_cloudwatch_event_rule.this) == ["changes", "efs", "fsx", "s3files", "sweep"]
+    error_message = "verify in the configuration must deploy the rule on changes."
+  }
+
+  assert {
+    condition     = output.change_queue_url == aws_sqs_queue.changes[0].url && length(aws_lambda_event_source_mapping.changes) == 1
+    error_message = "verify in the configuration must deploy the queue of changes, and its mapping."
+  }
 }
 
 run "report_mode_in_the_configuration_withdraws_every_write" {
@@ -94,6 +143,8 @@ run "bad_input_is_refused" {
     permissions_boundary_arn = "boundary"
     kms_key_arn              = "arn:aws:kms:eu-west-1:111122223333:alias/mountlink"
     alarm_topic_arn          = "arn:aws:sns:eu-west-1:111122223333:paging.fifo"
+    findings_topic_arn       = "arn:aws:sns:eu-west-1:111122223333:findings.fifo"
+    findings_format          = "slack"
   }
 
   expect_failures = [
@@ -108,6 +159,8 @@ run "bad_input_is_refused" {
     var.permissions_boundary_arn,
     var.kms_key_arn,
     var.alarm_topic_arn,
+    var.findings_topic_arn,
+    var.findings_format,
   ]
 }
 
