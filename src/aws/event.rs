@@ -1,11 +1,14 @@
 //! Reads an EventBridge event or a bare CloudTrail record. It yields a target and a caller; all else is read live.
 
+use crate::core::model::resources::PROBE_TAG;
+use crate::core::request::change::Aspect;
+use crate::engine::probe::Probe;
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::storage::Calls;
 use super::storage::fsx;
-use super::{Aws, caller, reference};
+use super::{Aws, caller, changes, reference};
 use crate::core::model::error::EventError;
 use crate::core::plan::outcome::Outcome;
 use crate::core::request::cluster_event::{ClusterEvent, Ending};
@@ -123,6 +126,21 @@ fn call(record: Fields) -> Result<Work, EventError> {
     if api == "eks" {
         return Ok(cluster_call(record, name)?.ok_or_else(irrelevant)?.into());
     }
+    if let Some((reach, change)) = changes::read(record, api, name) {
+        if reach.at_storage.is_empty() && reach.at_nodes.is_empty() {
+            return Err(EventError::Irrelevant(format!(
+                "{name} for ports that no storage uses"
+            )));
+        }
+        let origin = Origin {
+            changes: vec![change],
+            ..Origin::default()
+        };
+        return Ok(Work {
+            target: Target::Change(reach),
+            origin,
+        });
+    }
     let mut triggers = reference::services_of(api).flat_map(|service| service.row().triggers);
     let (_, paths) = triggers
         .find(|(trigger, _)| *trigger == name)
@@ -142,6 +160,20 @@ fn call(record: Fields) -> Result<Work, EventError> {
                 origin.callers.extend(caller::of_record(record, Some(id)));
             }
         }
+        "ModifyMountTargetSecurityGroups" | "UpdateMountTarget" => {
+            let id = record.id(&["requestParameters.mountTargetId"]).ok();
+            origin
+                .changes
+                .push(changes::change(record, name, id, &[Aspect::Rules]));
+        }
+        "TagResource" => origin.probe = probe(record),
+        "UntagResource"
+            if record
+                .get("requestParameters.tagKeys")
+                .is_some_and(|keys| *keys == json!([PROBE_TAG]) || keys == PROBE_TAG) =>
+        {
+            return Err(EventError::Irrelevant("the end of a probe".to_owned()));
+        }
         _ if name.starts_with("CreateFile") => {
             origin.callers.extend(caller::of_record(record, None))
         }
@@ -151,6 +183,21 @@ fn call(record: Fields) -> Result<Work, EventError> {
         target: storage(api, record, paths)?,
         origin,
     })
+}
+
+/// The example in FSx's guide lists no tags.
+fn probe(record: Fields) -> Probe {
+    let tags = record
+        .get("requestParameters.tags")
+        .and_then(Value::as_array);
+    let text = |tag: &Value, key| Fields(tag).text(key).map(str::to_owned);
+    match tags.map(Vec::as_slice) {
+        Some([tag]) if tag["key"] == PROBE_TAG => {
+            Probe::Only(text(tag, "value").unwrap_or_default())
+        }
+        Some([first, ..]) if first["key"].is_string() => Probe::None,
+        _ => Probe::Possible,
+    }
 }
 
 /// The storage that a field names, by id or by ARN. An ARN that came in a URL may still be percent-encoded.

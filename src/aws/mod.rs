@@ -5,11 +5,14 @@
 pub mod addon;
 mod addon_schema;
 mod caller;
+pub mod changes;
 pub mod client;
+pub mod dry_run;
 pub mod ec2;
 pub mod eks;
 pub mod event;
 pub mod lambda;
+pub mod logs;
 mod provider;
 pub mod reference;
 pub mod storage;

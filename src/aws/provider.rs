@@ -1,18 +1,22 @@
 //! AWS as the engine sees it: which call answers each need, and which makes each write.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::ec2::{self, Instance};
 use super::storage::{self, Calls};
 use super::storage::{endpoints, fsx};
-use super::{Aws, CALLS_AT_ONCE, addon, caller, eks, event, reference, topology, transit};
+use super::{
+    Aws, CALLS_AT_ONCE, addon, caller, changes, dry_run, eks, event, lambda, reference, topology,
+    transit,
+};
 use crate::core::catalog::clouds::Cloud;
-use crate::core::catalog::services::{Category, Service};
+use crate::core::catalog::services::{Category, EndpointKind, Service};
 use crate::core::model::cluster::Cluster;
 use crate::core::model::error::{CloudError, Fault, exactly_one, if_found};
 use crate::core::model::ids::{GroupId, JobId, ResourceRef};
@@ -20,13 +24,16 @@ use crate::core::model::inventory::Inventory;
 use crate::core::model::location::{Extent, Location};
 use crate::core::model::needs::{Fact, Need};
 use crate::core::model::record::Record;
+use crate::core::model::resources::Endpoint;
 use crate::core::ownership::node::{Membership, NODE_GROUP_TAG};
 use crate::core::plan::Operation;
 use crate::core::plan::outcome::Outcome;
+use crate::core::request::change::{Part, Site};
 use crate::engine::paging::{self, Page};
 use crate::engine::provider::{Listing, unsupported};
 use crate::engine::work::{Alias, Cursor, Work};
 use crate::engine::{Provider, Run};
+use crate::support::log::Line;
 
 impl Provider for Aws {
     fn run(&self) -> &Run {
@@ -126,6 +133,24 @@ impl Provider for Aws {
             holders.extend(found.into_iter().flat_map(|listing| listing.resources));
         }
         Ok(Some(holders))
+    }
+
+    async fn sites(&self, parts: &BTreeSet<Part>) -> Result<BTreeMap<Part, Site>, CloudError> {
+        changes::sites(self, parts).await
+    }
+
+    /// A mount target's groups are changed through its own service, which has no dry run.
+    async fn dry_run(&self, endpoint: &Endpoint) -> Vec<(&'static str, Result<(), CloudError>)> {
+        let at = &endpoint.at;
+        let mut tried = vec![dry_run::tag(self, &at.holder).await];
+        if at.resource.service.row().endpoint_kind == EndpointKind::Interfaces {
+            tried.push(dry_run::set_groups(self, &at.holder, &endpoint.groups).await);
+        }
+        tried
+    }
+
+    async fn recall(&self, since: Timestamp) -> Result<Vec<Line>, CloudError> {
+        lambda::notify::recall(self, since).await
     }
 
     async fn observe(&self, need: &Need, known: &Inventory) -> Result<Inventory, CloudError> {

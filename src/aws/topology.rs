@@ -1,5 +1,7 @@
 //! The calls to Amazon EC2 about what lies around storage: nodes, routes, peerings, ACLs, prefix lists and DNS settings.
 
+use crate::core::model::ids::AclId;
+use crate::core::model::ids::RouteTableId;
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
@@ -188,6 +190,50 @@ pub async fn route_tables(aws: &Aws, network: &NetworkId) -> Result<Vec<RouteTab
         })
     })
     .await
+}
+
+/// The VPC of each of these tables that exists.
+pub async fn networks_of_tables(
+    aws: &Aws,
+    ids: &[&RouteTableId],
+) -> Result<Vec<(RouteTableId, NetworkId)>, CloudError> {
+    let mut all = Vec::new();
+    for some in ids.chunks(ec2::VALUES_PER_CALL) {
+        let request = client(aws)
+            .describe_route_tables()
+            .filters(filter("route-table-id", some));
+        let call = |token| request.clone().set_next_token(token).send();
+        let reading = aws.read_all("ec2:DescribeRouteTables", call, |reply| {
+            let found = reply.route_tables().iter();
+            let pairs = found
+                .filter_map(|table| Some((table.route_table_id()?.into(), table.vpc_id()?.into())));
+            Page::new(pairs, reply.next_token())
+        });
+        all.extend(reading.await?);
+    }
+    Ok(all)
+}
+
+/// The VPC of each of these ACLs that exists.
+pub async fn networks_of_acls(
+    aws: &Aws,
+    ids: &[&AclId],
+) -> Result<Vec<(AclId, NetworkId)>, CloudError> {
+    let mut all = Vec::new();
+    for some in ids.chunks(ec2::VALUES_PER_CALL) {
+        let request = client(aws)
+            .describe_network_acls()
+            .filters(filter("network-acl-id", some));
+        let call = |token| request.clone().set_next_token(token).send();
+        let reading = aws.read_all("ec2:DescribeNetworkAcls", call, |reply| {
+            let found = reply.network_acls().iter();
+            let pairs =
+                found.filter_map(|acl| Some((acl.network_acl_id()?.into(), acl.vpc_id()?.into())));
+            Page::new(pairs, reply.next_token())
+        });
+        all.extend(reading.await?);
+    }
+    Ok(all)
 }
 
 /// `None` for the route of a gateway endpoint, which leads only to AWS's public addresses.

@@ -6,7 +6,9 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Parser, Subcommand};
 
 use crate::commands::explain::question::Question;
-use crate::commands::options::{AuditScope, Common, Kubernetes, SuggestOptions, Targets};
+use crate::commands::options::{
+    AuditScope, Common, DoctorOptions, Kubernetes, SuggestOptions, Targets,
+};
 use crate::commands::reference;
 use crate::core::model::ids::GroupId;
 
@@ -25,7 +27,7 @@ Examples:
 
 An ID is an id, an ARN or an OCID; CLUSTER/ADDON for an EKS add-on; or projects/P/locations/L/clusters/C. For storage it may also be a volume handle, a volume's name, a DNS name, a mount source or an address.
 
-Exit status: 0 fine; 1 something is waiting, refused or failed; 2 bad usage or input; 3 `--check` found a change, a finding or a doubt; 130 stopped by a signal."
+Exit status: 0 fine; 1 something is waiting, refused or failed; 2 bad usage or input; 3 `--check` found a change, a finding or a doubt, or `doctor` could not read a hop; 130 stopped by a signal."
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -55,10 +57,14 @@ Examples:
 Examples:
   mountlink plan fs-0a1b
   mountlink plan --check --region eu-west-1
+  mountlink plan --verify
   mountlink plan --compartment ocid1.compartment.oc1..aaaa")]
     Plan {
         #[command(flatten)]
         targets: Targets,
+        /// Also check that the owners' nodes can mount, as a function with `verify` does
+        #[arg(long)]
+        verify: bool,
         /// Exit with 3 if anything would change, or an ID is not found
         #[arg(long)]
         check: bool,
@@ -181,9 +187,13 @@ Examples:
         #[arg(long)]
         port: Option<u16>,
     },
-    /// Check the credentials, the permissions, and the configuration against the account; change nothing
-    #[command(after_help = "Example:\n  mountlink doctor --profile prod --config mountlink.yaml")]
-    Doctor,
+    /// Check the credentials, the permissions and the configuration, or each hop of a deployed function
+    #[command(after_help = "\
+Examples:
+  mountlink doctor --profile prod --config mountlink.yaml
+  mountlink doctor --deployment mountlink
+  mountlink doctor --deployment mountlink --probe fs-0a1b")]
+    Doctor(DoctorOptions),
     /// Print the JSON Schema of the configuration
     Schema,
     /// Print a shell's completion script

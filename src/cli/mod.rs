@@ -84,7 +84,11 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
     match command {
         Command::Audit { scope, check } => audit::run(&common, output, &scope, check).await,
         Command::Replay { paths, bless } => replay::run(&common, output, &paths, bless).await,
-        Command::Plan { targets, check } => work::plan(&common, output, &targets, check).await,
+        Command::Plan {
+            targets,
+            verify,
+            check,
+        } => work::plan(&common, output, &targets, verify, check).await,
         Command::Apply {
             targets,
             yes,
@@ -137,7 +141,7 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
             Ok(Exit::Fine)
         }
         Command::FillState { plan } => fill_state::run(&common, output, &plan).await,
-        Command::Doctor => doctor::run(&common, output).await,
+        Command::Doctor(options) => doctor::run(&common, output, &options).await,
         Command::Sandbox { port } => serve::run(&common, output, port).await,
         Command::Schema => {
             output.text(&serde_json::to_string_pretty(&schemars::schema_for!(

@@ -68,13 +68,18 @@ pub fn outcome(outcome: &Outcome) -> String {
             Change::Setting { before, after, .. } => setting("", Some(before), after, &mut lines),
         }
     }
-    lines.extend(outcome.warnings.iter().map(|warning| {
-        format!(
-            "  {} {}",
-            styled(YELLOW, format!("warning {}:", warning.code)),
-            plain(&warning.message)
-        )
-    }));
+    for warning in &outcome.warnings {
+        let code = styled(YELLOW, format!("warning {}:", warning.code));
+        lines.push(format!("  {code} {}", plain(&warning.message)));
+        lines.extend(
+            warning
+                .fix
+                .iter()
+                .map(|fix| format!("  fix: {}", plain(fix))),
+        );
+    }
+    let calls = outcome.changed_by.iter().chain(&outcome.also_changed_by);
+    lines.extend(calls.map(|by| format!("  after {}", plain(by))));
     lines.join("\n") + "\n"
 }
 

@@ -14,6 +14,7 @@ use crate::commands::job::{Jobs, check_one_cluster, prepare};
 use crate::commands::options::{Common, Targets};
 use crate::commands::reference::Reference;
 use crate::commands::session::Session;
+use crate::core::config::Config;
 use crate::core::model::ids::ClusterLabel;
 use crate::core::model::problem::{Reason, Status};
 use crate::core::plan::outcome::{Outcome, Tally};
@@ -23,9 +24,17 @@ use crate::engine::Run;
 use crate::engine::batch::RequestedBy;
 use crate::inspect::clusters;
 
-pub async fn plan(common: &Common, output: &Output, targets: &Targets, check: bool) -> Result {
+pub async fn plan(
+    common: &Common,
+    output: &Output,
+    targets: &Targets,
+    verify: bool,
+    check: bool,
+) -> Result {
     let (session, jobs) = prepare(common, targets, &Intent::Attach).await?;
-    let run = session.run.advising();
+    let mut config = Config::clone(&session.run.config);
+    config.verify |= verify;
+    let run = session.run.advising().configured(config);
     let pass = Pass::make(&session, &run, &jobs, output, Purpose::Result).await?;
     let would_change = pass.tally.of(Status::Planned) > 0;
     let was_missed = |reason| pass.tally.reasons.contains_key(&reason);

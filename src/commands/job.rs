@@ -92,7 +92,10 @@ impl Session {
                             account, region, ..
                         } = gcp.outcome(match &target {
                             Target::Resource(cluster) => Some(cluster),
-                            Target::Alias(_) | Target::Sweep(_) | Target::ClusterEvent(_) => None,
+                            Target::Alias(_)
+                            | Target::Sweep(_)
+                            | Target::ClusterEvent(_)
+                            | Target::Change(_) => None,
                         });
                         let location = region.map_or("all locations".to_owned(), |name| {
                             format!("location {name}")

@@ -108,6 +108,30 @@ pub struct AuditScope {
     pub profiles: Vec<String>,
 }
 
+/// The deployment for `doctor` to check.
+#[derive(Args)]
+pub struct DoctorOptions {
+    /// Check each hop of the deployment that has this Name, or on OCI this function's OCID
+    #[arg(long, value_name = "NAME", value_parser = deployment_name)]
+    pub deployment: Option<String>,
+    /// Also send it a real event, by setting and removing the tag mountlink:probe on this storage
+    #[arg(long, value_name = "ID", requires = "deployment")]
+    pub probe: Option<String>,
+    /// How long to wait for the probe's answer
+    #[arg(
+        long,
+        value_name = "SECONDS",
+        default_value = "300",
+        requires = "probe"
+    )]
+    pub wait: u16,
+}
+
+fn deployment_name(text: &str) -> Result<String, &'static str> {
+    let name = Some(text.trim().to_owned()).filter(|name| is_id(name));
+    name.ok_or("it is neither the name of a Lambda function nor an OCID")
+}
+
 /// The group to suggest.
 #[derive(Args)]
 pub struct SuggestOptions {

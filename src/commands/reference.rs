@@ -63,9 +63,10 @@ impl Reference {
         match &self.target {
             Target::Resource(resource) => Some(resource.service.row().category),
             Target::Alias(Alias::Id { .. }) => Some(Category::Storage),
-            Target::Alias(Alias::NodeGroup { .. }) | Target::Sweep(_) | Target::ClusterEvent(_) => {
-                None
-            }
+            Target::Alias(Alias::NodeGroup { .. })
+            | Target::Sweep(_)
+            | Target::ClusterEvent(_)
+            | Target::Change(_) => None,
         }
     }
 }

@@ -1,13 +1,16 @@
 //! Works through a batch: finds each event's resource, merges the events of one resource, and does
 //! the rest side by side.
 
+use super::probe::Probe;
+use crate::core::model::problem::Reason;
+use crate::core::request::change::Reach;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use futures_util::future::{join, join3};
+use futures_util::future::{join, join4};
 use futures_util::stream::{self, FuturesUnordered};
 use tokio::sync::Mutex;
 use tracing::Instrument;
@@ -19,7 +22,7 @@ use super::reconcile::{Reconciler, not_found_yet};
 use super::reporter::{Reporter, Sink};
 use super::sweep::{MemoryQueue, Queue, Sweep, survey};
 use super::work::{Alias, Origin, Target, Work};
-use super::{Provider, Run, cluster_events, verify};
+use super::{Provider, Run, changes, cluster_events, verify};
 use crate::core::catalog::services::Service;
 use crate::core::model::error::Fault;
 use crate::core::model::ids::ResourceRef;
@@ -58,9 +61,11 @@ pub async fn process_with(
         unfinished: RefCell::default(),
     };
     let (mut named, mut tasks, mut cluster_events) = (Vec::new(), Vec::new(), Vec::new());
+    let mut changes = Vec::new();
     for (position, Work { target, origin }) in work.into_iter().enumerate() {
         match target {
             Target::Sweep(task) => tasks.push((position, task)),
+            Target::Change(reach) => changes.push((position, reach, origin)),
             Target::ClusterEvent(cluster_event) => {
                 cluster_events.push((position, cluster_event, origin))
             }
@@ -83,9 +88,15 @@ pub async fn process_with(
             Box::pin(workers.work_on_cluster_event(position, cluster_event, origin))
         },
     );
+    // Somebody else's change is never a reason to write, and the clusters' controllers share the rate limits.
+    let watchers = WorkerPool::new(
+        provider.with(provider.run().writing(false).paced()),
+        &common,
+    );
+    let watching = Box::pin(watchers.work_on_changes(changes));
     tokio::select! {
         biased;
-        _ = join3(Box::pin(workers.work_on_named(named)), Box::pin(sweeping), following) => {}
+        _ = join4(Box::pin(workers.work_on_named(named)), Box::pin(sweeping), following, watching) => {}
         never = common.reporter.keep_time() => match never {},
     }
     common.unfinished.take()
@@ -150,48 +161,76 @@ impl<'a, 'sink, P: Provider> WorkerPool<'a, 'sink, P> {
         origin: &Origin,
         listed: Option<Inventory>,
     ) -> Outcome {
-        let is_swept = listed.is_some();
-        let reconciler = Reconciler {
-            provider: &self.provider,
-            shared: &self.common.shared,
-            gate: &self.gate,
-            resource,
-            origin,
-            is_swept,
-        };
         let working = async {
             let lock = self.common.lock_of(resource);
-            let (_alone, mut pass) = (lock.lock().await, None);
-            let concluded = match listed.clone() {
-                Some(listed) => reconciler.conclude(listed, &mut pass).await,
-                None => None,
-            };
-            let mut outcome = match concluded {
-                Some(outcome) => {
-                    tracing::info!("its page shows it as {}", outcome.status);
-                    outcome
-                }
-                None => reconciler.reconcile(pass.take()).await,
-            };
-            if verify::is_due(&self.provider, resource, &outcome) {
-                drop(pass);
-                // With no time left there is no pass, and the reads then fail at once and say so.
-                let _pass = self.gate.enter(self.provider.run()).await;
-                let verifying = verify::verify(
-                    &self.provider,
-                    &self.common.shared,
-                    resource,
-                    &outcome,
-                    listed,
-                );
-                let warning = Box::pin(verifying).await;
-                outcome.warnings.extend(warning);
+            let _alone = lock.lock().await;
+            let (mut outcome, mut held_for) = self
+                .look_once(resource, origin, listed, &self.common.shared)
+                .await;
+            while let Some(delay) = held_for
+                && self.provider.run().wait_to_try_again(delay).await
+            {
+                let (afresh, earlier) = (SharedReads::default(), outcome);
+                (outcome, held_for) =
+                    Box::pin(self.look_once(resource, origin, None, &afresh)).await;
+                outcome = outcome.after(earlier);
             }
-            outcome
+            Box::pin(origin.probe.answer(&self.provider, resource, outcome)).await
         };
         working
             .instrument(tracing::info_span!("work", resource = &*resource.id))
             .await
+    }
+
+    /// The outcome, and the time after which to look again if it follows a change that may still be under way.
+    async fn look_once(
+        &self,
+        resource: &ResourceRef,
+        origin: &Origin,
+        listed: Option<Inventory>,
+        shared: &SharedReads,
+    ) -> (Outcome, Option<Duration>) {
+        let reader = origin
+            .probe
+            .is_all()
+            .then(|| self.provider.with(self.provider.run().writing(false)));
+        let provider = reader.as_ref().unwrap_or(&self.provider);
+        let reconciler = Reconciler {
+            provider,
+            shared,
+            gate: &self.gate,
+            resource,
+            origin,
+            is_swept: listed.is_some(),
+        };
+        let mut pass = None;
+        let concluded = match listed.clone() {
+            Some(listed) => reconciler.conclude(listed, &mut pass).await,
+            None => None,
+        };
+        let mut outcome = match concluded {
+            Some(outcome) => {
+                tracing::info!("its page shows it as {}", outcome.status);
+                outcome
+            }
+            None => reconciler.reconcile(pass.take()).await,
+        };
+        if !verify::is_due(provider, resource, &outcome) {
+            return (outcome, None);
+        }
+        drop(pass);
+        // With no time left there is no pass, and the reads then fail at once and say so.
+        let _pass = self.gate.enter(provider.run()).await;
+        let verifying = verify::verify(
+            provider,
+            shared,
+            resource,
+            &origin.changes,
+            &mut outcome,
+            listed,
+        );
+        let held_for = Box::pin(verifying).await;
+        (outcome, held_for)
     }
 
     async fn work_on_named(&self, named: Vec<(usize, Name, Origin)>) {
@@ -255,13 +294,77 @@ impl<'a, 'sink, P: Provider> WorkerPool<'a, 'sink, P> {
         }
     }
 
+    /// Verifies each piece of storage once, however many of the changes concern it.
+    async fn work_on_changes(&self, changes: Vec<(usize, Reach, Origin)>) {
+        let reaches = Vec::from_iter(
+            changes
+                .iter()
+                .map(|(position, reach, _)| (*position, reach)),
+        );
+        let mut found = changes::concerned(&self.provider, &self.common.shared, &reaches).await;
+        let origins = BTreeMap::from_iter(
+            changes
+                .iter()
+                .map(|(position, _, origin)| (*position, origin)),
+        );
+        let answered =
+            BTreeSet::from_iter(found.storage.values().flat_map(|(positions, _)| positions));
+        for (position, origin) in &origins {
+            let dismissal = || {
+                Reason::IrrelevantEvent.because("the change concerns no storage that has an owner")
+            };
+            let problem = found.problems.remove(position);
+            if let Some(problem) =
+                problem.or_else(|| (!answered.contains(position)).then(dismissal))
+            {
+                let outcome = Outcome {
+                    event_id: origin.event_id.clone(),
+                    ..self.provider.outcome(None).stopped(problem)
+                };
+                self.note_if_unfinished(&outcome, &[*position]);
+                self.common.reporter.report(outcome, RequestedBy::Name);
+            }
+        }
+        let origins = &origins;
+        let doing = stream::iter(found.storage).for_each_concurrent(
+            IN_HAND,
+            |(resource, (positions, listed))| {
+                let ticket = self.common.reporter.take_ticket();
+                async move {
+                    let mut origin = Origin {
+                        event_id: origins[&positions[0]].event_id.clone(),
+                        ..Origin::default()
+                    };
+                    let own = positions
+                        .iter()
+                        .flat_map(|position| &origins[position].changes);
+                    origin.changes.extend(own.cloned());
+                    let mut outcome = self.work_on(&resource, &origin, listed).await;
+                    outcome.is_incidental =
+                        outcome.changed_by.is_none() && outcome.status != Status::Failed;
+                    // A second try would get no further, so what there was no time for is left to the next sweep.
+                    if !outcome.cut_short {
+                        self.note_if_unfinished(&outcome, &positions);
+                    }
+                    self.common
+                        .reporter
+                        .finish(ticket, outcome, RequestedBy::Name);
+                }
+            },
+        );
+        doing.await;
+    }
+
     async fn do_jobs(&self, jobs: Vec<Job>) {
         let reporter = &self.common.reporter;
         let doing = stream::iter(jobs).for_each_concurrent(IN_HAND, |job| {
             let ticket = reporter.take_ticket();
             async move {
                 let outcome = self.work_on(&job.resource, &job.origin, job.listed).await;
-                self.note_if_unfinished(&outcome, &job.positions);
+                // Whoever waits for a probe has had the answer.
+                if !job.origin.probe.is_all() {
+                    self.note_if_unfinished(&outcome, &job.positions);
+                }
                 reporter.finish(ticket, outcome, RequestedBy::Name);
             }
         });
@@ -362,7 +465,11 @@ fn merge(mut jobs: Vec<Job>) -> Vec<Job> {
     jobs.sort_by_key(|job| job.positions[0]);
     let (mut merged, mut places) = (Vec::<Job>::new(), BTreeMap::new());
     for job in jobs {
-        let place = *places.entry(job.resource.clone()).or_insert(merged.len());
+        // A probe writes nothing, so it must not stand for another event.
+        let probe = Some(job.origin.probe.clone()).filter(Probe::is_all);
+        let place = *places
+            .entry((job.resource.clone(), probe))
+            .or_insert(merged.len());
         match merged.get_mut(place) {
             Some(first) => {
                 first.origin.absorb(job.origin);

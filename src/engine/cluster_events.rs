@@ -1,10 +1,8 @@
 //! Finds the storage that an event in a cluster's life concerns, going by the records.
 
 use super::gather::gather;
-use super::paging::Tokens;
-use super::provider::{Listing, Provider};
-use super::sweep::{self, survey};
-use super::work::Cursor;
+use super::provider::Provider;
+use super::sweep::{self, walk};
 use crate::core::catalog::clouds::Cloud;
 use crate::core::catalog::services::Category;
 use crate::core::config::WhenClusterGone;
@@ -40,38 +38,17 @@ pub async fn concerned(provider: &impl Provider, cluster_event: &ClusterEvent) -
     let mut lists = sweep::lists(&reader);
     lists.retain(|from| from.service.row().category == Category::Storage);
     for from in lists {
-        let problem = concerned.walk(&reader, from, cluster_event).await.err();
-        concerned
-            .problems
-            .extend(problem.filter(|problem| problem.reason != Reason::NotInRegion));
+        let walking = walk(&reader, from, async |resource, known| {
+            match if_found(is_concerned(&reader, &resource, known, cluster_event).await) {
+                Ok(Some(true)) => concerned.resources.push(resource),
+                Ok(_) => {}
+                Err(error) => concerned.problems.push(error.into()),
+            }
+        });
+        let stopped = walking.await;
+        concerned.problems.extend(stopped);
     }
     concerned
-}
-
-impl Concerned {
-    async fn walk(
-        &mut self,
-        provider: &impl Provider,
-        mut from: Cursor,
-        cluster_event: &ClusterEvent,
-    ) -> Result<(), Problem> {
-        let mut tokens = Tokens::default();
-        loop {
-            let listed = provider.list(&from).await;
-            let listing: Listing = listed.map_err(|error| sweep::list_problem(&from, error))?;
-            let next = listing.next.clone();
-            for (resource, known) in survey(provider, listing).await {
-                match if_found(is_concerned(provider, &resource, known, cluster_event).await) {
-                    Ok(Some(true)) => self.resources.push(resource),
-                    Ok(_) => {}
-                    Err(error) => self.problems.push(error.into()),
-                }
-            }
-            let Some(token) = next else { return Ok(()) };
-            tokens.check(&token)?;
-            from.token = Some(token);
-        }
-    }
 }
 
 async fn is_concerned(

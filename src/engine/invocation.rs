@@ -1,11 +1,16 @@
 //! One call of a function that is called over HTTP and has no queue: its events or its sweep, and its log.
 
+use serde::Serialize;
+
 use super::Provider;
-use super::batch::process;
+use super::batch::{RequestedBy, process};
+use super::notify::message::Message;
+use super::notify::{Findings, Notebook, TO_NOTIFY};
+use super::sweep::SWEEP_MARK;
 use super::work::{self, Target, Task};
 use crate::core::model::error::EventError;
 use crate::core::model::problem::{Reason, Status};
-use crate::core::plan::outcome::{Outcome, Tally};
+use crate::core::plan::outcome::{Outcome, Running, Tally};
 use crate::support::{envelope, log};
 
 /// How many outcomes an answer holds. The log has them all.
@@ -34,52 +39,86 @@ impl Answer {
         }
     }
 
-    fn log_and_add(&mut self, outcome: Outcome) {
-        log::flagged(&outcome);
-        self.add(outcome);
-    }
-
     /// The answer to a call that cannot be acted on at all.
     pub fn refusing(provider: &impl Provider, error: EventError) -> Self {
-        let mut answer = Self::default();
-        answer.log_and_add(provider.outcome(None).stopped(error));
+        let (mut answer, outcome) = (Self::default(), provider.outcome(None).stopped(error));
+        log_with(&outcome, std::slice::from_ref(&outcome));
+        answer.add(outcome);
         answer
     }
 }
 
+/// Logs an entry. If there are findings to tell it gets `"notify":true`, which the OCI and Google log filters look for.
+fn log_with(entry: &impl Serialize, findings: &[Outcome]) {
+    #[derive(Serialize)]
+    struct Flagged<T> {
+        #[serde(flatten)]
+        entry: T,
+        notify: bool,
+        text: String,
+    }
+    match Message::of(findings) {
+        Some(message) => log::line(&Flagged {
+            entry,
+            notify: true,
+            text: message.text(),
+        }),
+        None => log::line(entry),
+    }
+}
+
 /// Works on the events in a body. What is not ready is tried until the deadline.
-pub async fn handle_events(provider: &impl Provider, body: &[u8]) -> Answer {
-    let (mut answer, mut batch, mut malformed) = (Answer::default(), Vec::new(), 0);
+pub async fn handle_events(provider: &impl Provider, notebook: &Notebook, body: &[u8]) -> Answer {
+    let (mut answer, mut findings) = (Answer::default(), Findings::default());
+    let mut report = |outcome: Outcome, requested_by| {
+        // A finding's line waits until it is known whether people have heard of it.
+        if !findings.add(&outcome, requested_by, provider.run().config.verify) {
+            log::line(&outcome);
+        }
+        answer.add(outcome);
+    };
+    let (mut batch, mut malformed) = (Vec::new(), 0);
     envelope::open_body(body, &mut |event| match work::read(provider, event) {
         Ok(work) => batch.push(work),
-        Err(outcome) if outcome.reason == Some(Reason::BadEvent) => {
-            malformed += 1;
-            if malformed <= MAX_MALFORMED {
-                answer.log_and_add(*outcome);
+        Err(outcome) => {
+            let is_malformed = outcome.reason == Some(Reason::BadEvent);
+            malformed += usize::from(is_malformed);
+            if !is_malformed || malformed <= MAX_MALFORMED {
+                report(*outcome, RequestedBy::Name);
             }
         }
-        Err(outcome) => answer.log_and_add(*outcome),
     });
     if malformed > MAX_MALFORMED {
         let rest = EventError::Malformed(format!(
             "{} more events in this body are malformed",
             malformed - MAX_MALFORMED
         ));
-        answer.log_and_add(provider.outcome(None).stopped(rest));
+        report(provider.outcome(None).stopped(rest), RequestedBy::Name);
     }
-    let waiting = provider.with(provider.run().waiting());
-    process(&waiting, batch, &mut |outcome, _| {
-        answer.log_and_add(outcome)
-    })
-    .await;
+    let waiting = provider.with(provider.run().waiting().leaving(TO_NOTIFY));
+    process(&waiting, batch, &mut report).await;
+
+    let sifted = notebook.sift(provider, findings).await;
+    sifted.known.iter().for_each(log::line);
+    for outcome in &sifted.new {
+        log_with(outcome, std::slice::from_ref(outcome));
+    }
+    notebook
+        .note(&sifted, provider.run().clock.now())
+        .iter()
+        .for_each(log::line);
     answer
 }
 
-pub async fn sweep(provider: &impl Provider) -> Answer {
-    let (mut answer, mut tally) = (Answer::default(), Tally::default());
-    let mut report = |outcome: Outcome, _| {
+/// Its outcomes are not flagged, so that people get one message for them all.
+pub async fn sweep(provider: &impl Provider, notebook: &Notebook) -> Answer {
+    let (mut answer, mut tally, mut findings) =
+        (Answer::default(), Tally::default(), Findings::default());
+    let config = &provider.run().config;
+    let mut report = |outcome: Outcome, requested_by| {
         log::line(&outcome);
         tally.add(&outcome);
+        findings.add(&outcome, requested_by, config.verify);
         if outcome.cut_short && outcome.status == Status::Waiting {
             answer.is_unfinished_sweep = true;
             answer.keep(outcome);
@@ -87,12 +126,22 @@ pub async fn sweep(provider: &impl Provider) -> Answer {
             answer.add(outcome);
         }
     };
+    let sweeper = provider.with(provider.run().leaving(TO_NOTIFY));
     process(
-        provider,
+        &sweeper,
         vec![Target::Sweep(Task::Everything).into()],
         &mut report,
     )
     .await;
-    log::digest(&tally);
+
+    let sifted = notebook.sift(provider, findings).await;
+    notebook
+        .note(&sifted, provider.run().clock.now())
+        .iter()
+        .for_each(log::line);
+    log_with(
+        &serde_json::json!({"sweep": tally, SWEEP_MARK: Running::with(config)}),
+        &sifted.new,
+    );
     answer
 }

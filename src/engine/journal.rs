@@ -232,6 +232,7 @@ impl Journal {
             account: self.particulars.account.or(blank.account.clone()),
             kind: self.particulars.kind.or(blank.kind),
             name: self.particulars.name,
+            probe_tag: self.particulars.probe_tag,
             owners: self.particulars.owners,
             changes: lists
                 .chain(self.setting.map(|(change, _)| change))

@@ -8,6 +8,7 @@
 //! The functions, the command line, `replay` and the simulation all call [`batch::process`].
 
 pub mod batch;
+mod changes;
 mod cluster_events;
 mod execute;
 mod gate;
@@ -15,7 +16,9 @@ pub mod gather;
 #[cfg(any(feature = "oci", feature = "gcp", test))]
 pub mod invocation;
 pub mod journal;
+pub mod notify;
 pub mod paging;
+pub mod probe;
 pub mod provider;
 mod reconcile;
 mod reporter;

@@ -1,5 +1,8 @@
 //! What the engine needs of a cloud.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::run::Run;
@@ -10,8 +13,11 @@ use crate::core::model::ids::{GroupId, JobId, ResourceRef};
 use crate::core::model::inventory::Inventory;
 use crate::core::model::location::Location;
 use crate::core::model::needs::Need;
+use crate::core::model::resources::Endpoint;
 use crate::core::plan::Operation;
 use crate::core::plan::outcome::Outcome;
+use crate::core::request::change::{Part, Site};
+use crate::support::log::Line;
 
 /// Some resources, and what the call that named them says about them.
 #[derive(Default)]
@@ -75,6 +81,21 @@ pub trait Provider: Sized {
     /// The storage whose record has a group, where the cloud can tell without listing all storage.
     async fn holders_of(&self, _group: &GroupId) -> Result<Option<Vec<ResourceRef>>, CloudError> {
         Ok(None)
+    }
+
+    /// Where changed parts are. One that is left out may concern any storage.
+    async fn sites(&self, _parts: &BTreeSet<Part>) -> Result<BTreeMap<Part, Site>, CloudError> {
+        Ok(BTreeMap::new())
+    }
+
+    /// Asks whether the writes to an endpoint would be allowed, where the cloud has dry runs. Gives each call's name.
+    async fn dry_run(&self, _endpoint: &Endpoint) -> Vec<(&'static str, Result<(), CloudError>)> {
+        Vec::new()
+    }
+
+    /// The lines in which this deployment's processes have noted their notifications.
+    async fn recall(&self, _since: Timestamp) -> Result<Vec<Line>, CloudError> {
+        Ok(Vec::new())
     }
 
     /// Answers a need, and any others that the same call answers. `known` has what was read before.

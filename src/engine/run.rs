@@ -71,6 +71,13 @@ impl Run {
         }
     }
 
+    pub fn configured(&self, config: Config) -> Self {
+        Self {
+            config: Arc::new(config),
+            ..self.clone()
+        }
+    }
+
     pub fn doing(&self, intent: Intent) -> Self {
         Self {
             intent: Arc::new(intent),

@@ -34,6 +34,8 @@ const MAX_HOPS: u8 = 10;
 /// The time that is kept for handing work on.
 const HAND_OVER: Duration = Duration::from_secs(10);
 const SENT_AT_ONCE: usize = 8;
+/// The key under which a function logs how it ran a sweep. `doctor` searches the log for it.
+pub const SWEEP_MARK: &str = "swept_by";
 
 /// Takes tasks for later batches. A task that is delivered twice does no harm.
 pub trait Queue {
@@ -218,6 +220,32 @@ pub fn lists(provider: &impl Provider) -> Vec<Cursor> {
     services
         .flat_map(|service| provider.lists(service))
         .collect()
+}
+
+/// Shows `visit` each resource of one list, with what a bulk read says about it. Gives what stopped it, if anything did.
+pub(super) async fn walk(
+    provider: &impl Provider,
+    mut from: Cursor,
+    mut visit: impl AsyncFnMut(ResourceRef, Inventory),
+) -> Option<Problem> {
+    let mut tokens = Tokens::default();
+    loop {
+        let listing = match provider.list(&from).await {
+            Ok(listing) => listing,
+            Err(error) => {
+                return Some(list_problem(&from, error))
+                    .filter(|problem| problem.reason != Reason::NotInRegion);
+            }
+        };
+        let next = listing.next.clone();
+        for (resource, known) in survey(provider, listing).await {
+            visit(resource, known).await;
+        }
+        if let Err(error) = tokens.check(next.as_ref()?) {
+            return Some(error.into());
+        }
+        from.token = next;
+    }
 }
 
 /// What it means that a list could not be read.

@@ -1,17 +1,19 @@
 //! With `verify: true`, asks whether the owners' nodes can mount the storage that was just worked on.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
-use super::Provider;
 use super::gather::{SharedReads, gather_with};
+use super::{Provider, changes};
 use crate::core::catalog::services::Category;
-use crate::core::join;
 use crate::core::model::ids::ResourceRef;
 use crate::core::model::inventory::{Evidence, Inventory};
 use crate::core::model::needs::Need;
 use crate::core::model::problem::{Code, Reason, Status, Warning};
-use crate::core::plan::outcome::{Change, Outcome};
-use crate::diagnosis::finding::Verdict;
+use crate::core::plan::outcome::{self, Outcome};
+use crate::core::request::change::Change;
+use crate::core::{count, join};
+use crate::diagnosis::finding::{Finding, Verdict, extend_uniquely};
 use crate::diagnosis::{ClientSelector, Diagnosis, Question, diagnose};
 
 /// Whether an outcome is about settled storage that somebody is meant to mount.
@@ -29,14 +31,16 @@ pub fn is_due(provider: &impl Provider, resource: &ResourceRef, outcome: &Outcom
         && !is_let_alone
 }
 
-/// The warning that the outcome should get, if any. `listed` is what a sweep's page said of the storage.
+/// Adds the warning that the outcome should get, if any, and the change that it follows. `listed` is what a page said of
+/// the storage. If the outcome has to wait, gives the time after which to look again.
 pub async fn verify(
     provider: &impl Provider,
     shared: &SharedReads,
     resource: &ResourceRef,
-    outcome: &Outcome,
+    changes: &[Change],
+    outcome: &mut Outcome,
     listed: Option<Inventory>,
-) -> Option<Warning> {
+) -> Option<Duration> {
     let clusters = outcome
         .owners
         .iter()
@@ -51,37 +55,64 @@ pub async fn verify(
     );
     // A read may lag behind the writes that were just made.
     for change in outcome.changes.iter().filter(|_| provider.run().write) {
-        if let Change::Groups { target, after, .. } = change {
+        if let outcome::Change::Groups { target, after, .. } = change {
             question.lists.insert(target.clone(), after.clone());
         }
     }
-    let is_swept = listed.is_some();
+    let is_settled = listed.is_some() || !changes.is_empty();
     let mut inventory = listed.unwrap_or_default();
     let read = async |need: &Need, known: &Inventory| shared.observe(provider, need, known).await;
     let asking = gather_with(&mut inventory, read, |known| {
-        diagnose_if_built(known, &question, is_swept)
+        diagnose_if_built(known, &question, is_settled)
     });
     let diagnosis = match asking.await {
         Ok(diagnosis) => diagnosis?,
-        Err(unread) => return Some(unverified([&unread.error.message])),
+        Err(unread) => {
+            outcome.warnings.push(unverified([&unread.error.message]));
+            return None;
+        }
     };
-    let cause = diagnosis.cause()?;
-    if cause.finding.verdict == Verdict::No {
-        let failing = diagnosis
-            .by_client()
-            .into_values()
-            .filter(|verdict| *verdict == Verdict::No)
-            .count();
-        return Some(Code::Unreachable.warn(format!(
-            "it will not mount for {failing} of {} clients ({}): {}; `mountlink explain {}` gives the fix",
-            diagnosis.clients.len(),
-            cause.finding.check,
-            cause.finding.message(),
-            resource.id
-        )));
-    }
     let failures = BTreeSet::from_iter(inventory.failures().map(|error| &error.message));
-    (!failures.is_empty()).then(|| unverified(failures))
+    outcome.is_verified = failures.is_empty();
+    match diagnosis.cause().map(|entry| &entry.finding) {
+        Some(cause) if cause.verdict == Verdict::No => outcome
+            .warnings
+            .push(unreachable(resource, &diagnosis, cause)),
+        Some(_) if !failures.is_empty() => outcome.warnings.push(unverified(failures)),
+        _ => {}
+    }
+    let failing = certain_faults(&diagnosis)
+        .map(|finding| finding.check)
+        .collect();
+    changes::attribute(outcome, changes, failing, &inventory);
+    changes::hold_back(outcome, provider.run(), &inventory)
+}
+
+fn certain_faults(diagnosis: &Diagnosis) -> impl Iterator<Item = &Finding> {
+    let findings = diagnosis.failures().map(|entry| &entry.finding);
+    findings.filter(|finding| finding.verdict == Verdict::No)
+}
+
+fn unreachable(resource: &ResourceRef, diagnosis: &Diagnosis, cause: &Finding) -> Warning {
+    let verdicts = diagnosis.by_client().into_values();
+    let failing = verdicts.filter(|verdict| *verdict == Verdict::No).count();
+    let whom = match diagnosis.clients.len() {
+        0 => String::new(),
+        all => format!(" for {failing} of {}", count(all, "client")),
+    };
+    let mut fixes = Vec::new();
+    let all = certain_faults(diagnosis).flat_map(|finding| &finding.fixes);
+    extend_uniquely(&mut fixes, all.map(ToString::to_string));
+    Warning {
+        cause: cause.code(),
+        fix: (!fixes.is_empty()).then(|| join(fixes, "; ")),
+        ..Code::Unreachable.warn(format!(
+            "it will not mount{whom} ({}): {}; `mountlink explain {}` gives the fix",
+            cause.check,
+            cause.message(),
+            resource.id
+        ))
+    }
 }
 
 fn unverified<'a>(causes: impl IntoIterator<Item = &'a String>) -> Warning {
@@ -95,7 +126,7 @@ fn unverified<'a>(causes: impl IntoIterator<Item = &'a String>) -> Warning {
 fn diagnose_if_built(
     inventory: &Inventory,
     question: &Question,
-    is_swept: bool,
+    is_settled: bool,
 ) -> Evidence<Option<Diagnosis>> {
     let storage = inventory.storage(&question.resource)?;
     let endpoints = &inventory.endpoints(&question.resource)?.found;
@@ -103,7 +134,8 @@ fn diagnose_if_built(
         .iter()
         .map(|endpoint| &endpoint.status)
         .chain([&storage.serving.status]);
-    if states.any(|word| word.eq_ignore_ascii_case("creating")) || endpoints.is_empty() && !is_swept
+    if states.any(|word| word.eq_ignore_ascii_case("creating"))
+        || endpoints.is_empty() && !is_settled
     {
         return Ok(None);
     }

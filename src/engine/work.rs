@@ -1,5 +1,7 @@
 //! What there is to do, and how it is written as a queue's message.
 
+use super::probe::Probe;
+use crate::core::request::change::{Change, Reach};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -58,6 +60,8 @@ pub enum Target {
     Alias(Alias),
     Sweep(Task),
     ClusterEvent(ClusterEvent),
+    /// A change to a network or a policy. The origin says who made it.
+    Change(Reach),
 }
 
 /// A sweep, or a part of one.
@@ -92,6 +96,8 @@ pub struct Origin {
     pub created: Vec<String>,
     /// Whether one is of an update that could have replaced the groups and the record together, as OCI's can.
     pub is_update: bool,
+    pub changes: Vec<Change>,
+    pub probe: Probe,
 }
 
 impl Origin {
@@ -100,6 +106,8 @@ impl Origin {
         self.time = self.time.max(other.time);
         self.created.extend(other.created);
         self.is_update |= other.is_update;
+        self.changes.extend(other.changes);
+        self.probe = self.probe.clone().max(other.probe);
         for caller in other.callers {
             if !self.callers.contains(&caller) {
                 self.callers.push(caller);
@@ -236,11 +244,23 @@ pub fn read(
 ) -> Result<Work, Box<Outcome>> {
     let dismiss = |error: EventError| Box::new(provider.outcome(None).stopped(error));
     let event = event.map_err(dismiss)?;
-    let work = if is_own_message(&event) {
+    let mut work = if is_own_message(&event) {
         read_own_message(&event).map_err(dismiss)?
     } else {
         provider.parse(&event)?
     };
+    if !provider.run().config.verify || provider.run().intent.is_release() {
+        if let (Target::Change(_), Some(change)) = (&work.target, work.origin.changes.first()) {
+            let error =
+                EventError::Irrelevant(format!("{} unless it verifies mounts", change.by.call));
+            return Err(Outcome {
+                event_id: work.origin.event_id,
+                ..*dismiss(error)
+            }
+            .into());
+        }
+        work.origin.changes.clear();
+    }
     // Whoever resumes what some events name does not mean everything that is released or contested.
     if *provider.run().intent == Intent::Resume
         && matches!(

@@ -12,6 +12,7 @@ use super::Gcp;
 use crate::core::model::problem::Status;
 use crate::core::plan::outcome::Outcome;
 use crate::engine::invocation::{self, Answer};
+use crate::engine::notify::Notebook;
 use crate::engine::{Provider, Run};
 use crate::support::clock::Clock;
 use crate::support::http::{self, Invocation};
@@ -45,9 +46,11 @@ pub async fn serve() -> Result<(), Error> {
         .map_err(|error| format!("cannot listen on PORT: {error}"))?;
     log::line(&serde_json::json!({"listening": listener.local_addr()?}));
 
+    let notebook = Notebook::default();
     let work = async |invocation| {
         answer(
             &gcp.with(gcp.run.ending_by(gcp.run.clock.after(wait))),
+            &notebook,
             invocation,
         )
         .await
@@ -64,10 +67,14 @@ fn number(name: &str, default: u64) -> Result<u64, Error> {
         .map_err(|_| format!("{name} is not a number").into())
 }
 
-async fn answer(gcp: &Gcp, invocation: Invocation) -> (StatusCode, Vec<Outcome>) {
+async fn answer(
+    gcp: &Gcp,
+    notebook: &Notebook,
+    invocation: Invocation,
+) -> (StatusCode, Vec<Outcome>) {
     let answer = match invocation.body {
-        _ if invocation.path == "/sweep" => invocation::sweep(gcp).await,
-        Ok(body) => invocation::handle_events(gcp, &body).await,
+        _ if invocation.path == "/sweep" => invocation::sweep(gcp, notebook).await,
+        Ok(body) => invocation::handle_events(gcp, notebook, &body).await,
         Err(error) => Answer::refusing(gcp, error),
     };
     // Pub/Sub delivers again after any status but a success, so a refusal has to be one.

@@ -1,5 +1,4 @@
-//! An AWS account as the command line reaches it: its settings, whose credentials they are, and
-//! whether its events are logged.
+//! An AWS account as the command line reaches it: its settings, and whose credentials they are.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +16,6 @@ use crate::support::input::variable;
 use crate::support::root_cause;
 
 sdk_client!(sts, aws_sdk_sts);
-sdk_client!(cloudtrail, aws_sdk_cloudtrail);
 
 /// A profile that has one of these settings says where its credentials come from.
 const CREDENTIAL_SETTINGS: [&str; 7] = [
@@ -132,35 +130,4 @@ pub async fn principal(aws: &Aws) -> Result<Principal, CloudError> {
         account: reply.account,
         arn: reply.arn.unwrap_or_default(),
     })
-}
-
-/// The name of a trail that is logging in this region, if there is one.
-pub async fn logging_trail(aws: &Aws) -> Result<Option<String>, CloudError> {
-    let call = || {
-        cloudtrail(aws)
-            .describe_trails()
-            .include_shadow_trails(true)
-            .send()
-    };
-    for trail in aws
-        .read("cloudtrail:DescribeTrails", call)
-        .await?
-        .trail_list()
-    {
-        let call = || {
-            cloudtrail(aws)
-                .get_trail_status()
-                .set_name(trail.trail_arn.clone())
-                .send()
-        };
-        if aws
-            .read("cloudtrail:GetTrailStatus", call)
-            .await?
-            .is_logging()
-            == Some(true)
-        {
-            return Ok(trail.name.clone());
-        }
-    }
-    Ok(None)
 }

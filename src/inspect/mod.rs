@@ -5,9 +5,12 @@
 pub mod account;
 pub mod aws_replies;
 pub mod clusters;
+pub mod deployed_aws;
+pub mod deployed_oci;
 pub mod descriptions;
 pub mod fleet;
 pub mod holders;
 pub mod lookup;
 pub mod node_groups;
 pub mod stored;
+pub mod trails;

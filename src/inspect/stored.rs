@@ -31,7 +31,7 @@ pub async fn resolve(provider: &impl Provider, target: &Target) -> Result<Listin
     match target {
         Target::Resource(resource) => Ok(Listing::of([resource.clone()])),
         Target::Alias(alias) => provider.resolve(alias).await,
-        Target::Sweep(_) | Target::ClusterEvent(_) => Err(unsupported()),
+        Target::Sweep(_) | Target::ClusterEvent(_) | Target::Change(_) => Err(unsupported()),
     }
 }
 

@@ -1,5 +1,7 @@
 //! Reads an OCI event: CloudEvents 0.1 from Events and the Audit API, or 1.0 from Logging. It yields only an OCID.
 
+use crate::core::request::change::{Aspect, Change, ChangedBy, Part, Reach};
+use crate::engine::probe::Probe;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -13,6 +15,50 @@ use crate::engine::work::{Origin, Target, Work};
 use crate::support::input::{Fields, bad_field};
 
 const RESOURCE: [&str; 2] = ["data.resourceId", "data.resource-id"];
+
+/// The events of calls that can break a mount, with each call's name. The module's rule lists the same types.
+pub const CHANGES: [(&str, &str, &[Aspect]); 8] = [
+    (
+        "filestorage.updateexport",
+        "UpdateExport",
+        &[Aspect::Policy],
+    ),
+    (
+        "virtualnetwork.addnetworksecuritygroupsecurityrules",
+        "AddNetworkSecurityGroupSecurityRules",
+        &[],
+    ),
+    (
+        "virtualnetwork.deletelocalpeeringgateway.end",
+        "DeleteLocalPeeringGateway",
+        &[Aspect::Routes],
+    ),
+    (
+        "virtualnetwork.removenetworksecuritygroupsecurityrules",
+        "RemoveNetworkSecurityGroupSecurityRules",
+        &[Aspect::Rules],
+    ),
+    (
+        "virtualnetwork.updatenetworksecuritygroupsecurityrules",
+        "UpdateNetworkSecurityGroupSecurityRules",
+        &[Aspect::Rules],
+    ),
+    (
+        "virtualnetwork.updateroutetable",
+        "UpdateRouteTable",
+        &[Aspect::Routes],
+    ),
+    (
+        "virtualnetwork.updatesecuritylist",
+        "UpdateSecurityList",
+        &[Aspect::Rules],
+    ),
+    (
+        "virtualnetwork.updatesubnet",
+        "UpdateSubnet",
+        &[Aspect::Rules, Aspect::Routes],
+    ),
+];
 
 pub fn id(event: &Value) -> Option<String> {
     ["eventID", "eventId", "event-id", "id"]
@@ -35,23 +81,27 @@ pub fn read(event: &Value) -> Result<Work, EventError> {
         event_id: id(event),
         time: time(event),
         is_update: name.contains(".update"),
+        probe: if name.contains(".update") {
+            Probe::Possible
+        } else {
+            Probe::None
+        },
         ..Origin::default()
     };
     if let Some(cluster_event) = cluster_event(fields, name, origin.time) {
         let target = Target::ClusterEvent(cluster_event);
         return Ok(Work { target, origin });
     }
+    if let Some((_, call, aspects)) = CHANGES.iter().find(|(own, ..)| *own == name) {
+        check_success(fields)?;
+        return Ok(change(fields, call, aspects, origin));
+    }
     let mut triggers = Service::all_of(Cloud::Oci).flat_map(|service| service.row().triggers);
     let Some((_, [wanted])) = triggers.find(|(trigger, _)| *trigger == name) else {
         return Err(EventError::Irrelevant(full_type.to_owned()));
     };
 
-    if let Some(status) = failure(fields) {
-        return Err(EventError::FailedCall {
-            call: "the call".to_owned(),
-            code: format!("status {status}"),
-        });
-    }
+    check_success(fields)?;
     let ocid = fields.required(&RESOURCE)?;
     let target = reference::parse(ocid).filter(|_| type_of(ocid) == Some(wanted));
     let target = target.ok_or_else(|| {
@@ -68,6 +118,55 @@ pub fn read(event: &Value) -> Result<Work, EventError> {
     Ok(Work {
         target,
         origin: Origin { created, ..origin },
+    })
+}
+
+/// OCI's events do not say which rules or routes changed.
+fn change(fields: Fields, call: &str, aspects: &'static [Aspect], origin: Origin) -> Work {
+    let ocid = fields.id(&RESOURCE).ok();
+    let part = match ocid {
+        Some(id) if type_of(id) == Some("networksecuritygroup") => Part::Group(id.into()),
+        _ => Part::Unknown,
+    };
+    let callers = [
+        "principalName",
+        "principal-name",
+        "principalId",
+        "principal-id",
+    ];
+    let caller = callers
+        .iter()
+        .find_map(|key| fields.text(&format!("data.identity.{key}")));
+    let by = ChangedBy {
+        caller: caller.map(str::to_owned),
+        call: call.to_owned(),
+        time: origin.time,
+        changed: ocid.map(str::to_owned),
+    };
+    // A diagnosis finds the gateway of a peering that has ended only on the side that remains.
+    let if_read = by
+        .changed
+        .clone()
+        .filter(|id| type_of(id) != Some("localpeeringgateway"));
+    Work {
+        target: Target::Change(Reach::of(part, Service::storage_of(Cloud::Oci))),
+        origin: Origin {
+            changes: vec![Change {
+                by,
+                aspects,
+                if_read,
+            }],
+            ..origin
+        },
+    }
+}
+
+fn check_success(fields: Fields) -> Result<(), EventError> {
+    failure(fields).map_or(Ok(()), |status| {
+        Err(EventError::FailedCall {
+            call: "the call".to_owned(),
+            code: format!("status {status}"),
+        })
     })
 }
 

@@ -13,6 +13,7 @@ use crate::core::model::error::EventError;
 use crate::core::model::problem::Status;
 use crate::core::plan::outcome::Outcome;
 use crate::engine::invocation::{self, Answer};
+use crate::engine::notify::Notebook;
 use crate::engine::{Provider, Run};
 use crate::support::clock::Clock;
 use crate::support::http::{self, Invocation};
@@ -33,11 +34,13 @@ pub async fn serve() -> Result<(), Error> {
         .ok_or("FN_LISTENER is not unix:PATH: this program runs on OCI Functions")?;
     let mut oci = Oci::discover(None, None, run).await?;
     oci.compartment = variable("MOUNTLINK_OCI_COMPARTMENT");
+    oci.log_group = variable("FN_FN_NAME");
+    let notebook = Notebook::default();
     let listener =
         listen(Path::new(path)).map_err(|error| format!("cannot listen on {path}: {error}"))?;
     Ok(http::serve(
         listener,
-        async |invocation| answer(&oci, invocation).await,
+        async |invocation| answer(&oci, &notebook, invocation).await,
         std::future::pending(),
     )
     .await?)
@@ -56,7 +59,11 @@ fn listen(path: &Path) -> io::Result<UnixListener> {
     Ok(listener)
 }
 
-async fn answer(oci: &Oci, invocation: Invocation) -> (StatusCode, Vec<Outcome>) {
+async fn answer(
+    oci: &Oci,
+    notebook: &Notebook,
+    invocation: Invocation,
+) -> (StatusCode, Vec<Outcome>) {
     let deadline = invocation
         .headers
         .get("fn-deadline")
@@ -64,8 +71,10 @@ async fn answer(oci: &Oci, invocation: Invocation) -> (StatusCode, Vec<Outcome>)
     let deadline = deadline.unwrap_or_else(|| oci.run.clock.after(DEFAULT_TIMEOUT));
     let oci = oci.with(oci.run.ending_by(deadline));
     let answer = match invocation.body {
-        Ok(body) if !asks_for_sweep(&body) => invocation::handle_events(&oci, &body).await,
-        Ok(_) if !oci.compartments().is_empty() => invocation::sweep(&oci).await,
+        Ok(body) if !asks_for_sweep(&body) => {
+            invocation::handle_events(&oci, notebook, &body).await
+        }
+        Ok(_) if !oci.compartments().is_empty() => invocation::sweep(&oci, notebook).await,
         Ok(_) => {
             let message = "an empty body asks for a sweep, which needs MOUNTLINK_OCI_COMPARTMENT";
             Answer::refusing(&oci, EventError::Malformed(message.to_owned()))

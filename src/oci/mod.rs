@@ -6,6 +6,7 @@ pub mod compartments;
 pub mod event;
 pub mod function;
 pub mod instances;
+pub mod logs;
 pub mod network;
 pub mod occupants;
 mod provider;

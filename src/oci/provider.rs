@@ -1,12 +1,12 @@
 //! OCI as the engine sees it: which call answers each need, and which makes its one write.
 
-use crate::core::model::topology::RouteTable;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
+use jiff::Timestamp;
+use serde_json::{Value, json};
 
 use super::storage::{self, Calls, WireStorage};
-use super::{Oci, compartments, event, instances, network, occupants, topology};
+use super::{Oci, compartments, event, instances, logs, network, occupants, topology, wire};
 use crate::core::catalog::clouds::Cloud;
 use crate::core::catalog::services::Service;
 use crate::core::model::cluster::{Cluster, Existence, OkeCluster};
@@ -17,11 +17,15 @@ use crate::core::model::location::Extent;
 use crate::core::model::needs::{Fact, Need};
 use crate::core::model::resources::EndpointRef;
 use crate::core::model::rule::RuleSet;
+use crate::core::model::topology::RouteTable;
 use crate::core::plan::Operation;
 use crate::core::plan::outcome::Outcome;
+use crate::core::request::change::{Part, Site};
+use crate::engine::notify::NOTE_MARK;
 use crate::engine::provider::{Listing, unsupported};
 use crate::engine::work::{Alias, Cursor, Work};
 use crate::engine::{Provider, Run};
+use crate::support::log::Line;
 
 impl Oci {
     /// The compartments to sweep: the deployment's or the command's own, and those of the configuration.
@@ -109,6 +113,35 @@ impl Provider for Oci {
         match alias {
             Alias::Id { id, .. } => Ok(Listing::of(storage::mount_targets_of(self, id).await?)),
             Alias::NodeGroup { .. } => Err(unsupported()),
+        }
+    }
+
+    /// Only a group can be placed, and only as one that nothing but load balancers has.
+    async fn sites(&self, parts: &BTreeSet<Part>) -> Result<BTreeMap<Part, Site>, CloudError> {
+        let mut sites = BTreeMap::new();
+        for part in parts {
+            let Part::Group(id) = part else { continue };
+            let is_load_balancer = |member: &occupants::Member| {
+                let r#type = member.resource_id.as_deref().and_then(wire::type_of);
+                matches!(r#type, Some("loadbalancer" | "networkloadbalancer"))
+            };
+            // OCI answers alike for a group that is gone and for one that may not be read.
+            if occupants::members(self, id)
+                .await
+                .is_ok_and(|all| all.iter().all(is_load_balancer))
+            {
+                sites.insert(part.clone(), Site::default());
+            }
+        }
+        Ok(sites)
+    }
+
+    async fn recall(&self, since: Timestamp) -> Result<Vec<Line>, CloudError> {
+        match (&self.compartment, &self.log_group) {
+            (Some(compartment), Some(group)) => {
+                logs::lines(self, compartment, group, NOTE_MARK, since).await
+            }
+            _ => Ok(Vec::new()),
         }
     }
 
@@ -253,8 +286,10 @@ impl Provider for Oci {
         else {
             return Err(unsupported());
         };
+        // `definedTags` stays out: a namespace that the caller may not use would fail the whole call.
+        let body = json!({"nsgIds": groups, "freeformTags": tags});
         Calls::of(at.resource.service)?
-            .replace(self, &at.id, version.as_deref(), groups, tags)
+            .replace(self, &at.id, version.as_deref(), &body)
             .await?;
         Ok(None)
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde_json::Value;
 
 use super::Oci;
 use super::client::{Api, Call};
@@ -12,7 +12,7 @@ use super::wire::{Tagged, is_final, or_empty, type_of};
 use crate::core::catalog::kinds::Kind;
 use crate::core::catalog::services::Service;
 use crate::core::model::error::{CloudError, Fault};
-use crate::core::model::ids::{EndpointId, Groups, ResourceRef, SubnetId, Tags};
+use crate::core::model::ids::{EndpointId, Groups, ResourceRef, SubnetId};
 use crate::core::model::location::Location;
 use crate::core::model::needs::Fact;
 use crate::core::model::record::Record;
@@ -214,24 +214,18 @@ impl Calls {
         Ok(all)
     }
 
+    /// Replaces the members that `body` has.
     pub async fn replace(
         &self,
         oci: &Oci,
         id: &str,
         version: Option<&str>,
-        groups: &Groups,
-        tags: &Tags,
+        body: &Value,
     ) -> Result<(), CloudError> {
         let etag = version
             .ok_or_else(|| Fault::Rejected.saying(format!("{} gave no ETag", self.get.name)))?;
-        // `definedTags` stays out: a namespace that the caller may not use would fail the whole call.
-        oci.put(
-            &self.update,
-            id,
-            etag,
-            &json!({"nsgIds": groups, "freeformTags": tags}),
-        )
-        .await
+
+        oci.put(&self.update, id, etag, body).await
     }
 }
 

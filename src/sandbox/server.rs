@@ -109,6 +109,7 @@ fn control(sandbox: &mut Sandbox, request: &Request) -> Option<Response> {
                 .collect()
         }
         ("POST", "queue") => json!(std::mem::take(&mut sandbox.aws.queue)),
+        ("POST", "published") => json!(std::mem::take(&mut sandbox.aws.published)),
         ("POST", "advance") => {
             sandbox.skipped = sandbox
                 .skipped

@@ -48,6 +48,14 @@ impl Cause {
 
 /// Reads `file`, else `MOUNTLINK_CONFIG_FILE`, else `MOUNTLINK_CONFIG`, and then applies the other variables.
 pub fn load(file: Option<&Path>) -> Result<Config, ConfigError> {
+    load_with(file, variable)
+}
+
+/// The same with other variables than this process's, such as those of a deployed function.
+pub fn load_with(
+    file: Option<&Path>,
+    variable: impl Fn(&str) -> Option<String>,
+) -> Result<Config, ConfigError> {
     let file = file
         .map(Path::to_owned)
         .or_else(|| variable("MOUNTLINK_CONFIG_FILE").map(PathBuf::from));

@@ -2,9 +2,10 @@
 
 use std::io::Write;
 
+use jiff::Timestamp;
 use serde::Serialize;
+use serde_json::Value;
 
-use crate::core::plan::outcome::{Outcome, Tally};
 use crate::core::steers_terminal;
 
 /// One line of JSON that is safe to show in a terminal, and that reads back as the same text.
@@ -47,27 +48,21 @@ pub fn line(entry: &impl Serialize) {
     let _ = writeln!(std::io::stdout().lock(), "{}", json(entry));
 }
 
-/// An entry with `"notify":true` if a person should hear of it, which the OCI and Google log filters look for.
-#[derive(Serialize)]
-struct Flagged<T> {
-    #[serde(flatten)]
-    entry: T,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    notify: bool,
+/// Logs something that went wrong beside the work, and that does not change its outcome.
+pub fn notice(text: &str) {
+    line(&serde_json::json!({"notice": text}));
 }
 
-/// Logs an event's outcome.
-pub fn flagged(outcome: &Outcome) {
-    line(&Flagged {
-        entry: outcome,
-        notify: outcome.is_finding(),
-    });
+/// A line of JSON, as it is read back from a cloud's logging service.
+pub struct Line {
+    pub time: Timestamp,
+    pub entry: Value,
 }
 
-/// Logs the end of a sweep. Its outcomes are not flagged, so that people get one message for them all.
-pub fn digest(tally: &Tally) {
-    line(&Flagged {
-        entry: serde_json::json!({"sweep": tally}),
-        notify: tally.findings > 0,
-    });
+impl Line {
+    /// The runtimes log lines of their own, which are left out.
+    pub fn all_in(text: &str, time: Timestamp) -> Vec<Self> {
+        let entries = text.lines().flat_map(serde_json::from_str);
+        entries.map(|entry| Self { time, entry }).collect()
+    }
 }

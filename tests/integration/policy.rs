@@ -27,6 +27,7 @@ fn allowed(deployed: impl Fn(&str) -> bool) -> BTreeSet<String> {
     let statements =
         policies.flat_map(|policy| policy["PolicyDocument"]["Statement"].as_array().unwrap());
     let actions = statements
+        .map(|statement| statement.pointer("/Fn::If/1").unwrap_or(statement))
         .filter(|statement| statement["Effect"] == "Allow")
         .flat_map(|statement| statement["Action"].as_array().unwrap());
     actions
@@ -134,10 +135,12 @@ fn the_policy_allows_every_call_that_the_source_names() {
         "eks:",
         "elasticfilesystem:",
         "fsx:",
+        "logs:",
         "s3files:",
+        "sns:",
         "sqs:",
     ];
-    let of_commands = include_str!("../../infra/aws/policies/read-only.json");
+
     let mut paths = vec![Path::new(ROOT).join("src/aws")];
     while let Some(path) = paths.pop() {
         if path.is_dir() {
@@ -152,14 +155,7 @@ fn the_policy_allows_every_call_that_the_source_names() {
             })
         };
         for action in source.split('"').filter(is_action) {
-            // Only commands look for the nodes that a cluster may start.
-            if action.contains("Nodegroup") {
-                assert!(
-                    !allowed.contains(action) && of_commands.contains(&format!("\"{action}\""))
-                );
-            } else {
-                assert!(allowed.contains(action), "the policy lacks {action}");
-            }
+            assert!(allowed.contains(action), "the policy lacks {action}");
             named += 1;
         }
     }

@@ -96,7 +96,7 @@ fn of_reply(action: &str, status: u16, code: &str, detail: &str) -> CloudError {
         "SecurityGroupNotFound" | "InvalidGroup.NotFound" => Fault::GroupUnknown.saying(format!(
             "{said}; in a shared VPC, another account's group can be used only if that account owns the VPC and shares it"
         )),
-        _ if code.contains("NotFound") || code == "InvalidInstanceID.Malformed" => Fault::NotFound.saying(said),
+        _ if code.contains("NotFound") || code.ends_with("NonExistentQueue") || code == "QueueDoesNotExist" || code == "InvalidInstanceID.Malformed" => Fault::NotFound.saying(said),
         _ if code.contains("SecurityGroup") && code.ends_with("LimitExceeded") => {
             Fault::GroupLimit.saying(format!("{said}; set max_groups to the account's quota, or raise the quota"))
         }

@@ -1,6 +1,7 @@
 //! The SDK clients, and the one way in which every AWS call is made.
 
 mod error;
+pub mod generic;
 pub mod https;
 mod user_agent;
 mod whole_reply;

@@ -1,6 +1,7 @@
 //! The Lambda function. It takes SQS batches, in which each message succeeds or fails alone, and bare events.
 
 mod metrics;
+pub mod notify;
 pub mod queue;
 
 use std::collections::BTreeSet;
@@ -14,6 +15,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::metrics::Metrics;
+use self::notify::Topic;
 use self::queue::{QueueUrls, Queues};
 use super::Aws;
 use super::client::https;
@@ -21,8 +23,10 @@ use crate::core::model::caller::{Caller, Identity};
 use crate::core::model::cluster::Claim;
 use crate::core::model::ids::ResourceRef;
 use crate::core::model::problem::Status;
-use crate::core::plan::outcome::Outcome;
+use crate::core::plan::outcome::{Outcome, Running};
 use crate::engine::batch::{RequestedBy, process_with};
+use crate::engine::notify::{Findings, TO_NOTIFY};
+use crate::engine::sweep::SWEEP_MARK;
 use crate::engine::work::{self, FollowUp, Target, Task, Work};
 use crate::engine::{Provider, Run};
 use crate::support::clock::Clock;
@@ -52,13 +56,17 @@ pub async fn serve() -> Result<(), Error> {
     let mut aws = Aws::new(settings.load().await, run);
     aws.sweep_rule = variable("MOUNTLINK_SWEEP_RULE");
     aws.has_deployed_role = true;
-    let urls = QueueUrls::from_environment();
-    lambda_runtime::run(service_fn(|invocation| invoke(&aws, &urls, invocation))).await
+    let (urls, topic) = (QueueUrls::from_environment(), Topic::from_environment()?);
+    lambda_runtime::run(service_fn(|invocation| {
+        invoke(&aws, &urls, topic.as_ref(), invocation)
+    }))
+    .await
 }
 
 async fn invoke(
     aws: &Aws,
     urls: &QueueUrls,
+    topic: Option<&Topic>,
     LambdaEvent { payload, context }: LambdaEvent<Value>,
 ) -> Result<Value, Diagnostic> {
     let deadline = Timestamp::try_from(context.deadline()).unwrap_or(Timestamp::MAX);
@@ -68,14 +76,16 @@ async fn invoke(
         .split(':')
         .nth(4)
         .map(str::to_owned);
-    let (queues, mut metrics) = (Queues { aws: &aws, urls }, Metrics::default());
+    let to_notify = topic.map_or(Duration::ZERO, |_| TO_NOTIFY);
+    let worker = aws.with(aws.run.leaving(to_notify));
+    let (queues, mut report) = (Queues { aws: &worker, urls }, Report::default());
 
     let source = payload
         .pointer("/Records/0")
         .and_then(|record| Fields(record).text("eventSource"));
     let reply = if source == Some("aws:sqs") {
-        answer_batch(&queues, &payload, &mut metrics).await
-    } else if work_through(&queues, &[&payload.to_string()], &mut metrics)
+        answer_batch(&queues, &payload, &mut report).await
+    } else if work_through(&queues, &[&payload.to_string()], &mut report)
         .await
         .is_empty()
     {
@@ -87,16 +97,42 @@ async fn invoke(
             "the event is waiting or has failed: its outcome is in the log",
         ))
     };
-    if let Some(line) = metrics.line(&context.env_config.function_name, aws.run.clock.now()) {
+    if let Some(line) = report
+        .metrics
+        .line(&context.env_config.function_name, aws.run.clock.now())
+    {
         log::line(&line);
     }
+    if let Some(topic) = topic {
+        Box::pin(topic.tell(&aws, report.findings)).await;
+    }
     reply
+}
+
+/// What an invocation has to say once its work is done.
+#[derive(Default)]
+struct Report {
+    metrics: Metrics,
+    findings: Findings,
+}
+
+impl Report {
+    fn add(&mut self, aws: &Aws, outcome: &Outcome, requested_by: RequestedBy) {
+        log::line(outcome);
+        match requested_by {
+            RequestedBy::Name if outcome.is_incidental => {}
+            RequestedBy::Name => self.metrics.event(outcome),
+            RequestedBy::Sweep => self.metrics.swept(outcome),
+        }
+        self.findings
+            .add(outcome, requested_by, aws.run.config.verify);
+    }
 }
 
 async fn answer_batch(
     queues: &Queues<'_>,
     payload: &Value,
-    metrics: &mut Metrics,
+    report: &mut Report,
 ) -> Result<Value, Diagnostic> {
     let messages = SqsEvent::deserialize(payload)
         .map_err(|error| failure("BadBatch", &error.to_string()))?
@@ -109,7 +145,7 @@ async fn answer_batch(
         aws: &queues.aws.with(queues.aws.run.leaving(REQUEUE)),
         urls: queues.urls,
     };
-    let unfinished = work_through(&earlier, &bodies, metrics).await;
+    let unfinished = work_through(&earlier, &bodies, report).await;
 
     let mut reply = SqsBatchResponse::default();
     for index in &unfinished {
@@ -122,7 +158,7 @@ async fn answer_batch(
     )
     .await;
     for error in hastened.into_iter().filter_map(Result::err) {
-        notice(&format!(
+        log::notice(&format!(
             "a message comes back only after the queue's visibility timeout: {error}"
         ));
     }
@@ -133,7 +169,7 @@ async fn answer_batch(
 async fn work_through(
     queues: &Queues<'_>,
     bodies: &[&str],
-    metrics: &mut Metrics,
+    report: &mut Report,
 ) -> BTreeSet<usize> {
     let (mut batch, mut message_of, mut unfinished) = (Vec::new(), Vec::new(), BTreeSet::new());
     for (index, body) in bodies.iter().enumerate() {
@@ -145,27 +181,23 @@ async fn work_through(
                     message_of.push(index);
                 }
                 Err(outcome) => {
-                    log::line(&outcome);
-                    metrics.event(&outcome);
+                    report.add(queues.aws, &outcome, RequestedBy::Name);
                     unfinished.extend(outcome.is_unfinished().then_some(index));
                 }
             },
         );
     }
     let mut follow_ups = Vec::new();
-    let mut report = |outcome: Outcome, requested_by| {
-        log::line(&outcome);
-        match requested_by {
-            RequestedBy::Name => metrics.event(&outcome),
-            RequestedBy::Sweep => metrics.swept(&outcome),
-        }
+    let mut take = |outcome: Outcome, requested_by| {
+        report.add(queues.aws, &outcome, requested_by);
         follow_ups.extend(follow_up(&batch, &outcome));
     };
-    let undone = process_with(queues.aws, Some(queues), batch.clone(), &mut report).await;
+    let undone = process_with(queues.aws, Some(queues), batch.clone(), &mut take).await;
 
     for (position, work) in batch.iter().enumerate() {
         if work.target == Target::Sweep(Task::Everything) && !undone.contains(&position) {
-            metrics.sweep_started();
+            report.metrics.sweep_started();
+            log::line(&json!({SWEEP_MARK: Running::with(&queues.aws.run.config)}));
         }
     }
     for follow_up in follow_ups {
@@ -213,15 +245,11 @@ async fn send_once(queues: &Queues<'_>, follow_up: &FollowUp) {
         .remembered(&message.to_string(), Duration::MAX, sending)
         .await
     {
-        notice(&format!(
+        log::notice(&format!(
             "the creator of {} is lost if its node goes: {error}",
             follow_up.resource.id
         ));
     }
-}
-
-fn notice(text: &str) {
-    log::line(&json!({"notice": text}));
 }
 
 fn failure(kind: &str, message: &str) -> Diagnostic {

@@ -1,4 +1,4 @@
-//! The calls to the function's two SQS queues. Sweeps have their own, so that no event waits behind one.
+//! The calls to the function's SQS queues. Sweeps and changes to networks have their own, so that no event waits behind one.
 
 use std::time::Duration;
 
@@ -15,6 +15,8 @@ use crate::support::input::variable;
 /// How soon an unfinished message is delivered again. With the queues' 300 receives, it is tried for two hours.
 pub const REDELIVERY: Duration = Duration::from_secs(25);
 
+pub const QUEUE_VARIABLE: &str = "MOUNTLINK_QUEUE_URL";
+
 sdk_client!(client, aws_sdk_sqs);
 
 pub struct QueueUrls {
@@ -25,25 +27,39 @@ pub struct QueueUrls {
 impl QueueUrls {
     /// A deployment that has one queue uses it for both.
     pub fn from_environment() -> Self {
-        let events = variable("MOUNTLINK_QUEUE_URL");
+        let events = variable(QUEUE_VARIABLE);
+        let sweeps = variable("MOUNTLINK_SWEEP_QUEUE_URL").map(|url| match &events {
+            // Lambda has room for only 4 KB of variables, so the queue's name will do.
+            Some(events) if !url.contains('/') => beside(events, &url),
+            _ => url,
+        });
         Self {
-            sweeps: variable("MOUNTLINK_SWEEP_QUEUE_URL").or(events.clone()),
+            sweeps: sweeps.or(events.clone()),
             events,
         }
     }
 
     /// The queue that a message came from.
-    fn of(&self, message: &SqsMessage) -> Option<&String> {
-        let name = message
+    fn of(&self, message: &SqsMessage) -> Option<String> {
+        let Some(name) = message
             .event_source_arn
             .as_deref()
-            .and_then(|arn| arn.rsplit(':').next());
+            .and_then(|arn| arn.rsplit(':').next())
+        else {
+            return self.events.clone();
+        };
         let sweeps = self
             .sweeps
-            .as_ref()
-            .filter(|url| url.rsplit('/').next() == name);
-        sweeps.or(self.events.as_ref())
+            .clone()
+            .filter(|url| url.rsplit('/').next() == Some(name));
+        sweeps.or_else(|| Some(beside(self.events.as_ref()?, name)))
     }
+}
+
+/// The URL of another queue in the same account and region.
+pub fn beside(url: &str, name: &str) -> String {
+    let account = url.rsplit_once('/').map_or(url, |(start, _)| start);
+    format!("{account}/{name}")
 }
 
 pub struct Queues<'a> {

@@ -3,25 +3,28 @@
 //! The probes do not depend on each other, so they run at the same time. Their checks are given in a fixed order.
 
 pub mod config_checks;
+pub mod deployment;
 
-use aws_sdk_ec2::types::Tag;
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, join, ready};
 use futures_util::stream::FuturesOrdered;
 use serde::Serialize;
 
-use crate::aws::{Aws, ec2, eks};
+use crate::aws::{Aws, dry_run, ec2, eks};
 use crate::core::model::error::{CloudError, Fault};
 use crate::core::model::inventory::Inventory;
 use crate::core::model::needs::Need;
 use crate::core::model::problem::{Problem, Reason};
 use crate::core::request::Request;
-use crate::core::{self, planners};
+use crate::core::{self, planners, shell_words};
 use crate::engine::gather::gather;
 use crate::engine::work::Cursor;
 use crate::engine::{Provider, sweep};
 use crate::gcp::Gcp;
-use crate::inspect::{account, stored};
+use crate::inspect::{
+    account, stored,
+    trails::{self, Recording},
+};
 use crate::oci::{Oci, network};
 
 /// Ids of the right form that nothing has.
@@ -30,13 +33,14 @@ const NO_GROUP: &str = "sg-00000000000000000";
 const NO_INSTANCE: &str = "i-00000000000000000";
 const NO_VPC: &str = "vpc-00000000000000000";
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+/// In rising order of severity.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Health {
     Ok,
-    Untried,
     /// It may be a mistake, and stops nothing.
     Warning,
+    Untried,
     Failed,
 }
 
@@ -46,6 +50,18 @@ pub struct Check {
     pub check: String,
     pub status: Health,
     pub message: String,
+    /// What to do about a failure, where the message does not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
+}
+
+impl Check {
+    pub fn mended_by(self, remedy: impl Into<String>) -> Self {
+        Self {
+            remedy: Some(remedy.into()),
+            ..self
+        }
+    }
 }
 
 /// Each probe gives some checks.
@@ -57,6 +73,7 @@ impl Health {
             check: check.into(),
             status: self,
             message: message.into(),
+            remedy: None,
         }
     }
 }
@@ -127,17 +144,8 @@ pub async fn on_aws(aws: &Aws) -> Result<Probes<'_>, CloudError> {
     let mut probes = Probes::from_iter([stated(Health::Ok.of("credentials", caller))]);
     probes.extend(try_storage(aws));
 
-    let tag = Tag::builder().key("mountlink:result:doctor").value("");
-    let tagging = ec2::client(aws)
-        .create_tags()
-        .dry_run(true)
-        .resources(NO_INTERFACE)
-        .tags(tag.build());
-    let changing = ec2::client(aws)
-        .modify_network_interface_attribute()
-        .dry_run(true)
-        .network_interface_id(NO_INTERFACE)
-        .groups(NO_GROUP);
+    let changing =
+        async { dry_run::set_groups(aws, NO_INTERFACE, &[NO_GROUP.into()].into()).await };
     probes.extend([
         try_read(
             "read interfaces",
@@ -149,46 +157,84 @@ pub async fn on_aws(aws: &Aws) -> Result<Probes<'_>, CloudError> {
             ec2::instances(aws, &[("instance-id", NO_INSTANCE)], None),
         ),
         try_read("read clusters", eks::clusters(aws)),
-        dry_run(
-            "tag interfaces",
-            aws.write("ec2:CreateTags", tagging.send()),
-        ),
-        dry_run(
-            "change groups of interfaces",
-            aws.write("ec2:ModifyNetworkInterfaceAttribute", changing.send()),
-        ),
+        try_write("tag interfaces", dry_run::tag(aws, NO_INTERFACE)),
+        try_write("change groups of interfaces", changing),
         stated(Health::Untried.of(
             "write to storage and add-ons",
             "their services have no dry run",
         )),
-        try_trail(aws).boxed_local(),
+        try_trails(aws, "CloudTrail")
+            .map(|check| vec![check])
+            .boxed_local(),
         config_checks::against_account(aws, ec2::groups_passing(aws, None)).boxed_local(),
     ]);
     Ok(probes)
 }
 
-/// EC2 answers a dry run with an error, even when it would have succeeded.
-fn dry_run<'a, T>(
+/// These name an interface that does not exist, which EC2 may object to first.
+fn try_write<'a>(
     check: &'a str,
-    writing: impl Future<Output = Result<T, CloudError>> + 'a,
+    dry_run: impl Future<Output = dry_run::Tried> + 'a,
 ) -> LocalBoxFuture<'a, Vec<Check>> {
-    let judge = move |answer: Result<T, CloudError>| match answer.err() {
-        Some(error) if error.fault == Fault::DryRunPassed => Health::Ok.of(check, "allowed"),
-        Some(error) if error.fault == Fault::Denied => Health::Failed.of(check, error.message),
-        _ => Health::Untried.of(check, "the dry run did not say whether it is allowed"),
+    let judge = move |(_, result): dry_run::Tried| match result {
+        Ok(()) => Health::Ok.of(check, "allowed"),
+        Err(error) if error.fault == Fault::Denied => Health::Failed.of(check, error.message),
+        Err(_) => Health::Untried.of(check, "the dry run did not say whether it is allowed"),
     };
-    writing.map(move |answer| vec![judge(answer)]).boxed_local()
+    dry_run.map(move |tried| vec![judge(tried)]).boxed_local()
 }
 
-async fn try_trail(aws: &Aws) -> Vec<Check> {
-    vec![match account::logging_trail(aws).await {
-        Ok(Some(name)) => Health::Ok.of("CloudTrail", format!("the trail {name} is logging")),
-        Ok(None) => Health::Failed.of(
-            "CloudTrail",
-            "no trail is logging in this region, so no event will arrive: start one with write management events",
+async fn try_trails(aws: &Aws, check: &str) -> Check {
+    let trails = match trails::all(aws).await {
+        Ok(trails) => trails,
+        Err(error) => return Health::Untried.of(check, error.message),
+    };
+    let judge = |(name, recording): (String, Result<Recording, CloudError>)| match recording {
+        Ok(Recording::Writes) => Health::Ok.of(
+            check,
+            format!("the trail {name} is logging write management events"),
         ),
-        Err(error) => Health::Untried.of("CloudTrail", error.message),
-    }]
+        Err(error) => {
+            Health::Untried.of(check, format!("the trail {name} cannot be read: {error}"))
+        }
+        Ok(Recording::NoWrites) => Health::Failed
+            .of(
+                check,
+                format!(
+                    "the trail {name} logs no write management events, so no event will arrive"
+                ),
+            )
+            .mended_by(format!(
+                "in the trail {name}, select management events with the API activity Write"
+            )),
+        Ok(Recording::Stopped) => Health::Failed
+            .of(
+                check,
+                format!(
+                    "no trail is logging in this region, so no event will arrive: {name} is stopped"
+                ),
+            )
+            .mended_by(shell_words(&[
+                "aws",
+                "cloudtrail",
+                "start-logging",
+                "--name",
+                &name,
+            ])),
+    };
+    // One good trail is enough.
+    let best = trails
+        .into_iter()
+        .map(judge)
+        .min_by_key(|check| check.status);
+    best.unwrap_or_else(|| {
+        Health::Failed
+            .of(
+                check,
+                "no trail is logging in this region, so no event will arrive",
+            )
+            .mended_by("create a CloudTrail trail that logs write management events")
+    })
 }
 
 pub fn on_oci(oci: &Oci) -> Probes<'_> {

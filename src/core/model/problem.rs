@@ -118,12 +118,18 @@ pub enum Code {
     RecordNotCleared,
     LustreGroupsRefused,
     NoWorkloadIdentity,
+    DryRunFailed,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Warning {
     pub code: Code,
     pub message: String,
+    /// For `unreachable`, the code that `explain` gives its cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
 }
 
 impl Code {
@@ -131,6 +137,8 @@ impl Code {
         Warning {
             code: self,
             message: message.into(),
+            cause: None,
+            fix: None,
         }
     }
 }

@@ -103,6 +103,9 @@ impl Storage {
     }
 }
 
+/// `doctor --probe` sets it for as long as it waits for the function's answer.
+pub const PROBE_TAG: &str = "mountlink:probe";
+
 /// Whether the tags opt a resource out. Whoever sets the tag means it, so only a clear "no" does not count.
 pub fn is_ignored(tags: &Tags) -> bool {
     let is_no = |value: &str| {

@@ -2,6 +2,7 @@
 //!
 //! `engine/execute.rs` says why the steps have this order.
 
+use crate::core::model::resources::PROBE_TAG;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::condition::Condition;
@@ -273,6 +274,7 @@ impl Decision {
         let particulars = Particulars {
             kind: Some(storage.kind),
             name: observation.name().map(str::to_owned),
+            probe_tag: observation.tags.get(PROBE_TAG).cloned(),
             account: storage.account().map(str::to_owned),
             owners: observation.owners.found.clone(),
             names: named.collect(),

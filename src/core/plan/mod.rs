@@ -163,6 +163,8 @@ pub struct Plan {
 pub struct Particulars {
     pub kind: Option<Kind>,
     pub name: Option<String>,
+    /// The value of its probe tag.
+    pub probe_tag: Option<String>,
     pub account: Option<String>,
     pub owners: Vec<Owner>,
     /// The names of the groups that the resource has, or is to get.

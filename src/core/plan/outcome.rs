@@ -1,8 +1,10 @@
 //! What became of one unit of work. Its JSON form is a contract with users.
 
+use crate::core::config::{Config, Mode};
+use crate::core::request::change::ChangedBy;
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::core::catalog::clouds::Cloud;
@@ -46,6 +48,14 @@ pub struct Outcome {
     /// Each group that somebody removed, after the endpoint that lacks it.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub contested: BTreeSet<Attachment>,
+    /// The latest call that this outcome follows, of those that can explain it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed_by: Option<ChangedBy>,
+    /// Earlier such calls, each of another caller or name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also_changed_by: Vec<ChangedBy>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub probe: Option<ProbeAnswer>,
     /// The names of the groups in `changes`, for text output.
     #[serde(skip)]
     pub names: BTreeMap<GroupId, String>,
@@ -61,6 +71,42 @@ pub struct Outcome {
     /// Whether its message ends in something that a person should be told, although nothing went wrong.
     #[serde(skip)]
     pub has_notice: bool,
+    #[serde(skip)]
+    pub probe_tag: Option<String>,
+    /// Whether `verify` made all its reads.
+    #[serde(skip)]
+    pub is_verified: bool,
+    /// Whether its findings are left to the next sweep, since they have nothing to do with its event.
+    #[serde(skip)]
+    pub is_incidental: bool,
+}
+
+/// How a function runs. `doctor` reads it from the log.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Running {
+    pub version: String,
+    pub mode: Mode,
+    pub verify: bool,
+}
+
+impl Running {
+    pub fn with(config: &Config) -> Self {
+        Self {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            mode: config.mode,
+            verify: config.verify,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ProbeAnswer {
+    /// The value of the probe's tag.
+    pub token: String,
+    #[serde(flatten)]
+    pub running: Running,
+    /// The writes whose dry runs passed.
+    pub dry_runs: Vec<String>,
 }
 
 impl Outcome {
@@ -86,6 +132,12 @@ impl Outcome {
             contested: BTreeSet::new(),
             cut_short: false,
             has_notice: false,
+            changed_by: None,
+            also_changed_by: Vec::new(),
+            probe: None,
+            probe_tag: None,
+            is_verified: false,
+            is_incidental: false,
         }
     }
 
@@ -133,11 +185,21 @@ impl Outcome {
 
     /// Whether a person should hear of it.
     pub fn is_finding(&self) -> bool {
-        matches!(self.status, Status::Refused | Status::Failed)
-            || self.has_notice
-            || self.warns_of(Code::PortsClosed)
-            || self.warns_of(Code::Unreachable)
-            || self.warns_of(Code::DriverWithoutOwner)
+        !self.is_incidental
+            && (matches!(self.status, Status::Refused | Status::Failed)
+                || self.has_notice
+                || self.alarming_warnings().next().is_some())
+    }
+
+    pub fn alarming_warnings(&self) -> impl Iterator<Item = &Warning> {
+        let alarming = [
+            Code::PortsClosed,
+            Code::Unreachable,
+            Code::DriverWithoutOwner,
+        ];
+        self.warnings
+            .iter()
+            .filter(move |warning| alarming.contains(&warning.code))
     }
 
     /// Whether its event has to be delivered again.

@@ -1,5 +1,6 @@
 //! What a planner is asked to do, and what the run that asks has done so far.
 
+pub mod change;
 pub mod cluster_event;
 
 use std::collections::{BTreeMap, BTreeSet};

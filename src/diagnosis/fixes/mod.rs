@@ -4,6 +4,8 @@ pub mod route_fix;
 pub mod rule_fix;
 pub mod suggestion;
 
+use std::fmt;
+
 use ipnet::IpNet;
 use serde_json::Value;
 
@@ -118,4 +120,78 @@ pub struct NewGroup {
     pub is_for_storage: bool,
     pub network: NetworkId,
     pub compartment: Option<String>,
+}
+
+/// One clause, for a notification.
+impl fmt::Display for Fix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let words = |direction: &Direction| match direction {
+            Direction::Ingress => ("inbound", "from"),
+            Direction::Egress => ("outbound", "to"),
+        };
+        match self {
+            Self::Rule(NewRule {
+                holder,
+                direction,
+                ports,
+                replies,
+                peer,
+            }) => {
+                let (way, preposition) = words(direction);
+                let holder = match holder {
+                    RuleTarget::Group(id) => id.to_string(),
+                    RuleTarget::New(group) if group.is_for_storage => {
+                        "a new group on the storage".to_owned()
+                    }
+                    RuleTarget::New(_) => "a new group on the nodes".to_owned(),
+                };
+                let replies = if *replies { "the replies from " } else { "" };
+                write!(
+                    f,
+                    "add an {way} rule to {holder} for {replies}{ports} {preposition} {peer}"
+                )
+            }
+            Self::AclEntry {
+                acl,
+                number,
+                direction,
+                ports,
+                range,
+            } => {
+                let (way, preposition) = words(direction);
+                write!(
+                    f,
+                    "add the {way} rule {number} to {acl}, which allows {ports} {preposition} {range}"
+                )
+            }
+            Self::Route {
+                table,
+                destination,
+                target,
+                ..
+            } => write!(f, "route {destination} to {target} in {table}"),
+            Self::RouteRules { table, .. } => write!(f, "add the missing route rule to {table}"),
+            Self::FloatingRoutes { table } => {
+                write!(f, "add {table} to the file system's route tables")
+            }
+            Self::MountTarget { subnet, .. } => write!(f, "create a mount target in {subnet}"),
+            Self::VpcAttribute { network, flag } => write!(f, "switch on {flag} for {network}"),
+            Self::MountOptions(options) => write!(f, "mount with {}", options.join(",")),
+            Self::Attribute(name, value) => {
+                write!(f, "set the volume's attribute {name} to {value}")
+            }
+            Self::Driver(option) => write!(f, "use a volume of the CSI driver, with {option}"),
+            Self::Policy(_) => {
+                f.write_str("change the file system's policy so that it allows the mount")
+            }
+            Self::AccessPoint { replaces, .. } => write!(
+                f,
+                "replace {replaces} with an access point that creates its directory"
+            ),
+            Self::ExportOptions { share, .. } => {
+                write!(f, "admit the nodes in the export options of {share}")
+            }
+            Self::ChooseCluster => f.write_str("decide which cluster should have access"),
+        }
+    }
 }

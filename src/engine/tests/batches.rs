@@ -228,7 +228,9 @@ fn after_a_stop_what_has_begun_ends_and_nothing_more_begins() {
 fn a_body_is_answered_with_its_worst_status_and_only_so_many_malformed_events() {
     let answer = |body: String| {
         let fake = lacking(1).within(60);
-        let answer = fake.scheduler.run(handle_events(&fake, body.as_bytes()));
+        let answer = fake
+            .scheduler
+            .run(handle_events(&fake, &Default::default(), body.as_bytes()));
         (
             answer.status.unwrap().to_string(),
             answer.outcomes.len(),

@@ -1,7 +1,7 @@
 //! The engine on a scripted provider and simulated time.
 
 mod batches;
-mod fake;
+pub(super) mod fake;
 mod messages;
 mod patience;
 mod runs;

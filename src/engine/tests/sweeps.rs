@@ -292,7 +292,9 @@ fn sweeps_with_a_deadline_and_no_queue_start_at_different_places() {
 #[test]
 fn a_sweep_that_runs_out_of_time_says_so_apart_from_its_status() {
     let answer = |fake: Fake| {
-        let answer = fake.scheduler.run(invocation::sweep(&fake));
+        let answer = fake
+            .scheduler
+            .run(invocation::sweep(&fake, &Default::default()));
         (
             answer.status,
             answer.is_unfinished_sweep,

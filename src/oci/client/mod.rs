@@ -35,6 +35,11 @@ pub enum Api {
     Network,
     Oke,
     Identity,
+    LogSearch,
+    Functions,
+    Events,
+    ConnectorHub,
+    Notifications,
 }
 
 impl Api {
@@ -51,6 +56,11 @@ impl Api {
             Self::Network => ("iaas", "", "20160918"),
             Self::Oke => ("containerengine", ".oci", "20180222"),
             Self::Identity => ("identity", ".oci", "20160918"),
+            Self::LogSearch => ("logging", ".oci", "20190909"),
+            Self::Functions => ("functions", ".oci", "20260325"),
+            Self::Events => ("events", ".oci", "20181201"),
+            Self::ConnectorHub => ("service-connector-hub", ".oci", "20200909"),
+            Self::Notifications => ("notification", "", "20181201"),
         }
     }
 }
@@ -64,6 +74,14 @@ pub struct Call {
     pub path: &'static str,
     /// What a policy must allow, for messages.
     pub permission: &'static str,
+}
+
+#[derive(Clone, Copy)]
+enum Verb<'a> {
+    Get,
+    Post(&'a [u8]),
+    /// With the ETag that the resource must still have.
+    Put(&'a str, &'a [u8]),
 }
 
 /// Takes the place of the socket, in the simulation.
@@ -80,6 +98,8 @@ pub struct Oci {
     pub run: Run,
     /// The compartment to sweep beside those of the configuration.
     pub compartment: Option<String>,
+    /// The log group in that compartment that has a function's log.
+    pub log_group: Option<String>,
     pub identity: Arc<Identity>,
     endpoint: Option<Url>,
     client: reqwest::Client,
@@ -93,6 +113,7 @@ impl Oci {
         Ok(Self {
             run,
             compartment: None,
+            log_group: None,
             identity: Arc::new(identity),
             client: http::client(endpoint.as_ref())?,
             endpoint,
@@ -123,7 +144,7 @@ impl Oci {
     ) -> Result<(T, Option<String>), CloudError> {
         let url = self.url(call, id, &[])?;
         let reading = || async {
-            let reply = self.send(call, &url, None).await?;
+            let reply = self.send(call, &url, Verb::Get).await?;
             // A proxy that compresses a reply marks its ETag, and `if-match` may not take the mark.
             let etag = reply.header("etag").map(|etag| etag.replace("--gzip", ""));
             Ok((reply.json(call.name)?, etag))
@@ -150,8 +171,8 @@ impl Oci {
                 .collect();
             let url = self.url(call, id, &query)?;
             let reading = || async {
-                let reply = self.send(call, &url, None).await?;
-                let items = if call.api == Api::Lustre {
+                let reply = self.send(call, &url, Verb::Get).await?;
+                let items = if matches!(call.api, Api::Lustre | Api::ConnectorHub) {
                     reply.json::<Collection<T>>(call.name)?.items
                 } else {
                     reply.json(call.name)?
@@ -161,6 +182,32 @@ impl Oci {
             self.run.read(call.name, reading).await
         })
         .await
+    }
+
+    /// Reads one page of a search, whose question is the body.
+    pub async fn search(
+        &self,
+        call: &Call,
+        question: &Value,
+        page: Option<&str>,
+    ) -> Result<Page<Value>, CloudError> {
+        let query = Vec::from_iter(
+            page.map(|page| ("page", page))
+                .into_iter()
+                .chain([("limit", "1000")]),
+        );
+        let (url, body) = (self.url(call, "", &query)?, question.to_string());
+        let reading = || async {
+            let reply = self.send(call, &url, Verb::Post(body.as_bytes())).await?;
+            let results = reply.json::<Value>(call.name)?["results"]
+                .as_array()
+                .cloned();
+            Ok(Page::new(
+                results.unwrap_or_default(),
+                reply.header("opc-next-page"),
+            ))
+        };
+        self.run.read(call.name, reading).await
     }
 
     /// Updates a resource, if it still has this ETag.
@@ -175,7 +222,7 @@ impl Oci {
         self.run
             .write(
                 call.name,
-                self.send(call, &url, Some((etag, body.as_bytes()))),
+                self.send(call, &url, Verb::Put(etag, body.as_bytes())),
             )
             .await
             .map(drop)
@@ -206,20 +253,14 @@ impl Oci {
         })
     }
 
-    /// A GET, or with an ETag and a body a PUT.
-    async fn send(
-        &self,
-        call: &Call,
-        url: &Url,
-        update: Option<(&str, &[u8])>,
-    ) -> Result<Reply, CloudError> {
+    async fn send(&self, call: &Call, url: &Url, verb: Verb<'_>) -> Result<Reply, CloudError> {
         let unsigned = |cause: AuthError| {
             cause
                 .fault()
                 .saying(format!("{} cannot be signed: {cause}", call.name))
         };
         let signer = self.identity.signer().await.map_err(unsigned)?;
-        let request = signed_request(&signer, url, update).map_err(unsigned)?;
+        let request = signed_request(&signer, url, verb).map_err(unsigned)?;
         let reply = self.exchange(call, request).await?;
         let request_id = reply.header("opc-request-id").unwrap_or("none");
         tracing::debug!(
@@ -251,13 +292,16 @@ impl Oci {
 fn signed_request(
     signer: &Signer,
     url: &Url,
-    update: Option<(&str, &[u8])>,
+    verb: Verb<'_>,
 ) -> Result<reqwest::Request, AuthError> {
-    let method = update.map_or(Method::GET, |_| Method::PUT);
-    let mut request = signer.request(method, url, update.map(|(_, body)| body))?;
+    let mut request = match verb {
+        Verb::Get => signer.request(Method::GET, url, None)?,
+        Verb::Post(body) => signer.request(Method::POST, url, Some(body))?,
+        Verb::Put(_, body) => signer.request(Method::PUT, url, Some(body))?,
+    };
     let headers = request.headers_mut();
     headers.insert("accept-encoding", HeaderValue::from_static("identity"));
-    if let Some((etag, _)) = update {
+    if let Verb::Put(etag, _) = verb {
         headers.insert(
             "if-match",
             etag.try_into().map_err(|_| AuthError::BadHeader)?,

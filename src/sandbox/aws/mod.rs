@@ -49,6 +49,9 @@ pub struct State {
     superseded: HashMap<String, Vec<(f64, Interface)>>,
     /// The SQS requests so far.
     pub queue: Vec<Value>,
+    /// The messages to SNS so far.
+    pub published: Vec<Value>,
+    log_stream: Option<Vec<Value>>,
 }
 
 impl State {
@@ -184,13 +187,15 @@ fn respond(route: &Route, answer: Answer) -> Response {
     let (service, operation) = route.name.split_once(':').unwrap_or_default();
     let error = |code, message| json!({"Code": code, "Message": message});
     match (service, answer) {
-        ("ec2" | "sts", Ok(reply)) => xml::response(200, &format!("{operation}Response"), &reply),
+        ("ec2" | "sts" | "sns", Ok(reply)) => {
+            xml::response(200, &format!("{operation}Response"), &reply)
+        }
         ("ec2", Err(Refusal(status, code, message))) => xml::response(
             status,
             "Response",
             &json!({"Errors": {"Error": error(code, message)}}),
         ),
-        ("sts", Err(Refusal(status, code, message))) => xml::response(
+        ("sts" | "sns", Err(Refusal(status, code, message))) => xml::response(
             status,
             "ErrorResponse",
             &json!({"Error": error(code, message)}),

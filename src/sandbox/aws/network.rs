@@ -36,12 +36,7 @@ type Items = BTreeMap<String, Value>;
 pub fn serve(sandbox: &Sandbox, request: &Request, operation: &str) -> Answer {
     let (account, filters) = (&sandbox.world.aws, Filters::of(request)?);
     let layout = Layout::of(account);
-    let vpcs = || {
-        layout
-            .vpcs()
-            .into_iter()
-            .filter(|vpc| filters.pass(&[("vpc-id", vpc)], &Tags::new()))
-    };
+
     let settings = |vpc: &str| account.vpcs.get(vpc).cloned().unwrap_or_default();
     let named = |parameter| request.list(parameter).pop().unwrap_or_default();
     let (member, items) = match operation {
@@ -79,7 +74,16 @@ pub fn serve(sandbox: &Sandbox, request: &Request, operation: &str) -> Answer {
             );
         }
         "DescribeRouteTables" => {
-            let tables = vpcs().flat_map(|vpc| layout.route_tables(vpc));
+            let tables = layout
+                .vpcs()
+                .into_iter()
+                .flat_map(|vpc| layout.route_tables(vpc));
+            let tables = tables.filter(|(id, table)| {
+                filters.pass(
+                    &[("vpc-id", &table.vpc), ("route-table-id", id)],
+                    &Tags::new(),
+                )
+            });
             (
                 "routeTableSet",
                 tables
@@ -87,10 +91,19 @@ pub fn serve(sandbox: &Sandbox, request: &Request, operation: &str) -> Answer {
                     .collect(),
             )
         }
-        "DescribeNetworkAcls" => (
-            "networkAclSet",
-            vpcs().flat_map(|vpc| acls(account, vpc)).collect(),
-        ),
+        "DescribeNetworkAcls" => {
+            let passing = |vpc| {
+                let own = acls(account, vpc).into_iter();
+                own.filter(|(id, _)| {
+                    filters.pass(&[("vpc-id", vpc), ("network-acl-id", id)], &Tags::new())
+                })
+                .collect::<Items>()
+            };
+            (
+                "networkAclSet",
+                layout.vpcs().into_iter().flat_map(passing).collect(),
+            )
+        }
         "DescribeVpcPeeringConnections" => ("vpcPeeringConnectionSet", peerings(&layout)),
         "DescribeTransitGateways" => {
             let gateway = |(id, found): (&String, &TransitGateway)| {

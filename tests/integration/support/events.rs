@@ -23,3 +23,29 @@ pub fn schedule() -> Value {
 pub fn oci(name: &str, ocid: &str) -> Value {
     json!({"eventType": format!("com.oraclecloud.filestorage.{name}"), "eventID": name, "data": {"resourceId": ocid}})
 }
+
+pub const ALICE: &str = "arn:aws:sts::111122223333:assumed-role/admin/alice";
+
+/// A call that `ALICE` made some seconds ago, as EventBridge delivers it.
+pub fn call(api: &str, name: &str, parameters: Value, seconds_ago: i64) -> Value {
+    let time = jiff::Timestamp::now() - jiff::SignedDuration::from_secs(seconds_ago);
+    json!({"detail-type": "AWS API Call via CloudTrail", "account": "111122223333", "region": "us-east-1", "detail": {
+        "eventID": format!("{name}-{time}"), "eventTime": format!("{time:.0}"), "userIdentity": {"arn": ALICE},
+        "eventSource": format!("{api}.amazonaws.com"), "eventName": name, "requestParameters": parameters,
+    }})
+}
+
+/// A call about one TCP rule of a group, two minutes ago.
+pub fn rule_call(name: &str, group: &str, first: u16, last: u16) -> Value {
+    let rule = json!({"ipProtocol": "tcp", "fromPort": first, "toPort": last});
+    call(
+        "ec2",
+        name,
+        json!({"groupId": group, "ipPermissions": {"items": [rule]}}),
+        120,
+    )
+}
+
+pub fn nfs_revoked() -> Value {
+    rule_call("RevokeSecurityGroupIngress", "sg-nfs", 2049, 2049)
+}

@@ -113,6 +113,21 @@ impl Sandbox {
         serde_json::from_value(self.control(Method::POST, "queue", &Value::Null)).unwrap()
     }
 
+    /// The messages to SNS since this was last asked.
+    pub fn published(&self) -> Vec<Value> {
+        serde_json::from_value(self.control(Method::POST, "published", &Value::Null)).unwrap()
+    }
+
+    /// For a function that verifies mounts, and has a topic.
+    pub fn watched(world: &Value) -> Self {
+        Self::start(&world.to_string())
+            .configured("{verify: true, sweep_calls_per_second: 10000}")
+            .with(
+                "MOUNTLINK_TOPIC_ARN",
+                "arn:aws:sns:us-east-1:111122223333:findings",
+            )
+    }
+
     /// The calls since they were last asked for, each with its path and query.
     pub fn requests(&self) -> Vec<String> {
         serde_json::from_value(self.control(Method::POST, "requests", &Value::Null)).unwrap()

@@ -73,3 +73,16 @@ pub fn run_on(world: &Value, arguments: &[&str], stdin: &str) -> Ran {
 pub fn scenario_world(name: &str) -> Value {
     serde_saphyr::from_str(&super::scenario_file(name, "world.yaml")).unwrap()
 }
+
+/// File systems that have their groups, and a node of prod that can mount them.
+pub fn mounting_world(file_systems: usize) -> Value {
+    let mut world = right_efs_world(file_systems, 1);
+    world["aws"]["groups"]["sg-nodes"] = json!({"name": "nodes", "egress": ["all 0.0.0.0/0"]});
+    world["aws"]["nodes"] = json!({"i-1": {"tags": {"eks:cluster-name": "prod"}, "interface": {"groups": ["sg-nodes"]}}});
+    world
+}
+
+/// The patch that gives `sg-nfs` these rules.
+pub fn nfs_rules(rules: &[&str]) -> Value {
+    json!({"aws": {"groups": {"sg-nfs": {"ingress": rules}}}})
+}

@@ -1,0 +1,89 @@
+//! Publishes findings to the deployment's SNS topic, and notes that in a stream of the function's log group.
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use crate::aws::Aws;
+use crate::aws::client::generic::{Api, Protocol};
+use crate::aws::logs::{self, Selection};
+use crate::core::model::error::{CloudError, if_found};
+use crate::engine::Provider;
+use crate::engine::notify::message::Message;
+use crate::engine::notify::{Findings, Notebook, TO_NOTIFY};
+use crate::support::input::variable;
+use crate::support::log::{self, Line};
+
+pub const SNS: Api = Api {
+    name: "sns",
+    sdk_id: "SNS",
+    protocol: Protocol::Query("2010-03-31"),
+};
+pub const TOPIC_VARIABLE: &str = "MOUNTLINK_TOPIC_ARN";
+const STREAM: &str = "notifications";
+
+pub struct Topic {
+    arn: String,
+    render: fn(&Message) -> String,
+    notebook: Notebook,
+}
+
+impl Topic {
+    pub fn from_environment() -> Result<Option<Self>, String> {
+        let format =
+            variable("MOUNTLINK_FINDINGS_FORMAT").map(|text| text.trim().to_ascii_lowercase());
+        let render = match format.as_deref() {
+            None | Some("text") => Message::text,
+            Some("chat") => Message::chat,
+            Some(other) => {
+                return Err(format!(
+                    "MOUNTLINK_FINDINGS_FORMAT is {other:?}, and neither text nor chat"
+                ));
+            }
+        };
+        let topic = |arn: String| Self {
+            arn: arn.trim().to_owned(),
+            render,
+            notebook: Notebook::default(),
+        };
+        Ok(variable(TOPIC_VARIABLE).map(topic))
+    }
+
+    /// Sends one message for all that is new. No failure here bears on the work, which is done.
+    pub async fn tell(&self, aws: &Aws, findings: Findings) {
+        let mut sifted = self.notebook.sift(aws, findings).await;
+        if let Some(message) = Message::of(&sifted.new) {
+            let input = json!({"TopicArn": self.arn, "Subject": message.title, "Message": (self.render)(&message)});
+            let sender = aws.with(aws.run.within(TO_NOTIFY)).in_region_of(&self.arn);
+            if let Err(error) = sender.call(&SNS, "sns:Publish", input).await {
+                log::notice(&format!(
+                    "findings were not published, and the next sweep tries again: {error}"
+                ));
+                sifted.new.clear();
+            }
+        }
+        let writer = aws.with(aws.run.within(TO_NOTIFY));
+        for note in self.notebook.note(&sifted, aws.run.clock.now()) {
+            if let Err(error) = logs::append(&writer, &log_group(), STREAM, &log::json(&note)).await
+            {
+                return log::notice(&format!(
+                    "a finding may be told again, since it could not be noted: {error}"
+                ));
+            }
+        }
+    }
+}
+
+fn log_group() -> String {
+    let by_default = || {
+        format!(
+            "/aws/lambda/{}",
+            variable("AWS_LAMBDA_FUNCTION_NAME").unwrap_or_default()
+        )
+    };
+    variable("AWS_LAMBDA_LOG_GROUP_NAME").unwrap_or_else(by_default)
+}
+
+pub async fn recall(aws: &Aws, since: Timestamp) -> Result<Vec<Line>, CloudError> {
+    let reading = logs::lines(aws, &log_group(), Selection::Stream(STREAM), since).await;
+    Ok(if_found(reading)?.unwrap_or_default())
+}

@@ -1,0 +1,254 @@
+//! Events about calls that can break a mount, in the real functions.
+
+use serde_json::{Value, json};
+
+use crate::support::events::{ALICE, call, nfs_revoked, rule_call};
+use crate::support::function::Function;
+use crate::support::lambda::Lambda;
+use crate::support::sandbox::{count, writes};
+use crate::support::worlds::{mounting_world, nfs_rules, scenario_world};
+use crate::support::{Sandbox, metric, verdicts, warnings};
+
+const NFS: &str = "tcp 2049 10.0.0.0/16";
+const IRRELEVANT: &str = "skipped irrelevant_event";
+
+fn log_of(sandbox: &Sandbox, events: &[Value]) -> Vec<Value> {
+    let mut lambda = Lambda::start(sandbox);
+    assert_eq!(lambda.deliver(events), [0_usize; 0]);
+    lambda.process.log()
+}
+
+fn revoked(file_systems: usize) -> Sandbox {
+    let sandbox = Sandbox::watched(&mounting_world(file_systems));
+    sandbox.patch(nfs_rules(&[]));
+    sandbox
+}
+
+#[test]
+fn each_sort_of_break_is_found_and_its_call_named() {
+    let ec2 = |name, parameters| call("ec2", name, parameters, 120);
+    let efs = |name, parameters| call("elasticfilesystem", name, parameters, 120);
+    let deny_all = json!({"Statement": [{"Effect": "Deny", "Principal": "*", "Action": "*"}]});
+    let cases = [
+        (nfs_rules(&[]), nfs_revoked(), "security_group"),
+        (
+            nfs_rules(&["tcp 22 10.0.0.0/16"]),
+            ec2(
+                "ModifySecurityGroupRules",
+                json!({"ModifySecurityGroupRulesRequest": {"GroupId": "sg-nfs"}}),
+            ),
+            "security_group",
+        ),
+        (
+            json!({"aws": {"groups": {"sg-nodes": {"egress": []}}}}),
+            ec2(
+                "RevokeSecurityGroupEgress",
+                json!({"groupId": "sg-nodes", "ipPermissions": {}}),
+            ),
+            "security_group",
+        ),
+        (
+            json!({"aws": {"file_systems": {"fs-0": {"policy": deny_all}}}}),
+            efs("PutFileSystemPolicy", json!({"fileSystemId": "fs-0"})),
+            "policy",
+        ),
+        (
+            json!({"aws": {"file_systems": {"fs-0": {"endpoints": {"fsmt-0x0": null}}}}}),
+            efs("DeleteMountTarget", json!({"mountTargetId": "fsmt-0x0"})),
+            "mount_target",
+        ),
+    ];
+    for (patch, event, check) in cases {
+        let sandbox = Sandbox::watched(&mounting_world(1));
+        sandbox.patch(patch);
+        let (log, detail) = (
+            log_of(&sandbox, std::slice::from_ref(&event)),
+            &event["detail"],
+        );
+        let by = json!({"caller": ALICE, "call": detail["eventName"], "time": detail["eventTime"]});
+        assert_eq!(log[0]["changed_by"], by, "{log:?}");
+        assert!(
+            log[0]["warnings"]
+                .to_string()
+                .contains(&format!("({check})")),
+            "{log:?}"
+        );
+        assert_eq!(
+            (metric(&log, "Unreachable"), sandbox.published().len()),
+            (1, 1)
+        );
+        assert!(
+            writes(&sandbox.calls())
+                .iter()
+                .all(|call| call.starts_with("sns:") || call.starts_with("logs:"))
+        );
+    }
+}
+
+#[test]
+fn a_no_waits_for_a_minute_and_a_rule_that_is_back_by_then_is_no_finding() {
+    let sandbox = revoked(1);
+    let mut event = nfs_revoked();
+    event["detail"]["eventTime"] = jiff::Timestamp::now().to_string().into();
+    let mut lambda = Lambda::start(&sandbox);
+    assert_eq!(lambda.deliver(&[&event]), [0]);
+    sandbox.patch(nfs_rules(&[NFS]));
+    assert_eq!(lambda.deliver(&[&event]), [0_usize; 0]);
+
+    let log = lambda.process.log();
+    assert_eq!(verdicts(&log), ["waiting not_ready", "unchanged"]);
+    assert_eq!(warnings(&log[0]), [""; 0]);
+    assert_eq!(metric(&log, "Unreachable") + metric(&log, "PortsClosed"), 0);
+    assert_eq!(sandbox.published(), [Value::Null; 0]);
+}
+
+#[test]
+fn a_burst_is_diagnosed_once_and_names_every_caller() {
+    let sandbox = revoked(1);
+    let mut burst = vec![nfs_revoked(); 30];
+    burst[7]["detail"]["userIdentity"]["arn"] = "bob".into();
+    let log = log_of(&sandbox, &burst);
+    assert_eq!(verdicts(&log), ["unchanged"]);
+    assert_eq!(log[0]["also_changed_by"][0]["caller"], "bob");
+    assert_eq!(
+        count(
+            &sandbox.calls(),
+            "elasticfilesystem:DescribeFileSystemPolicy"
+        ),
+        1
+    );
+    assert_eq!(sandbox.published().len(), 1);
+}
+
+#[test]
+fn a_change_that_concerns_no_storage_costs_at_most_four_calls() {
+    let mut world = mounting_world(20);
+    world["aws"]["groups"]["sg-web"] = json!({"name": "web"});
+    world["aws"]["nodes"]["i-2"] = json!({"interface": {"groups": ["sg-web"]}});
+    world["aws"]["route_tables"] = json!({"rtb-other": {"vpc": "vpc-other"}});
+    let sandbox = Sandbox::watched(&world);
+    let (ingress, egress) = ("RevokeSecurityGroupIngress", "RevokeSecurityGroupEgress");
+    let ec2 = |name, parameters| call("ec2", name, parameters, 120);
+    for (event, calls) in [
+        (rule_call(ingress, "sg-nodes", 30_000, 32_767), 0),
+        (rule_call(ingress, "sg-nfs", 22, 22), 0),
+        (rule_call(ingress, "sg-unused", 2049, 2049), 1),
+        (rule_call(egress, "sg-web", 0, 65_535), 2),
+        // A load balancer's range of ports takes in Lustre's, on which servers call their clients.
+        (rule_call(ingress, "sg-nodes", 80, 8080), 4),
+        (ec2("DeleteRoute", json!({"routeTableId": "rtb-other"})), 2),
+        (
+            ec2(
+                "DeleteNetworkAclEntry",
+                json!({"networkAclId": "acl-vpc-other"}),
+            ),
+            2,
+        ),
+        (ec2("ModifyVpcAttribute", json!({"vpcId": "vpc-other"})), 1),
+    ] {
+        assert_eq!(
+            verdicts(&log_of(&sandbox, std::slice::from_ref(&event))),
+            [IRRELEVANT],
+            "{event}"
+        );
+        assert_eq!(sandbox.calls().len(), calls, "{event}");
+    }
+    let noise =
+        Vec::from_iter((0..1000).map(|n| rule_call(ingress, &format!("sg-{n}"), 2049, 2049)));
+    assert_eq!(
+        count(&verdicts(&log_of(&sandbox, &noise)), IRRELEVANT),
+        1000
+    );
+    assert_eq!(sandbox.calls().len(), 10);
+}
+
+#[test]
+fn a_call_that_cannot_explain_the_verdict_is_not_blamed() {
+    let sandbox = revoked(1);
+    let policy = call(
+        "elasticfilesystem",
+        "PutFileSystemPolicy",
+        json!({"fileSystemId": "fs-0"}),
+        120,
+    );
+    for event in [
+        policy,
+        rule_call("AuthorizeSecurityGroupIngress", "sg-nfs", 2049, 2049),
+    ] {
+        let log = log_of(&sandbox, &[event]);
+        assert!(warnings(&log[0]).contains(&"unreachable") && log[0].get("changed_by").is_none());
+        assert_eq!(
+            (metric(&log, "Unreachable"), sandbox.published().len()),
+            (0, 0)
+        );
+    }
+}
+
+#[test]
+fn a_change_never_leads_to_a_write() {
+    let mut world = mounting_world(1);
+    world["aws"]["file_systems"]["fs-0"]["endpoints"]["fsmt-0x0"] =
+        json!({"groups": ["sg-default"]});
+    let sandbox = Sandbox::watched(&world);
+    let log = log_of(
+        &sandbox,
+        &[rule_call(
+            "RevokeSecurityGroupIngress",
+            "sg-default",
+            2049,
+            2049,
+        )],
+    );
+    assert_eq!(verdicts(&log), ["planned"]);
+    assert_eq!(
+        sandbox.endpoints("fs-0")[0]["groups"],
+        json!(["sg-default"])
+    );
+}
+
+#[test]
+fn a_change_that_cannot_be_placed_is_delivered_again() {
+    let mut world = mounting_world(1);
+    world["faults"] = json!({"deny": ["ec2:DescribeNetworkInterfaces"]});
+    let sandbox = Sandbox::watched(&world);
+    let mut lambda = Lambda::start(&sandbox);
+    assert_eq!(lambda.deliver(&[nfs_revoked()]), [0]);
+    assert_eq!(verdicts(&lambda.process.log()), ["failed access_denied"]);
+}
+
+#[test]
+fn without_verify_a_change_is_irrelevant() {
+    let sandbox = revoked(1).with("MOUNTLINK_VERIFY", "false");
+    assert_eq!(verdicts(&log_of(&sandbox, &[nfs_revoked()])), [IRRELEVANT]);
+    assert_eq!(sandbox.calls(), [""; 0]);
+}
+
+#[test]
+fn on_oci_only_a_change_on_the_path_is_named() {
+    let world = scenario_world("explain-oke-security-list");
+    let list = world["oci"]["security_lists"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .next()
+        .unwrap();
+    let sandbox = Sandbox::start(&world.to_string())
+        .configured("{verify: true, sweep_calls_per_second: 10000}");
+    let mut function = Function::start(&sandbox);
+    for id in ["ocid1.securitylist.oc1.iad.elsewhere", list] {
+        let data = json!({"resourceId": id, "identity": {"principalName": "alice"}});
+        let event = json!({"eventType": "com.oraclecloud.virtualnetwork.updatesecuritylist", "eventTime": "2026-06-01T12:00:00Z", "data": data});
+        assert_eq!(function.call(&event.to_string(), 60), 200);
+    }
+    let log = function.process.log();
+    assert!(
+        log[0].get("changed_by").is_none() && log[0].get("notify").is_none(),
+        "{log:?}"
+    );
+    let text = log[1]["text"].as_str().unwrap();
+    assert!(
+        log[1]["notify"] == true
+            && text.contains(&format!("UpdateSecurityList on {list} by alice")),
+        "{text}"
+    );
+}
