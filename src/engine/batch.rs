@@ -319,9 +319,10 @@ impl<'a, 'sink, P: Provider> WorkerPool<'a, 'sink, P> {
             {
                 let outcome = Outcome {
                     event_id: origin.event_id.clone(),
+                    cut_short: problem.reason == Reason::Busy,
                     ..self.provider.outcome(None).stopped(problem)
                 };
-                self.note_if_unfinished(&outcome, &[*position]);
+                self.note_if_worth_a_retry(&outcome, &[*position]);
                 self.common.reporter.report(outcome, RequestedBy::Name);
             }
         }
@@ -342,10 +343,7 @@ impl<'a, 'sink, P: Provider> WorkerPool<'a, 'sink, P> {
                     let mut outcome = self.work_on(&resource, &origin, listed).await;
                     outcome.is_incidental =
                         outcome.changed_by.is_none() && outcome.status != Status::Failed;
-                    // A second try would get no further, so what there was no time for is left to the next sweep.
-                    if !outcome.cut_short {
-                        self.note_if_unfinished(&outcome, &positions);
-                    }
+                    self.note_if_worth_a_retry(&outcome, &positions);
                     self.common
                         .reporter
                         .finish(ticket, outcome, RequestedBy::Name);
@@ -369,6 +367,13 @@ impl<'a, 'sink, P: Provider> WorkerPool<'a, 'sink, P> {
             }
         });
         doing.await;
+    }
+
+    /// A second try at a change would get no further, so what there was no time for is left to the next sweep.
+    fn note_if_worth_a_retry(&self, outcome: &Outcome, positions: &[usize]) {
+        if !outcome.cut_short {
+            self.note_if_unfinished(outcome, positions);
+        }
     }
 
     fn note_if_unfinished(&self, outcome: &Outcome, positions: &[usize]) {

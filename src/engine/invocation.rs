@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Provider;
 use super::batch::{RequestedBy, process};
 use super::notify::message::Message;
-use super::notify::{Findings, Notebook, TO_NOTIFY};
+use super::notify::{Findings, Note, Notebook, TO_NOTIFY};
 use super::sweep::SWEEP_MARK;
 use super::work::{self, Target, Task};
 use crate::core::model::error::EventError;
@@ -42,25 +42,28 @@ impl Answer {
     /// The answer to a call that cannot be acted on at all.
     pub fn refusing(provider: &impl Provider, error: EventError) -> Self {
         let (mut answer, outcome) = (Self::default(), provider.outcome(None).stopped(error));
-        log_with(&outcome, std::slice::from_ref(&outcome));
+        log_with(&outcome, std::slice::from_ref(&outcome), None);
         answer.add(outcome);
         answer
     }
 }
 
 /// Logs an entry. If there are findings to tell it gets `"notify":true`, which the OCI and Google log filters look for.
-fn log_with(entry: &impl Serialize, findings: &[Outcome]) {
+fn log_with(entry: &impl Serialize, findings: &[Outcome], note: Option<Note>) {
     #[derive(Serialize)]
     struct Flagged<T> {
         #[serde(flatten)]
         entry: T,
         notify: bool,
+        #[serde(flatten)]
+        note: Option<Note>,
         text: String,
     }
     match Message::of(findings) {
         Some(message) => log::line(&Flagged {
             entry,
             notify: true,
+            note,
             text: message.text(),
         }),
         None => log::line(entry),
@@ -98,15 +101,15 @@ pub async fn handle_events(provider: &impl Provider, notebook: &Notebook, body: 
     let waiting = provider.with(provider.run().waiting().leaving(TO_NOTIFY));
     process(&waiting, batch, &mut report).await;
 
-    let sifted = notebook.sift(provider, findings).await;
+    let (sifted, now) = (
+        notebook.sift(provider, findings).await,
+        provider.run().clock.now(),
+    );
+    notebook.note_ended(&sifted, now).iter().for_each(log::line);
     sifted.known.iter().for_each(log::line);
-    for outcome in &sifted.new {
-        log_with(outcome, std::slice::from_ref(outcome));
+    for finding in sifted.new.chunks(1) {
+        log_with(&finding[0], finding, notebook.note_told(finding, now).pop());
     }
-    notebook
-        .note(&sifted, provider.run().clock.now())
-        .iter()
-        .for_each(log::line);
     answer
 }
 
@@ -134,14 +137,19 @@ pub async fn sweep(provider: &impl Provider, notebook: &Notebook) -> Answer {
     )
     .await;
 
-    let sifted = notebook.sift(provider, findings).await;
-    notebook
-        .note(&sifted, provider.run().clock.now())
-        .iter()
-        .for_each(log::line);
+    let (sifted, now) = (
+        notebook.sift(provider, findings).await,
+        provider.run().clock.now(),
+    );
+    let notes = [
+        notebook.note_ended(&sifted, now),
+        notebook.note_told(&sifted.new, now),
+    ];
+    notes.iter().flatten().for_each(log::line);
     log_with(
         &serde_json::json!({"sweep": tally, SWEEP_MARK: Running::with(config)}),
         &sifted.new,
+        None,
     );
     answer
 }

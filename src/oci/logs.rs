@@ -15,7 +15,7 @@ const SEARCH: Call = Call {
     name: "SearchLogs",
     api: Api::LogSearch,
     path: "search",
-    permission: "read log-content",
+    permission: "read log-groups and read log-content",
 };
 
 /// The lines of a log group that hold a word, oldest first.

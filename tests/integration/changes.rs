@@ -10,7 +10,7 @@ use crate::support::worlds::{mounting_world, nfs_rules, scenario_world};
 use crate::support::{Sandbox, metric, verdicts, warnings};
 
 const NFS: &str = "tcp 2049 10.0.0.0/16";
-const IRRELEVANT: &str = "skipped irrelevant_event";
+const IRRELEVANT: &str = "skipped:irrelevant_event";
 
 fn log_of(sandbox: &Sandbox, events: &[Value]) -> Vec<Value> {
     let mut lambda = Lambda::start(sandbox);
@@ -86,6 +86,51 @@ fn each_sort_of_break_is_found_and_its_call_named() {
 }
 
 #[test]
+fn a_change_to_a_network_finds_its_storage_from_either_end() {
+    let attachment = json!({"DelTGwVpcAttachReq": {"TransitGatewayAttachmentId": "tgw-attach-01"}});
+    for (scenario, name, parameters) in [
+        (
+            "explain-no-route-back",
+            "DeleteRoute",
+            json!({"routeTableId": "rtb-01"}),
+        ),
+        (
+            "explain-no-route-back",
+            "ReplaceRoute",
+            json!({"routeTableId": "rtb-02"}),
+        ),
+        (
+            "explain-no-route-back",
+            "DisassociateRouteTable",
+            json!({"associationId": "rtbassoc-01"}),
+        ),
+        (
+            "explain-route-to-deleted-peering",
+            "DeleteVpcPeeringConnection",
+            json!({"vpcPeeringConnectionId": "pcx-01"}),
+        ),
+        (
+            "explain-transit-gateway-table",
+            "DeleteTransitGatewayVpcAttachment",
+            attachment,
+        ),
+        (
+            "explain-acl-and-low-source-ports",
+            "CreateNetworkAclEntry",
+            json!({"networkAclId": "acl-02"}),
+        ),
+    ] {
+        let sandbox = Sandbox::watched(&scenario_world(scenario));
+        let log = log_of(&sandbox, &[call("ec2", name, parameters, 120)]);
+        assert_eq!(log[0]["changed_by"]["call"], name, "{log:?}");
+        assert!(
+            warnings(&log[0]).contains(&"unreachable") && sandbox.published().len() == 1,
+            "{log:?}"
+        );
+    }
+}
+
+#[test]
 fn a_no_waits_for_a_minute_and_a_rule_that_is_back_by_then_is_no_finding() {
     let sandbox = revoked(1);
     let mut event = nfs_revoked();
@@ -96,7 +141,7 @@ fn a_no_waits_for_a_minute_and_a_rule_that_is_back_by_then_is_no_finding() {
     assert_eq!(lambda.deliver(&[&event]), [0_usize; 0]);
 
     let log = lambda.process.log();
-    assert_eq!(verdicts(&log), ["waiting not_ready", "unchanged"]);
+    assert_eq!(verdicts(&log), ["waiting:not_ready", "unchanged"]);
     assert_eq!(warnings(&log[0]), [""; 0]);
     assert_eq!(metric(&log, "Unreachable") + metric(&log, "PortsClosed"), 0);
     assert_eq!(sandbox.published(), [Value::Null; 0]);
@@ -125,6 +170,7 @@ fn a_change_that_concerns_no_storage_costs_at_most_four_calls() {
     let mut world = mounting_world(20);
     world["aws"]["groups"]["sg-web"] = json!({"name": "web"});
     world["aws"]["nodes"]["i-2"] = json!({"interface": {"groups": ["sg-web"]}});
+    world["aws"]["subnets"] = json!({"subnet-other": {"vpc": "vpc-other", "cidr": "10.9.0.0/24"}});
     world["aws"]["route_tables"] = json!({"rtb-other": {"vpc": "vpc-other"}});
     let sandbox = Sandbox::watched(&world);
     let (ingress, egress) = ("RevokeSecurityGroupIngress", "RevokeSecurityGroupEgress");
@@ -213,7 +259,7 @@ fn a_change_that_cannot_be_placed_is_delivered_again() {
     let sandbox = Sandbox::watched(&world);
     let mut lambda = Lambda::start(&sandbox);
     assert_eq!(lambda.deliver(&[nfs_revoked()]), [0]);
-    assert_eq!(verdicts(&lambda.process.log()), ["failed access_denied"]);
+    assert_eq!(verdicts(&lambda.process.log()), ["failed:access_denied"]);
 }
 
 #[test]
@@ -226,12 +272,7 @@ fn without_verify_a_change_is_irrelevant() {
 #[test]
 fn on_oci_only_a_change_on_the_path_is_named() {
     let world = scenario_world("explain-oke-security-list");
-    let list = world["oci"]["security_lists"]
-        .as_object()
-        .unwrap()
-        .keys()
-        .next()
-        .unwrap();
+    let list = "ocid1.securitylist.oc1.iad.nodes";
     let sandbox = Sandbox::start(&world.to_string())
         .configured("{verify: true, sweep_calls_per_second: 10000}");
     let mut function = Function::start(&sandbox);

@@ -77,8 +77,8 @@ fn the_scheduled_sweep_repairs_what_a_lost_event_left() {
     let mut service = Service::start(&json!({}), "60");
     assert_eq!(service.post("/sweep", &Value::Null), 200);
     assert_eq!(
-        service.process.log().pop().unwrap(),
-        json!({"sweep": {"changed": 1, "findings": 0}})
+        service.process.log().pop().unwrap()["sweep"],
+        json!({"changed": 1, "findings": 0})
     );
     assert_eq!(
         service.cluster()["addons"]["gcsFuseCsiDriverConfig"]["enabled"],

@@ -133,7 +133,10 @@ fn the_scheduled_sweep_repairs_what_a_lost_event_left() {
     assert_eq!(function.call("", 60), 200);
     assert_eq!(
         function.process.log()[2],
-        json!({"sweep": {"changed": 1, "skipped": 1, "findings": 0}})
+        json!({
+            "sweep": {"changed": 1, "skipped": 1, "findings": 0},
+            "swept_by": {"version": env!("CARGO_PKG_VERSION"), "mode": "enforce", "verify": false},
+        })
     );
     assert_eq!(
         sandbox.world()["oci"]["mount_targets"][MOUNT_TARGET]["groups"],

@@ -162,6 +162,8 @@ fn storage_that_a_driver_made_and_nobody_owns_is_a_finding() {
             "{advice}"
         );
     }
+    // This process has not told of them.
+    let mut function = Function::start(&sandbox);
     function.call("", 60);
     let digest = function.process.log().pop().unwrap();
     assert_eq!(

@@ -34,7 +34,7 @@ fn neither_of_its_events_changes_anything_in_either_mode() {
         let sandbox = Sandbox::watched(&efs_world(1, 1)).with("MOUNTLINK_MODE", mode);
         let before = sandbox.world();
         let log = answers(&sandbox, &[untagged.clone(), tagged()]);
-        assert_eq!(verdicts(&log), ["skipped irrelevant_event", "planned"]);
+        assert_eq!(verdicts(&log), ["skipped:irrelevant_event", "planned"]);
         let version = env!("CARGO_PKG_VERSION");
         assert_eq!(
             log[1]["probe"],
@@ -58,7 +58,7 @@ fn a_denied_dry_run_warns_and_a_denied_read_fails_without_another_delivery() {
     world["aws"]["file_systems"]["fs-0"]["tags"] = json!({});
     world["faults"] = json!({"deny": ["ec2:DescribeSecurityGroups"]});
     let log = answers(&Sandbox::watched(&world), &[tagged()]);
-    assert_eq!(verdicts(&log), ["failed access_denied"]);
+    assert_eq!(verdicts(&log), ["failed:access_denied"]);
     assert_eq!(log[0]["probe"]["token"], "token");
 }
 

@@ -62,7 +62,13 @@ impl Topic {
             }
         }
         let writer = aws.with(aws.run.within(TO_NOTIFY));
-        for note in self.notebook.note(&sifted, aws.run.clock.now()) {
+        let now = aws.run.clock.now();
+        for note in [
+            self.notebook.note_ended(&sifted, now),
+            self.notebook.note_told(&sifted.new, now),
+        ]
+        .concat()
+        {
             if let Err(error) = logs::append(&writer, &log_group(), STREAM, &log::json(&note)).await
             {
                 return log::notice(&format!(

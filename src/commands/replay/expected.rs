@@ -20,11 +20,15 @@ const MAX_BYTES: u64 = 16 << 20;
 
 /// What `--bless` keeps of an outcome: all that is not prose.
 fn gist(outcome: &Outcome) -> Value {
-    json!({
+    let mut gist = json!({
         "resource": outcome.resource, "kind": outcome.kind, "status": outcome.status, "reason": outcome.reason, "changes": outcome.changes,
         "owners": outcome.owners.iter().map(|owner| json!({"cluster": owner.name()})).collect::<Value>(),
         "warnings": outcome.warnings.iter().map(|warning| json!({"code": warning.code})).collect::<Value>(),
-    })
+    });
+    if let Some(by) = &outcome.changed_by {
+        gist["changed_by"] = json!(by);
+    }
+    gist
 }
 
 /// What is asked of `explain` after a replay, where it is more than the outcome's resource.

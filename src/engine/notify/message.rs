@@ -135,7 +135,8 @@ fn section(finding: &Outcome) -> String {
     let (mut causes, mut fixes) = (Vec::new(), Vec::new());
     if let Some(reason) = finding.reason.filter(|_| finding.status >= Status::Refused) {
         causes.push(format!("{reason}: {}", finding.message));
-        fixes.extend(remedy(reason).map(str::to_owned));
+        let id = format!(" {}`", finding.resource.as_deref().unwrap_or("ID"));
+        fixes.extend(remedy(reason).map(|text| text.replace(" ID`", &id)));
     } else if finding.has_notice {
         causes.push(finding.message.clone());
     }
@@ -160,12 +161,10 @@ fn section(finding: &Outcome) -> String {
         .chain(&finding.also_changed_by)
         .filter(|_| explains);
     let calls = Vec::from_iter(calls.map(ToString::to_string));
-    let after = (!calls.is_empty()).then(|| {
-        format!(
-            "{}. It was found after that, and may be older",
-            calls.join("; ")
-        )
-    });
+    let after = (!calls.is_empty()).then(|| calls.join("; "));
+    let note = after
+        .as_ref()
+        .map(|_| "the fault was found after that, and may be older".to_owned());
 
     let noun = if is_storage(finding) {
         "Storage"
@@ -176,6 +175,7 @@ fn section(finding: &Outcome) -> String {
     all.extend(causes.into_iter().map(|cause| ("Cause", Some(cause))));
     all.extend([
         ("After", after),
+        ("Note", note),
         ("Fix", (!fixes.is_empty()).then(|| fixes.join("; "))),
         ("Next", Some(next_command(finding))),
     ]);

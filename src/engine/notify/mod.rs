@@ -51,7 +51,8 @@ impl Findings {
     pub fn add(&mut self, outcome: &Outcome, requested_by: RequestedBy, verifies: bool) -> bool {
         let is_whole = outcome.is_verified
             || requested_by == RequestedBy::Sweep && (!verifies || outcome.owners.is_empty());
-        if is_whole && !outcome.is_unfinished() {
+        // A plan does not meet the refusals that only a write does.
+        if is_whole && !outcome.is_unfinished() && outcome.status != Status::Planned {
             self.examined.insert(subject(outcome), keys(outcome));
         }
         let is_told = outcome.is_finding() && outcome.status != Status::Waiting;
@@ -138,16 +139,21 @@ impl Notebook {
         latest.into_keys().collect()
     }
 
-    /// Notes the new findings as told, and gives the lines for the log.
-    pub fn note(&self, sifted: &Sifted, at: Timestamp) -> Vec<Note> {
-        let ended = sifted.ended.iter().map(|key| (key.clone(), false));
-        let told = sifted.new.iter().flat_map(keys).map(|key| (key, true));
-        let all = Vec::from_iter(ended.chain(told));
-        let note = |some: &[(String, bool)]| Note {
-            noted_findings: some.iter().cloned().collect(),
+    /// Notes that findings were told, and gives that for the log.
+    pub fn note_told(&self, findings: &[Outcome], at: Timestamp) -> Vec<Note> {
+        self.note(Vec::from_iter(findings.iter().flat_map(keys)), true, at)
+    }
+
+    pub fn note_ended(&self, sifted: &Sifted, at: Timestamp) -> Vec<Note> {
+        self.note(sifted.ended.clone(), false, at)
+    }
+
+    fn note(&self, keys: Vec<String>, is_told: bool, at: Timestamp) -> Vec<Note> {
+        let note = |some: &[String]| Note {
+            noted_findings: some.iter().map(|key| (key.clone(), is_told)).collect(),
             at,
         };
-        let notes = Vec::from_iter(all.chunks(KEYS_PER_NOTE).map(note));
+        let notes = Vec::from_iter(keys.chunks(KEYS_PER_NOTE).map(note));
         self.0.borrow_mut().extend(notes.iter().cloned());
         notes
     }

@@ -18,7 +18,8 @@ fn told_by_hour(reasons: impl IntoIterator<Item = Option<Reason>>) -> Vec<bool> 
         findings.add(&outcome, RequestedBy::Sweep, false);
         fake.scheduler.run(async {
             let sifted = notebook.sift(&fake, findings).await;
-            notebook.note(&sifted, clock.now());
+            notebook.note_ended(&sifted, clock.now());
+            notebook.note_told(&sifted.new, clock.now());
             clock.sleep(Duration::from_hours(1)).await;
             !sifted.new.is_empty()
         })
