@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import audit
+import changes
 import explain
 import harness
 import latency
@@ -31,6 +32,7 @@ def main() -> int:
         "audit": audit.run,
         "round-trips": round_trips.run,
         "latency": lambda: latency.run(options.events),
+        "changes": changes.run,
         "sweep": lambda: sweep.run(options.sizes, options.pace, options.limit),
         "right": lambda: (
             right.run(options.sizes) + right_peer.run(options.peers_python, options.beside, options.processes)
