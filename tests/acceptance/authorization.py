@@ -7,7 +7,7 @@ from the sandbox, before the call takes effect.
 import json
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -41,6 +41,20 @@ LISTS_OF_EVERYTHING = {
 }
 """These have resource types, but may name no resource. They are then authorised on all of that type."""
 
+ON_A_DEPLOYMENT = {
+    "cloudwatch:DescribeAlarms",
+    "cloudwatch:GetMetricStatistics",
+    "events:ListRules",
+    "events:ListTargetsByRule",
+    "lambda:GetFunctionConcurrency",
+    "lambda:GetFunctionConfiguration",
+    "lambda:ListEventSourceMappings",
+    "logs:FilterLogEvents",
+    "sns:ListSubscriptionsByTopic",
+    "sqs:GetQueueAttributes",
+}
+"""What only `doctor --deployment` asks of a person's policy. test_deployed_stack.py makes and judges these calls."""
+
 
 @dataclass(frozen=True)
 class Question:
@@ -62,6 +76,23 @@ class Question:
                 "contextVariables": context,
             },
         }
+
+
+def denied(questions: Iterable[Question], policies: list[Any]) -> list[Question]:
+    asked = list(questions)
+    answers = iam.decide([question.simulation(policies) for question in asked])
+    return [question for question, is_allowed in zip(asked, answers, strict=True) if not is_allowed]
+
+
+def actions(questions: Iterable[Question]) -> set[str]:
+    return {question.action for question in questions}
+
+
+def policy(name: str, vpcs: Iterable[str] = ()) -> Any:
+    """A shipped policy, with the VPCs filled in as its user would."""
+    text = (harness.ROOT / f"infra/aws/policies/{name}.json").read_text()
+    pattern = '"arn:*:ec2:*:*:vpc/YOUR-VPC-ID"'
+    return json.loads(text.replace(pattern, ",".join(pattern.replace("YOUR-VPC-ID", vpc) for vpc in vpcs)))
 
 
 def arn(service: str, resource: str) -> str:
@@ -90,30 +121,13 @@ def tag_keys(given: dict[str, Any]) -> tuple[str, ...]:
     return tuple(sorted(keys + given.get("TagKeys", []) + given["tagKeys"]))
 
 
-class Recorder:
-    def __init__(self, sandbox: harness.Sandbox) -> None:
-        self.sandbox, self.lock = sandbox, threading.Lock()
-        self.questions: set[Question] = set()
-        self.failures: list[str] = []
-        account = sandbox.control("GET", "world")["aws"]
-        assert (account["account"], account["region"]) == (ACCOUNT, REGION)
-        self.mount_targets = {
-            key: (file_system_id, endpoint)
-            for file_system_id, file_system in account["file_systems"].items()
-            for key, endpoint in file_system["endpoints"].items()
-        }
+@dataclass
+class Account:
+    """What is needed to name the resources of a call."""
 
-    def forward(self, request: Request) -> Response:
-        # One at a time, so that the sandbox's name for the call is this request's.
-        with self.lock:
-            self.sandbox.take_calls()
-            response = harness.send(self.sandbox.url, request)
-            try:
-                [action] = self.sandbox.take_calls()
-                self.questions.update(self.asked(action, request))
-            except Exception as error:
-                self.failures.append(f"{request.target} {request.body!r}: {error!r}")
-        return response
+    ec2_url: str
+    mount_targets: dict[str, tuple[str, Any]]
+    """Each with its file system's id."""
 
     def asked(self, action: str, request: Request) -> list[Question]:
         if action == "sts:GetCallerIdentity":  # It needs no permission.
@@ -130,8 +144,19 @@ class Recorder:
                 questions = self.of_eks(action, path, given)
             case "sqs":
                 questions = [Question(action, arn("sqs", given["QueueUrl"].rsplit("/", 1)[1]))]
+            case "logs":
+                # The API's reference says of a log group's ARN that IAM knows it with `:*` at the end.
+                within = f"log-stream:{given['logStreamName']}" if "logStreamName" in given else "*"
+                questions = [Question(action, arn("logs", f"log-group:{given['logGroupName']}:{within}"))]
+            case "lambda":
+                questions = [Question(action, arn("lambda", f"function:{path.split('/')[3]}"))]
+            case "events":
+                questions = [Question(action, arn("events", f"rule/{given['Rule']}"))]
+            case "cloudwatch":
+                questions = [Question(action, arn("cloudwatch", f"alarm:{given['AlarmNames.member.1']}"))]
             case _:
-                questions = [Question(action, given.get("ResourceARN") or given["Name"])]
+                [name] = given.keys() & {"ResourceARN", "TopicArn", "TrailName", "Name"}
+                questions = [Question(action, given[name])]
         if not questions and action in LISTS_OF_EVERYTHING:
             questions = [Question(action, arn(service, "file-system/*"))]
         assert questions, "the request names no resource"
@@ -151,9 +176,7 @@ class Recorder:
     def of_interface(self, action: str, interface: str) -> list[Question]:
         body = f"Action=DescribeNetworkInterfaces&Filter.1.Name=network-interface-id&Filter.1.Value.1={interface}"
         headers = {"authorization": "/ec2/aws4_request", "content-type": "application/x-www-form-urlencoded"}
-        reply = ElementTree.fromstring(
-            harness.send(self.sandbox.url, Request("POST", "/", headers, body.encode())).body
-        )
+        reply = ElementTree.fromstring(harness.send(self.ec2_url, Request("POST", "/", headers, body.encode())).body)
         found = reply.find("{*}networkInterfaceSet/{*}item")
         if found is None:
             return [about_interface(action, interface, None, {})]
@@ -204,6 +227,33 @@ class Recorder:
         if role := given.get("serviceAccountRoleArn"):
             questions.append(Question("iam:PassRole", role, (("iam:PassedToService", "eks.amazonaws.com"),)))
         return questions
+
+
+class Recorder:
+    def __init__(self, sandbox: harness.Sandbox) -> None:
+        self.sandbox, self.lock = sandbox, threading.Lock()
+        self.questions: set[Question] = set()
+        self.failures: list[str] = []
+        account = sandbox.control("GET", "world")["aws"]
+        assert (account["account"], account["region"]) == (ACCOUNT, REGION)
+        mount_targets = {
+            key: (file_system_id, endpoint)
+            for file_system_id, file_system in account["file_systems"].items()
+            for key, endpoint in file_system["endpoints"].items()
+        }
+        self.account = Account(sandbox.url, mount_targets)
+
+    def forward(self, request: Request) -> Response:
+        # One at a time, so that the sandbox's name for the call is this request's.
+        with self.lock:
+            self.sandbox.take_calls()
+            response = harness.send(self.sandbox.url, request)
+            try:
+                [action] = self.sandbox.take_calls()
+                self.questions.update(self.account.asked(action, request))
+            except Exception as error:
+                self.failures.append(f"{request.target} {request.body!r}: {error!r}")
+        return response
 
 
 @contextmanager

@@ -10,7 +10,8 @@ from storage import Network  # noqa: E402
 LONGEST_FILES = [
     "test_kubelet",
     *("test_moto_life_cycle", "test_permissions", "test_terraform", "test_kubernetes", "test_fixes", "test_kernel"),
-    *("test_aws_deployment", "test_oci_gcp_modules", "test_suggest", "test_ministack"),
+    *("test_deployed_stack", "test_aws_deployment", "test_trial_example", "test_oci_gcp_modules", "test_suggest"),
+    "test_ministack",
 ]
 
 

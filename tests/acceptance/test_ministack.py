@@ -26,6 +26,7 @@ import pytest
 import sam
 import scenarios
 from harness import Request, Response, client
+from stacks import deploy, is_empty, logged, packaged, upload
 from storage import CLUSTER, KINDS_BUT_EFS, Network
 
 
@@ -35,40 +36,14 @@ def ministack(moto: str) -> Iterator[str]:
         yield url
 
 
-def upload(ministack: str, key: str, name: str, content: bytes) -> None:
-    """Puts a zip of one executable file in the bucket `code`."""
-    package, entry = io.BytesIO(), zipfile.ZipInfo(name)
-    entry.external_attr = 0o755 << 16
-    with zipfile.ZipFile(package, "w") as archive:
-        archive.writestr(entry, content, zipfile.ZIP_DEFLATED, compresslevel=1)
-    s3 = client("s3", ministack)
-    s3.create_bucket(Bucket="code")
-    s3.put_object(Bucket="code", Key=key, Body=package.getvalue())
-
-
 @pytest.fixture(scope="module")
 def template(ministack: str) -> str:
-    upload(ministack, "function.zip", "bootstrap", harness.binary("mountlink-lambda").read_bytes())
-    return json.dumps(sam.transform("s3://code/function.zip"))
-
-
-def deploy(ministack: str, template: str, **parameters: str) -> dict[str, str]:
-    """The stack's outputs."""
-    cloudformation, name = client("cloudformation", ministack), parameters["Name"]
-    cloudformation.create_stack(
-        StackName=name,
-        TemplateBody=template,
-        Capabilities=["CAPABILITY_IAM"],
-        Parameters=[{"ParameterKey": key, "ParameterValue": value} for key, value in parameters.items()],
-    )
-    cloudformation.get_waiter("stack_create_complete").wait(StackName=name, WaiterConfig={"Delay": 1})
-    [stack] = cloudformation.describe_stacks(StackName=name)["Stacks"]
-    return {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}
+    return packaged(ministack)
 
 
 @pytest.fixture(scope="module")
 def stack(ministack: str, template: str) -> dict[str, str]:
-    switches = {"EnableNodeGroups": "true", "EnableAddons": "true", "WhenClusterGone": "release"}
+    switches = {"EnableNodeGroups": "true", "EnableAddons": "true", "WhenClusterGone": "release", "Verify": "true"}
     return deploy(ministack, template, Name="mountlink", **switches)
 
 
@@ -131,8 +106,9 @@ def test_no_rule_matches_the_functions_own_call(name: str, rules: Rules, stack: 
 
 def test_every_rule_feeds_its_queue(rules: Rules, ministack: str, stack: dict[str, str]) -> None:
     assert rules.rules
+    apart = {"mountlink-sweep": "SweepQueueUrl", "mountlink-changes": "ChangeQueueUrl"}
     for rule in rules.rules:
-        url = stack["QueueUrl" if rule.get("EventPattern") else "SweepQueueUrl"]
+        url = stack[apart.get(rule["Name"], "QueueUrl")]
         queue = client("sqs", ministack).get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])
         targets = rules.events.list_targets_by_rule(Rule=rule["Name"])["Targets"]
         assert [target["Arn"] for target in targets] == [queue["Attributes"]["QueueArn"]]
@@ -146,18 +122,9 @@ def deliver(ministack: str, stack: dict[str, str], event: Any) -> Any:
     sqs, logs, queue = client("sqs", ministack), client("logs", ministack), stack["QueueUrl"]
     sqs.send_message(QueueUrl=queue, MessageBody=json.dumps(event))
 
-    def logged() -> list[Any]:
-        entries = logs.filter_log_events(logGroupName=stack["LogGroupName"])["events"]
-        lines = [line for entry in entries for line in entry["message"].splitlines()]
-        return [json.loads(line) for line in lines if event["detail"]["eventID"] in line]
-
-    def is_empty(url: str) -> bool:
-        counts = ["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"]
-        return set(sqs.get_queue_attributes(QueueUrl=url, AttributeNames=counts)["Attributes"].values()) == {"0"}
-
-    [outcome] = harness.eventually("the outcome in the log", logged)
-    harness.eventually(f"the message with the outcome {outcome} to leave the queue", lambda: is_empty(queue), 20)
-    assert is_empty(stack["DeadLetterQueueUrl"])
+    [outcome] = harness.eventually("the outcome in the log", lambda: logged(logs, stack, event["detail"]["eventID"]))
+    harness.eventually(f"the message with the outcome {outcome} to leave the queue", lambda: is_empty(sqs, queue), 20)
+    assert is_empty(sqs, stack["DeadLetterQueueUrl"])
     return outcome
 
 
@@ -194,9 +161,7 @@ def test_sweep_needs_nothing_of_the_event_queue(ministack: str, template: str, n
 
     def statuses() -> list[str]:
         assert "Messages" not in sqs.receive_message(QueueUrl=stack["QueueUrl"])
-        entries = logs.filter_log_events(logGroupName=stack["LogGroupName"])["events"]
-        lines = [line for entry in entries for line in entry["message"].splitlines()]
-        return [json.loads(line)["status"] for line in lines if file_system.id in line]
+        return [outcome["status"] for outcome in logged(logs, stack, file_system.id)]
 
     assert set(harness.eventually("the sweep's outcome in the log", statuses)) == {"planned"}
 

@@ -16,13 +16,37 @@ import pytest
 import runtime_api
 import sam
 import scenarios
-from authorization import ACCOUNT, MODIFY, NODE_TAGS, Question, about_interface, arn
+from authorization import (
+    ACCOUNT,
+    MODIFY,
+    NODE_TAGS,
+    ON_A_DEPLOYMENT,
+    Question,
+    about_interface,
+    actions,
+    arn,
+    denied,
+    policy,
+)
+from stacks import api_call
 
-POLICIES = harness.ROOT / "infra/aws/policies"
 SCHEDULE = {"detail-type": "Scheduled Event", "source": "aws.events", "detail": {}}
-KNOWN = {"AWS::Partition": "aws", "AWS::Region": harness.REGION, "AWS::AccountId": ACCOUNT, "LogGroup": "log"} | {
+KNOWN = {
+    "AWS::Partition": "aws",
+    "AWS::Region": harness.REGION,
+    "AWS::AccountId": ACCOUNT,
+    "LogGroup": "/aws/lambda/bench",  # runtime_api gives the function that name
+    "AlarmTopic": arn("sns", "mountlink-alarms"),
     "Queue.Arn": arn("sqs", "mountlink"),
     "SweepQueue.Arn": arn("sqs", "mountlink-sweep"),
+    "ChangeQueue.Arn": arn("sqs", "mountlink-changes"),
+}
+ONLY_THE_FUNCTIONS = {
+    "logs:CreateLogStream",
+    "logs:PutLogEvents",
+    "sns:Publish",
+    "sqs:ChangeMessageVisibility",
+    "sqs:SendMessage",
 }
 
 
@@ -68,23 +92,18 @@ RARE_CALLS = Scenario(Path(__file__).with_name("rare-calls"))
 SCENARIOS.append(RARE_CALLS)
 
 
-def denied(questions: Iterable[Question], policies: list[Any]) -> list[Question]:
-    asked = list(questions)
-    answers = iam.decide([question.simulation(policies) for question in asked])
-    return [question for question, is_allowed in zip(asked, answers, strict=True) if not is_allowed]
-
-
 def vpcs_of(questions: Iterable[Question]) -> list[str]:
     return sorted({str(value).split("/")[1] for it in questions for key, value in it.context if key == "ec2:Vpc"})
 
 
-def actions(questions: Iterable[Question]) -> set[str]:
-    return {question.action for question in questions}
+def is_write(question: Question) -> bool:
+    return not re.search(":(Describe|Get|List|Search|Filter)", question.action)
 
 
 def named_in_source(*folders: str) -> set[str]:
     source = "".join(file.read_text() for folder in folders for file in (harness.ROOT / "src" / folder).rglob("*.rs"))
-    return set(re.findall(r'"((?:ec2|eks|elasticfilesystem|fsx|s3files|sqs|cloudtrail):[A-Z][A-Za-z]+)"', source))
+    services = "ec2|eks|elasticfilesystem|fsx|s3files|sqs|cloudtrail|logs|sns|lambda|events|cloudwatch"
+    return set(re.findall(rf'"((?:{services}):[A-Z][A-Za-z]+)"', source))
 
 
 RESULT_KEY = ("aws:TagKeys", ("mountlink:result:sg-1",))
@@ -106,18 +125,29 @@ DISGUISES = [
 # The function
 
 
+WIDEST = {"EnableNodeGroups": "true", "EnableAddons": "true", "Verify": "true", "OnlyStorageInterfaces": "false"}
+
+
 def role(**parameters: str) -> list[Any]:
     template = sam.load()
     template["Resources"] = {"Role": template["Resources"]["Role"]}
     resolved = sam.resolve(template, {"AddonRoleArns": "arn:aws:iam::*:role/*csi*"} | parameters, KNOWN)
-    return [policy["PolicyDocument"] for policy in resolved["Role"]["Properties"]["Policies"]]
+    return [it["PolicyDocument"] for it in resolved["Role"]["Properties"]["Policies"]]
+
+
+def deployed_variables(sandbox: harness.Sandbox) -> dict[str, str]:
+    queue = f"{sandbox.url}/{ACCOUNT}/mountlink"
+    return {
+        "MOUNTLINK_QUEUE_URL": queue,
+        "MOUNTLINK_SWEEP_QUEUE_URL": f"{queue}-sweep",
+        "MOUNTLINK_TOPIC_ARN": KNOWN["AlarmTopic"],
+    }
 
 
 def run_function(scenario: Scenario) -> set[Question]:
     """The scenario's events, a sweep, and whatever the function then sends itself."""
     with scenario.recorded() as (sandbox, variables, questions):
-        queue = f"{sandbox.url}/{ACCOUNT}/mountlink"
-        variables |= {"MOUNTLINK_QUEUE_URL": queue, "MOUNTLINK_SWEEP_QUEUE_URL": f"{queue}-sweep"}
+        variables |= deployed_variables(sandbox)
         with runtime_api.started([harness.binary("mountlink-lambda")], variables, ACCOUNT) as function:
             function.deliver(sandbox, [*harness.documents(scenario.folder / "events.json"), SCHEDULE])
     return questions
@@ -153,6 +183,86 @@ def test_role_allows_every_call(function_calls: dict[Any, set[Question]], breadt
             "any interface": {"OnlyStorageInterfaces": "false"},
         }[breadth]
         assert denied(questions, role(**dict(switches), **parameters)) == [], switches
+
+
+PROBE_TAG = "mountlink:probe"
+STORAGE = {
+    "elasticfilesystem": arn("elasticfilesystem", "file-system/fs-01"),
+    "s3files": arn("s3files", "file-system/fs-02"),
+    "fsx": arn("fsx", "file-system/fs-03"),
+}
+"""That of RARE_CALLS."""
+
+
+def probe_and_change(mode: str) -> set[Question]:
+    """What the function asks for a probe of each service, for a change that it must wait out, and in a sweep."""
+    tags = [{"key": PROBE_TAG, "value": "doctor-1"}]
+    probes = [
+        api_call(
+            ACCOUNT, service, "TagResource", {"resourceARN" if service == "fsx" else "resourceId": it, "tags": tags}
+        )
+        for service, it in STORAGE.items()
+    ]
+    with RARE_CALLS.recorded() as (sandbox, variables, questions):
+        variables |= deployed_variables(sandbox) | {"MOUNTLINK_MODE": mode}
+        with runtime_api.started([harness.binary("mountlink-lambda")], variables, ACCOUNT) as function:
+            function.deliver(sandbox, probes)
+            assert function.log().count('"token":"doctor-1"') == len(probes)
+
+            sandbox.control("POST", "patch", {"aws": {"groups": {"sg-0f5a": {"ingress": []}}}})
+            change = api_call(ACCOUNT, "ec2", "RevokeSecurityGroupIngress", {"groupId": "sg-0def"})
+            message = {"eventSource": "aws:sqs", "messageId": "1", "receiptHandle": "1", "body": json.dumps(change)}
+            function.invoke({"Records": [message | {"eventSourceARN": KNOWN["ChangeQueue.Arn"]}]})
+            function.deliver(sandbox, [SCHEDULE])
+    return questions
+
+
+@pytest.mark.parametrize("mode", ["enforce", "report"])
+def test_role_allows_probes_changes_and_notifications(mode: str) -> None:
+    questions, log = probe_and_change(mode), arn("logs", f"log-group:{KNOWN['LogGroup']}")
+    assert questions >= {
+        Question("sns:Publish", KNOWN["AlarmTopic"]),
+        Question("logs:FilterLogEvents", f"{log}:*"),
+        Question("logs:CreateLogStream", f"{log}:log-stream:notifications"),
+        Question("logs:PutLogEvents", f"{log}:log-stream:notifications"),
+        Question("sqs:ChangeMessageVisibility", KNOWN["ChangeQueue.Arn"]),
+    }
+    # Lambda makes these in the role's name.
+    polling = ("ReceiveMessage", "DeleteMessage", "GetQueueAttributes")
+    questions |= {Question(f"sqs:{name}", KNOWN["ChangeQueue.Arn"]) for name in polling}
+    assert denied(questions, role(Mode=mode, Verify="true")) == []
+
+
+def test_role_publishes_to_its_topic_and_reads_its_log_only() -> None:
+    own, other = (Question("sns:Publish", topic) for topic in (KNOWN["AlarmTopic"], arn("sns", "findings")))
+    log = Question("logs:FilterLogEvents", arn("logs", f"log-group:{KNOWN['LogGroup']}-2:*"))
+    assert denied([own, other, log], role()) == [other, log]
+    assert denied([own, other], role(FindingsTopicArn=other.resource)) == [own]
+    assert denied([own, other], role(AlarmTopicArn=other.resource)) == [own, other]
+
+
+def test_report_role_denies_every_change_that_the_function_makes(function_calls: dict[Any, set[Question]]) -> None:
+    changes = {
+        it for it in set().union(*function_calls.values()) if is_write(it) and it.action not in ONLY_THE_FUNCTIONS
+    }
+    assert {MODIFY, "elasticfilesystem:ModifyMountTargetSecurityGroups", "s3files:UpdateMountTarget"} <= actions(
+        changes
+    )
+    assert set(denied(changes, role(Mode="report", **WIDEST))) == changes
+
+
+def probe_tagging(*other_keys: str) -> list[Question]:
+    return [
+        Question(f"{service}:{call}", resource).with_context("aws:TagKeys", (PROBE_TAG, *other_keys))
+        for service, resource in [*STORAGE.items(), ("fsx", arn("fsx", "file-cache/fc-04"))]
+        for call in ("TagResource", "UntagResource")
+    ]
+
+
+@pytest.mark.parametrize("mode", ["enforce", "report"])
+def test_no_role_can_write_the_probes_tag(mode: str) -> None:
+    questions = probe_tagging() + probe_tagging(RESULT_KEY[1][0])
+    assert denied(questions, role(Mode=mode, **WIDEST)) == questions
 
 
 def test_default_role_denies_a_database_and_nodes() -> None:
@@ -206,26 +316,19 @@ def test_role_for_some_vpcs_denies_the_others() -> None:
     assert denied(questions + DISGUISES, with_nodes) == [DATABASE, *IN_ANOTHER_VPC, *DISGUISES]
 
 
-def test_role_uses_the_key_only_through_its_queues_log_and_variables() -> None:
+def test_role_uses_the_key_only_through_its_queues_log_topic_and_variables() -> None:
     key = arn("kms", "key/1234")
     through = [
         Question("kms:Decrypt", key).with_context("kms:ViaService", f"{service}.{harness.REGION}.amazonaws.com")
-        for service in ("sqs", "logs", "lambda", "s3")
+        for service in ("sqs", "logs", "lambda", "sns", "s3")
     ]
     policies = role(KmsKeyArn=key)
     key_policy = {"Effect": "Allow", "Principal": {"AWS": f"arn:aws:iam::{ACCOUNT}:root"}, "Action": "kms:*"}
     trusting = {"resourcePolicy": {"Version": "2012-10-17", "Statement": [key_policy | {"Resource": "*"}]}}
-    assert iam.decide([it.simulation(policies) | trusting for it in through]) == [True, True, True, False]
+    assert iam.decide([it.simulation(policies) | trusting for it in through]) == [True, True, True, True, False]
 
 
 # The command line
-
-
-def policy(name: str, vpcs: Iterable[str] = ()) -> Any:
-    """A shipped policy, with the VPCs filled in as its user would."""
-    text = (POLICIES / f"{name}.json").read_text()
-    pattern = '"arn:*:ec2:*:*:vpc/YOUR-VPC-ID"'
-    return json.loads(text.replace(pattern, ",".join(pattern.replace("YOUR-VPC-ID", vpc) for vpc in vpcs)))
 
 
 def run_commands(scenario: Scenario) -> tuple[set[Question], set[Question]]:
@@ -259,11 +362,9 @@ def command_calls() -> tuple[set[Question], set[Question]]:
 
 def test_read_only_policy_allows_every_read_and_no_write(command_calls: tuple[set[Question], set[Question]]) -> None:
     reads, writes = command_calls
-    changes = {it for it in writes if not re.search(":(Describe|Get|List|Search)", it.action)}
-    assert named_in_source("aws", "inspect", "snapshot") - actions(reads | writes) <= {
-        "sqs:SendMessage",
-        "sqs:ChangeMessageVisibility",
-    }
+    changes = set(filter(is_write, writes))
+    unmade = named_in_source("aws", "inspect", "snapshot") - actions(reads | writes)
+    assert unmade == ONLY_THE_FUNCTIONS | ON_A_DEPLOYMENT
     assert set(denied(reads | writes, [policy("read-only")])) == changes
 
 
@@ -282,6 +383,11 @@ def test_apply_policy_denies_a_database_and_when_narrowed_another_vpc() -> None:
     assert denied(questions, narrowed) == [DATABASE, *DISGUISES, *IN_ANOTHER_VPC]
 
 
+def test_apply_policy_allows_the_probes_tag_but_no_other_beside_it() -> None:
+    with_owner = probe_tagging("mountlink:cluster")
+    assert denied(probe_tagging() + with_owner, [policy("apply")]) == with_owner
+
+
 def test_apply_policy_lets_through_the_interfaces_that_the_role_does() -> None:
     with_nodes = role(EnableNodeGroups="true")
     keys = set(re.findall(r'ResourceTag/([^"]+)', json.dumps([policy("apply"), with_nodes])))
@@ -293,4 +399,4 @@ def test_apply_policy_lets_through_the_interfaces_that_the_role_does() -> None:
 def test_policies_allow_exactly_the_calls_that_the_source_names() -> None:
     statements = policy("read-only")["Statement"] + policy("apply")["Statement"]
     named = named_in_source("aws", "inspect", "snapshot")
-    assert {action for it in statements for action in it["Action"]} == {it for it in named if it[:4] != "sqs:"}
+    assert {action for it in statements for action in it["Action"]} == named - ONLY_THE_FUNCTIONS
