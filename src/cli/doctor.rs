@@ -11,7 +11,7 @@ use super::{Exit, Result};
 use crate::commands::doctor::deployment::aws::OnAws;
 use crate::commands::doctor::deployment::oci::OnOci;
 use crate::commands::doctor::deployment::probe::{self, PROBE};
-use crate::commands::doctor::deployment::{Deployment, EVENT_HOPS, TRAIL};
+use crate::commands::doctor::deployment::{Deployment, EVENT_HOPS, SWEEP, TRAIL};
 use crate::commands::doctor::{self, Check, Health, Probes};
 use crate::commands::options::{Common, DoctorOptions};
 use crate::commands::session::{Session, is_bad_profile};
@@ -107,14 +107,20 @@ async fn check_hops(
 
     let mut is_interrupted = false;
     if let Some((deployment, (storage, wait))) = deployment.zip(probe) {
-        let stops_events = |check: &&Check| {
-            check.status == Health::Failed && EVENT_HOPS.contains(&check.check.as_str())
+        let is_in_the_way = |check: &&Check| match check.status {
+            Health::Failed => EVENT_HOPS.contains(&check.check.as_str()),
+            // The answer would be in the same log.
+            Health::Untried => check.check == SWEEP,
+            Health::Ok | Health::Warning => false,
         };
-        let answers = match checks.iter().find(stops_events) {
-            Some(broken) => vec![Health::Untried.of(
-                PROBE,
-                format!("not sent, since the hop {} is broken", broken.check),
-            )],
+        let answers = match checks.iter().find(is_in_the_way) {
+            Some(check) => {
+                let cause = match check.status {
+                    Health::Failed => format!("the hop {} is broken", check.check),
+                    _ => "the function's log cannot be read".to_owned(),
+                };
+                vec![Health::Untried.of(PROBE, format!("not sent, since {cause}"))]
+            }
             None => {
                 let signal = signals()?;
                 output.note(&format!(

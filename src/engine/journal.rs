@@ -213,7 +213,7 @@ impl Journal {
         let notice = notice.filter(|_| status == Status::Changed);
         message.extend(notice.iter().map(|notice| format!("; {notice}")));
         // That one owner has nothing to do is no reason to call the others' work skipped.
-        if self.particulars.serves_an_owner || status != Status::Unchanged {
+        if !self.particulars.wanted.is_empty() || status != Status::Unchanged {
             for skip in
                 problems.extract_if(.., |problem| problem.reason.status() == Status::Skipped)
             {
@@ -233,6 +233,7 @@ impl Journal {
             kind: self.particulars.kind.or(blank.kind),
             name: self.particulars.name,
             probe_tag: self.particulars.probe_tag,
+            wanted: self.particulars.wanted,
             owners: self.particulars.owners,
             changes: lists
                 .chain(self.setting.map(|(change, _)| change))

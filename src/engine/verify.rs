@@ -53,6 +53,7 @@ pub async fn verify(
             ..ClientSelector::default()
         },
     );
+    question.chosen_groups.clone_from(&outcome.wanted);
     // A read may lag behind the writes that were just made.
     for change in outcome.changes.iter().filter(|_| provider.run().write) {
         if let outcome::Change::Groups { target, after, .. } = change {

@@ -16,7 +16,8 @@ sdk_client!(client, aws_sdk_cloudtrail);
 const EXCLUDABLE: [&str; 2] = ["kms.amazonaws.com", "rdsdata.amazonaws.com"];
 
 pub enum Recording {
-    Stopped,
+    /// With the region in which it can be started.
+    Stopped(String),
     NoWrites,
     Writes,
 }
@@ -48,7 +49,9 @@ async fn recording(aws: &Aws, arn: &str) -> Result<Recording, CloudError> {
         .is_logging()
         != Some(true)
     {
-        return Ok(Recording::Stopped);
+        return Ok(Recording::Stopped(
+            arn.split(':').nth(3).unwrap_or_default().to_owned(),
+        ));
     }
     let call = || client(aws).get_event_selectors().trail_name(arn).send();
     let selectors = aws.read("cloudtrail:GetEventSelectors", call).await?;

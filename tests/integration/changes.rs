@@ -270,6 +270,24 @@ fn without_verify_a_change_is_irrelevant() {
 }
 
 #[test]
+fn the_fix_is_for_the_group_that_mountlink_chose() {
+    let mut world = mounting_world(1);
+    world["aws"]["groups"]["sg-backup"] = json!({"name": "backup"});
+    world["aws"]["groups"]["sg-nfs"] = json!({"name": "prod-nfs"});
+    world["aws"]["file_systems"]["fs-0"]["endpoints"]["fsmt-0x0"]["groups"] =
+        json!(["sg-backup", "sg-nfs"]);
+    let config = "{verify: true, clusters: [{name: prod, storage_groups: [{id: sg-nfs}]}]}";
+    let log = log_of(
+        &Sandbox::watched(&world).configured(config),
+        &[nfs_revoked()],
+    );
+    assert_eq!(
+        log[0]["warnings"][1]["fix"],
+        "add an inbound rule to sg-nfs for TCP 2049 from sg-nodes"
+    );
+}
+
+#[test]
 fn on_oci_only_a_change_on_the_path_is_named() {
     let world = scenario_world("explain-oke-security-list");
     let list = "ocid1.securitylist.oc1.iad.nodes";

@@ -64,6 +64,20 @@ fn a_finding_is_told_once_while_it_lasts_and_again_after_a_repair() {
 }
 
 #[test]
+fn two_invocations_that_share_a_burst_send_one_message() {
+    let sandbox = broken(&mounting_world(1));
+    // Each reads the notes before the other has written its own.
+    sandbox.patch(json!({"faults": {"latency_ms": 100}}));
+    let mut lambdas = [Lambda::start(&sandbox), Lambda::start(&sandbox)];
+    std::thread::scope(|scope| {
+        for lambda in &mut lambdas {
+            scope.spawn(|| lambda.deliver(&[nfs_revoked()]));
+        }
+    });
+    assert_eq!(sandbox.published().len(), 1);
+}
+
+#[test]
 fn a_sweep_sends_one_digest_which_says_where_it_is_cut() {
     let messages = told(&broken(&mounting_world(60)), schedule());
     let [digest] = &messages[..] else {

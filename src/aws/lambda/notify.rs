@@ -1,5 +1,7 @@
 //! Publishes findings to the deployment's SNS topic, and notes that in a stream of the function's log group.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -9,7 +11,7 @@ use crate::aws::logs::{self, Selection};
 use crate::core::model::error::{CloudError, if_found};
 use crate::engine::Provider;
 use crate::engine::notify::message::Message;
-use crate::engine::notify::{Findings, Notebook, TO_NOTIFY};
+use crate::engine::notify::{Findings, Note, Notebook, TO_NOTIFY};
 use crate::support::input::variable;
 use crate::support::log::{self, Line};
 
@@ -20,6 +22,8 @@ pub const SNS: Api = Api {
 };
 pub const TOPIC_VARIABLE: &str = "MOUNTLINK_TOPIC_ARN";
 const STREAM: &str = "notifications";
+/// How long a note is given to show in other invocations' reads.
+const LOG_LAG: Duration = Duration::from_secs(2);
 
 pub struct Topic {
     arn: String,
@@ -49,34 +53,45 @@ impl Topic {
     }
 
     /// Sends one message for all that is new. No failure here bears on the work, which is done.
+    ///
+    /// Lambda splits a burst of events between two invocations, which then find the same at the same moment. So each
+    /// notes first what it is about to tell, and the earlier note wins.
     pub async fn tell(&self, aws: &Aws, findings: Findings) {
-        let mut sifted = self.notebook.sift(aws, findings).await;
-        if let Some(message) = Message::of(&sifted.new) {
-            let input = json!({"TopicArn": self.arn, "Subject": message.title, "Message": (self.render)(&message)});
-            let sender = aws.with(aws.run.within(TO_NOTIFY)).in_region_of(&self.arn);
-            if let Err(error) = sender.call(&SNS, "sns:Publish", input).await {
-                log::notice(&format!(
-                    "findings were not published, and the next sweep tries again: {error}"
-                ));
-                sifted.new.clear();
-            }
+        let notebook = &self.notebook;
+        let (mut sifted, now) = (notebook.sift(aws, findings).await, aws.run.clock.now());
+        let notes = [
+            notebook.note_ended(&sifted, now),
+            notebook.note_told(&sifted.new, now),
+        ];
+        let is_noted = write(aws, notes.concat()).await;
+        if is_noted && !sifted.new.is_empty() && aws.run.within(TO_NOTIFY).pause(LOG_LAG).await {
+            notebook.give_way(aws, &mut sifted.new, now).await;
         }
-        let writer = aws.with(aws.run.within(TO_NOTIFY));
-        let now = aws.run.clock.now();
-        for note in [
-            self.notebook.note_ended(&sifted, now),
-            self.notebook.note_told(&sifted.new, now),
-        ]
-        .concat()
-        {
-            if let Err(error) = logs::append(&writer, &log_group(), STREAM, &log::json(&note)).await
-            {
-                return log::notice(&format!(
-                    "a finding may be told again, since it could not be noted: {error}"
-                ));
-            }
+        let Some(message) = Message::of(&sifted.new) else {
+            return;
+        };
+        let input = json!({"TopicArn": self.arn, "Subject": message.title, "Message": (self.render)(&message)});
+        let sender = aws.with(aws.run.within(TO_NOTIFY)).in_region_of(&self.arn);
+        if let Err(error) = sender.call(&SNS, "sns:Publish", input).await {
+            log::notice(&format!(
+                "findings were not published, and the next sweep tries again: {error}"
+            ));
+            write(aws, notebook.note_untold(&sifted.new, aws.run.clock.now())).await;
         }
     }
+}
+
+async fn write(aws: &Aws, notes: Vec<Note>) -> bool {
+    let writer = aws.with(aws.run.within(TO_NOTIFY));
+    for note in notes {
+        if let Err(error) = logs::append(&writer, &log_group(), STREAM, &log::json(&note)).await {
+            log::notice(&format!(
+                "what has been told could not be noted in the log: {error}"
+            ));
+            return false;
+        }
+    }
+    true
 }
 
 fn log_group() -> String {

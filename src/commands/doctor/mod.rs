@@ -189,7 +189,9 @@ async fn try_trails(aws: &Aws, check: &str) -> Check {
         Ok(trails) => trails,
         Err(error) => return Health::Untried.of(check, error.message),
     };
-    let judge = |(name, recording): (String, Result<Recording, CloudError>)| match recording {
+    let judge =
+        |(name, recording): (String, Result<Recording, CloudError>)| {
+            match recording {
         Ok(Recording::Writes) => Health::Ok.of(
             check,
             format!("the trail {name} is logging write management events"),
@@ -207,7 +209,7 @@ async fn try_trails(aws: &Aws, check: &str) -> Check {
             .mended_by(format!(
                 "in the trail {name}, select management events with the API activity Write"
             )),
-        Ok(Recording::Stopped) => Health::Failed
+        Ok(Recording::Stopped(home)) => Health::Failed
             .of(
                 check,
                 format!(
@@ -218,10 +220,9 @@ async fn try_trails(aws: &Aws, check: &str) -> Check {
                 "aws",
                 "cloudtrail",
                 "start-logging",
-                "--name",
-                &name,
-            ])),
-    };
+                "--name", &name, "--region", &home])),
+    }
+        };
     // One good trail is enough.
     let best = trails
         .into_iter()

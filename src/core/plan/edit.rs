@@ -279,7 +279,7 @@ impl Decision {
             owners: observation.owners.found.clone(),
             names: named.collect(),
             as_it_is: words.as_it_is,
-            serves_an_owner: !self.wanted.is_empty(),
+            wanted: self.wanted.clone(),
             ..Particulars::default()
         };
         Plan {

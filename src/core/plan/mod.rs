@@ -171,8 +171,8 @@ pub struct Particulars {
     pub names: BTreeMap<GroupId, String>,
     /// What to say if nothing is written and nothing is wrong.
     pub as_it_is: String,
-    /// Whether some owner has the groups that it needs, or is getting them.
-    pub serves_an_owner: bool,
+    /// The groups that its owners need, and that it has or is getting.
+    pub wanted: Groups,
     /// The clusters in the record that a release is for.
     pub released_for: BTreeSet<ClusterLabel>,
     /// For a release, every cluster that the record names.

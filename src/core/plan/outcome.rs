@@ -71,6 +71,9 @@ pub struct Outcome {
     /// Whether its message ends in something that a person should be told, although nothing went wrong.
     #[serde(skip)]
     pub has_notice: bool,
+    /// The groups that its owners need, and so the best place for a missing rule.
+    #[serde(skip)]
+    pub wanted: Groups,
     #[serde(skip)]
     pub probe_tag: Option<String>,
     /// Whether `verify` made all its reads.
@@ -136,6 +139,7 @@ impl Outcome {
             also_changed_by: Vec::new(),
             probe: None,
             probe_tag: None,
+            wanted: Groups::new(),
             is_verified: false,
             is_incidental: false,
         }

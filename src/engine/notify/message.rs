@@ -18,6 +18,8 @@ const RESERVE: usize = 600;
 const LONGEST_FIELD: usize = 700;
 /// SNS's limit for a subject.
 const LONGEST_TITLE: usize = 99;
+/// A title has no room for an OCID.
+const LONGEST_IN_TITLE: usize = 25;
 
 pub struct Message {
     /// Printable ASCII, with none of a user's text.
@@ -30,7 +32,8 @@ impl Message {
     /// `None` if there are no findings. They are all of one account and region.
     pub fn of(findings: &[Outcome]) -> Option<Self> {
         let first = findings.first()?;
-        let place = join([&first.account, &first.region].into_iter().flatten(), ", ");
+        let place = [&first.account, &first.region].into_iter().flatten();
+        let place = join(place.filter(|name| name.len() <= LONGEST_IN_TITLE), ", ");
         let list_all = command(first, &["plan", "--verify"]);
         let (title, commands) = match findings {
             [_] => (
@@ -104,12 +107,11 @@ fn without_markup(text: &str) -> String {
 }
 
 fn headline(finding: &Outcome) -> String {
-    let subject = finding.resource.as_deref().unwrap_or("the function");
-    // The title has no room for an OCID.
-    let subject = if subject.len() > 40 {
-        "a resource"
-    } else {
-        subject
+    let subject = match finding.resource.as_deref() {
+        Some(id) if id.len() <= LONGEST_IN_TITLE => id,
+        Some(_) if is_storage(finding) => "storage",
+        Some(_) => "a resource",
+        None => "the function",
     };
     if finding.warns_of(Code::Unreachable) {
         format!("{subject} will not mount")

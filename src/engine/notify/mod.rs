@@ -22,7 +22,7 @@ use crate::support::log;
 
 const REPEAT_AFTER: SignedDuration = SignedDuration::from_hours(24);
 /// The time that an invocation keeps for telling of its findings.
-pub const TO_NOTIFY: Duration = Duration::from_secs(4);
+pub const TO_NOTIFY: Duration = Duration::from_secs(6);
 const LONGEST_RECALL: Duration = Duration::from_secs(5);
 /// OCI Logging cuts a line at 10,000 characters.
 const KEYS_PER_NOTE: usize = 50;
@@ -85,6 +85,10 @@ fn keys(outcome: &Outcome) -> BTreeSet<String> {
         .collect()
 }
 
+fn is_new(finding: &Outcome, told: &BTreeSet<String>) -> bool {
+    finding.has_notice || !keys(finding).is_subset(told)
+}
+
 /// The findings of an invocation, sorted by whether people have heard of them.
 #[derive(Default)]
 pub struct Sifted {
@@ -102,9 +106,11 @@ impl Notebook {
         if findings.found.is_empty() && findings.examined.is_empty() {
             return Sifted::default();
         }
-        let told = self.told(provider).await;
-        let is_new = |outcome: &Outcome| outcome.has_notice || !keys(outcome).is_subset(&told);
-        let (new, known) = findings.found.into_iter().partition(is_new);
+        let told = self.told_before(provider, Timestamp::MAX).await;
+        let (new, known) = findings
+            .found
+            .into_iter()
+            .partition(|finding| is_new(finding, &told));
         let has_ended = |key: &String| {
             let (subject, code) = key.split_once(' ').unwrap_or_default();
             let lasting = findings.examined.get(subject);
@@ -118,7 +124,18 @@ impl Notebook {
         }
     }
 
-    async fn told(&self, provider: &impl Provider) -> BTreeSet<String> {
+    /// Leaves out what another process noted before this one did, at `noted`.
+    pub async fn give_way(
+        &self,
+        provider: &impl Provider,
+        findings: &mut Vec<Outcome>,
+        noted: Timestamp,
+    ) {
+        let told = self.told_before(provider, noted).await;
+        findings.retain(|finding| is_new(finding, &told));
+    }
+
+    async fn told_before(&self, provider: &impl Provider, end: Timestamp) -> BTreeSet<String> {
         let since = provider.run().clock.now() - REPEAT_AFTER;
         let hasty = provider.with(provider.run().within(LONGEST_RECALL));
         let lines = hasty.recall(since).await.unwrap_or_else(|error| {
@@ -131,7 +148,7 @@ impl Notebook {
         let mut notes =
             Vec::from_iter(lines.iter().flat_map(|line| Note::deserialize(&line.entry)));
         notes.extend(self.0.borrow().iter().cloned());
-        notes.retain(|note| note.at > since);
+        notes.retain(|note| since < note.at && note.at < end);
         notes.sort_by_key(|note| note.at);
         let mut latest = BTreeMap::new();
         latest.extend(notes.into_iter().flat_map(|note| note.noted_findings));
@@ -142,6 +159,11 @@ impl Notebook {
     /// Notes that findings were told, and gives that for the log.
     pub fn note_told(&self, findings: &[Outcome], at: Timestamp) -> Vec<Note> {
         self.note(Vec::from_iter(findings.iter().flat_map(keys)), true, at)
+    }
+
+    /// Takes that back.
+    pub fn note_untold(&self, findings: &[Outcome], at: Timestamp) -> Vec<Note> {
+        self.note(Vec::from_iter(findings.iter().flat_map(keys)), false, at)
     }
 
     pub fn note_ended(&self, sifted: &Sifted, at: Timestamp) -> Vec<Note> {

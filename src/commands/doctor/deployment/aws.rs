@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    Deployment, FUNCTION, Function, NOTIFICATIONS, QUEUES, REDEPLOY, RULES, SWEEP_HOURS, TRAIL,
-    broken, function_and_sweep, hop, unread,
+    Deployment, FUNCTION, Function, NOTIFICATIONS, QUEUES, RULES, SWEEP_HOURS, TRAIL, broken,
+    function_and_sweep, hop, of_caller, unread,
 };
 use crate::aws::client::generic::items;
 use crate::aws::lambda::notify::TOPIC_VARIABLE;
@@ -27,6 +27,7 @@ use crate::engine::gather::gather;
 use crate::inspect::deployed_aws::{self as deployed, Queue};
 use crate::support::log::Line;
 
+const REDEPLOY: &str = "deploy again: `tofu apply` puts back what has drifted, and a stack needs a change to that resource, or to be made anew";
 /// The alarm that knows how old the last sweep may be.
 const STOPPED: &str = "-sweep-stopped";
 
@@ -61,7 +62,7 @@ impl<'a> OnAws<'a> {
                         format!("there is no Lambda function {name} in {region}"),
                     )
                     .mended_by("give the deployment's Name, and its --region and --profile"),
-                _ => Health::Failed.of(FUNCTION, error.message),
+                _ => Health::Untried.of(FUNCTION, of_caller(&error)),
             })?;
         let text = |key: &str| found[key].as_str().unwrap_or_default();
         // An inactive function wakes at its next event.
@@ -85,7 +86,9 @@ impl<'a> OnAws<'a> {
                 format!("{name} is no deployment of mountlink, since it has no {QUEUE_VARIABLE}"),
                 |cause| format!("the variables of {name} cannot be read: {cause}"),
             );
-            return Err(Health::Failed.of(FUNCTION, message));
+            return Err(cause
+                .map_or(Health::Failed, |_| Health::Untried)
+                .of(FUNCTION, message));
         };
         let start = join(text("FunctionArn").split(':').take(5), ":");
         let log_group = found["LoggingConfig"]["LogGroup"]
@@ -298,14 +301,17 @@ impl<'a> OnAws<'a> {
         [
             hop(
                 RULES,
-                format!("all {} are enabled, and target their queues", wanted.len()),
+                format!(
+                    "enabled, and each targets its queue: {}",
+                    join(wanted.iter().map(|rule| self.named(rule.suffix)), ", ")
+                ),
                 of_rules.into_iter().flatten(),
             ),
             hop(
                 QUEUES,
                 format!(
-                    "all {} admit the rules, and are mapped to the function",
-                    queues.len()
+                    "open to the rules, and mapped to the function: {}",
+                    join(queues.iter().map(|suffix| self.named(suffix)), ", ")
                 ),
                 queue_findings,
             ),
@@ -517,7 +523,7 @@ impl Deployment for OnAws<'_> {
                 .mended_by(format!("check that the function's role may write to its log: {read_log}")),
             (Ok(_), Ok(false), Ok(false)) => lost(TRAIL, format!("the rule {rule} has matched no event, so CloudTrail has not handed one to EventBridge"))
                 .mended_by("a new trail can take some minutes, so probe again; then hold the rule's pattern against the TagResource call in CloudTrail's event history"),
-            (Err(error), ..) | (_, Err(error), _) | (.., Err(error)) => lost("an unknown hop", error.message),
+            (Err(error), ..) | (_, Err(error), _) | (.., Err(error)) => lost("an unknown hop", of_caller(&error)),
         }
     }
 }

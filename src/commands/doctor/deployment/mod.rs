@@ -23,12 +23,11 @@ pub const TRAIL: &str = "trail";
 const RULES: &str = "rules";
 const QUEUES: &str = "queues";
 const FUNCTION: &str = "function";
-const SWEEP: &str = "sweep";
+pub const SWEEP: &str = "sweep";
 const NOTIFICATIONS: &str = "notifications";
 /// The hops that a probe passes.
 pub const EVENT_HOPS: [&str; 4] = [TRAIL, RULES, QUEUES, FUNCTION];
 
-const REDEPLOY: &str = "deploy again: `tofu apply` puts back what has drifted, and a stack needs a change to that resource, or to be made anew";
 /// How old the last sweep may be, unless the deployment says.
 const SWEEP_HOURS: i64 = 3;
 
@@ -119,7 +118,14 @@ fn broken(message: String, remedy: impl Into<String>) -> Check {
 }
 
 fn unread(error: &CloudError) -> Check {
-    Health::Untried.of("", &error.message)
+    Health::Untried.of("", of_caller(error))
+}
+
+/// In a report on the function, "the role" would seem to be the function's.
+fn of_caller(error: &CloudError) -> String {
+    error
+        .message
+        .replace("the role needs", "your credentials need")
 }
 
 pub fn describe(
@@ -169,7 +175,10 @@ async fn function_and_sweep(
         .filter(|(time, _)| Some(*time) >= function.deployed);
 
     if let Some(fault) = &function.fault {
-        findings.push(broken(format!("the function is {fault}"), REDEPLOY));
+        findings.push(broken(
+            format!("the function is {fault}"),
+            "wait for any update to end, or deploy it again",
+        ));
     }
     let is_current = |line: &&Line| {
         Some(line.time) >= function.deployed.max(last.as_ref().map(|(time, _)| *time))
@@ -204,10 +213,13 @@ async fn function_and_sweep(
     };
 
     let sweep = match (&sweeps, &last) {
-        (Err(error), _) => Health::Untried.of(SWEEP, &error.message),
+        (Err(error), _) => Health::Untried.of(SWEEP, of_caller(error)),
         (_, Some((time, _))) => {
-            let minutes = now.duration_since(*time).as_mins().unsigned_abs() as usize;
-            Health::Ok.of(SWEEP, format!("the last one ran {} ago", count(minutes, "minute")))
+            let when = match now.duration_since(*time).as_mins() {
+                ..1 => "just now".to_owned(),
+                minutes => format!("{} ago", count(minutes as usize, "minute")),
+            };
+            Health::Ok.of(SWEEP, format!("the last one ran {when}"))
         }
         _ if function.deployed > Some(since) => {
             Health::Warning.of(SWEEP, format!("none has run yet, and the deployment is new; to start one: {sweep_now}"))

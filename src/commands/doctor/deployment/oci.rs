@@ -17,7 +17,7 @@ use crate::core::config::WhenClusterGone;
 use crate::core::model::error::{CloudError, exactly_one};
 use crate::core::model::ids::ResourceRef;
 use crate::core::model::resources::PROBE_TAG;
-use crate::core::shell_words;
+use crate::core::{count, shell_words};
 use crate::engine::Provider;
 use crate::engine::gather::gather;
 use crate::inspect::deployed_oci as deployed;
@@ -133,7 +133,10 @@ impl OnOci {
         let findings = join_all(reading).await;
         hop(
             RULES,
-            format!("all {} are enabled, and call the function", findings.len()),
+            format!(
+                "{} enabled, and calling the function",
+                count(findings.len(), "rule")
+            ),
             findings.into_iter().flatten(),
         )
     }
@@ -232,7 +235,7 @@ impl Deployment for OnOci {
         Health::Failed
             .of("the rule or the function", "the log has no answer, and OCI's APIs do not show which of them lost the event")
             .mended_by(format!(
-                "look at the alarms {name}-undelivered and {name}-errors; check that the storage is in a watched compartment; a new policy can take 15 minutes"
+                "look at the alarms {name}-undelivered-N and {name}-errors; check that the storage is in a watched compartment; a new policy can take 15 minutes"
             ))
     }
 }

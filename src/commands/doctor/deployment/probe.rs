@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Deployment, FUNCTION, describe};
+use super::{CONFIG_FILE, Deployment, FUNCTION, describe, of_caller};
 use crate::commands::doctor::{Check, Health};
 use crate::commands::handle::Handle;
 use crate::commands::session::{Session, on_cloud};
@@ -18,7 +18,7 @@ use crate::core::join;
 use crate::core::model::error::{CloudError, Fault};
 use crate::core::model::ids::ResourceRef;
 use crate::core::model::resources::PROBE_TAG;
-use crate::core::plan::outcome::ProbeAnswer;
+use crate::core::plan::outcome::{Outcome, ProbeAnswer};
 use crate::engine::batch::process;
 use crate::engine::work::Target;
 use crate::engine::{Provider, Run};
@@ -53,15 +53,15 @@ pub async fn send(
     wait: Duration,
     interrupted: impl Future<Output = ()>,
 ) -> Vec<Check> {
-    if would_cause_a_change(deployment, storage).await {
+    if let Some(risk) = risk_of_a_change(deployment, storage).await {
         let message = format!(
-            "not sent: {} is due a change, which the function would make at the probe's events",
+            "not sent: {} {risk}, which the function would make at the probe's events",
             storage.id
         );
         return vec![
             Health::Failed
                 .of(PROBE, message)
-                .mended_by("probe other storage, or run `mountlink apply` for this first"),
+                .mended_by("probe other storage, or one that `mountlink plan` shows as unchanged"),
         ];
     }
     let start = deployment.provider().run().clock.now();
@@ -74,7 +74,11 @@ pub async fn send(
         Err(error) => {
             let check = Health::Failed.of(
                 PROBE,
-                format!("not sent, since {} cannot be tagged: {error}", storage.id),
+                format!(
+                    "not sent, since {} cannot be tagged: {}",
+                    storage.id,
+                    of_caller(&error)
+                ),
             );
             if !error.fault.may_have_applied() {
                 return vec![check];
@@ -82,38 +86,52 @@ pub async fn send(
             vec![check]
         }
     };
-    if let Err(error) = untag(deployment, storage).await {
-        let check = Health::Failed.of(
-            PROBE,
-            format!(
-                "the tag {PROBE_TAG} may still be on {}: {error}",
-                storage.id
-            ),
-        );
-        checks.push(check.mended_by("remove it yourself; it has no effect on later events"));
+    match untag(deployment, storage).await {
+        Ok(()) => checks[0].message.push_str("; the tag is removed"),
+        Err(error) => {
+            let message = format!(
+                "{PROBE_TAG} may still be on {}: {}",
+                storage.id,
+                of_caller(&error)
+            );
+            checks.push(
+                Health::Failed
+                    .of("tag", message)
+                    .mended_by("remove it yourself; it does no harm meanwhile"),
+            );
+        }
     }
     checks
 }
 
 /// Only the events of EFS and S3 Files are known to name their tags. The function works on any other as usual.
-async fn would_cause_a_change(deployment: &impl Deployment, storage: &ResourceRef) -> bool {
-    let (provider, config) = (
-        deployment.provider(),
-        deployment.function().config.clone().unwrap_or_default(),
-    );
+async fn risk_of_a_change(deployment: &impl Deployment, storage: &ResourceRef) -> Option<String> {
+    let (provider, function) = (deployment.provider(), deployment.function());
+    let config = function.config.clone().unwrap_or_default();
     if matches!(storage.service, Service::Efs | Service::S3files) || config.mode == Mode::Report {
-        return false;
+        return None;
     }
-    let (planner, mut is_due) = (
+    if function.variable(CONFIG_FILE).is_some() {
+        return Some("may be due a change under the configuration in the layer".to_owned());
+    }
+    let (planner, mut risk) = (
         provider.with(provider.run().configured(config).writing(false)),
-        false,
+        None,
     );
-    let work = vec![Target::Resource(storage.clone()).into()];
-    process(&planner, work, &mut |outcome, _| {
-        is_due |= !outcome.changes.is_empty()
-    })
+    let mut judge = |outcome: Outcome, _| {
+        if !outcome.changes.is_empty() {
+            risk = Some("is due a change".to_owned());
+        } else if outcome.is_unfinished() {
+            risk = Some(format!("may be due a change ({})", outcome.message));
+        }
+    };
+    process(
+        &planner,
+        vec![Target::Resource(storage.clone()).into()],
+        &mut judge,
+    )
     .await;
-    is_due
+    risk
 }
 
 async fn untag(deployment: &impl Deployment, storage: &ResourceRef) -> Result<(), CloudError> {
@@ -147,9 +165,10 @@ async fn await_answer(
         let lines = match deployment.log(&storage.id, start - SKEW).await {
             Ok(lines) => lines,
             Err(error) => {
-                return vec![
-                    Health::Failed.of(PROBE, format!("the answer cannot be read: {error}")),
-                ];
+                return vec![Health::Untried.of(
+                    PROBE,
+                    format!("the answer cannot be read: {}", of_caller(&error)),
+                )];
             }
         };
         let waited = clock.now().duration_since(start).unsigned_abs();

@@ -26,7 +26,9 @@ fn a_group_is_declared_then_attached_then_confirmed() {
     assert_eq!(plan.particulars.account.as_deref(), Some("111"));
     assert_eq!(plan.particulars.names[&"sg-nfs".into()], "nfs");
     assert!(
-        plan.particulars.serves_an_owner && plan.interrupted.is_empty() && plan.warnings.is_empty()
+        !plan.particulars.wanted.is_empty()
+            && plan.interrupted.is_empty()
+            && plan.warnings.is_empty()
     );
 
     let again = example.applied().plan();
@@ -133,7 +135,7 @@ fn a_group_that_somebody_removed_is_held_back_on_every_endpoint() {
             "somebody removed nfs from e0: if Terraform did, add sg-nfs to security_groups"
         )
     );
-    assert!(!plan.particulars.serves_an_owner);
+    assert!(plan.particulars.wanted.is_empty());
 
     let both = ["e0 list default nfs", "e1 list default nfs"];
     assert_eq!(
