@@ -441,6 +441,12 @@ def test_answer_to_a_probe_makes_up_for_a_trail_that_may_not_be_read(cloud: Clou
     cloud.settle(stack, "QueueUrl")
 
 
+def test_probe_is_not_sent_if_its_answer_may_not_be_read(cloud: Cloud, stack: Stack, site: Site) -> None:
+    cloud.denied_action = "logs:FilterLogEvents"
+    checks = cloud.doctor(stack, "--probe", site.storage.id, exit_status=3)
+    assert (with_status("untried", checks), cloud.events) == (["sweep", "probe"], [])
+
+
 def test_probe_is_not_sent_over_a_broken_hop(cloud: Cloud, stack: Stack, site: Site) -> None:
     with rule_disabled(cloud, stack):
         checks = cloud.doctor(stack, "--probe", site.storage.id, exit_status=1)
