@@ -1,21 +1,21 @@
 //! The calls that can break a mount: what their events say was changed, and where that is.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::RangeInclusive;
 
 use serde_json::Value;
 
+use super::client::generic::items;
 use super::ec2::{self, Interface};
 use super::{Aws, reference, topology};
 use crate::core::catalog::clouds::Cloud;
-use crate::core::catalog::ports::Protocol;
+use crate::core::catalog::ports::{Ports, Protocol};
 use crate::core::catalog::services::Service;
 use crate::core::model::error::CloudError;
-use crate::core::model::ids::{NetworkId, ResourceRef, is_id};
+use crate::core::model::ids::{Groups, NetworkId, ResourceRef, is_id};
 use crate::core::model::record::Record;
-use crate::core::model::rule::{ALL_PORTS, Direction};
+use crate::core::model::rule::Direction;
 use crate::core::request::change::Aspect::{self, Acls, Dns, MountTargets, Policy, Routes, Rules};
-use crate::core::request::change::{Change, ChangedBy, Part, Reach, Site};
+use crate::core::request::change::{Change, ChangedBy, ChangedRule, Clue, Part, Reach, Site};
 use crate::support::input::Fields;
 
 /// Each call, what it can break, and how the id of what it changes starts. The deployments' rule lists the same names.
@@ -80,10 +80,15 @@ pub fn read(record: Fields, api: &str, name: &str) -> Option<(Reach, Change)> {
     };
     let service = *services.first()?;
     // A rule's peer is a group too.
-    let group = ["groupId", "ModifySecurityGroupRulesRequest.GroupId"]
-        .map(|path| format!("requestParameters.{path}"));
+    let group = [
+        "requestParameters.groupId",
+        "requestParameters.ModifySecurityGroupRulesRequest.GroupId",
+    ];
     let id = match *prefix {
-        "sg-" => record.id(&[&group[0], &group[1]]).ok(),
+        "sg-" => record
+            .id(&group)
+            .ok()
+            .or_else(|| Fields(listed_rules(record).first()?).id(&["groupId"]).ok()),
         _ => ["requestParameters", "responseElements"]
             .iter()
             .find_map(|path| id_in(record.get(path)?, prefix)),
@@ -98,27 +103,45 @@ pub fn read(record: Fields, api: &str, name: &str) -> Option<(Reach, Change)> {
         ("fsmt-", Some(id)) => Part::DeletedMountTarget(service, id.to_owned()),
         _ => Part::Unknown,
     };
-    let reach = match *prefix {
-        "sg-" => Reach::of_rules(Cloud::Aws, part, &rules(record, name)),
+    let destination = ["destinationCidrBlock", "destinationIpv6CidrBlock"].iter();
+    let mut destination = destination.filter_map(|key| {
+        record
+            .text(&format!("requestParameters.{key}"))?
+            .parse()
+            .ok()
+    });
+    let clue = match (*prefix, id) {
+        ("sg-", _) => Clue::Rules(rules(record, name)),
+        ("fs-", Some(_)) => Clue::Own,
+        ("pl-", Some(_)) => Clue::Read,
+        ("tgw-rtb-", Some(_)) if !name.starts_with("Disassociate") => Clue::Named(None),
+        _ if name.contains("TransitGateway") => Clue::TransitGateway,
+        ("vpc-" | "rtb-" | "acl-" | "pcx-", Some(_)) => Clue::Named(destination.next()),
+        _ => Clue::None,
+    };
+    let reach = match &clue {
+        Clue::Rules(rules) => Reach::of_rules(Cloud::Aws, part, rules),
         _ => Reach::of(part, services),
     };
-    Some((reach, change(record, name, id, aspects)))
+    Some((
+        reach,
+        Change {
+            by: changed_by(record, name, id),
+            aspects,
+            clue,
+        },
+    ))
 }
 
-pub fn change(record: Fields, name: &str, id: Option<&str>, aspects: &'static [Aspect]) -> Change {
+pub fn changed_by(record: Fields, name: &str, id: Option<&str>) -> ChangedBy {
     let caller = ["arn", "invokedBy", "accountId"]
         .iter()
         .find_map(|key| record.text(&format!("userIdentity.{key}")));
-    let by = ChangedBy {
+    ChangedBy {
         caller: caller.map(str::to_owned),
         call: name.to_owned(),
         time: record.time(&["eventTime"]),
         changed: id.map(str::to_owned),
-    };
-    Change {
-        by,
-        aspects,
-        if_read: None,
     }
 }
 
@@ -139,30 +162,58 @@ fn id_in<'a>(value: &'a Value, prefix: &str) -> Option<&'a str> {
     }
 }
 
-/// The rules that were added or removed. What the event does not say of them may be anything.
-fn rules(record: Fields, name: &str) -> Vec<(Direction, Protocol, RangeInclusive<u16>)> {
+/// The reply lists the rules also where the request names them by id, or the group by name.
+fn listed_rules(record: Fields<'_>) -> &[Value] {
     let lists = [
         "responseElements.revokedSecurityGroupRuleSet.items",
         "responseElements.securityGroupRuleSet.items",
         "requestParameters.ipPermissions.items",
     ];
     let mut lists = lists.iter().filter_map(|path| record.get(path)?.as_array());
-    let listed = lists.find(|rules| !rules.is_empty());
-    let read = |rule: &Value| {
+    match lists.find(|rules| !rules.is_empty()) {
+        Some(rules) => rules,
+        // The oldest form of the call has one rule's members among its parameters.
+        None => std::slice::from_ref(&record.0["requestParameters"]),
+    }
+}
+
+fn rules(record: Fields, name: &str) -> Vec<ChangedRule> {
+    let read = |direction, rule: &Value| {
         let protocol = rule["ipProtocol"]
             .as_str()
             .and_then(|text| Protocol::parse(&text.to_lowercase()));
         let port = |key: &str| u16::try_from(rule[key].as_i64()?).ok();
-        match (protocol, port("fromPort"), port("toPort")) {
-            (Some(protocol @ (Protocol::Tcp | Protocol::Udp)), Some(first), Some(last)) => {
-                (protocol, first..=last)
-            }
-            (protocol, ..) => (protocol.unwrap_or(Protocol::All), ALL_PORTS),
+        let ports = match (protocol, port("fromPort"), port("toPort")) {
+            (Some(protocol @ (Protocol::Tcp | Protocol::Udp)), Some(first), Some(last)) => Ports {
+                protocol,
+                first,
+                last,
+            },
+            (protocol, ..) => Ports {
+                protocol: protocol.unwrap_or(Protocol::All),
+                ..Ports::ALL
+            },
+        };
+        let groups = items(&rule["groups"]["items"])
+            .iter()
+            .map(|pair| &pair["groupId"]);
+        let mut peers = Groups::from_iter(
+            groups
+                .chain([&rule["referencedGroupId"]])
+                .filter_map(|id| Some(id.as_str()?.into())),
+        );
+        if ["ipRanges", "ipv6Ranges", "prefixListIds"]
+            .iter()
+            .any(|key| !items(&rule[key]["items"]).is_empty())
+        {
+            peers.clear();
+        }
+        ChangedRule {
+            direction,
+            ports,
+            peers,
         }
     };
-    let traffic = listed.map_or(vec![(Protocol::All, ALL_PORTS)], |rules| {
-        rules.iter().map(read).collect()
-    });
     let directions = [
         (Direction::Ingress, "Egress"),
         (Direction::Egress, "Ingress"),
@@ -170,12 +221,13 @@ fn rules(record: Fields, name: &str) -> Vec<(Direction, Protocol, RangeInclusive
     let directions = directions
         .into_iter()
         .filter(|(_, other)| !name.ends_with(other));
-    let with = |(direction, _)| {
-        traffic
-            .iter()
-            .map(move |(protocol, ports)| (direction, *protocol, ports.clone()))
-    };
-    directions.flat_map(with).collect()
+    directions
+        .flat_map(|(direction, _)| {
+            listed_rules(record)
+                .iter()
+                .map(move |rule| read(direction, rule))
+        })
+        .collect()
 }
 
 /// The VPCs of each part that can be placed. One that is gone has none: it serves no subnet, and the call that took its

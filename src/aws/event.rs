@@ -1,7 +1,7 @@
 //! Reads an EventBridge event or a bare CloudTrail record. It yields a target and a caller; all else is read live.
 
 use crate::core::model::resources::PROBE_TAG;
-use crate::core::request::change::Aspect;
+use crate::core::request::change::{Aspect, Change, Clue};
 use crate::engine::probe::Probe;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -162,9 +162,11 @@ fn call(record: Fields) -> Result<Work, EventError> {
         }
         "ModifyMountTargetSecurityGroups" | "UpdateMountTarget" => {
             let id = record.id(&["requestParameters.mountTargetId"]).ok();
-            origin
-                .changes
-                .push(changes::change(record, name, id, &[Aspect::Rules]));
+            origin.changes.push(Change {
+                by: changes::changed_by(record, name, id),
+                aspects: &[Aspect::Rules],
+                clue: Clue::Own,
+            });
         }
         "TagResource" => origin.probe = probe(record),
         "UntagResource"

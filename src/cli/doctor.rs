@@ -116,7 +116,7 @@ async fn check_hops(
         let answers = match checks.iter().find(is_in_the_way) {
             Some(check) => {
                 let cause = match check.status {
-                    Health::Failed => format!("the hop {} is broken", check.check),
+                    Health::Failed => format!("`{}` has failed", check.check),
                     _ => "the function's log cannot be read".to_owned(),
                 };
                 vec![Health::Untried.of(PROBE, format!("not sent, since {cause}"))]

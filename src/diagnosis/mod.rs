@@ -87,6 +87,8 @@ pub struct Diagnosis {
     pub entries: Vec<Entry>,
     pub clusters: BTreeSet<String>,
     pub clients: BTreeSet<String>,
+    /// The cluster of each client, if there are several.
+    pub cluster_of: BTreeMap<String, String>,
     pub assumed: Vec<String>,
     /// What stops no mount today, and is worth knowing.
     pub advice: BTreeSet<String>,
@@ -242,6 +244,17 @@ fn judge(context: &CheckContext, found: &Clients) -> Evidence<Diagnosis> {
     let mut diagnosis = Diagnosis {
         clusters: found.clusters.clone(),
         clients: found.names(),
+        cluster_of: found
+            .found
+            .iter()
+            .filter(|_| found.clusters.len() > 1)
+            .filter_map(|client| {
+                Some((
+                    client.name.clone(),
+                    client.cluster.as_ref()?.name().to_owned(),
+                ))
+            })
+            .collect(),
         assumed: [context.mount.assumed(), found.assumed.clone()].concat(),
         not_checked: context.mount.not_checked(
             workload.is_some_and(Workload::shows_the_driver),

@@ -3,7 +3,7 @@
 
 use super::probe::Probe;
 use crate::core::model::problem::Reason;
-use crate::core::request::change::Reach;
+use crate::core::request::change::{Part, Reach};
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::{Rc, Weak};
@@ -326,8 +326,22 @@ impl<'a, 'sink, P: Provider> WorkerPool<'a, 'sink, P> {
                 self.common.reporter.report(outcome, RequestedBy::Name);
             }
         }
+        // If time runs out, that should not be at the cost of the changes that are known to be at this storage.
+        let placed = BTreeSet::from_iter(
+            reaches
+                .iter()
+                .filter(|(_, reach)| reach.part != Part::Unknown)
+                .map(|(position, _)| position),
+        );
+        let mut storage = Vec::from_iter(found.storage);
+        storage.sort_by_key(|(_, (positions, listed))| {
+            (
+                listed.is_some(),
+                !positions.iter().any(|position| placed.contains(position)),
+            )
+        });
         let origins = &origins;
-        let doing = stream::iter(found.storage).for_each_concurrent(
+        let doing = stream::iter(storage).for_each_concurrent(
             IN_HAND,
             |(resource, (positions, listed))| {
                 let ticket = self.common.reporter.take_ticket();

@@ -1,12 +1,9 @@
-//! Finds the storage that changes to a network concern, and the change that can explain a verdict.
+//! Finds the storage that changes to a network concern.
 //!
 //! Most changes concern none. So all of a batch are first placed together, and storage is listed only for those that
 //! were made where storage or a cluster's nodes are.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
-
-use jiff::SignedDuration;
 
 use super::gather::{SharedReads, gather_with};
 use super::sweep::{self, walk};
@@ -16,21 +13,12 @@ use crate::core::catalog::services::Service;
 use crate::core::model::error::{CloudError, if_found};
 use crate::core::model::ids::{Groups, NetworkId, ResourceRef};
 use crate::core::model::inventory::{Evidence, Inventory};
-use crate::core::model::needs::{Fact, Need};
-use crate::core::model::problem::{Code, Problem, Reason, Status};
-use crate::core::model::resources::State;
-use crate::core::model::rule::RuleSet;
+use crate::core::model::needs::Need;
+use crate::core::model::problem::Problem;
 use crate::core::model::topology::Node;
-use crate::core::plan::outcome::Outcome;
 use crate::core::planners;
 use crate::core::request::Request;
-use crate::core::request::change::{Aspect, Change, ChangedBy, Part, Reach, Site};
-use crate::diagnosis::finding::Check;
-
-/// Terraform often removes a rule just before it adds the next.
-const GRACE: SignedDuration = SignedDuration::from_mins(1);
-/// How many calls an outcome names beside the latest.
-const MOST_NAMED: usize = 4;
+use crate::core::request::change::{Part, Reach, Site};
 
 #[derive(Default)]
 pub struct Concerned {
@@ -220,78 +208,4 @@ fn positions_for(
         positions.extend(is_concerned.then_some(search.position));
     }
     Ok(positions)
-}
-
-/// Names the changes that can explain what a diagnosis found. `failing` are its checks that say `no`.
-pub fn attribute(
-    outcome: &mut Outcome,
-    changes: &[Change],
-    mut failing: BTreeSet<Check>,
-    read: &Inventory,
-) {
-    failing.extend(
-        outcome
-            .warns_of(Code::PortsClosed)
-            .then_some(Check::SecurityGroup),
-    );
-    let can_explain = |change: &&Change| {
-        let mut checks = change.aspects.iter().map(|aspect| match aspect {
-            Aspect::Rules => Check::SecurityGroup,
-            Aspect::Acls => Check::NetworkAcl,
-            Aspect::Routes => Check::Route,
-            Aspect::Dns => Check::Dns,
-            Aspect::Policy => Check::Policy,
-            Aspect::MountTargets => Check::MountTarget,
-        });
-        checks.any(|check| failing.is_empty() || failing.contains(&check))
-            && change.if_read.as_ref().is_none_or(|id| was_read(read, id))
-    };
-    let mut calls = Vec::from_iter(changes.iter().filter(can_explain).map(|change| &change.by));
-    calls.sort_by_key(|by| std::cmp::Reverse(by.time));
-    let mut seen = BTreeSet::new();
-    let mut calls = calls
-        .into_iter()
-        .filter(|by| seen.insert((&by.caller, &by.call)))
-        .cloned();
-    outcome.changed_by = calls.next();
-    outcome.also_changed_by = calls.take(MOST_NAMED).collect();
-}
-
-fn was_read(inventory: &Inventory, id: &str) -> bool {
-    inventory.facts().any(|fact| match fact {
-        Fact::Rules(set, _) => match &set.key {
-            RuleSet::Group(own) => &**own == id,
-            RuleSet::SecurityList(own) => &**own == id,
-        },
-        Fact::RouteTables(_, tables) => tables.iter().any(|table| &*table.id == id),
-        Fact::Subnets(_, subnets) => subnets.iter().any(|subnet| &*subnet.id == id),
-        Fact::Shares(_, shares) => shares.iter().any(|share| &*share.id == id),
-        _ => false,
-    })
-}
-
-/// Makes a `no` wait while its change may still be under way, and gives the time after which to look again.
-pub fn hold_back(outcome: &mut Outcome, run: &Run, read: &Inventory) -> Option<Duration> {
-    let ChangedBy { call, time, .. } = outcome.changed_by.clone()?;
-    let rest = GRACE - run.clock.now().duration_since(time?).abs();
-    // A file system is deleted only after its mount targets, which take a minute or two.
-    let is_shrinking = read.facts().any(|fact| {
-        matches!(fact, Fact::Endpoints(_, all) if all.found.iter().any(|one| matches!(one.state, State::Gone(_))))
-    });
-    let is_early = rest.is_positive() || is_shrinking && run.is_fresh(time);
-    let is_about_mounts = |code| matches!(code, Code::Unreachable | Code::PortsClosed);
-    let is_no = outcome
-        .warnings
-        .iter()
-        .any(|warning| is_about_mounts(warning.code));
-    if !(is_no && is_early && outcome.status < Status::Refused) {
-        return None;
-    }
-    outcome
-        .warnings
-        .retain(|warning| !is_about_mounts(warning.code));
-    *outcome = outcome.clone().stopped(Reason::NotReady.because(format!(
-        "it does not mount just after {call}, which may be one step of a larger change"
-    )));
-    Some(rest.unsigned_abs().min(GRACE.unsigned_abs()))
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Provider;
 use super::batch::{RequestedBy, process};
 use super::notify::message::Message;
-use super::notify::{Findings, Note, Notebook, TO_NOTIFY};
+use super::notify::{Findings, Note, Notebook, State, TO_NOTIFY};
 use super::sweep::SWEEP_MARK;
 use super::work::{self, Target, Task};
 use crate::core::model::error::EventError;
@@ -75,7 +75,7 @@ pub async fn handle_events(provider: &impl Provider, notebook: &Notebook, body: 
     let (mut answer, mut findings) = (Answer::default(), Findings::default());
     let mut report = |outcome: Outcome, requested_by| {
         // A finding's line waits until it is known whether people have heard of it.
-        if !findings.add(&outcome, requested_by, provider.run().config.verify) {
+        if !findings.add(&outcome, requested_by) {
             log::line(&outcome);
         }
         answer.add(outcome);
@@ -105,10 +105,14 @@ pub async fn handle_events(provider: &impl Provider, notebook: &Notebook, body: 
         notebook.sift(provider, findings).await,
         provider.run().clock.now(),
     );
-    notebook.note_ended(&sifted, now).iter().for_each(log::line);
+    sifted.ended.iter().for_each(log::line);
     sifted.known.iter().for_each(log::line);
     for finding in sifted.new.chunks(1) {
-        log_with(&finding[0], finding, notebook.note_told(finding, now).pop());
+        log_with(
+            &finding[0],
+            finding,
+            notebook.note(finding, State::Told, now).pop(),
+        );
     }
     answer
 }
@@ -121,7 +125,7 @@ pub async fn sweep(provider: &impl Provider, notebook: &Notebook) -> Answer {
     let mut report = |outcome: Outcome, requested_by| {
         log::line(&outcome);
         tally.add(&outcome);
-        findings.add(&outcome, requested_by, config.verify);
+        findings.add(&outcome, requested_by);
         if outcome.cut_short && outcome.status == Status::Waiting {
             answer.is_unfinished_sweep = true;
             answer.keep(outcome);
@@ -141,11 +145,8 @@ pub async fn sweep(provider: &impl Provider, notebook: &Notebook) -> Answer {
         notebook.sift(provider, findings).await,
         provider.run().clock.now(),
     );
-    let notes = [
-        notebook.note_ended(&sifted, now),
-        notebook.note_told(&sifted.new, now),
-    ];
-    notes.iter().flatten().for_each(log::line);
+    let told = notebook.note(&sifted.new, State::Told, now);
+    sifted.ended.iter().chain(&told).for_each(log::line);
     log_with(
         &serde_json::json!({"sweep": tally, SWEEP_MARK: Running::with(config)}),
         &sifted.new,

@@ -7,6 +7,7 @@
 //!
 //! The functions, the command line, `replay` and the simulation all call [`batch::process`].
 
+mod attribution;
 pub mod batch;
 mod changes;
 mod cluster_events;

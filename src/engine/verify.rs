@@ -4,17 +4,20 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::gather::{SharedReads, gather_with};
-use super::{Provider, changes};
+use super::{Provider, attribution};
 use crate::core::catalog::services::Category;
 use crate::core::model::ids::ResourceRef;
 use crate::core::model::inventory::{Evidence, Inventory};
 use crate::core::model::needs::Need;
 use crate::core::model::problem::{Code, Reason, Status, Warning};
-use crate::core::plan::outcome::{self, Outcome};
+use crate::core::plan::outcome::{self, Outcome, Verification};
 use crate::core::request::change::Change;
 use crate::core::{count, join};
-use crate::diagnosis::finding::{Finding, Verdict, extend_uniquely};
-use crate::diagnosis::{ClientSelector, Diagnosis, Question, diagnose};
+use crate::diagnosis::finding::{Check, Finding, Verdict, extend_uniquely};
+use crate::diagnosis::{ClientSelector, Diagnosis, Entry, Question, diagnose};
+
+/// How many causes a warning gives.
+const MOST_CAUSES: usize = 3;
 
 /// Whether an outcome is about settled storage that somebody is meant to mount.
 pub fn is_due(provider: &impl Provider, resource: &ResourceRef, outcome: &Outcome) -> bool {
@@ -66,61 +69,107 @@ pub async fn verify(
     let asking = gather_with(&mut inventory, read, |known| {
         diagnose_if_built(known, &question, is_settled)
     });
-    let diagnosis = match asking.await {
-        Ok(diagnosis) => diagnosis?,
-        Err(unread) => {
-            outcome.warnings.push(unverified([&unread.error.message]));
+    let asked = asking.await;
+    if let Ok(Some(diagnosis)) = &asked {
+        outcome.verification = verification(diagnosis);
+    }
+    let (faults, is_in_doubt) = match &asked {
+        Ok(diagnosis) => {
+            let diagnosis = diagnosis.as_ref()?;
+            let faults = Vec::from_iter(certain_faults(diagnosis).map(|entry| &entry.finding));
+            outcome
+                .warnings
+                .extend(unreachable(outcome, diagnosis, &faults));
+            (faults, diagnosis.verdict() == Verdict::Unknown)
+        }
+        Err(_) => (Vec::new(), true),
+    };
+    if is_in_doubt && inventory.failures().next().is_some() {
+        let causes = BTreeSet::from_iter(inventory.failures().map(|error| &error.message));
+        let message = format!(
+            "whether it mounts could not be checked: {}",
+            join(causes, "; ")
+        );
+        // Only the event knows who made the change, so it is kept for another try.
+        if !changes.is_empty() && inventory.failures().any(|error| error.fault.is_transient()) {
+            *outcome = outcome.clone().stopped(Reason::Throttled.because(message));
             return None;
         }
-    };
-    let failures = BTreeSet::from_iter(inventory.failures().map(|error| &error.message));
-    outcome.is_verified = failures.is_empty();
-    match diagnosis.cause().map(|entry| &entry.finding) {
-        Some(cause) if cause.verdict == Verdict::No => outcome
-            .warnings
-            .push(unreachable(resource, &diagnosis, cause)),
-        Some(_) if !failures.is_empty() => outcome.warnings.push(unverified(failures)),
-        _ => {}
+        outcome.warnings.push(Code::Unverified.warn(message));
     }
-    let failing = certain_faults(&diagnosis)
-        .map(|finding| finding.check)
-        .collect();
-    changes::attribute(outcome, changes, failing, &inventory);
-    changes::hold_back(outcome, provider.run(), &inventory)
+    attribution::attribute(outcome, resource, changes, &faults, &inventory);
+    attribution::hold_back(outcome, resource, provider.run(), &inventory)
 }
 
-fn certain_faults(diagnosis: &Diagnosis) -> impl Iterator<Item = &Finding> {
-    let findings = diagnosis.failures().map(|entry| &entry.finding);
-    findings.filter(|finding| finding.verdict == Verdict::No)
+fn certain_faults(diagnosis: &Diagnosis) -> impl Iterator<Item = &Entry> {
+    let failures = diagnosis.failures();
+    failures.filter(|entry| entry.finding.verdict == Verdict::No)
 }
 
-fn unreachable(resource: &ResourceRef, diagnosis: &Diagnosis, cause: &Finding) -> Warning {
+fn verification(diagnosis: &Diagnosis) -> Verification {
+    let mut verification = Verification::default();
+    for Entry { finding, clients } in certain_faults(diagnosis) {
+        let mut clusters = BTreeSet::from_iter(
+            clients
+                .iter()
+                .filter_map(|name| diagnosis.cluster_of.get(name))
+                .cloned(),
+        );
+        clusters.extend(clusters.is_empty().then(String::new));
+        let code = finding.code().unwrap_or_default();
+        verification.faults.extend(
+            clusters
+                .into_iter()
+                .map(|cluster| (finding.check.to_string(), code, cluster)),
+        );
+    }
+    let checks = |is_doubt| {
+        let entries = diagnosis.entries.iter().map(|entry| &entry.finding);
+        let own = entries.filter(|finding| (finding.verdict == Verdict::Unknown) == is_doubt);
+        BTreeSet::from_iter(own.map(|finding| finding.check.to_string()))
+    };
+    verification.settled = &checks(false) - &checks(true);
+    verification
+}
+
+fn unreachable(outcome: &Outcome, diagnosis: &Diagnosis, faults: &[&Finding]) -> Option<Warning> {
+    let (id, first) = (outcome.resource.as_ref()?, faults.first()?);
     let verdicts = diagnosis.by_client().into_values();
     let failing = verdicts.filter(|verdict| *verdict == Verdict::No).count();
     let whom = match diagnosis.clients.len() {
         0 => String::new(),
         all => format!(" for {failing} of {}", count(all, "client")),
     };
-    let mut fixes = Vec::new();
-    let all = certain_faults(diagnosis).flat_map(|finding| &finding.fixes);
-    extend_uniquely(&mut fixes, all.map(ToString::to_string));
-    Warning {
-        cause: cause.code(),
+    let others = faults.iter().skip(1).take(MOST_CAUSES - 1);
+    let others = join(
+        others.map(|fault| format!("; also ({}): {}", fault.check, fault.message())),
+        "",
+    );
+
+    // Storage that lacks a group which it is meant to have needs that group, and no new rule.
+    let is_due = outcome.status == Status::Planned && !outcome.changes.is_empty();
+    let lacks_group = is_due || !outcome.contested.is_empty();
+    let mut fixes = Vec::from_iter(
+        is_due.then(|| format!("make the planned change, as `mountlink apply {id}` does")),
+    );
+    let fixable = faults
+        .iter()
+        .filter(|fault| !lacks_group || fault.check != Check::SecurityGroup);
+    extend_uniquely(
+        &mut fixes,
+        fixable
+            .flat_map(|fault| &fault.fixes)
+            .map(ToString::to_string),
+    );
+    Some(Warning {
+        cause: first.code(),
         fix: (!fixes.is_empty()).then(|| join(fixes, "; ")),
         ..Code::Unreachable.warn(format!(
-            "it will not mount{whom} ({}): {}; `mountlink explain {}` gives the fix",
-            cause.check,
-            cause.message(),
-            resource.id
+            "it will not mount{whom} ({}): {}{others}; `mountlink explain {id}` gives the fix",
+            first.check,
+            first.message(),
         ))
-    }
-}
-
-fn unverified<'a>(causes: impl IntoIterator<Item = &'a String>) -> Warning {
-    Code::Unverified.warn(format!(
-        "whether it mounts could not be checked: {}",
-        join(causes, "; ")
-    ))
+    })
 }
 
 /// Events come while storage is being put together, which is no fault. What stays so is left to a sweep.

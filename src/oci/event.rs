@@ -1,6 +1,6 @@
 //! Reads an OCI event: CloudEvents 0.1 from Events and the Audit API, or 1.0 from Logging. It yields only an OCID.
 
-use crate::core::request::change::{Aspect, Change, ChangedBy, Part, Reach};
+use crate::core::request::change::{Aspect, Change, ChangedBy, Clue, Part, Reach};
 use crate::engine::probe::Probe;
 use jiff::Timestamp;
 use serde_json::Value;
@@ -144,18 +144,14 @@ fn change(fields: Fields, call: &str, aspects: &'static [Aspect], origin: Origin
         changed: ocid.map(str::to_owned),
     };
     // A diagnosis finds the gateway of a peering that has ended only on the side that remains.
-    let if_read = by
-        .changed
-        .clone()
-        .filter(|id| type_of(id) != Some("localpeeringgateway"));
+    let clue = match ocid.and_then(type_of) {
+        None | Some("localpeeringgateway") => Clue::None,
+        Some(_) => Clue::Read,
+    };
     Work {
         target: Target::Change(Reach::of(part, Service::storage_of(Cloud::Oci))),
         origin: Origin {
-            changes: vec![Change {
-                by,
-                aspects,
-                if_read,
-            }],
+            changes: vec![Change { by, aspects, clue }],
             ..origin
         },
     }

@@ -444,7 +444,7 @@ def test_answer_to_a_probe_makes_up_for_a_trail_that_may_not_be_read(cloud: Clou
 def test_probe_is_not_sent_if_its_answer_may_not_be_read(cloud: Cloud, stack: Stack, site: Site) -> None:
     cloud.denied_action = "logs:FilterLogEvents"
     checks = cloud.doctor(stack, "--probe", site.storage.id, exit_status=3)
-    assert (with_status("untried", checks), cloud.events) == (["sweep", "probe"], [])
+    assert (with_status("untried", checks), cloud.events) == (["function", "sweep", "probe"], [])
 
 
 def test_probe_is_not_sent_over_a_broken_hop(cloud: Cloud, stack: Stack, site: Site) -> None:
@@ -661,7 +661,7 @@ def test_plain_doctor_fails_for_the_trail_too(broken: Break, cloud: Cloud, stack
         ("lambda:ListEventSourceMappings", "queues"),
         ("lambda:GetFunctionConfiguration", "function"),
         ("lambda:GetFunctionConcurrency", "function"),
-        ("logs:FilterLogEvents", "sweep"),
+        ("logs:FilterLogEvents", "function sweep"),
         ("cloudwatch:DescribeAlarms", "notifications"),
         ("sns:ListSubscriptionsByTopic", "notifications"),
     ],
@@ -669,7 +669,7 @@ def test_plain_doctor_fails_for_the_trail_too(broken: Break, cloud: Cloud, stack
 def test_denied_read_leaves_its_hop_untried(action: str, hop: str, cloud: Cloud, stack: Stack) -> None:
     cloud.denied_action = action
     checks = cloud.doctor(stack, exit_status=3)
-    assert (with_status("untried", checks), with_status("failed", checks)) == ([hop], [])
+    assert (with_status("untried", checks), with_status("failed", checks)) == (hop.split(), [])
     assert action in checks[hop]["message"]
 
 

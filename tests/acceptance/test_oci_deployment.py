@@ -534,7 +534,7 @@ def test_new_deployment_need_not_have_swept(deployment: Deployment) -> None:
 def test_denied_search_is_not_taken_for_a_missing_sweep(swept: Deployment) -> None:
     swept.denies_search = True
     checks = swept.doctor(exit_status=3)
-    assert not_ok(checks) == {"sweep": "untried"}
+    assert not_ok(checks) == {"function": "untried", "sweep": "untried"}
     assert "read log-content" in checks["sweep"]["message"]
 
 

@@ -6,7 +6,7 @@ use crate::support::events::{ALICE, call, nfs_revoked, rule_call};
 use crate::support::function::Function;
 use crate::support::lambda::Lambda;
 use crate::support::sandbox::{count, writes};
-use crate::support::worlds::{mounting_world, nfs_rules, scenario_world};
+use crate::support::worlds::{always, mounting_world, nfs_rules, scenario_world};
 use crate::support::{Sandbox, metric, verdicts, warnings};
 
 const NFS: &str = "tcp 2049 10.0.0.0/16";
@@ -27,7 +27,7 @@ fn revoked(file_systems: usize) -> Sandbox {
 #[test]
 fn each_sort_of_break_is_found_and_its_call_named() {
     let ec2 = |name, parameters| call("ec2", name, parameters, 120);
-    let efs = |name, parameters| call("elasticfilesystem", name, parameters, 120);
+    let efs = |name, parameters| call("elasticfilesystem", name, parameters, 400);
     let deny_all = json!({"Statement": [{"Effect": "Deny", "Principal": "*", "Action": "*"}]});
     let cases = [
         (nfs_rules(&[]), nfs_revoked(), "security_group"),
@@ -96,8 +96,8 @@ fn a_change_to_a_network_finds_its_storage_from_either_end() {
         ),
         (
             "explain-no-route-back",
-            "ReplaceRoute",
-            json!({"routeTableId": "rtb-02"}),
+            "AssociateRouteTable",
+            json!({"routeTableId": "rtb-01"}),
         ),
         (
             "explain-no-route-back",
@@ -107,7 +107,7 @@ fn a_change_to_a_network_finds_its_storage_from_either_end() {
         (
             "explain-route-to-deleted-peering",
             "DeleteVpcPeeringConnection",
-            json!({"vpcPeeringConnectionId": "pcx-01"}),
+            json!({"vpcPeeringConnectionId": "pcx-00"}),
         ),
         (
             "explain-transit-gateway-table",
@@ -210,24 +210,116 @@ fn a_change_that_concerns_no_storage_costs_at_most_four_calls() {
 
 #[test]
 fn a_call_that_cannot_explain_the_verdict_is_not_blamed() {
-    let sandbox = revoked(1);
-    let policy = call(
-        "elasticfilesystem",
-        "PutFileSystemPolicy",
-        json!({"fileSystemId": "fs-0"}),
-        120,
-    );
-    for event in [
-        policy,
+    let ec2 = |name, parameters| call("ec2", name, parameters, 120);
+    let (ingress, egress) = ("RevokeSecurityGroupIngress", "RevokeSecurityGroupEgress");
+    let mut from_balancer = nfs_revoked();
+    from_balancer["detail"]["requestParameters"]["ipPermissions"]["items"][0]["groups"] =
+        json!({"items": [{"groupId": "sg-lb"}]});
+    let mut by_name = ec2(ingress, json!({"groupName": "web"}));
+    by_name["detail"]["responseElements"] =
+        json!({"revokedSecurityGroupRuleSet": {"items": [{"groupId": "sg-nodes"}]}});
+    let of_rules = vec![
+        call(
+            "elasticfilesystem",
+            "PutFileSystemPolicy",
+            json!({"fileSystemId": "fs-0"}),
+            120,
+        ),
         rule_call("AuthorizeSecurityGroupIngress", "sg-nfs", 2049, 2049),
+        rule_call(egress, "sg-nodes", 2049, 2049),
+        ec2(
+            "ModifySecurityGroupRules",
+            json!({"ModifySecurityGroupRulesRequest": {"GroupId": "sg-nodes"}}),
+        ),
+        ec2(
+            "ModifyManagedPrefixList",
+            json!({"ModifyManagedPrefixListRequest": {"PrefixListId": "pl-1"}}),
+        ),
+        ec2(
+            ingress,
+            json!({"groupName": "web", "ipProtocol": "tcp", "fromPort": 22, "toPort": 22}),
+        ),
+        from_balancer,
+        by_name,
+    ];
+    let of_routes = vec![
+        ec2("ReplaceRoute", json!({"routeTableId": "rtb-02"})),
+        ec2(
+            "CreateRoute",
+            json!({"routeTableId": "rtb-01", "destinationCidrBlock": "192.168.7.0/24"}),
+        ),
+        ec2(
+            "DeleteTransitGatewayRoute",
+            json!({"Request": {"TransitGatewayRouteTableId": "tgw-rtb-9"}}),
+        ),
+        ec2(
+            "ModifyTransitGateway",
+            json!({"Request": {"TransitGatewayId": "tgw-9"}}),
+        ),
+    ];
+    for (sandbox, events) in [
+        (revoked(1), of_rules),
+        (
+            Sandbox::watched(&scenario_world("explain-no-route-back")),
+            of_routes,
+        ),
     ] {
-        let log = log_of(&sandbox, &[event]);
-        assert!(warnings(&log[0]).contains(&"unreachable") && log[0].get("changed_by").is_none());
+        let log = log_of(&sandbox, &events);
+        assert!(
+            log.iter()
+                .any(|line| line["warnings"].to_string().contains("unreachable"))
+        );
+        assert!(
+            log.iter().all(|line| line.get("changed_by").is_none()),
+            "{log:?}"
+        );
         assert_eq!(
             (metric(&log, "Unreachable"), sandbox.published().len()),
             (0, 0)
         );
     }
+}
+
+#[test]
+fn a_call_that_fits_exactly_is_named_in_place_of_a_later_one_that_only_may() {
+    let vague = call(
+        "ec2",
+        "ModifySecurityGroupRules",
+        json!({"ModifySecurityGroupRulesRequest": {"GroupId": "sg-nfs"}}),
+        70,
+    );
+    let log = log_of(&revoked(1), &[nfs_revoked(), vague]);
+    assert_eq!(log[0]["changed_by"]["call"], "RevokeSecurityGroupIngress");
+    assert!(log[0].get("also_changed_by").is_none());
+}
+
+#[test]
+fn a_file_system_that_is_destroyed_after_its_mount_targets_is_no_finding() {
+    let mut world = mounting_world(1);
+    world["aws"]["file_systems"]["fs-0"]["endpoints"]["fsmt-0x0"]["state"] = "deleting".into();
+    let sandbox = Sandbox::watched(&world);
+    let event = call(
+        "elasticfilesystem",
+        "DeleteMountTarget",
+        json!({"mountTargetId": "fsmt-0x0"}),
+        80,
+    );
+    let mut lambda = Lambda::start(&sandbox);
+    assert_eq!(lambda.deliver(&[&event]), [0]);
+    sandbox.patch(json!({"aws": {"file_systems": {"fs-0": null}}}));
+    assert_eq!(lambda.deliver(&[&event]), [0_usize; 0]);
+    assert_eq!(sandbox.published(), [Value::Null; 0]);
+}
+
+#[test]
+fn a_change_whose_diagnosis_is_throttled_is_delivered_again() {
+    let mut world = mounting_world(1);
+    world["faults"] = always("elasticfilesystem:DescribeFileSystemPolicy", "throttle");
+    let sandbox = Sandbox::watched(&world);
+    let mut lambda = Lambda::start(&sandbox);
+    lambda.timeout = std::time::Duration::from_secs(8);
+    assert_eq!(lambda.deliver(&[nfs_revoked()]), [0]);
+    assert_eq!(verdicts(&lambda.process.log()), ["waiting:throttled"]);
 }
 
 #[test]

@@ -64,6 +64,91 @@ fn a_finding_is_told_once_while_it_lasts_and_again_after_a_repair() {
 }
 
 #[test]
+fn a_repair_ends_a_finding_in_report_mode_and_without_verify() {
+    let mut due = mounting_world(2);
+    due["aws"]["file_systems"]["fs-0"]["endpoints"]["fsmt-0x0"] = json!({"groups": ["sg-default"]});
+    due["aws"]["groups"]["sg-default"]["ingress"] = json!(["tcp 2049 10.0.0.0/16"]);
+    for (world, variable, value, group) in [
+        (due, "MOUNTLINK_MODE", "report", "sg-default"),
+        (mounting_world(1), "MOUNTLINK_VERIFY", "false", "sg-nfs"),
+    ] {
+        let sandbox = Sandbox::watched(&world).with(variable, value);
+        let counts = [None, Some("tcp 2049 10.0.0.0/16"), None].map(|rule| {
+            sandbox.patch(json!({"aws": {"groups": {group: {"ingress": Vec::from_iter(rule)}}}}));
+            told(&sandbox, event("fs-0")).len()
+        });
+        assert_eq!(counts, [1, 0, 1], "{variable}");
+    }
+}
+
+#[test]
+fn a_cluster_with_no_nodes_shows_no_repair() {
+    let mut world = mounting_world(1);
+    world["aws"]["groups"]["sg-nodes"]["egress"] = json!([]);
+    let (node, sandbox) = (&world["aws"]["nodes"]["i-1"], Sandbox::watched(&world));
+    let counts = [node, &Value::Null, node].map(|node| {
+        sandbox.patch(json!({"aws": {"nodes": {"i-1": node}}}));
+        told(&sandbox, schedule()).len()
+    });
+    assert_eq!(counts, [1, 0, 0]);
+}
+
+#[test]
+fn a_known_fault_hides_neither_its_caller_nor_another_owner_nor_another_cause() {
+    let mut world = mounting_world(1);
+    world["aws"]["file_systems"]["fs-0"]["tags"]["mountlink:cluster"] = "prod dev".into();
+    world["aws"]["groups"]["sg-dev"] = json!({"name": "dev-nodes"});
+    world["aws"]["nodes"]["i-2"] =
+        json!({"tags": {"eks:cluster-name": "dev"}, "interface": {"groups": ["sg-dev"]}});
+    let sandbox = Sandbox::watched(&world);
+    let deny_all = json!({"Statement": [{"Effect": "Deny", "Principal": "*", "Action": "*"}]});
+    for (patch, message, news) in [
+        (nfs_rules(&["tcp 2049 sg-nodes"]), schedule(), "(dev-nodes)"),
+        (
+            nfs_rules(&["tcp 2049 10.9.0.0/16"]),
+            schedule(),
+            "2 of 2 clients",
+        ),
+        (json!({}), nfs_revoked(), ALICE),
+        (
+            json!({"aws": {"file_systems": {"fs-0": {"policy": deny_all}}}}),
+            schedule(),
+            "also (policy)",
+        ),
+    ] {
+        sandbox.patch(patch);
+        let messages = told(&sandbox, message);
+        assert!(
+            messages.len() == 1 && messages[0].contains(news),
+            "{news}: {messages:?}"
+        );
+    }
+}
+
+#[test]
+fn storage_that_lacks_its_group_is_not_told_to_get_a_new_rule() {
+    let mut world = mounting_world(1);
+    world["aws"]["file_systems"]["fs-0"]["endpoints"]["fsmt-0x0"]["groups"] = json!(["sg-default"]);
+    let contested = told(&Sandbox::watched(&world), schedule()).concat();
+    assert!(
+        contested.contains("release fs-0 --group sg-nfs") && !contested.contains("inbound rule"),
+        "{contested}"
+    );
+
+    world["aws"]["file_systems"]["fs-0"]["endpoints"]["fsmt-0x0"] =
+        json!({"groups": ["sg-default"]});
+    let planned = told(
+        &Sandbox::watched(&world).with("MOUNTLINK_MODE", "report"),
+        schedule(),
+    )
+    .concat();
+    assert!(
+        planned.contains("Fix:     make the planned change, as `mountlink apply fs-0` does\n"),
+        "{planned}"
+    );
+}
+
+#[test]
 fn two_invocations_that_share_a_burst_send_one_message() {
     let sandbox = broken(&mounting_world(1));
     // Each reads the notes before the other has written its own.

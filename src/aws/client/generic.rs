@@ -63,6 +63,14 @@ impl Aws {
         Ok(reading.await?.body)
     }
 
+    /// Makes a call that must not be repeated if its answer is lost.
+    pub async fn call_once(&self, api: &Api, action: &str, input: Value) -> Result<(), CloudError> {
+        let name = action.rsplit(':').next().unwrap_or_default();
+        self.write(action, send(&self.sdk, api, name, &input))
+            .await
+            .map(drop)
+    }
+
     /// The same account, for calls about something that is in the region of its ARN.
     pub fn in_region_of(&self, arn: &str) -> Self {
         let region = arn.split(':').nth(3).unwrap_or_default().to_owned();

@@ -6,15 +6,19 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::core::model::problem::{Code, Status};
-use crate::core::plan::outcome::Outcome;
+use crate::core::plan::outcome::{Outcome, Running};
+use crate::engine::sweep::SWEEP_MARK;
 
 #[derive(Default)]
-pub struct Metrics(BTreeMap<&'static str, usize>);
+pub struct Metrics {
+    counts: BTreeMap<&'static str, usize>,
+    swept_by: Option<Running>,
+}
 
 impl Metrics {
     fn count(&mut self, name: &'static str, happened: bool) {
         if happened {
-            *self.0.entry(name).or_default() += 1;
+            *self.counts.entry(name).or_default() += 1;
         }
     }
 
@@ -36,23 +40,27 @@ impl Metrics {
         self.count("Changed", outcome.status == Status::Changed);
     }
 
-    pub fn sweep_started(&mut self) {
+    pub fn sweep_started(&mut self, running: Running) {
+        self.swept_by = Some(running);
         self.count("Sweeps", true);
     }
 
     /// `None` if nothing was counted.
     pub fn line(&self, function: &str, now: Timestamp) -> Option<Value> {
         let metrics: Vec<Value> = self
-            .0
+            .counts
             .keys()
             .map(|name| json!({"Name": name, "Unit": "Count"}))
             .collect();
-        let mut line = json!(self.0);
+        let mut line = json!(self.counts);
+        if let Some(running) = &self.swept_by {
+            line[SWEEP_MARK] = json!(running);
+        }
         line["Function"] = function.into();
         line["_aws"] = json!({
             "Timestamp": now.as_millisecond(),
             "CloudWatchMetrics": [{"Namespace": "mountlink", "Dimensions": [["Function"]], "Metrics": metrics}],
         });
-        (!self.0.is_empty()).then_some(line)
+        (!self.counts.is_empty()).then_some(line)
     }
 }

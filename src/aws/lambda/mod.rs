@@ -26,7 +26,7 @@ use crate::core::model::problem::Status;
 use crate::core::plan::outcome::{Outcome, Running};
 use crate::engine::batch::{RequestedBy, process_with};
 use crate::engine::notify::{Findings, TO_NOTIFY};
-use crate::engine::sweep::SWEEP_MARK;
+
 use crate::engine::work::{self, FollowUp, Target, Task, Work};
 use crate::engine::{Provider, Run};
 use crate::support::clock::Clock;
@@ -117,15 +117,14 @@ struct Report {
 }
 
 impl Report {
-    fn add(&mut self, aws: &Aws, outcome: &Outcome, requested_by: RequestedBy) {
+    fn add(&mut self, outcome: &Outcome, requested_by: RequestedBy) {
         log::line(outcome);
         match requested_by {
             RequestedBy::Name if outcome.is_incidental => {}
             RequestedBy::Name => self.metrics.event(outcome),
             RequestedBy::Sweep => self.metrics.swept(outcome),
         }
-        self.findings
-            .add(outcome, requested_by, aws.run.config.verify);
+        self.findings.add(outcome, requested_by);
     }
 }
 
@@ -181,7 +180,7 @@ async fn work_through(
                     message_of.push(index);
                 }
                 Err(outcome) => {
-                    report.add(queues.aws, &outcome, RequestedBy::Name);
+                    report.add(&outcome, RequestedBy::Name);
                     unfinished.extend(outcome.is_unfinished().then_some(index));
                 }
             },
@@ -189,15 +188,16 @@ async fn work_through(
     }
     let mut follow_ups = Vec::new();
     let mut take = |outcome: Outcome, requested_by| {
-        report.add(queues.aws, &outcome, requested_by);
+        report.add(&outcome, requested_by);
         follow_ups.extend(follow_up(&batch, &outcome));
     };
     let undone = process_with(queues.aws, Some(queues), batch.clone(), &mut take).await;
 
     for (position, work) in batch.iter().enumerate() {
         if work.target == Target::Sweep(Task::Everything) && !undone.contains(&position) {
-            report.metrics.sweep_started();
-            log::line(&json!({SWEEP_MARK: Running::with(&queues.aws.run.config)}));
+            report
+                .metrics
+                .sweep_started(Running::with(&queues.aws.run.config));
         }
     }
     for follow_up in follow_ups {

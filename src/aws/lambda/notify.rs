@@ -11,7 +11,7 @@ use crate::aws::logs::{self, Selection};
 use crate::core::model::error::{CloudError, if_found};
 use crate::engine::Provider;
 use crate::engine::notify::message::Message;
-use crate::engine::notify::{Findings, Note, Notebook, TO_NOTIFY};
+use crate::engine::notify::{Findings, Note, Notebook, State, TO_NOTIFY};
 use crate::support::input::variable;
 use crate::support::log::{self, Line};
 
@@ -55,15 +55,12 @@ impl Topic {
     /// Sends one message for all that is new. No failure here bears on the work, which is done.
     ///
     /// Lambda splits a burst of events between two invocations, which then find the same at the same moment. So each
-    /// notes first what it is about to tell, and the earlier note wins.
+    /// first claims what it is about to tell, and the earlier claim wins.
     pub async fn tell(&self, aws: &Aws, findings: Findings) {
         let notebook = &self.notebook;
         let (mut sifted, now) = (notebook.sift(aws, findings).await, aws.run.clock.now());
-        let notes = [
-            notebook.note_ended(&sifted, now),
-            notebook.note_told(&sifted.new, now),
-        ];
-        let is_noted = write(aws, notes.concat()).await;
+        let claims = notebook.note(&sifted.new, State::Claimed, now);
+        let is_noted = write(aws, [sifted.ended, claims].concat()).await;
         if is_noted && !sifted.new.is_empty() && aws.run.within(TO_NOTIFY).pause(LOG_LAG).await {
             notebook.give_way(aws, &mut sifted.new, now).await;
         }
@@ -72,12 +69,16 @@ impl Topic {
         };
         let input = json!({"TopicArn": self.arn, "Subject": message.title, "Message": (self.render)(&message)});
         let sender = aws.with(aws.run.within(TO_NOTIFY)).in_region_of(&self.arn);
-        if let Err(error) = sender.call(&SNS, "sns:Publish", input).await {
-            log::notice(&format!(
-                "findings were not published, and the next sweep tries again: {error}"
-            ));
-            write(aws, notebook.note_untold(&sifted.new, aws.run.clock.now())).await;
-        }
+        let state = match sender.call_once(&SNS, "sns:Publish", input).await {
+            Ok(()) => State::Told,
+            Err(error) => {
+                log::notice(&format!(
+                    "findings were not published, and the next sweep tries again: {error}"
+                ));
+                State::Ended
+            }
+        };
+        write(aws, notebook.note(&sifted.new, state, aws.run.clock.now())).await;
     }
 }
 

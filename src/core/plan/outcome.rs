@@ -76,12 +76,22 @@ pub struct Outcome {
     pub wanted: Groups,
     #[serde(skip)]
     pub probe_tag: Option<String>,
-    /// Whether `verify` made all its reads.
     #[serde(skip)]
-    pub is_verified: bool,
+    pub verification: Verification,
     /// Whether its findings are left to the next sweep, since they have nothing to do with its event.
     #[serde(skip)]
     pub is_incidental: bool,
+}
+
+/// What `verify` found, by the names of the checks.
+#[derive(Clone, Debug, Default)]
+pub struct Verification {
+    /// Each check that says `no`, with the code of a cause and a cluster that it stops.
+    pub faults: BTreeSet<(String, &'static str, String)>,
+    /// The checks that were made, and left no doubt.
+    pub settled: BTreeSet<String>,
+    /// Those whose fault is in the very thing that `changed_by` changed.
+    pub explained: BTreeSet<String>,
 }
 
 /// How a function runs. `doctor` reads it from the log.
@@ -140,7 +150,7 @@ impl Outcome {
             probe: None,
             probe_tag: None,
             wanted: Groups::new(),
-            is_verified: false,
+            verification: Verification::default(),
             is_incidental: false,
         }
     }

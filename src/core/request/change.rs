@@ -1,15 +1,17 @@
 //! An API call that may have broken a mount. It is only a reason to look: the verdict rests on live reads.
 
 use std::fmt;
-use std::ops::RangeInclusive;
 
+use ipnet::IpNet;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::core::catalog::clouds::Cloud;
 use crate::core::catalog::ports::{Ports, Protocol};
 use crate::core::catalog::services::Service;
-use crate::core::model::ids::{AclId, GroupId, NetworkId, PeeringId, ResourceRef, RouteTableId};
+use crate::core::model::ids::{
+    AclId, GroupId, Groups, NetworkId, PeeringId, ResourceRef, RouteTableId,
+};
 use crate::core::model::rule::Direction;
 
 /// Who made a call. Its JSON form is a contract with users.
@@ -48,7 +50,7 @@ impl fmt::Display for ChangedBy {
 pub enum Aspect {
     Rules,
     Acls,
-    /// A peering or a gateway also decides whether a rule may name a group behind it.
+
     Routes,
     Dns,
     Policy,
@@ -60,8 +62,41 @@ pub struct Change {
     pub by: ChangedBy,
     /// Empty for a call that only lets more in. It may have mended a mount, and is never blamed.
     pub aspects: &'static [Aspect],
-    /// Where a cloud cannot place a change: the id that a diagnosis must have read for the change to bear on it.
-    pub if_read: Option<String>,
+    pub clue: Clue,
+}
+
+/// How to tell whether a change bears on a fault that is of one of its aspects.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Clue {
+    /// It was made to the storage itself.
+    Own,
+    /// These rules of the changed group would have to be among those that are missing.
+    Rules(Vec<ChangedRule>),
+    /// The fault would name what was changed. A route also has its destination.
+    Named(Option<IpNet>),
+    /// The diagnosis would have read what was changed.
+    Read,
+    /// The fault would be on a way through a transit gateway.
+    TransitGateway,
+    None,
+}
+
+/// What an event does not say of a rule may be anything.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ChangedRule {
+    pub direction: Direction,
+    pub ports: Ports,
+    /// Empty unless it names groups and nothing else.
+    pub peers: Groups,
+}
+
+impl ChangedRule {
+    pub fn overlaps(&self, ports: &Ports) -> bool {
+        let own = &self.ports;
+        (own.protocol == ports.protocol || [own.protocol, ports.protocol].contains(&Protocol::All))
+            && own.first <= ports.last
+            && ports.first <= own.last
+    }
 }
 
 /// What was changed, as far as the event says.
@@ -97,24 +132,15 @@ impl Reach {
         }
     }
 
-    /// For stateful rules of a group, with these directions, protocols and ports.
-    pub fn of_rules(
-        cloud: Cloud,
-        part: Part,
-        rules: &[(Direction, Protocol, RangeInclusive<u16>)],
-    ) -> Self {
+    /// For stateful rules of a group.
+    pub fn of_rules(cloud: Cloud, part: Part, rules: &[ChangedRule]) -> Self {
         let affected = |mounting: Direction| {
             let affects = |service: &Service| {
                 let mut kinds = service.row().kinds.iter().map(|kind| kind.row());
                 kinds.any(|kind| {
-                    rules.iter().any(|(direction, protocol, range)| {
-                        let is_among = |ports: &Ports| {
-                            [Protocol::All, ports.protocol].contains(protocol)
-                                && *range.start() <= ports.last
-                                && ports.first <= *range.end()
-                        };
-                        (*direction == mounting || kind.calls_back)
-                            && kind.ports.iter().any(is_among)
+                    rules.iter().any(|rule| {
+                        (rule.direction == mounting || kind.calls_back)
+                            && kind.ports.iter().any(|ports| rule.overlaps(ports))
                     })
                 })
             };
@@ -144,8 +170,21 @@ mod tests {
     #[test]
     fn a_rule_reaches_only_the_storage_that_uses_its_ports_in_its_direction() {
         use Service::*;
-        let reach = |direction, protocol, ports| {
-            let found = Reach::of_rules(Cloud::Aws, Part::Unknown, &[(direction, protocol, ports)]);
+        let reach = |direction, protocol, range: std::ops::RangeInclusive<u16>| {
+            let ports = Ports {
+                protocol,
+                first: *range.start(),
+                last: *range.end(),
+            };
+            let found = Reach::of_rules(
+                Cloud::Aws,
+                Part::Unknown,
+                &[ChangedRule {
+                    direction,
+                    ports,
+                    peers: Groups::new(),
+                }],
+            );
             (found.at_storage, found.at_nodes)
         };
         let (inbound, outbound, tcp) = (Direction::Ingress, Direction::Egress, Protocol::Tcp);

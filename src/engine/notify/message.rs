@@ -14,8 +14,8 @@ use crate::support::log::plain;
 pub const LONGEST_TEXT: usize = 8000;
 /// What is kept of it for the title, the markup and the line that ends a digest.
 const RESERVE: usize = 600;
-/// So that any one finding fits.
-const LONGEST_FIELD: usize = 700;
+
+const LONGEST_FIELD: usize = 900;
 /// SNS's limit for a subject.
 const LONGEST_TITLE: usize = 99;
 /// A title has no room for an OCID.
@@ -51,6 +51,7 @@ impl Message {
         ]);
         for (shown, finding) in findings.iter().enumerate() {
             let section = section(finding);
+            let section: String = section.chars().take(LONGEST_TEXT - 2 * RESERVE).collect();
             if body.chars().count() + section.chars().count() > LONGEST_TEXT - RESERVE {
                 let rest = count(findings.len() - shown, "more finding");
                 body.push_str(&format!(
@@ -98,6 +99,7 @@ fn without_markup(text: &str) -> String {
         ('`', _) => '\'',
         ('@', _) => '＠',
         ('&', _) => '＆',
+        ('#', _) => '＃',
         (':', '/') => '꞉',
         (']', '(') => '］',
         ('.', next) if next.is_alphabetic() => '․',
@@ -137,8 +139,7 @@ fn section(finding: &Outcome) -> String {
     let (mut causes, mut fixes) = (Vec::new(), Vec::new());
     if let Some(reason) = finding.reason.filter(|_| finding.status >= Status::Refused) {
         causes.push(format!("{reason}: {}", finding.message));
-        let id = format!(" {}`", finding.resource.as_deref().unwrap_or("ID"));
-        fixes.extend(remedy(reason).map(|text| text.replace(" ID`", &id)));
+        fixes.extend(remedy(reason).map(str::to_owned));
     } else if finding.has_notice {
         causes.push(finding.message.clone());
     }
@@ -149,10 +150,16 @@ fn section(finding: &Outcome) -> String {
         .filter(|warning| !is_said(warning.code))
     {
         causes.push(format!("{}: {}", warning.code, warning.message));
-        fixes.push(warning.fix.clone().unwrap_or_else(|| match warning.code {
-            Code::DriverWithoutOwner => "tag it mountlink:cluster=NAME".to_owned(),
-            _ => "make the change that the next command prints".to_owned(),
-        }));
+        let usual = match warning.code {
+            Code::DriverWithoutOwner => Some("tag it mountlink:cluster=NAME"),
+            Code::PortsClosed => {
+                Some("add an inbound rule for those ports, from the group of the owner's nodes")
+            }
+            _ => fixes
+                .is_empty()
+                .then_some("follow the cause; the next command says more"),
+        };
+        fixes.extend(warning.fix.clone().or(usual.map(str::to_owned)));
     }
     let explains = finding.warns_of(Code::Unreachable)
         || finding.warns_of(Code::PortsClosed)
@@ -163,9 +170,8 @@ fn section(finding: &Outcome) -> String {
         .chain(&finding.also_changed_by)
         .filter(|_| explains);
     let calls = Vec::from_iter(calls.map(ToString::to_string));
-    let after = (!calls.is_empty()).then(|| calls.join("; "));
-    let note = after
-        .as_ref()
+    let note = calls
+        .first()
         .map(|_| "the fault was found after that, and may be older".to_owned());
 
     let noun = if is_storage(finding) {
@@ -175,8 +181,8 @@ fn section(finding: &Outcome) -> String {
     };
     let mut all = vec![(noun, resource), ("Owner", owners)];
     all.extend(causes.into_iter().map(|cause| ("Cause", Some(cause))));
+    all.extend(calls.into_iter().map(|call| ("After", Some(call))));
     all.extend([
-        ("After", after),
         ("Note", note),
         ("Fix", (!fixes.is_empty()).then(|| fixes.join("; "))),
         ("Next", Some(next_command(finding))),
@@ -227,7 +233,7 @@ fn remedy(reason: Reason) -> Option<&'static str> {
     use Reason::*;
     Some(match reason {
         Contested => {
-            "if the removal was a mistake, stop what made it and run `mountlink apply --resume ID`; if not, run `mountlink release ID`"
+            "decide whether the removal was meant, and run one of the commands in the cause, in this region"
         }
         GroupLimit => "detach a group, or raise the quota and max_groups",
         TagLimit => "remove as many tags or owners as the cause says",
@@ -242,7 +248,9 @@ fn remedy(reason: Reason) -> Option<&'static str> {
         ReleaseInDoubt => "if nothing needs the group, run the release that the cause names",
         SecondClusterGroup => "take the cluster's tag off the extra group",
         SchemaMismatch => "correct the add-on's values, or upgrade the add-on",
-        UpdateFailed => "mend the add-on's health issues, and run `mountlink apply --resume ID`",
+        UpdateFailed => {
+            "mend the add-on's health issues, and run `mountlink apply --resume` for it"
+        }
         NoWorkloadIdentity => "switch on Workload Identity",
         AccessDenied => "grant the function the permission that the cause names",
         BadEvent => "correct whatever sent the event",

@@ -16,22 +16,32 @@ use serde::{Deserialize, Serialize};
 
 use super::Provider;
 use super::batch::RequestedBy;
-use crate::core::model::problem::Status;
+use crate::core::catalog::services::Category;
+use crate::core::model::problem::{Code, Reason, Status};
 use crate::core::plan::outcome::Outcome;
 use crate::support::log;
 
 const REPEAT_AFTER: SignedDuration = SignedDuration::from_hours(24);
 /// The time that an invocation keeps for telling of its findings.
 pub const TO_NOTIFY: Duration = Duration::from_secs(6);
+const CLAIM_HOLDS: SignedDuration = SignedDuration::from_secs(10);
 const LONGEST_RECALL: Duration = Duration::from_secs(5);
 /// OCI Logging cuts a line at 10,000 characters.
-const KEYS_PER_NOTE: usize = 50;
+const KEYS_PER_NOTE: usize = 40;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    /// A process is about to tell it. That counts only for a moment, since the process may fail.
+    Claimed,
+    Told,
+    Ended,
+}
 
 /// A line of the log. Later versions read it, so its form must stay.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Note {
-    /// Each finding's key, and whether it was told or has ended.
-    noted_findings: BTreeMap<String, bool>,
+    noted_findings: BTreeMap<String, State>,
     at: Timestamp,
 }
 
@@ -42,18 +52,21 @@ pub const NOTE_MARK: &str = "noted_findings";
 #[derive(Default)]
 pub struct Findings {
     found: Vec<Outcome>,
-    /// The resources that were looked at in full, with the keys of the findings that they still have.
-    examined: BTreeMap<String, BTreeSet<String>>,
+    /// The outcomes that can show that a finding has ended, by their subjects.
+    examined: BTreeMap<String, Outcome>,
 }
 
 impl Findings {
     /// Takes in an outcome, and says whether it is a finding that may be told.
-    pub fn add(&mut self, outcome: &Outcome, requested_by: RequestedBy, verifies: bool) -> bool {
-        let is_whole = outcome.is_verified
-            || requested_by == RequestedBy::Sweep && (!verifies || outcome.owners.is_empty());
-        // A plan does not meet the refusals that only a write does.
-        if is_whole && !outcome.is_unfinished() && outcome.status != Status::Planned {
-            self.examined.insert(subject(outcome), keys(outcome));
+    pub fn add(&mut self, outcome: &Outcome, requested_by: RequestedBy) -> bool {
+        // A release, and an event that is turned away, do not look at all that a sweep does.
+        let is_full_look = outcome
+            .kind
+            .is_some_and(|kind| kind.category() == Category::Storage)
+            && outcome.reason.is_none()
+            && outcome.recorded.is_empty();
+        if !outcome.is_unfinished() && (is_full_look || requested_by == RequestedBy::Sweep) {
+            self.examined.insert(subject(outcome), outcome.clone());
         }
         let is_told = outcome.is_finding() && outcome.status != Status::Waiting;
         self.found.extend(is_told.then(|| outcome.clone()));
@@ -72,17 +85,64 @@ fn subject(outcome: &Outcome) -> String {
 /// Messages have counts and request ids, so a finding is known by its subject and its codes.
 fn keys(outcome: &Outcome) -> BTreeSet<String> {
     let reason = outcome.reason.filter(|_| outcome.status >= Status::Refused);
-    let reason = reason.map(|reason| format!("{}:{reason}", outcome.status));
+    let mut codes = Vec::from_iter(reason.map(|reason| {
+        let needed = outcome
+            .message
+            .split_once(" needs ")
+            .filter(|_| reason == Reason::AccessDenied);
+        let permission = needed.and_then(|(_, rest)| rest.split(' ').next());
+        format!(
+            "{}:{reason}:{}",
+            outcome.status,
+            permission.unwrap_or_default()
+        )
+    }));
     let warnings = outcome
         .alarming_warnings()
-        .map(|warning| match warning.cause {
-            Some(cause) => format!("{}:{cause}", warning.code),
-            None => warning.code.to_string(),
-        });
-    let codes = reason.into_iter().chain(warnings);
+        .filter(|warning| warning.code != Code::Unreachable);
+    codes.extend(warnings.map(|warning| warning.code.to_string()));
+    let found = &outcome.verification;
+    codes.extend(
+        found
+            .faults
+            .iter()
+            .map(|(check, cause, cluster)| format!("unreachable:{check}:{cause}:{cluster}")),
+    );
+    // Who did it is news, even if a sweep was the first to see the fault.
+    codes.extend(
+        found
+            .explained
+            .iter()
+            .map(|check| format!("unreachable:{check}:explained")),
+    );
     codes
+        .iter()
         .map(|code| format!("{} {code}", subject(outcome)))
         .collect()
+}
+
+/// Whether an outcome shows that the finding with this key is over. Not to have looked shows nothing.
+fn has_ended(key: &str, now: &Outcome) -> bool {
+    let found = &now.verification;
+    let codes = Vec::from_iter(
+        key.split_once(' ')
+            .map_or("", |(_, codes)| codes)
+            .split(':'),
+    );
+    let could_see = match codes[..] {
+        // An error that comes and goes is one finding.
+        ["failed", ..] => false,
+        // A plan does not meet the refusals that only a write does.
+        ["refused", ..] => now.status != Status::Planned,
+        ["unreachable", check, "explained"] => {
+            found.settled.contains(check)
+                && found.faults.iter().all(|(failing, ..)| failing != check)
+        }
+        ["unreachable", check, ..] => found.settled.contains(check),
+        _ => !now.warns_of(Code::PortsUnchecked),
+    };
+    // A sweep takes no close look at storage whose tags give no owner.
+    could_see && !now.owners.is_empty() && !keys(now).contains(key)
 }
 
 fn is_new(finding: &Outcome, told: &BTreeSet<String>) -> bool {
@@ -94,7 +154,8 @@ fn is_new(finding: &Outcome, told: &BTreeSet<String>) -> bool {
 pub struct Sifted {
     pub new: Vec<Outcome>,
     pub known: Vec<Outcome>,
-    ended: Vec<String>,
+    /// For the log: what was told, and has ended.
+    pub ended: Vec<Note>,
 }
 
 /// The notes of this process. The log shows a line only after a delay.
@@ -106,36 +167,41 @@ impl Notebook {
         if findings.found.is_empty() && findings.examined.is_empty() {
             return Sifted::default();
         }
-        let told = self.told_before(provider, Timestamp::MAX).await;
+        let told = self.told(provider, |_| false).await;
         let (new, known) = findings
             .found
             .into_iter()
             .partition(|finding| is_new(finding, &told));
-        let has_ended = |key: &String| {
-            let (subject, code) = key.split_once(' ').unwrap_or_default();
-            let lasting = findings.examined.get(subject);
-            // An error that comes and goes is one finding.
-            !code.starts_with("failed") && lasting.is_some_and(|keys| !keys.contains(key))
-        };
-        Sifted {
-            new,
-            known,
-            ended: told.into_iter().filter(has_ended).collect(),
-        }
+        let ended = told.into_iter().filter(|key| {
+            let subject = key.split(' ').next().unwrap_or_default();
+            findings
+                .examined
+                .get(subject)
+                .is_some_and(|now| has_ended(key, now))
+        });
+        let ended = self.note_keys(ended.collect(), State::Ended, provider.run().clock.now());
+        Sifted { new, known, ended }
     }
 
-    /// Leaves out what another process noted before this one did, at `noted`.
+    /// Leaves out what another process has told, or claimed just before this one did.
     pub async fn give_way(
         &self,
         provider: &impl Provider,
         findings: &mut Vec<Outcome>,
-        noted: Timestamp,
+        claimed: Timestamp,
     ) {
-        let told = self.told_before(provider, noted).await;
+        let told = self
+            .told(provider, |at| claimed - CLAIM_HOLDS < at && at < claimed)
+            .await;
         findings.retain(|finding| is_new(finding, &told));
     }
 
-    async fn told_before(&self, provider: &impl Provider, end: Timestamp) -> BTreeSet<String> {
+    /// `counts` says whether a claim that was made at some time does.
+    async fn told(
+        &self,
+        provider: &impl Provider,
+        counts: impl Fn(Timestamp) -> bool,
+    ) -> BTreeSet<String> {
         let since = provider.run().clock.now() - REPEAT_AFTER;
         let hasty = provider.with(provider.run().within(LONGEST_RECALL));
         let lines = hasty.recall(since).await.unwrap_or_else(|error| {
@@ -148,31 +214,29 @@ impl Notebook {
         let mut notes =
             Vec::from_iter(lines.iter().flat_map(|line| Note::deserialize(&line.entry)));
         notes.extend(self.0.borrow().iter().cloned());
-        notes.retain(|note| since < note.at && note.at < end);
+        notes.retain(|note| note.at > since);
         notes.sort_by_key(|note| note.at);
-        let mut latest = BTreeMap::new();
-        latest.extend(notes.into_iter().flat_map(|note| note.noted_findings));
-        latest.retain(|_, is_told| *is_told);
-        latest.into_keys().collect()
+        let mut told = BTreeSet::new();
+        for note in notes {
+            for (key, state) in note.noted_findings {
+                match state {
+                    State::Claimed if !counts(note.at) => false,
+                    State::Claimed | State::Told => told.insert(key),
+                    State::Ended => told.remove(&key),
+                };
+            }
+        }
+        told
     }
 
-    /// Notes that findings were told, and gives that for the log.
-    pub fn note_told(&self, findings: &[Outcome], at: Timestamp) -> Vec<Note> {
-        self.note(Vec::from_iter(findings.iter().flat_map(keys)), true, at)
+    /// Notes the state of some findings, and gives that for the log.
+    pub fn note(&self, findings: &[Outcome], state: State, at: Timestamp) -> Vec<Note> {
+        self.note_keys(findings.iter().flat_map(keys).collect(), state, at)
     }
 
-    /// Takes that back.
-    pub fn note_untold(&self, findings: &[Outcome], at: Timestamp) -> Vec<Note> {
-        self.note(Vec::from_iter(findings.iter().flat_map(keys)), false, at)
-    }
-
-    pub fn note_ended(&self, sifted: &Sifted, at: Timestamp) -> Vec<Note> {
-        self.note(sifted.ended.clone(), false, at)
-    }
-
-    fn note(&self, keys: Vec<String>, is_told: bool, at: Timestamp) -> Vec<Note> {
+    fn note_keys(&self, keys: Vec<String>, state: State, at: Timestamp) -> Vec<Note> {
         let note = |some: &[String]| Note {
-            noted_findings: some.iter().map(|key| (key.clone(), is_told)).collect(),
+            noted_findings: some.iter().map(|key| (key.clone(), state)).collect(),
             at,
         };
         let notes = Vec::from_iter(keys.chunks(KEYS_PER_NOTE).map(note));

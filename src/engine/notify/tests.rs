@@ -1,30 +1,33 @@
 use super::*;
 use crate::core::catalog::clouds::Cloud;
 
-use crate::core::model::problem::Reason;
+use crate::core::model::cluster::Claim;
+use crate::core::ownership::owner::Owner;
+use crate::engine::Run;
 use crate::engine::tests::fake::Fake;
+use crate::support::clock::Clock;
 
 /// Whether each of some hourly sweeps tells of storage whose outcome has these reasons.
 fn told_by_hour(reasons: impl IntoIterator<Item = Option<Reason>>) -> Vec<bool> {
-    let (fake, notebook) = (Fake::of([]), Notebook::default());
-    let clock = &fake.run().clock;
-    let sweep = |reason: Option<Reason>| {
+    let notebook = Notebook::default();
+    let sweep = |(hour, reason): (i64, Option<Reason>)| {
+        let clock = Clock::virtual_at(Timestamp::UNIX_EPOCH + SignedDuration::from_hours(hour));
+        let fake = Fake::of([]).on_terms(|_| Run::new(Default::default(), clock.clone()));
         let well = Outcome {
             resource: Some("fs-1".into()),
+            owners: vec![Owner::named(Claim::new("prod", ""))],
             ..Outcome::on(Cloud::Aws)
         };
         let outcome = reason.map_or(well.clone(), |reason| well.stopped(reason.because("")));
         let mut findings = Findings::default();
-        findings.add(&outcome, RequestedBy::Sweep, false);
-        fake.scheduler.run(async {
+        findings.add(&outcome, RequestedBy::Sweep);
+        crate::support::runtime().unwrap().block_on(async {
             let sifted = notebook.sift(&fake, findings).await;
-            notebook.note_ended(&sifted, clock.now());
-            notebook.note_told(&sifted.new, clock.now());
-            clock.sleep(Duration::from_hours(1)).await;
+            notebook.note(&sifted.new, State::Told, clock.now());
             !sifted.new.is_empty()
         })
     };
-    reasons.into_iter().map(sweep).collect()
+    (0..).zip(reasons).map(sweep).collect()
 }
 
 #[test]

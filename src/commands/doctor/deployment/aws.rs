@@ -27,7 +27,7 @@ use crate::engine::gather::gather;
 use crate::inspect::deployed_aws::{self as deployed, Queue};
 use crate::support::log::Line;
 
-const REDEPLOY: &str = "deploy again: `tofu apply` puts back what has drifted, and a stack needs a change to that resource, or to be made anew";
+const REDEPLOY: &str = "deploy again: `tofu apply` puts back what has drifted; a stack does not, so delete it and deploy it anew, which detaches no group but deletes the log";
 /// The alarm that knows how old the last sweep may be.
 const STOPPED: &str = "-sweep-stopped";
 

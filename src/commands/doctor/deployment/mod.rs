@@ -174,6 +174,7 @@ async fn function_and_sweep(
         .as_ref()
         .filter(|(time, _)| Some(*time) >= function.deployed);
 
+    findings.extend(errors.as_ref().err().map(unread));
     if let Some(fault) = &function.fault {
         findings.push(broken(
             format!("the function is {fault}"),

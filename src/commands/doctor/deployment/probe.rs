@@ -236,9 +236,15 @@ fn judge(outcome: &Value, answer: &ProbeAnswer, waited: Duration) -> Vec<Check> 
         ));
     }
     let warnings = outcome["warnings"].as_array().into_iter().flatten();
-    checks.extend(
-        warnings
-            .map(|warning| Health::Warning.of(text(&warning["code"]), text(&warning["message"]))),
-    );
+    checks.extend(warnings.map(|warning| {
+        let [code, message] = ["code", "message"].map(|key| text(&warning[key]));
+        match (code, warning["fix"].as_str()) {
+            ("unverified", _) => Health::Failed
+                .of(code, message)
+                .mended_by("deploy with the parameter Verify, which grants the reads"),
+            (_, Some(fix)) => Health::Warning.of(code, format!("{message}, which is to {fix}")),
+            (_, None) => Health::Warning.of(code, message),
+        }
+    }));
     checks
 }
