@@ -147,7 +147,8 @@ def test_sam_build_compiles_the_function_as_the_script_does(tmp_path: Path, chec
     manifest = (ROOT / "Cargo.toml").read_text()
     tables = re.findall(r"^\[(?:package\.metadata|profile)\..*?(?=^\[|\Z)", manifest, re.MULTILINE | re.DOTALL)
     package = (
-        '[package]\nname = "mountlink-lambda"\nedition = "2024"\n[features]\ndefault = ["cli"]\ncli = []\naws = []\n'
+        '[package]\nname = "mountlink"\nedition = "2024"\n[features]\ndefault = ["cli"]\ncli = []\naws = []\n'
+        '[[bin]]\nname = "mountlink-lambda"\npath = "src/main.rs"\n'
     )
     (checkout / "Cargo.toml").write_text(package + "".join(tables))
     (checkout / "src").mkdir()
@@ -166,7 +167,7 @@ def test_sam_build_compiles_the_function_as_the_script_does(tmp_path: Path, chec
         return set(re.findall(r"(?:-C|--cfg) (?!metadata|extra-filename)(\S+)", call))
 
     of_script = settings(checkout / "scripts" / SCRIPT.name)
-    assert {"lto=fat", "panic=abort", 'feature="aws"'} <= of_script
+    assert {"lto=fat", "panic=abort", "strip=symbols", 'feature="aws"'} <= of_script
     # The command that SAM runs, but without Zig, which only links.
     assert (
         settings("cargo", "lambda", "build", "--release", "--bin", "mountlink-lambda", "--compiler", "cargo")
