@@ -132,7 +132,12 @@ impl Session {
             ..common.clone()
         };
         let mut session = match world {
-            Some(world) => Self::on_sandbox(&common, world, config, Timestamp::now()).await?,
+            Some(world) => {
+                let mut session =
+                    Self::on_sandbox(&common, world, config, Timestamp::now()).await?;
+                session.change_run(Run::repeatable);
+                session
+            }
             None => Self::new(&common, config, Clock::Real, None),
         };
         session.change_run(|run| run.with_patience(Patience::of_this_command()));

@@ -49,6 +49,8 @@ pub struct Run {
     /// What a command has in place of a deadline.
     patience: Option<Patience>,
     before_write: Option<WriteHook>,
+    /// The time from which its seeds count.
+    seeded_at: Timestamp,
 }
 
 impl Run {
@@ -68,12 +70,21 @@ impl Run {
             answered: None,
             patience: None,
             before_write: None,
+            seeded_at: Timestamp::UNIX_EPOCH,
         }
     }
 
     pub fn configured(&self, config: Config) -> Self {
         Self {
             config: Arc::new(config),
+            ..self.clone()
+        }
+    }
+
+    /// The same run, whose jitter on virtual time is the same whenever it starts.
+    pub fn repeatable(&self) -> Self {
+        Self {
+            seeded_at: self.clock.now(),
             ..self.clone()
         }
     }
@@ -225,7 +236,8 @@ impl Run {
 
     /// A number that differs from run to run, and that repeats on virtual time.
     pub fn seed(&self) -> u64 {
-        self.clock.now().as_microsecond().unsigned_abs()
+        let elapsed = self.clock.now().as_microsecond() - self.seeded_at.as_microsecond();
+        elapsed.unsigned_abs()
     }
 
     /// The delays between tries: doubling from 100 ms, with jitter.
