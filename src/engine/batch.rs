@@ -2,8 +2,6 @@
 //! the rest side by side.
 
 use super::probe::Probe;
-use crate::core::model::problem::Reason;
-use crate::core::request::change::{Part, Reach};
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::{Rc, Weak};
@@ -22,7 +20,7 @@ use super::reconcile::{Reconciler, not_found_yet};
 use super::reporter::{Reporter, Sink};
 use super::sweep::{MemoryQueue, Queue, Sweep, survey};
 use super::work::{Alias, Origin, Target, Work};
-use super::{Provider, Run, changes, cluster_events, verify};
+use super::{Provider, Run, cluster_events, verify};
 use crate::core::catalog::services::Service;
 use crate::core::model::error::Fault;
 use crate::core::model::ids::ResourceRef;
@@ -38,7 +36,7 @@ pub use super::reporter::RequestedBy;
 /// How long the batch waits for the next alias to be resolved, so that its event can be merged with others.
 const MERGE_WINDOW: Duration = Duration::from_secs(1);
 /// How many resources are held in memory as work in progress. The gate lets fewer make calls.
-const IN_HAND: usize = 256;
+pub(super) const IN_HAND: usize = 256;
 /// How many events in clusters' lives are followed at a time. Each may list all storage.
 const NEWS_AT_ONCE: usize = 4;
 
@@ -104,7 +102,7 @@ pub async fn process_with(
 
 /// What all the work of one batch shares.
 pub(super) struct Common<'a> {
-    shared: SharedReads,
+    pub shared: SharedReads,
     pub reporter: Reporter<'a>,
     /// A lock for each resource that is being worked on, so that the batch does not race itself.
     busy: RefCell<BTreeMap<ResourceRef, Weak<Mutex<()>>>>,
@@ -142,7 +140,7 @@ struct Job {
 pub(super) struct WorkerPool<'a, 'sink, P> {
     pub provider: P,
     gate: Gate,
-    common: &'a Common<'sink>,
+    pub common: &'a Common<'sink>,
 }
 
 impl<'a, 'sink, P: Provider> WorkerPool<'a, 'sink, P> {
@@ -294,79 +292,6 @@ impl<'a, 'sink, P: Provider> WorkerPool<'a, 'sink, P> {
         }
     }
 
-    /// Verifies each piece of storage once, however many of the changes concern it.
-    async fn work_on_changes(&self, changes: Vec<(usize, Reach, Origin)>) {
-        let reaches = Vec::from_iter(
-            changes
-                .iter()
-                .map(|(position, reach, _)| (*position, reach)),
-        );
-        let mut found = changes::concerned(&self.provider, &self.common.shared, &reaches).await;
-        let origins = BTreeMap::from_iter(
-            changes
-                .iter()
-                .map(|(position, _, origin)| (*position, origin)),
-        );
-        let answered =
-            BTreeSet::from_iter(found.storage.values().flat_map(|(positions, _)| positions));
-        for (position, origin) in &origins {
-            let dismissal = || {
-                Reason::IrrelevantEvent.because("the change concerns no storage that has an owner")
-            };
-            let problem = found.problems.remove(position);
-            if let Some(problem) =
-                problem.or_else(|| (!answered.contains(position)).then(dismissal))
-            {
-                let outcome = Outcome {
-                    event_id: origin.event_id.clone(),
-                    cut_short: problem.reason == Reason::Busy,
-                    ..self.provider.outcome(None).stopped(problem)
-                };
-                self.note_if_worth_a_retry(&outcome, &[*position]);
-                self.common.reporter.report(outcome, RequestedBy::Name);
-            }
-        }
-        // If time runs out, that should not be at the cost of the changes that are known to be at this storage.
-        let placed = BTreeSet::from_iter(
-            reaches
-                .iter()
-                .filter(|(_, reach)| reach.part != Part::Unknown)
-                .map(|(position, _)| position),
-        );
-        let mut storage = Vec::from_iter(found.storage);
-        storage.sort_by_key(|(_, (positions, listed))| {
-            (
-                listed.is_some(),
-                !positions.iter().any(|position| placed.contains(position)),
-            )
-        });
-        let origins = &origins;
-        let doing = stream::iter(storage).for_each_concurrent(
-            IN_HAND,
-            |(resource, (positions, listed))| {
-                let ticket = self.common.reporter.take_ticket();
-                async move {
-                    let mut origin = Origin {
-                        event_id: origins[&positions[0]].event_id.clone(),
-                        ..Origin::default()
-                    };
-                    let own = positions
-                        .iter()
-                        .flat_map(|position| &origins[position].changes);
-                    origin.changes.extend(own.cloned());
-                    let mut outcome = self.work_on(&resource, &origin, listed).await;
-                    outcome.is_incidental =
-                        outcome.changed_by.is_none() && outcome.status != Status::Failed;
-                    self.note_if_worth_a_retry(&outcome, &positions);
-                    self.common
-                        .reporter
-                        .finish(ticket, outcome, RequestedBy::Name);
-                }
-            },
-        );
-        doing.await;
-    }
-
     async fn do_jobs(&self, jobs: Vec<Job>) {
         let reporter = &self.common.reporter;
         let doing = stream::iter(jobs).for_each_concurrent(IN_HAND, |job| {
@@ -383,14 +308,7 @@ impl<'a, 'sink, P: Provider> WorkerPool<'a, 'sink, P> {
         doing.await;
     }
 
-    /// A second try at a change would get no further, so what there was no time for is left to the next sweep.
-    fn note_if_worth_a_retry(&self, outcome: &Outcome, positions: &[usize]) {
-        if !outcome.cut_short {
-            self.note_if_unfinished(outcome, positions);
-        }
-    }
-
-    fn note_if_unfinished(&self, outcome: &Outcome, positions: &[usize]) {
+    pub fn note_if_unfinished(&self, outcome: &Outcome, positions: &[usize]) {
         if outcome.is_unfinished() {
             self.common.unfinished.borrow_mut().extend(positions);
         }

@@ -1,13 +1,16 @@
-//! Finds the storage that changes to a network concern.
+//! Finds the storage that changes to a network concern, and verifies it.
 //!
 //! Most changes concern none. So all of a batch are first placed together, and storage is listed only for those that
 //! were made where storage or a cluster's nodes are.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures_util::{StreamExt, stream};
+
+use super::batch::{IN_HAND, RequestedBy, WorkerPool};
 use super::gather::{SharedReads, gather_with};
 use super::sweep::{self, walk};
-use super::work::Alias;
+use super::work::{Alias, Origin};
 use super::{Provider, Run};
 use crate::core::catalog::services::Service;
 use crate::core::model::error::{CloudError, if_found};
@@ -15,17 +18,101 @@ use crate::core::model::ids::{Groups, NetworkId, ResourceRef};
 use crate::core::model::inventory::{Evidence, Inventory};
 use crate::core::model::needs::Need;
 use crate::core::model::problem::Problem;
+use crate::core::model::problem::{Reason, Status};
 use crate::core::model::topology::Node;
+use crate::core::plan::outcome::Outcome;
 use crate::core::planners;
 use crate::core::request::Request;
 use crate::core::request::change::{Part, Reach, Site};
 
+impl<P: Provider> WorkerPool<'_, '_, P> {
+    /// Verifies each piece of storage once, however many of the changes concern it.
+    pub(super) async fn work_on_changes(&self, changes: Vec<(usize, Reach, Origin)>) {
+        let reaches = Vec::from_iter(
+            changes
+                .iter()
+                .map(|(position, reach, _)| (*position, reach)),
+        );
+        let mut found = concerned(&self.provider, &self.common.shared, &reaches).await;
+        let origins = BTreeMap::from_iter(
+            changes
+                .iter()
+                .map(|(position, _, origin)| (*position, origin)),
+        );
+        let answered =
+            BTreeSet::from_iter(found.storage.values().flat_map(|(positions, _)| positions));
+        for (position, origin) in &origins {
+            let dismissal = || {
+                Reason::IrrelevantEvent.because("the change concerns no storage that has an owner")
+            };
+            let problem = found.problems.remove(position);
+            if let Some(problem) =
+                problem.or_else(|| (!answered.contains(position)).then(dismissal))
+            {
+                let outcome = Outcome {
+                    event_id: origin.event_id.clone(),
+                    cut_short: problem.reason == Reason::Busy,
+                    ..self.provider.outcome(None).stopped(problem)
+                };
+                self.note_if_worth_a_retry(&outcome, &[*position]);
+                self.common.reporter.report(outcome, RequestedBy::Name);
+            }
+        }
+        // If time runs out, that should not be at the cost of the changes that are known to be at this storage.
+        let placed = BTreeSet::from_iter(
+            reaches
+                .iter()
+                .filter(|(_, reach)| reach.part != Part::Unknown)
+                .map(|(position, _)| position),
+        );
+        let mut storage = Vec::from_iter(found.storage);
+        storage.sort_by_key(|(_, (positions, listed))| {
+            (
+                listed.is_some(),
+                !positions.iter().any(|position| placed.contains(position)),
+            )
+        });
+        let origins = &origins;
+        let doing = stream::iter(storage).for_each_concurrent(
+            IN_HAND,
+            |(resource, (positions, listed))| {
+                let ticket = self.common.reporter.take_ticket();
+                async move {
+                    let mut origin = Origin {
+                        event_id: origins[&positions[0]].event_id.clone(),
+                        ..Origin::default()
+                    };
+                    let own = positions
+                        .iter()
+                        .flat_map(|position| &origins[position].changes);
+                    origin.changes.extend(own.cloned());
+                    let mut outcome = self.work_on(&resource, &origin, listed).await;
+                    outcome.is_incidental =
+                        outcome.changed_by.is_none() && outcome.status != Status::Failed;
+                    self.note_if_worth_a_retry(&outcome, &positions);
+                    self.common
+                        .reporter
+                        .finish(ticket, outcome, RequestedBy::Name);
+                }
+            },
+        );
+        doing.await;
+    }
+
+    /// A second try at a change would get no further, so what there was no time for is left to the next sweep.
+    fn note_if_worth_a_retry(&self, outcome: &Outcome, positions: &[usize]) {
+        if !outcome.cut_short {
+            self.note_if_unfinished(outcome, positions);
+        }
+    }
+}
+
 #[derive(Default)]
-pub struct Concerned {
+struct Concerned {
     /// Each with the positions of the changes that concern it, and what a list said about it.
-    pub storage: BTreeMap<ResourceRef, (Vec<usize>, Option<Inventory>)>,
+    storage: BTreeMap<ResourceRef, (Vec<usize>, Option<Inventory>)>,
     /// Why there may be more, for the change at each position.
-    pub problems: BTreeMap<usize, Problem>,
+    problems: BTreeMap<usize, Problem>,
 }
 
 /// A change for which storage has to be listed.
@@ -37,7 +124,7 @@ struct Search<'a> {
     clusters: BTreeSet<String>,
 }
 
-pub async fn concerned(
+async fn concerned(
     provider: &impl Provider,
     shared: &SharedReads,
     changes: &[(usize, &Reach)],

@@ -670,7 +670,7 @@ def test_denied_read_leaves_its_hop_untried(action: str, hop: str, cloud: Cloud,
     cloud.denied_action = action
     checks = cloud.doctor(stack, exit_status=3)
     assert (with_status("untried", checks), with_status("failed", checks)) == (hop.split(), [])
-    assert action in checks[hop]["message"]
+    assert all(action in checks[each]["message"] for each in hop.split())
 
 
 def test_unknown_name_fails(cloud: Cloud) -> None:
