@@ -12,7 +12,6 @@ use crate::core::catalog::ports::{Ports, Protocol};
 use crate::core::catalog::services::Service;
 use crate::core::model::error::CloudError;
 use crate::core::model::ids::{Groups, NetworkId, ResourceRef, is_id};
-use crate::core::model::record::Record;
 use crate::core::model::rule::Direction;
 use crate::core::request::change::Aspect::{self, Acls, Dns, MountTargets, Policy, Routes, Rules};
 use crate::core::request::change::{Change, ChangedBy, ChangedRule, Clue, Part, Reach, Site};
@@ -303,9 +302,27 @@ pub async fn sites(aws: &Aws, parts: &BTreeSet<Part>) -> Result<BTreeMap<Part, S
     Ok(networks.into_iter().map(site).collect())
 }
 
-/// AWS does not document the descriptions, so only an instance or another service's description rules storage out.
+/// How the descriptions of common services' interfaces start.
+const OTHER_SERVICES: [&str; 13] = [
+    "Amazon EKS ",
+    "arn:aws:ecs:",
+    "aws-k8s-",
+    "AWS Lambda VPC ENI",
+    "ElastiCache ",
+    "ELB ",
+    "Interface for NAT Gateway",
+    "Network interface for DBProxy",
+    "Network Interface for Transit Gateway",
+    "RDSNetworkInterface",
+    "RedshiftNetworkInterface",
+    "Route 53 Resolver",
+    "VPC Endpoint Interface",
+];
+
+/// AWS does not document the descriptions, so one that is unknown may be storage's.
 fn may_be_storage(interface: &Interface) -> bool {
-    let has_record = !Record::from_interface(&interface.tags).groups.is_empty();
+    let is_of_another = |start: &&str| interface.description.starts_with(start);
     interface.instance.is_none()
-        && (interface.storage_id().is_some() || interface.description.is_empty() || has_record)
+        && !interface.is_detached
+        && !OTHER_SERVICES.iter().any(is_of_another)
 }

@@ -6,7 +6,7 @@ use crate::support::events::{ALICE, call, nfs_revoked, rule_call};
 use crate::support::function::Function;
 use crate::support::lambda::Lambda;
 use crate::support::sandbox::{count, writes};
-use crate::support::worlds::{always, mounting_world, nfs_rules, scenario_world};
+use crate::support::worlds::{always, mount_target, mounting_world, nfs_rules, scenario_world};
 use crate::support::{Sandbox, metric, verdicts, warnings};
 
 const NFS: &str = "tcp 2049 10.0.0.0/16";
@@ -170,6 +170,9 @@ fn a_change_that_concerns_no_storage_costs_at_most_four_calls() {
     let mut world = mounting_world(20);
     world["aws"]["groups"]["sg-web"] = json!({"name": "web"});
     world["aws"]["nodes"]["i-2"] = json!({"interface": {"groups": ["sg-web"]}});
+    world["aws"]["groups"]["sg-lb"] = json!({"name": "lb"});
+    world["aws"]["pod_interfaces"] =
+        json!({"eni-lb": {"groups": ["sg-lb"], "description": "ELB app/web/1"}});
     world["aws"]["subnets"] = json!({"subnet-other": {"vpc": "vpc-other", "cidr": "10.9.0.0/24"}});
     world["aws"]["route_tables"] = json!({"rtb-other": {"vpc": "vpc-other"}});
     let sandbox = Sandbox::watched(&world);
@@ -179,6 +182,7 @@ fn a_change_that_concerns_no_storage_costs_at_most_four_calls() {
         (rule_call(ingress, "sg-nodes", 30_000, 32_767), 0),
         (rule_call(ingress, "sg-nfs", 22, 22), 0),
         (rule_call(ingress, "sg-unused", 2049, 2049), 1),
+        (rule_call(ingress, "sg-lb", 0, 65_535), 1),
         (rule_call(egress, "sg-web", 0, 65_535), 2),
         // A load balancer's range of ports takes in Lustre's, on which servers call their clients.
         (rule_call(ingress, "sg-nodes", 80, 8080), 4),
@@ -206,6 +210,24 @@ fn a_change_that_concerns_no_storage_costs_at_most_four_calls() {
         1000
     );
     assert_eq!(sandbox.calls().len(), 10);
+}
+
+#[test]
+fn an_interface_with_an_unknown_description_may_be_storage() {
+    let mut world = mounting_world(1);
+    *mount_target(&mut world, 0, 0) = json!({"groups": ["sg-nfs"], "description": "new wording"});
+    let sandbox = Sandbox::watched(&world);
+    sandbox.patch(nfs_rules(&[]));
+    let log = log_of(
+        &sandbox,
+        &[rule_call(
+            "RevokeSecurityGroupIngress",
+            "sg-nfs",
+            2049,
+            2049,
+        )],
+    );
+    assert_eq!(log[0]["changed_by"]["caller"], ALICE, "{log:?}");
 }
 
 #[test]
