@@ -1,7 +1,5 @@
 //! The calls to Amazon EC2 about what lies around storage: nodes, routes, peerings, ACLs, prefix lists and DNS settings.
 
-use crate::core::model::ids::AclId;
-use crate::core::model::ids::RouteTableId;
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
@@ -14,7 +12,7 @@ use super::ec2::{self, MAX_RESULTS, client, filter};
 use crate::core::catalog::clouds::Cloud;
 use crate::core::catalog::ports::Protocol;
 use crate::core::model::error::{CloudError, exactly_one};
-use crate::core::model::ids::{NetworkId, NodeId};
+use crate::core::model::ids::{AclId, NetworkId, NodeId, RouteTableId};
 use crate::core::model::rule::{ALL_PORTS, Direction};
 use crate::core::model::topology::{
     Acl, AclEntry, AddressSpace, Destination, Hop, InterfaceFilter, Node, Occupant, Peering, Place,

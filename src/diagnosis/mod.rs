@@ -20,20 +20,13 @@ pub mod symptoms;
 #[cfg(test)]
 mod tests;
 
-use crate::diagnosis::checks::client;
-use crate::diagnosis::checks::dns;
-use crate::diagnosis::checks::exports;
-use crate::diagnosis::checks::mount_target;
-use crate::diagnosis::checks::network_acl;
-use crate::diagnosis::checks::options;
-use crate::diagnosis::checks::path;
-use crate::diagnosis::checks::policy;
-use crate::diagnosis::checks::route;
-use crate::diagnosis::checks::security_group;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::causes::Caveat;
 use self::checks::route::RouteTrace;
+use self::checks::{
+    client, dns, exports, mount_target, network_acl, options, path, policy, route, security_group,
+};
 use self::clients::workload::Workload;
 use self::clients::{Client, Clients, Presence, Source};
 use self::context::CheckContext;

@@ -1,7 +1,6 @@
 //! Works through a batch: finds each event's resource, merges the events of one resource, and does
 //! the rest side by side.
 
-use super::probe::Probe;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::{Rc, Weak};
@@ -15,6 +14,7 @@ use tracing::Instrument;
 
 use super::gate::Gate;
 use super::gather::SharedReads;
+use super::probe::Probe;
 use super::provider::Listing;
 use super::reconcile::{Reconciler, not_found_yet};
 use super::reporter::{Reporter, Sink};

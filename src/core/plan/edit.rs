@@ -2,7 +2,6 @@
 //!
 //! `engine/execute.rs` says why the steps have this order.
 
-use crate::core::model::resources::PROBE_TAG;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::condition::Condition;
@@ -12,7 +11,7 @@ use crate::core::catalog::services::Category;
 use crate::core::model::ids::{Attachment, ClusterLabel, Groups, Tags};
 use crate::core::model::problem::{Code, Problem, Warning};
 use crate::core::model::record::{Hold, Record};
-use crate::core::model::resources::Endpoint;
+use crate::core::model::resources::{Endpoint, PROBE_TAG};
 use crate::core::ownership::observation::Observation;
 use crate::core::ownership::selector::Choice;
 use crate::core::record::summary;

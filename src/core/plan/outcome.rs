@@ -1,7 +1,5 @@
 //! What became of one unit of work. Its JSON form is a contract with users.
 
-use crate::core::config::{Config, Mode};
-use crate::core::request::change::ChangedBy;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -9,9 +7,11 @@ use serde_json::Value;
 
 use crate::core::catalog::clouds::Cloud;
 use crate::core::catalog::kinds::Kind;
+use crate::core::config::{Config, Mode};
 use crate::core::model::ids::{Attachment, ClusterLabel, EndpointId, GroupId, Groups, ResourceId};
 use crate::core::model::problem::{Code, Problem, Reason, Status, Warning};
 use crate::core::ownership::owner::Owner;
+use crate::core::request::change::ChangedBy;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(untagged)]
