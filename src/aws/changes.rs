@@ -322,7 +322,5 @@ const OTHER_SERVICES: [&str; 13] = [
 /// AWS does not document the descriptions, so one that is unknown may be storage's.
 fn may_be_storage(interface: &Interface) -> bool {
     let is_of_another = |start: &&str| interface.description.starts_with(start);
-    interface.instance.is_none()
-        && !interface.is_detached
-        && !OTHER_SERVICES.iter().any(is_of_another)
+    interface.instance.is_none() && !OTHER_SERVICES.iter().any(is_of_another)
 }
