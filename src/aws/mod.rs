@@ -17,7 +17,7 @@ mod provider;
 pub mod reference;
 pub mod storage;
 pub mod topology;
-mod transit;
+pub mod transit;
 
 pub use client::Aws;
 #[cfg(feature = "cli")]

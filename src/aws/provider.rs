@@ -54,6 +54,15 @@ impl Provider for Aws {
         }
     }
 
+    fn location(&self) -> Location {
+        Location {
+            cloud: Cloud::Aws,
+            account: self.account.as_deref().map(Into::into),
+            region: self.region().map(Into::into),
+            profile: self.profile.clone(),
+        }
+    }
+
     fn parse(&self, event: &Value) -> Result<Work, Box<Outcome>> {
         event::read(self, event)
     }

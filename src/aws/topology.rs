@@ -21,6 +21,7 @@ use crate::core::model::topology::{
 use crate::core::ownership::owner;
 use crate::engine::paging::{self, Page};
 
+pub const PREFIX_LIST_CALL: &str = "ec2:GetManagedPrefixListEntries";
 /// The most that several of these lists give at once.
 const SHORT_PAGE: i32 = 100;
 /// An instance's description is long, and a page has to come within a call's time.
@@ -368,7 +369,7 @@ pub async fn prefix_list(aws: &Aws, id: &str) -> Result<Vec<IpNet>, CloudError> 
         .prefix_list_id(id)
         .max_results(SHORT_PAGE);
     let call = |token| request.clone().set_next_token(token).send();
-    aws.read_all("ec2:GetManagedPrefixListEntries", call, |reply| {
+    aws.read_all(PREFIX_LIST_CALL, call, |reply| {
         let ranges = reply
             .entries()
             .iter()

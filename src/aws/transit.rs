@@ -16,7 +16,7 @@ use crate::core::model::error::{CloudError, Fault};
 use crate::core::model::topology::{Attachment, GatewayPeering, Hop, Route, TransitGateway};
 use crate::engine::paging::{self, Page};
 
-const SEARCH_ROUTES: &str = "ec2:SearchTransitGatewayRoutes";
+pub const SEARCH_ROUTES: &str = "ec2:SearchTransitGatewayRoutes";
 const REFERENCES_ON: Option<&SecurityGroupReferencingSupportValue> =
     Some(&SecurityGroupReferencingSupportValue::Enable);
 
@@ -28,6 +28,7 @@ pub async fn gateways(aws: &Aws) -> Result<Vec<TransitGateway>, CloudError> {
     let reading = aws.read_all("ec2:DescribeTransitGateways", call, |reply| {
         Page::new(reply.transit_gateways(), reply.next_token()).map(|found| TransitGateway {
             id: found.transit_gateway_id().unwrap_or_default().into(),
+            owner: found.owner_id().map(Into::into),
             has_references: found
                 .options()
                 .and_then(|options| options.security_group_referencing_support())
@@ -131,10 +132,6 @@ fn attachment(found: &TransitGatewayVpcAttachment, all: &[TransitGatewayAttachme
             .options()
             .and_then(|options| options.security_group_referencing_support())
             == REFERENCES_ON,
-
-        is_guest: general.is_none_or(|attachment| {
-            attachment.transit_gateway_owner_id != attachment.resource_owner_id
-        }),
     }
 }
 

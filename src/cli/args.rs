@@ -7,7 +7,7 @@ use clap::{ArgGroup, Parser, Subcommand};
 
 use crate::commands::explain::question::Question;
 use crate::commands::options::{
-    AuditScope, Common, DoctorOptions, Kubernetes, SuggestOptions, Targets,
+    AuditScope, Common, DoctorOptions, Kubernetes, Profiles, SuggestOptions, Targets,
 };
 use crate::commands::reference;
 use crate::core::model::ids::GroupId;
@@ -96,6 +96,8 @@ Examples:
   mountlink explain fs-0a1b
   mountlink explain fs-0a1b::fsap-0e1f --cluster prod --mount-options tls,iam
   mountlink explain 10.0.1.10:/data --node i-0a2b
+  mountlink explain pod/web-0 --profiles apps,storage
+  mountlink explain fs-0a1b --node 10.1.0.0/20
   mountlink explain sg-0c2d")]
     Explain(Question),
     /// Print a storage group for a cluster, with the least rules for its nodes; change nothing
@@ -134,6 +136,8 @@ Examples:
         /// Replace accounts, ids, names, tag values and public addresses, for a public bug report
         #[arg(long)]
         redact: bool,
+        #[command(flatten)]
+        profiles: Profiles,
         #[command(flatten)]
         kubernetes: Kubernetes,
     },

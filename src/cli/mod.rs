@@ -130,8 +130,9 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
         Command::Snapshot {
             ids,
             redact,
+            profiles,
             kubernetes,
-        } => snapshot::run(&common, output, &ids, &kubernetes, redact).await,
+        } => snapshot::run(&common, output, &ids, &profiles, &kubernetes, redact).await,
         Command::Import { ids, cluster } => {
             import::run(&common, output, &ids, cluster.as_deref()).await
         }

@@ -8,19 +8,20 @@ use anyhow::Context;
 use super::output::Output;
 use super::{Exit, Result};
 use crate::commands::options::Common;
-use crate::commands::session::read_world;
+use crate::commands::session::{read_world, seen_by};
 use crate::core::join;
 use crate::sandbox::server::SandboxServer;
 use crate::sandbox::{self, Sandbox, ThrowawayKey};
 use crate::support::clock::Clock;
 
 pub async fn run(common: &Common, output: &Output, port: Option<u16>) -> Result {
-    let mut world = common
+    let world = common
         .world
         .as_deref()
         .map(read_world)
         .transpose()?
         .unwrap_or_default();
+    let mut world = seen_by(world, common.profile.as_deref())?;
     let folder = tempfile::Builder::new()
         .prefix("mountlink-sandbox-")
         .tempdir()?;

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::output::{Output, plain, progress_bar, show_progress};
 use super::{Exit, Result};
-use crate::commands::options::{Common, Kubernetes};
+use crate::commands::options::{Common, Kubernetes, Profiles};
 use crate::commands::snapshot::{self, Snapshot};
 use crate::core::model::problem::Reason;
 use crate::core::{join, shell_words};
@@ -19,11 +19,15 @@ pub async fn run(
     common: &Common,
     output: &Output,
     ids: &[String],
+    profiles: &Profiles,
     flags: &Kubernetes,
     redacts: bool,
 ) -> Result {
     let bar = progress_bar("{spinner} {wide_bar} {percent}% of the storage, in {elapsed}")?;
-    let taken = snapshot::take(common, ids, flags, &|step| show_progress(&bar, step)).await;
+    let taken = snapshot::take(common, ids, profiles, flags, &|step| {
+        show_progress(&bar, step)
+    })
+    .await;
     bar.finish_and_clear();
     let Snapshot {
         mut world,

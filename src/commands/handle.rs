@@ -14,7 +14,7 @@ use crate::core::model::error::Fault;
 use crate::core::model::ids::is_id;
 use crate::core::ownership::rules::is_child;
 use crate::diagnosis::mount::{HostName, MountMethod, Volume};
-use crate::engine::work::Target;
+use crate::engine::work::{Alias, Target};
 use crate::inspect::lookup::{self, LookupKey};
 use crate::inspect::memo::Reads;
 use crate::oci::wire::type_of;
@@ -80,6 +80,21 @@ impl Handle {
         ids.iter().map(|id| Self::parse(id)).collect()
     }
 
+    /// The id that the text has, if it is that of storage.
+    pub fn storage_id(&self) -> Option<&str> {
+        match &self.subject {
+            Subject::Known(Reference {
+                target: Target::Resource(resource),
+                ..
+            }) => Some(&resource.id),
+            Subject::Known(Reference {
+                target: Target::Alias(Alias::Id { id, .. }),
+                ..
+            }) => Some(id),
+            Subject::Known(_) | Subject::InterfaceFilter(_) => None,
+        }
+    }
+
     /// For a command that works on the whole of each piece of storage.
     pub async fn resolve_all(handles: Vec<Self>, session: &Session) -> Result<Vec<Reference>> {
         let (mut references, reads) = (Vec::new(), Reads::default());
@@ -117,10 +132,7 @@ impl Handle {
             LookupKey::VolumeName(_) | LookupKey::Address(_) => session.default_cloud(),
         };
         let mut all = match cloud {
-            Cloud::Aws => {
-                let seeking = lookup::on_aws(session.aws().await?, &clue, &reads.volume_names);
-                reads.on_aws.get(&clue, seeking).await?
-            }
+            Cloud::Aws => lookup::on_aws(session.accounts().await?, &clue, reads).await?,
             Cloud::Oci => {
                 session.require_scope(cloud)?;
                 let seeking = lookup::on_oci(session.oci().await?, &clue);
@@ -140,7 +152,11 @@ impl Handle {
             let place = if cloud == Cloud::Oci {
                 "these compartments"
             } else {
-                "this account and region"
+                if session.reads_several_accounts() {
+                    "these accounts and this region"
+                } else {
+                    "this account and region"
+                }
             };
             return Err(Fault::NotFound
                 .saying(format!("no storage in {place} has {clue}"))

@@ -8,7 +8,9 @@ use clap::{Args, ValueEnum};
 use crate::core::catalog::clouds::Cloud;
 use crate::core::catalog::kinds::Kind;
 use crate::core::model::ids::{NetworkId, is_id};
+use crate::diagnosis::finding::extend_uniquely;
 use crate::diagnosis::mount::Options;
+use crate::sandbox::world::World;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Common options")]
@@ -28,6 +30,9 @@ pub struct Common {
     /// The profile in the AWS or OCI configuration file
     #[arg(long, global = true)]
     pub profile: Option<String>,
+    /// All the AWS profiles that are read as one network, where there are several. `profile` is the first.
+    #[arg(skip)]
+    pub joined: Vec<String>,
     /// The OCI compartment to sweep [default: MOUNTLINK_OCI_COMPARTMENT]
     #[arg(long, global = true, value_name = "OCID")]
     pub compartment: Option<String>,
@@ -40,6 +45,35 @@ pub struct Common {
     /// Show each call, its request id, retries and decisions on standard error, as MOUNTLINK_LOG=debug does
     #[arg(long, short, global = true)]
     pub verbose: bool,
+}
+
+/// The accounts to read.
+#[derive(Args, Default)]
+pub struct Profiles {
+    /// Read the accounts of these AWS profiles as one network; for `audit`, also OCI tenancies, one by one
+    #[arg(long, value_name = "P,Q", value_delimiter = ',', value_parser = trimmed, conflicts_with = "profile")]
+    pub profiles: Vec<String>,
+}
+
+impl Profiles {
+    /// The common flags for reading these. With no profile named, all of a world's accounts are read.
+    pub fn joined(&self, common: &Common, world: Option<&World>) -> Common {
+        let mut all = Vec::new();
+        extend_uniquely(&mut all, self.profiles.iter().cloned());
+        if all.is_empty() && common.profile.is_none() {
+            all.extend(
+                world
+                    .into_iter()
+                    .flat_map(World::profiles)
+                    .map(str::to_owned),
+            );
+        }
+        Common {
+            profile: all.first().or(common.profile.as_ref()).cloned(),
+            joined: if all.len() > 1 { all } else { Vec::new() },
+            ..common.clone()
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -62,10 +96,10 @@ pub struct Targets {
 /// Who mounts, and how.
 #[derive(Args, Default)]
 pub struct ClientOptions {
-    /// Check this cluster's nodes [default: the owners', or with no owner those of every cluster in the storage's network]
+    /// Check this cluster's nodes; PROFILE/NAME says whose it is [default: the owners', or with no owner those of every cluster in the storage's network]
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub cluster: Option<String>,
-    /// Check only this instance, Fargate profile or OKE node pool; for a pod, a claim or a volume, this Kubernetes node
+    /// Check only this instance, Fargate profile, OKE node pool, address or range; for a pod, a claim or a volume, this Kubernetes node
     #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     pub node: Option<String>,
     /// All the options of the mount, as in `mount -o` [default: those of the CSI driver]
@@ -111,9 +145,8 @@ pub struct AuditScope {
     /// Each of these regions
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = trimmed, conflicts_with = "region")]
     pub regions: Vec<String>,
-    /// The account or tenancy of each of these profiles
-    #[arg(long, value_name = "P,Q", value_delimiter = ',', value_parser = trimmed, conflicts_with = "profile")]
-    pub profiles: Vec<String>,
+    #[command(flatten)]
+    pub profiles: Profiles,
 }
 
 /// The deployment for `doctor` to check.

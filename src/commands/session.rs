@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Error, Result, bail};
 use aws_config::SdkConfig;
+use futures_util::future::OptionFuture;
 use jiff::Timestamp;
 use tokio::sync::OnceCell;
 
@@ -13,10 +14,12 @@ use super::reference;
 use crate::aws::Aws;
 use crate::core::catalog::clouds::Cloud;
 use crate::core::config::Config;
+use crate::core::join;
 use crate::core::model::error::{CloudError, Fault};
 use crate::engine::Run;
 use crate::gcp::Gcp;
 use crate::inspect::account::{self, ProfileError};
+use crate::inspect::accounts::AccountSet;
 use crate::inspect::needs;
 use crate::oci::Oci;
 use crate::oci::auth::{AuthError, Identity, Secret};
@@ -55,6 +58,8 @@ pub struct Session {
     pub server: Option<SandboxServer>,
     common: Common,
     aws: OnceCell<Aws>,
+    /// With the sandboxes of the further accounts.
+    accounts: OnceCell<(AccountSet, Vec<Session>)>,
     oci: OnceCell<Oci>,
     gcp: OnceCell<Gcp>,
 }
@@ -134,6 +139,22 @@ impl Inputs {
     }
 }
 
+async fn serve(world: World, profile: Option<&str>, clock: &Clock) -> Result<SandboxServer> {
+    let sandbox = Sandbox::new(seen_by(world, profile)?, clock.clone());
+    Ok(SandboxServer::start(sandbox, 0).await?)
+}
+
+/// The world with a profile's account as its own.
+pub fn seen_by(world: World, profile: Option<&str>) -> Result<World> {
+    let (name, known) = (
+        profile.unwrap_or_default().to_owned(),
+        join(world.profiles(), ", "),
+    );
+    Ok(world
+        .seen_by(profile)
+        .ok_or(ProfileError::Unknown { name, known })?)
+}
+
 impl Session {
     /// A session for these IDs and events, which may say what region and account they are in.
     pub async fn open(common: &Common, ids: &[String], events: &[Event]) -> Result<Self> {
@@ -164,7 +185,7 @@ impl Session {
         session.change_run(|run| run.with_patience(Patience::of_this_command()));
         let names_account = reference::accounts(ids).next().is_some()
             || events.iter().any(|event| event.cloud == Some(Cloud::Aws));
-        if names_account && session.server.is_none() {
+        if names_account && session.server.is_none() && common.joined.is_empty() {
             // The same name may mean something else here: node groups and add-ons are known by name alone.
             let mut aws = session.aws().await?.clone();
             aws.account = account::principal(&aws).await?.account;
@@ -189,7 +210,7 @@ impl Session {
         start: Timestamp,
     ) -> Result<Self> {
         let clock = Clock::virtual_at(start);
-        let server = SandboxServer::start(Sandbox::new(world, clock.clone()), 0).await?;
+        let server = serve(world, common.profile.as_deref(), &clock).await?;
         Ok(Self::new(common, config, clock, Some(server)))
     }
 
@@ -199,6 +220,7 @@ impl Session {
             server,
             common: common.clone(),
             aws: OnceCell::new(),
+            accounts: OnceCell::new(),
             oci: OnceCell::new(),
             gcp: OnceCell::new(),
         }
@@ -279,6 +301,55 @@ impl Session {
             Ok(aws)
         };
         self.aws.get_or_try_init(connect).await
+    }
+
+    /// The AWS accounts that are read as one network, in the region of the first. Mostly that is the only one.
+    pub async fn accounts(&self) -> Result<&AccountSet> {
+        let join = async || {
+            let own = self.aws().await?.clone();
+            let Some((first, others)) = self.common.joined.split_first() else {
+                return Ok((AccountSet::of_one(own), Vec::new()));
+            };
+            let region = own.region().map(str::to_owned);
+            let (mut all, mut sessions) = (vec![(first.clone(), Ok(own))], Vec::new());
+            for profile in others {
+                let session = self.for_profile(profile, region.clone()).await?;
+                all.push((profile.clone(), Ok(session.aws().await?.clone())));
+                sessions.push(session);
+            }
+            anyhow::Ok((AccountSet::join(all).await, sessions))
+        };
+        Ok(&self.accounts.get_or_try_init(|| Box::pin(join())).await?.0)
+    }
+
+    async fn for_profile(&self, profile: &str, region: Option<String>) -> Result<Self> {
+        let common = Common {
+            profile: Some(profile.to_owned()),
+            region,
+            ..self.common.clone()
+        };
+        let world = self
+            .server
+            .as_ref()
+            .map(|server| server.sandbox().world.clone());
+        let serving = world.map(|world| serve(world, Some(profile), &self.run.clock));
+        let server = OptionFuture::from(serving).await.transpose()?;
+        Ok(Self {
+            run: self.run.for_another_account(),
+            ..Self::new(&common, Config::default(), Clock::Real, server)
+        })
+    }
+
+    pub fn reads_several_accounts(&self) -> bool {
+        !self.common.joined.is_empty()
+    }
+
+    /// Why some of the profiles that were tried could not be read.
+    pub fn failed_profiles(&self) -> impl Iterator<Item = CloudError> {
+        self.accounts
+            .get()
+            .into_iter()
+            .flat_map(|(set, _)| set.failures())
     }
 
     async fn sdk_config(&self) -> Result<SdkConfig> {

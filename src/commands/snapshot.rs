@@ -1,25 +1,33 @@
 //! The command `snapshot`: chooses the storage, and reads its world.
 
+use std::rc::Rc;
+
 use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::explain::{self, volume, workload};
 use super::handle::{Ambiguous, Handle};
-use super::options::{ClientOptions, Common, Kubernetes};
+use super::options::{ClientOptions, Common, Kubernetes, Profiles};
 use super::reference::Reference;
-use super::session::{Inputs, Session, on_cloud};
+use super::session::{Inputs, Session};
 use crate::core::catalog::clouds::Cloud;
 use crate::core::catalog::services::Category;
 use crate::core::config::Config;
+use crate::core::join;
 use crate::core::model::error::CloudError;
+use crate::core::model::ids::ResourceRef;
+use crate::core::model::needs::Need;
 use crate::core::model::problem::Reason;
 use crate::diagnosis::finding::extend_uniquely;
 use crate::engine::work::{Alias, Target};
+use crate::engine::{Provider, Run};
+use crate::inspect::accounts::{AccountSet, Joined};
 use crate::inspect::fleet::Progress;
+use crate::inspect::memo::Reads;
 use crate::inspect::stored;
 use crate::kubernetes::{Subject, Transcript, VolumeUse};
-use crate::sandbox::script::Faults;
-use crate::sandbox::world::World;
+use crate::sandbox::world::{OtherProfile, World};
+use crate::snapshot::aws::Source;
 use crate::snapshot::brief::brief;
 use crate::snapshot::unread::Unread;
 use crate::snapshot::{self, Chosen, Scope};
@@ -37,10 +45,12 @@ pub struct Snapshot {
 pub async fn take(
     common: &Common,
     ids: &[String],
+    profiles: &Profiles,
     flags: &Kubernetes,
     progress: &impl Fn(Progress),
 ) -> Result<Snapshot> {
     let inputs = Inputs::read(common)?;
+    let common = &profiles.joined(common, inputs.world.as_ref());
     let (mut subjects, mut of_cloud) = (Vec::new(), Vec::new());
     for id in ids {
         match explain::subject(id, flags.namespace.as_deref(), &inputs.config) {
@@ -63,7 +73,7 @@ pub async fn take(
     let place = with_storage.map_or(common.clone(), |usage| volume::place_of(common, usage));
     let mut session = Session::open_with(&place, inputs, &of_cloud, &[]).await?;
     session.change_run(|run| run.paced().noting_answers());
-    let (mut choice, unread) = (Choice::default(), Unread::default());
+    let (mut choice, unread) = (Choice::for_volumes(&usages), Unread::default());
     for (id, reference) in of_cloud
         .iter()
         .zip(Handle::resolve_all(handles, &session).await?)
@@ -78,21 +88,45 @@ pub async fn take(
     choice.add_volumes(&session, &usages, &unread).await?;
 
     let cloud = choice.cloud.unwrap_or_else(|| session.default_cloud());
-    let scope = if ids.is_empty() && !is_of_cluster {
-        Scope::Everything
-    } else {
-        Scope::Only(choice.chosen)
-    };
-    let mut world = match (&of_cloud[..], with_storage, &scope) {
+    let is_everything = ids.is_empty() && !is_of_cluster;
+    let mut world = match cloud {
         // The pod has not come to any storage, so no credentials for a cloud are needed.
-        ([], None, Scope::Only(_)) => World::default(),
-        _ => Box::pin(read_cloud(&session, cloud, &scope, &unread, progress)).await?,
+        _ if of_cloud.is_empty() && with_storage.is_none() && !is_everything => World::default(),
+        Cloud::Aws => {
+            Box::pin(on_aws(
+                &session,
+                (!is_everything).then_some(&choice),
+                &unread,
+                progress,
+            ))
+            .await?
+        }
+        Cloud::Oci => {
+            let scope = if is_everything {
+                session.require_scope(cloud).map(|()| Scope::Everything)?
+            } else {
+                Scope::Only(choice.chosen)
+            };
+            let oci = Box::pin(snapshot::oci::take(
+                session.oci().await?,
+                &scope,
+                &unread,
+                progress,
+            ))
+            .await?;
+            finished(
+                World {
+                    oci,
+                    ..World::default()
+                },
+                cloud,
+                &unread,
+                &session.run,
+            )
+        }
+        Cloud::Gcp => bail!("mountlink knows no storage on Google Cloud"),
     };
-    snapshot::tags::remove_unread(&mut world, &session.run.config);
-    world.faults = Faults {
-        deny_kubernetes: Vec::from_iter(transcript.denied.clone()),
-        ..unread.faults(cloud, &session.run)
-    };
+    world.faults.deny_kubernetes = Vec::from_iter(transcript.denied.clone());
     world.kubernetes = transcript.objects();
     let config = Config::clone(&session.run.config);
     Ok(Snapshot {
@@ -125,18 +159,79 @@ async fn read_kubernetes(
 }
 
 /// The storage that the IDs lead to.
-#[derive(Default)]
 struct Choice {
     cloud: Option<Cloud>,
     chosen: Chosen,
+    reads: Rc<Reads>,
 }
 
 impl Choice {
+    fn for_volumes(usages: &[VolumeUse]) -> Self {
+        Self {
+            cloud: None,
+            chosen: Chosen::default(),
+            reads: volume::reads_for(usages).into(),
+        }
+    }
+
+    /// The storage that a reference stands for. It fails if some of that cannot be read.
+    async fn resources_of(
+        &self,
+        session: &Session,
+        reference: &Reference,
+    ) -> Result<Vec<ResourceRef>> {
+        async fn described(
+            provider: &impl Provider,
+            reads: &Reads,
+            target: &Target,
+        ) -> Result<Vec<ResourceRef>> {
+            let resources = reads.resolve(provider, target).await?.resources;
+            for resource in &resources {
+                Box::pin(stored::describe(provider, resource)).await?;
+            }
+            Ok(resources)
+        }
+        let (reads, target) = (&*self.reads, &reference.target);
+        match reference.cloud {
+            Cloud::Aws => {
+                described(
+                    &reads.home_of(session.accounts().await?, target).await?,
+                    reads,
+                    target,
+                )
+                .await
+            }
+            Cloud::Oci => described(session.oci().await?, reads, target).await,
+            Cloud::Gcp => bail!("mountlink knows no storage on Google Cloud"),
+        }
+    }
+
+    /// The part that is in one account.
+    async fn in_account(&self, accounts: &AccountSet, account: &Joined) -> Result<Chosen> {
+        let (location, mut storage) = (account.location(), Vec::new());
+        for resource in &self.chosen.storage {
+            let home = self
+                .reads
+                .home_of(accounts, &Target::Resource(resource.clone()))
+                .await?;
+            storage.extend((home.location() == location).then(|| resource.clone()));
+        }
+        let is_its_own = |need: &Need| {
+            need.location()
+                .map_or(!accounts.are_several(), |own| *own == location)
+        };
+        Ok(Chosen {
+            storage,
+            file_systems: Vec::new(),
+            known: self.chosen.known.part_where(is_its_own),
+        })
+    }
+
     async fn add(&mut self, session: &Session, reference: &Reference) -> Result<()> {
         if *self.cloud.get_or_insert(reference.cloud) != reference.cloud {
             bail!("one snapshot is of one cloud, and these IDs are in two");
         }
-        let resources = on_cloud!(session, reference.cloud, provider => stored::resources_of(provider, &reference.target).await?);
+        let resources = self.resources_of(session, reference).await?;
         if let Target::Alias(Alias::Id { id, .. }) = &reference.target
             && id.starts_with("ocid1.filesystem.")
         {
@@ -153,7 +248,7 @@ impl Choice {
         usages: &[VolumeUse],
         unread: &Unread,
     ) -> Result<()> {
-        let (reads, mut targets) = (volume::reads_for(usages), Vec::new());
+        let (reads, mut targets) = (self.reads.clone(), Vec::new());
         for usage in usages.iter().filter(|usage| usage.is_for_cloud()) {
             Box::pin(volume::explain(
                 session,
@@ -173,11 +268,6 @@ impl Choice {
                     return Ok(());
                 }
                 targets.push(reference.target.clone());
-                on_cloud!(session, reference.cloud, provider => {
-                    for resource in reads.resolve(provider, &reference.target).await?.resources {
-                        stored::describe(provider, &resource).await?;
-                    }
-                });
                 self.add(session, &reference).await
             };
             match adding.await.map_err(anyhow::Error::downcast::<Ambiguous>) {
@@ -201,26 +291,74 @@ impl Choice {
     }
 }
 
-async fn read_cloud(
+fn finished(mut world: World, cloud: Cloud, unread: &Unread, run: &Run) -> World {
+    snapshot::tags::remove_unread(&mut world, &run.config);
+    world.faults = unread.faults(cloud, run);
+    world
+}
+
+/// The first account that works is the world's own. With no choice, all the storage is taken.
+async fn on_aws(
     session: &Session,
-    cloud: Cloud,
-    scope: &Scope,
+    choice: Option<&Choice>,
     unread: &Unread,
     progress: &impl Fn(Progress),
 ) -> Result<World> {
-    let mut world = World::default();
-    match cloud {
-        Cloud::Aws => {
-            world.aws = snapshot::aws::take(session.aws().await?, scope, unread, progress).await?
-        }
-        Cloud::Oci => {
-            if matches!(scope, Scope::Everything) {
-                session.require_scope(cloud)?;
-            }
-            world.oci = snapshot::oci::take(session.oci().await?, scope, unread, progress).await?
-        }
-        Cloud::Gcp => bail!("mountlink knows no storage on Google Cloud"),
-    };
-
+    let accounts = session.accounts().await?;
+    accounts.any()?;
+    let of_others = Vec::from_iter(accounts.readable().skip(1).map(|_| Unread::default()));
+    let mut sources = Vec::new();
+    for (account, unread) in accounts
+        .readable()
+        .zip([unread].into_iter().chain(&of_others))
+    {
+        let scope = match choice {
+            Some(choice) => Scope::Only(choice.in_account(accounts, &account).await?),
+            None => Scope::Everything,
+        };
+        sources.push(Source {
+            account,
+            scope,
+            unread,
+        });
+    }
+    let taken = snapshot::aws::take(&sources, progress).await?;
+    let mut worlds = sources.iter().zip(taken).map(|(source, aws)| {
+        let profile = source.account.location().profile.map(String::from);
+        finished(
+            World {
+                profile,
+                aws,
+                ..World::default()
+            },
+            Cloud::Aws,
+            source.unread,
+            source.account.run(),
+        )
+    });
+    let mut world = worlds.next().unwrap_or_default();
+    for World {
+        profile,
+        aws,
+        faults,
+        ..
+    } in worlds
+    {
+        world
+            .other_profiles
+            .insert(join(profile, ""), OtherProfile { aws, faults });
+    }
+    for (location, _) in accounts.causes() {
+        let failed = world
+            .other_profiles
+            .entry(join(&location.profile, ""))
+            .or_default();
+        failed.faults.deny_all = true;
+        failed.aws.region.clone_from(&world.aws.region);
+    }
+    of_others.into_iter().for_each(|other| unread.absorb(other));
+    for error in accounts.failures() {
+        unread.check::<()>(Err(error), None);
+    }
     Ok(world)
 }

@@ -60,7 +60,7 @@ async fn write(
     wanted: &SuggestOptions,
 ) -> Result<Suggested> {
     let mut known = Inventory::default();
-    let all = clusters::all(provider, &mut known).await?;
+    let all = clusters::all(provider, &provider.location(), &mut known).await?;
     let request = SuggestRequest {
         cluster: &find(&all, &wanted.cluster)?,
         location: provider.location(),

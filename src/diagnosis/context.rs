@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use ipnet::IpNet;
 
 use super::clients::equivalence::EquivalenceClasses;
+use super::fixes::Fix;
 use super::mount::Mount;
-use super::network_path::{PathEnd, is_v6};
+use super::network_path::{Host, PathEnd, is_v6};
 use super::{Network, Question};
 use crate::core::catalog::clouds::Capabilities;
 use crate::core::catalog::mounting::{Access, Mounting, Servers};
 use crate::core::join;
-use crate::core::model::ids::{GroupId, Groups, NetworkId, SubnetId};
+use crate::core::model::ids::{GroupId, Groups};
 use crate::core::model::inventory::{Evidence, Inventory, attempt};
-use crate::core::model::location::Location;
+use crate::core::model::location::{Accounts, Location};
 use crate::core::model::needs::Fact;
 use crate::core::model::resources::{Group, Storage, Subnet};
 use crate::core::model::serving::{Server, Share};
@@ -23,6 +24,7 @@ pub struct CheckContext<'a> {
     pub question: &'a Question,
     pub storage: &'a Storage,
     pub location: &'a Location,
+    pub accounts: &'a Accounts,
     pub capabilities: &'static Capabilities,
     pub mounting: &'static Mounting,
     pub mount: Mount,
@@ -44,6 +46,7 @@ impl<'a> CheckContext<'a> {
             question,
             storage,
             location: &storage.location,
+            accounts: &question.selector.accounts,
             capabilities: storage.location.capabilities(),
             mounting: storage.kind.row().mounting,
             mount: Mount::of(storage.kind, &question.volume),
@@ -52,8 +55,71 @@ impl<'a> CheckContext<'a> {
         })
     }
 
-    pub fn network(&self, id: &NetworkId) -> Network {
-        self.location.network(id)
+    pub fn location_of<'b>(&'b self, host: &'b Host) -> &'b Location {
+        host.account.as_ref().unwrap_or(self.location)
+    }
+
+    /// As its own account sees it.
+    pub fn network_of(&self, host: &Host) -> Network {
+        self.location_of(host).network(&host.network)
+    }
+
+    /// As its owner sees it, if that account is read. A participant in a shared VPC sees no peerings and no
+    /// attachments, and only some subnets.
+    pub fn owners_view(&self, network: &Network) -> Evidence<Network> {
+        if !self.accounts.are_several() {
+            return Ok(network.clone());
+        }
+        let space = attempt(self.inventory.address_space(network))?.ok();
+        let owner = self
+            .accounts
+            .with_id(space.and_then(|space| space.account.as_deref()));
+        Ok(owner.unwrap_or(&network.location).network(&network.id))
+    }
+
+    /// The owner of a VPC, if that is not the account in which it is asked about.
+    pub fn sharer_of(&self, network: &Network) -> Evidence<Option<&'a str>> {
+        if !self.capabilities.has_shared_networks {
+            return Ok(None);
+        }
+        let owner = self.inventory.address_space(network)?.account.as_deref();
+        Ok(owner.filter(|owner| !self.is_account(&network.location, owner)))
+    }
+
+    /// A command that reads one account knows its id only from the storage.
+    pub fn is_account(&self, location: &Location, id: &str) -> bool {
+        location.account.as_deref().or(self.storage.account()) == Some(id)
+    }
+
+    /// `None` for the storage's own.
+    pub fn if_foreign<'b>(&self, location: &'b Location) -> Option<&'b Location> {
+        Some(location).filter(|location| *location != self.location)
+    }
+
+    /// A fix to a VPC's routes, ACLs or settings, which only its owner can make. `network` is the best view of it.
+    pub fn fix_of(&self, network: &Network, fix: Fix) -> Evidence<Fix> {
+        Ok(match attempt(self.sharer_of(network))? {
+            Ok(Some(owner)) => {
+                let (account, profile) = (Some(owner.into()), None);
+                Fix::InAccount(
+                    Location {
+                        account,
+                        profile,
+                        ..network.location.clone()
+                    },
+                    Box::new(fix),
+                )
+            }
+            _ => self.fix_in(&network.location, fix),
+        })
+    }
+
+    /// A fix that is to be made in this account.
+    pub fn fix_in(&self, location: &Location, fix: Fix) -> Fix {
+        match self.if_foreign(location) {
+            Some(other) => Fix::InAccount(other.clone(), Box::new(fix)),
+            None => fix,
+        }
     }
 
     pub fn group(&self, id: &GroupId) -> Option<&'a Group> {
@@ -74,15 +140,26 @@ impl<'a> CheckContext<'a> {
     }
 
     /// `None` if the VPC's list lacks it.
-    pub fn subnet(&self, network: &NetworkId, id: &SubnetId) -> Evidence<Option<&'a Subnet>> {
-        self.inventory.subnet_in(&self.network(network), id)
+    pub fn subnet_of(&self, host: &Host) -> Evidence<Option<&'a Subnet>> {
+        if host.is_unseen {
+            return Ok(None);
+        }
+        self.inventory
+            .subnet_in(&self.network_of(host), &host.subnet)
+    }
+
+    /// A zone's name differs between accounts, and its id does not.
+    pub fn zone_id_of(&self, host: &Host) -> Evidence<Option<&'a String>> {
+        Ok(self
+            .subnet_of(host)?
+            .and_then(|subnet| subnet.zone_id.as_ref()))
     }
 
     /// The range that a fix should name for one end, so that it outlasts today's addresses.
     pub fn range_around(&self, end: &PathEnd) -> Evidence<IpNet> {
         let ranges = match &self.storage.serving.floating {
             Some(floating) if end.is_floating => floating.ranges.as_slice(),
-            _ => attempt(self.subnet(&end.host.network, &end.host.subnet))?
+            _ => attempt(self.subnet_of(end.host))?
                 .unwrap_or_default()
                 .map_or(&[][..], |subnet| &subnet.ranges),
         };

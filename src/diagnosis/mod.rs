@@ -16,6 +16,7 @@ pub mod fixes;
 pub mod identity;
 pub mod mount;
 pub mod network_path;
+pub mod nodes_side;
 pub mod pods;
 pub mod provisioning;
 pub mod symptoms;
@@ -27,7 +28,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use self::causes::Caveat;
 use self::checks::route::RouteTrace;
 use self::checks::{
-    client, dns, exports, mount_target, network_acl, options, path, policy, route, security_group,
+    client, dns, exports, half_path, mount_target, network_acl, options, path, policy, route,
+    security_group,
 };
 use self::clients::workload::Workload;
 use self::clients::{Client, Clients, Presence, Source};
@@ -253,7 +255,7 @@ fn judge(context: &CheckContext, found: &Clients) -> Evidence<Diagnosis> {
             .filter_map(|client| {
                 Some((
                     client.name.clone(),
-                    client.cluster.as_ref()?.name().to_owned(),
+                    client.cluster.as_ref()?.title().to_owned(),
                 ))
             })
             .collect(),
@@ -285,6 +287,16 @@ fn judge(context: &CheckContext, found: &Clients) -> Evidence<Diagnosis> {
 
     let servers = mount_target::servers(context)?;
     let classes = context.classes.clients(&found.found);
+    if let Some(server) = servers.first()
+        && classes
+            .iter()
+            .any(|(client, _)| dns::is_by_assumed_address(context, client, &server.host))
+    {
+        diagnosis.assumed.push(format!(
+            "its name resolves only in {}, so a volume in another account has mounttargetip or mounttargetipmap, as one that the driver provisions does; explain a pod to check its own",
+            server.host.network
+        ));
+    }
     let of_clients = all(classes
         .iter()
         .map(|(client, _)| check_client(context, client, &found.found, &servers)));
@@ -423,16 +435,27 @@ fn check_from(
         of_paths,
     )?;
     findings.extend(of_dns);
-    // What stops a node need not stop a plugin that mounts from an address of its own.
-    findings.extend(
-        of_paths
+    let of_paths = if mount_target::may_use_any(context, client, servers) {
+        let unseen = &context
+            .inventory
+            .endpoints(&context.question.resource)?
+            .unseen;
+        let of_targets = of_paths
             .into_iter()
-            .flatten()
-            .map(|finding| match client.source {
-                Source::Unread => finding.doubted_for(Caveat::PluginAddressUnread),
-                Source::Host | Source::Overlay | Source::HostOr(_) => finding,
-            }),
-    );
+            .chain(unseen.iter().map(|_| Vec::new()));
+        of_either(
+            of_targets
+                .map(|findings| (Caveat::OnlySomeTargets, findings))
+                .collect(),
+        )
+    } else {
+        of_paths.concat()
+    };
+    // What stops a node need not stop a plugin that mounts from an address of its own.
+    findings.extend(of_paths.into_iter().map(|finding| match client.source {
+        Source::Unread => finding.doubted_for(Caveat::PluginAddressUnread),
+        Source::Host | Source::Overlay | Source::HostOr(_) => finding,
+    }));
     Ok(findings)
 }
 
@@ -454,24 +477,38 @@ fn check_only_group(
 }
 
 fn check_network_path(context: &CheckContext, path: &NetworkPath) -> Evidence<Vec<Finding>> {
-    let along = |trace: &RouteTrace| {
-        all([
-            or_unknown(Check::NetworkAcl, network_acl::check(context, path, trace)),
-            or_unknown(
-                Check::SecurityGroup,
-                security_group::check(context, path, trace.link),
-            ),
-            or_unknown(Check::Policy, exports::check(context, path)),
-        ])
-    };
+    if let Some(side) = path.only_side() {
+        return half_path::check(context, path, side);
+    }
     let trace = match route::check(context, path) {
         Ok(trace) => trace,
         // The ACLs and the rules of the two ends nearly always apply, so those are read beside the routes.
-        lacking => both(lacking, along(&RouteTrace::before_routes(path)))?.0,
+        lacking => {
+            both(
+                lacking,
+                check_along(context, path, &RouteTrace::before_routes(context, path)),
+            )?
+            .0
+        }
     };
-    let mut findings = along(&trace)?.concat();
-    findings.extend(trace.findings);
-    Ok(findings)
+    Ok([check_along(context, path, &trace)?, trace.findings].concat())
+}
+
+/// What may stop packets on the way that the routes give.
+fn check_along(
+    context: &CheckContext,
+    path: &NetworkPath,
+    trace: &RouteTrace,
+) -> Evidence<Vec<Finding>> {
+    let findings = all([
+        or_unknown(Check::NetworkAcl, network_acl::check(context, path, trace)),
+        or_unknown(
+            Check::SecurityGroup,
+            security_group::check(context, path, trace.link),
+        ),
+        or_unknown(Check::Policy, exports::check(context, path)),
+    ]);
+    Ok(findings?.concat())
 }
 
 /// For paths of which the mount takes one, and it is not known which. What stops only some of them settles nothing.

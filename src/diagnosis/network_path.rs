@@ -7,6 +7,7 @@ use super::context::CheckContext;
 use super::mount::Side;
 use crate::core::catalog::mounting::Naming;
 use crate::core::model::ids::{EndpointId, Groups, NetworkId, RouteTableId, SubnetId};
+use crate::core::model::location::Location;
 
 /// The address of something that may have any.
 pub fn anywhere() -> IpNet {
@@ -15,6 +16,14 @@ pub fn anywhere() -> IpNet {
 
 pub fn is_v6(address: &IpNet) -> bool {
     matches!(address, IpNet::V6(_))
+}
+
+/// A single address without its prefix length.
+pub fn plain_address(range: &IpNet) -> String {
+    match range.prefix_len() == range.max_prefix_len() {
+        true => range.addr().to_string(),
+        false => range.to_string(),
+    }
 }
 
 /// A host has one address of each family. So for a subnet with several ranges of one, this gives a set for each.
@@ -32,6 +41,10 @@ pub fn by_family(ranges: &[IpNet]) -> Vec<Vec<IpNet>> {
 /// Something with a place in a network.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Host {
+    /// Unless it is the storage's. Its groups are read there, and its zone has the name that it has there.
+    pub account: Option<Location>,
+    /// Whether only its addresses are known.
+    pub is_unseen: bool,
     pub network: NetworkId,
     pub subnet: SubnetId,
     pub zone: Option<String>,
@@ -43,6 +56,14 @@ pub struct Host {
 }
 
 impl Host {
+    pub fn unseen(address: IpNet) -> Self {
+        Self {
+            is_unseen: true,
+            addresses: vec![address],
+            ..Self::default()
+        }
+    }
+
     pub fn address(&self, v6: bool) -> Option<IpNet> {
         self.addresses
             .iter()
@@ -73,6 +94,7 @@ pub struct PathEnd<'a> {
     pub side: Side,
 }
 
+#[derive(Clone, Copy)]
 pub struct NetworkPath<'a> {
     pub client: &'a Client,
     pub nodes: PathEnd<'a>,
@@ -109,6 +131,13 @@ impl<'a> NetworkPath<'a> {
             paths.truncate(1);
         }
         paths
+    }
+
+    /// The side that can be seen, if the other cannot.
+    pub fn only_side(&self) -> Option<Side> {
+        let ends = [(self.nodes, Side::Storage), (self.storage, Side::Nodes)];
+        ends.into_iter()
+            .find_map(|(end, other)| end.host.is_unseen.then_some(other))
     }
 
     pub fn family(&self) -> &'static str {

@@ -183,6 +183,7 @@ impl Symptom {
                 &[PluginUnreachable, TimedOut, Reset]
             }
             Cause::Dns(DnsCause::CrossAccountName) => &[CrossAccountName],
+            Cause::Dns(DnsCause::NoCrossAccountZone { .. }) => &[CrossAccountName, Unresolved],
             Cause::Dns(DnsCause::Dns64 { .. }) => &[TimedOut],
             Cause::Dns(_) => &[Unresolved, NoFileSystem],
             Cause::MountTarget(
@@ -237,6 +238,7 @@ pub fn is_refuted_by_mount(cause: &Cause) -> bool {
                 ..
             } | ClientCause::ServerlessDisputed
         ) | Cause::Policy(PolicyCause::NoPolicy { .. } | PolicyCause::Overlay { .. })
+            | Cause::Dns(DnsCause::NoCrossAccountZone { .. })
             | Cause::Role(RoleCause::Unchecked { .. })
             | Cause::Volume(VolumeCause::NeedsSecret { .. })
     )

@@ -11,7 +11,7 @@ use crate::core::catalog::services::Service;
 use crate::core::model::error::{CloudError, Fault};
 use crate::core::model::ids::{GroupId, JobId, ResourceRef};
 use crate::core::model::inventory::Inventory;
-use crate::core::model::location::Location;
+use crate::core::model::location::{Accounts, Location};
 use crate::core::model::needs::Need;
 use crate::core::model::resources::Endpoint;
 use crate::core::plan::Operation;
@@ -62,7 +62,13 @@ pub trait Provider: Sized {
             cloud,
             account: account.map(Into::into),
             region: region.map(Into::into),
+            profile: None,
         }
+    }
+
+    /// Where else it answers needs.
+    fn accounts(&self) -> Accounts {
+        Accounts::default()
     }
 
     /// The work that an event asks for, or its outcome if there is nothing to read or write.

@@ -170,6 +170,20 @@ impl Run {
         }
     }
 
+    /// The same run in a further account, which has rate limits, permissions and outages of its own.
+    pub fn for_another_account(&self) -> Self {
+        let run = if self.is_paced() {
+            self.paced()
+        } else {
+            self.clone()
+        };
+        Self {
+            answered: self.answered.as_ref().map(|_| Arc::default()),
+            patience: self.patience.as_ref().map(Patience::for_another_endpoint),
+            ..run
+        }
+    }
+
     /// The same run, which calls `hook` just before each write is sent.
     pub fn before_each_write(&self, hook: impl Fn(&Self) + Send + Sync + 'static) -> Self {
         Self {

@@ -52,6 +52,7 @@ pub async fn verify(
     let mut question = Question::new(
         resource,
         ClientSelector {
+            are_owners: true,
             clusters,
             ..ClientSelector::default()
         },

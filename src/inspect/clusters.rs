@@ -6,6 +6,7 @@ use crate::core::join;
 use crate::core::model::cluster::Cluster;
 use crate::core::model::error::CloudError;
 use crate::core::model::inventory::{Inventory, both};
+use crate::core::model::location::Location;
 use crate::engine::Provider;
 use crate::engine::gather::gather;
 
@@ -16,11 +17,11 @@ const ALIKE: f64 = 0.5;
 /// Those of the cloud's own service, and any other that a running node's tags name.
 pub async fn all(
     provider: &impl Provider,
+    location: &Location,
     known: &mut Inventory,
 ) -> Result<BTreeSet<Cluster>, CloudError> {
-    let location = provider.location();
     let reading = gather(provider, known, |known| {
-        let (listed, nodes) = both(known.all_clusters(&location), known.nodes(&location))?;
+        let (listed, nodes) = both(known.all_clusters(location), known.nodes(location))?;
         let names = nodes.iter().flat_map(|node| &node.clusters);
         Ok(listed
             .iter()
@@ -29,6 +30,15 @@ pub async fn all(
             .collect())
     });
     Ok(reading.await?)
+}
+
+/// The account and the name in `NAME`, `PROFILE/NAME`, `ACCOUNT/NAME` or an EKS cluster's ARN.
+pub fn split_name(text: &str) -> (Option<&str>, &str) {
+    match text.trim().rsplit_once('/') {
+        Some((start, name)) if start.starts_with("arn:") => (start.split(':').nth(4), name),
+        Some((account, name)) => (Some(account), name),
+        None => (None, text),
+    }
 }
 
 /// The end of a sentence which says that nothing has the name: the nearest of `names`, and then all of them.

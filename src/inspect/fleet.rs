@@ -6,8 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
+use tokio::sync::OnceCell;
 
+use super::accounts::Joined;
 use super::clusters;
 use super::stored::{self, READ_AT_ONCE};
 use crate::aws::storage::endpoints;
@@ -21,8 +24,9 @@ use crate::core::model::needs::{Fact, Need};
 use crate::core::model::problem::Problem;
 use crate::core::model::resources::{State, Storage};
 use crate::core::request::Request;
-use crate::diagnosis::audit;
+use crate::diagnosis::audit::other_accounts::ClientRanges;
 use crate::diagnosis::audit::report::Report;
+use crate::diagnosis::audit::{self, RegionIndex};
 use crate::diagnosis::clients::node_index::NodeIndex;
 use crate::engine::Provider;
 use crate::engine::gather::{ask, gather, gather_with};
@@ -79,6 +83,16 @@ impl InBulk for Aws {
     }
 }
 
+impl InBulk for Joined {
+    async fn read_shares(&self, all: &mut [Listed]) {
+        self.aws.read_shares(all).await;
+    }
+
+    async fn read_endpoints(&self, page: &mut [Listed]) {
+        self.aws.read_endpoints(page).await;
+    }
+}
+
 /// Adds the endpoints of each piece of storage, and the answers to its `needs`.
 pub async fn read_ahead(
     provider: &impl InBulk,
@@ -114,11 +128,16 @@ pub struct Audit {
     pub reports: Vec<Report>,
     /// Why some storage may be missing from the reports.
     pub problems: Vec<Problem>,
-    /// All the names of the clusters that there are, unless those could not be read.
-    pub cluster_names: Option<BTreeSet<String>>,
+    /// Those of its own account, unless they could not be read.
+    pub clusters: Option<BTreeSet<Cluster>>,
 }
 
-pub async fn audit(provider: &impl InBulk, progress: &impl Fn(Progress)) -> Audit {
+/// `index` is shared by the accounts that are read as one network.
+pub async fn audit(
+    provider: &impl InBulk,
+    index: &OnceCell<RegionIndex>,
+    progress: &impl Fn(Progress),
+) -> Audit {
     let run = provider.run();
     let (mut all, failures) = stored::listed(provider).await;
     let mut audit = Audit {
@@ -127,17 +146,21 @@ pub async fn audit(provider: &impl InBulk, progress: &impl Fn(Progress)) -> Audi
     };
     all.retain(|listed| is_of_interest(listed, &run.config.ignore_kinds));
     if all.is_empty() {
-        audit.cluster_names = cluster_names(provider, &mut Inventory::default()).await;
+        audit.clusters = clusters::all(provider, &provider.location(), &mut Inventory::default())
+            .await
+            .ok();
         return audit;
     }
     read_ahead(provider, &mut all, Need::prefetched_for, progress).await;
 
     let mut surroundings = Inventory::default();
-    let location = provider.location();
-    let sorting = gather(provider, &mut surroundings, |known| {
-        Ok(NodeIndex::of(known.nodes(&location)?))
-    });
-    let node_index = sorting.await.ok().map(Arc::new);
+    let index = index.get_or_init(|| Box::pin(read_index(provider))).await;
+    ask(
+        provider,
+        &mut surroundings,
+        [Need::Nodes(provider.location())],
+    )
+    .await;
     // Failures are kept apart, and given only to the storage that asks. So each report names those that bear on it.
     let mut failures = BTreeMap::<Need, CloudError>::new();
     for (resource, mut known) in all {
@@ -160,7 +183,7 @@ pub async fn audit(provider: &impl InBulk, progress: &impl Fn(Progress)) -> Audi
         };
         let request = Request::to_look_at(&resource, &run.config, &run.intent, run.clock.now());
         let judging = gather_with(&mut known, read, |known| {
-            audit::audit(known, &request, node_index.as_ref())
+            audit::audit(known, &request, index)
         });
         match judging.await {
             Ok(report) => audit.reports.push(report),
@@ -169,19 +192,39 @@ pub async fn audit(provider: &impl InBulk, progress: &impl Fn(Progress)) -> Audi
         surroundings = known.shared_part();
     }
 
-    audit.cluster_names = cluster_names(provider, &mut surroundings).await;
+    audit.clusters = clusters::all(provider, &provider.location(), &mut surroundings)
+        .await
+        .ok();
     audit
 }
 
-async fn cluster_names(
-    provider: &impl Provider,
-    known: &mut Inventory,
-) -> Option<BTreeSet<String>> {
-    let all = clusters::all(provider, known).await.ok()?;
-    Some(
-        all.iter()
-            .flat_map(Cluster::names)
-            .map(str::to_owned)
-            .collect(),
-    )
+async fn read_index(provider: &impl Provider) -> RegionIndex {
+    let (own, accounts) = (provider.location(), provider.accounts());
+    let reading = accounts.starting_with(&own).map(async |location| {
+        let mut known = Inventory::default();
+        let nodes = gather(provider, &mut known, |known| {
+            Ok(NodeIndex::of(known.nodes(location)?))
+        })
+        .await;
+        let mut ranges = None;
+        if accounts.are_several() {
+            ranges = Some(
+                gather(provider, &mut known, |known| {
+                    ClientRanges::of(known, location)
+                })
+                .await,
+            );
+        }
+        (location.clone(), nodes, ranges)
+    });
+    let (mut nodes, mut ranges) = (BTreeMap::new(), BTreeMap::new());
+    for (location, own_nodes, own_ranges) in join_all(reading).await {
+        nodes.extend(own_nodes.ok().map(|index| (location.clone(), index)));
+        ranges.extend(own_ranges.map(|read| (location, read.map_err(CloudError::from))));
+    }
+    RegionIndex {
+        accounts,
+        nodes: Arc::new(nodes),
+        ranges,
+    }
 }

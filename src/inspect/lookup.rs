@@ -2,9 +2,13 @@
 
 use std::fmt;
 use std::net::IpAddr;
+use std::rc::Rc;
 
-use tokio::sync::OnceCell;
+use futures_util::FutureExt;
+use futures_util::future::join_all;
 
+use super::accounts::AccountSet;
+use super::memo::Reads;
 use super::stored;
 use crate::aws::storage::fsx;
 use crate::aws::{self, Aws, Calls, ec2};
@@ -18,8 +22,8 @@ use crate::core::model::problem::Problem;
 use crate::core::model::resources::Storage;
 use crate::core::model::serving::Share;
 use crate::diagnosis::mount::Volume;
-use crate::engine::paging;
 use crate::engine::work::Target;
+use crate::engine::{Provider, paging};
 use crate::oci::{self, Oci};
 
 /// The tag in which a CSI driver gives the volume's name to a file system that it made.
@@ -69,11 +73,30 @@ impl Found {
     }
 }
 
+/// One account that fails does not hide what another has.
 pub async fn on_aws(
-    aws: &Aws,
+    accounts: &AccountSet,
     clue: &LookupKey,
-    names: &OnceCell<VolumeNames>,
+    reads: &Reads,
 ) -> Result<Vec<Found>, CloudError> {
+    let seeking = accounts.readable().map(async |account| {
+        let seeking = Box::pin(in_account(&account.aws, clue, reads));
+        reads
+            .on_aws
+            .get(&account.location().locate(clue), seeking)
+            .await
+    });
+    let (mut all, mut failure) = (Vec::new(), accounts.failures().next());
+    for result in join_all(seeking).await {
+        match result {
+            Ok(found) => all.extend(found),
+            Err(error) => failure = failure.or(Some(error)),
+        }
+    }
+    failure.filter(|_| all.is_empty()).map_or(Ok(all), Err)
+}
+
+async fn in_account(aws: &Aws, clue: &LookupKey, reads: &Reads) -> Result<Vec<Found>, CloudError> {
     match clue {
         LookupKey::Interface(id) => {
             let interfaces =
@@ -93,10 +116,14 @@ pub async fn on_aws(
                 parent.map(|parent| Found::part(Service::Fsx, &parent, id)),
             ))
         }
-        LookupKey::VolumeName(name) => names
-            .get_or_init(|| VolumeNames::read(aws))
-            .await
-            .find(name),
+        LookupKey::VolumeName(name) => {
+            let reading = VolumeNames::read(aws).map(Rc::new);
+            reads
+                .volume_names
+                .get(&aws.location(), reading)
+                .await
+                .find(name)
+        }
     }
 }
 

@@ -1,17 +1,20 @@
-//! What one command has read of one account, so that it reads nothing twice however many volumes it explains.
+//! What one command has read in one region, so that it reads nothing twice however many volumes it explains.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::rc::Rc;
 
+use futures_util::future::join_all;
 use tokio::sync::{OnceCell, Semaphore};
 
+use super::accounts::{AccountSet, Joined};
 use super::lookup::{Found, LookupKey, VolumeNames};
 use super::stored::{self, READ_AT_ONCE};
-use crate::core::model::error::CloudError;
+use crate::core::model::error::{CloudError, Fault};
 use crate::core::model::ids::{NodeId, ResourceRef};
 use crate::core::model::inventory::{Evidence, Inventory};
+use crate::core::model::location::{Located, Location};
 use crate::core::model::needs::{Fact, Need};
 use crate::core::model::problem::Problem;
 use crate::core::model::topology::{InterfaceFilter, PodInterface};
@@ -46,11 +49,13 @@ pub struct Cohort {
 pub struct Reads {
     cohort: Cohort,
     needs: Once<Need, Result<Inventory, CloudError>>,
-    aliases: Once<Alias, Result<Listing, CloudError>>,
-    pub on_aws: Once<LookupKey, Result<Vec<Found>, CloudError>>,
+    aliases: Once<Located<Alias>, Result<Listing, CloudError>>,
+    pub on_aws: Once<Located<LookupKey>, Result<Vec<Found>, CloudError>>,
     pub on_oci: Once<LookupKey, Result<Vec<Found>, Problem>>,
     pub at_addresses: Once<(Alias, IpAddr), Option<Target>>,
-    pub volume_names: OnceCell<VolumeNames>,
+    pub volume_names: Once<Location, Rc<VolumeNames>>,
+    /// Whether an account has some storage.
+    descriptions: Once<Located<ResourceRef>, Result<(), CloudError>>,
     /// What the diagnoses of each piece of storage have rested on, from which the next one starts.
     by_storage: RefCell<BTreeMap<ResourceRef, Inventory>>,
     turns: Semaphore,
@@ -71,7 +76,8 @@ impl Reads {
             on_aws: Once::default(),
             on_oci: Once::default(),
             at_addresses: Once::default(),
-            volume_names: OnceCell::new(),
+            volume_names: Once::default(),
+            descriptions: Once::default(),
             by_storage: RefCell::default(),
             turns: Semaphore::new(2 * READ_AT_ONCE),
         }
@@ -84,9 +90,54 @@ impl Reads {
     ) -> Result<Listing, CloudError> {
         let resolving = self.in_turn(Box::pin(stored::resolve(provider, target)));
         match target {
-            Target::Alias(alias) => self.aliases.get(alias, resolving).await,
+            Target::Alias(alias) => {
+                self.aliases
+                    .get(&provider.location().locate(alias), resolving)
+                    .await
+            }
             _ => resolving.await,
         }
+    }
+
+    /// The account that has some storage. With only one, that is not asked.
+    pub async fn home_of(
+        &self,
+        accounts: &AccountSet,
+        target: &Target,
+    ) -> Result<Joined, CloudError> {
+        if !accounts.are_several() {
+            return accounts.any();
+        }
+        let look_in = async |account: Joined| {
+            if let Target::Resource(resource) = target {
+                let describing = async {
+                    Box::pin(stored::describe(&account, resource))
+                        .await
+                        .map(drop)
+                };
+                self.descriptions
+                    .get(
+                        &account.location().locate(resource),
+                        self.in_turn(describing),
+                    )
+                    .await?;
+            } else {
+                self.resolve(&account, target).await?;
+            }
+            Ok(account)
+        };
+        let mut errors = Vec::from_iter(accounts.failures());
+        for result in join_all(accounts.readable().map(look_in)).await {
+            match result {
+                Ok(account) => return Ok(account),
+                Err(error) => errors.push(error),
+            }
+        }
+        // It is gone only if every account says so.
+        Err(errors
+            .into_iter()
+            .min_by_key(|error| error.fault == Fault::NotFound)
+            .unwrap_or_else(unsupported))
     }
 
     pub async fn gather<T>(

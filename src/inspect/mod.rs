@@ -3,6 +3,7 @@
 //! They are kept apart from `aws/` and `oci/`, so that no function links them or needs their permissions.
 
 pub mod account;
+pub mod accounts;
 pub mod aws_replies;
 pub mod clusters;
 pub mod deployed_aws;

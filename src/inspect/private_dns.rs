@@ -52,6 +52,7 @@ pub async fn hosted_zones(aws: &Aws, vpc: &str) -> Result<Vec<HostedZone>, Cloud
                 .unwrap_or_default()
                 .to_owned(),
             name: plain_name(&zone["Name"]),
+            owner: zone["Owner"]["OwningAccount"].as_str().map(Into::into),
         });
         Ok(Page::new(zones, reply["NextToken"].as_str()))
     };

@@ -306,6 +306,6 @@ impl Provider for Oci {
 fn oke(cluster: &Cluster) -> Result<&OkeCluster, CloudError> {
     match cluster {
         Cluster::Oke(oke) => Ok(oke),
-        Cluster::Named(_) => Err(unsupported()),
+        Cluster::Named(_) | Cluster::Foreign(_) => Err(unsupported()),
     }
 }

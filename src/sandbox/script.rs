@@ -14,6 +14,8 @@ use super::{Request, Sandbox};
 pub struct Faults {
     /// Calls that are not permitted.
     pub deny: Vec<String>,
+    /// Whether the credentials do not work at all.
+    pub deny_all: bool,
     /// Reads of Kubernetes objects that are not permitted, such as `get nodes` or `list events in shop`.
     pub deny_kubernetes: Vec<String>,
     /// Each call may be made this often in a second, with a burst of as many.
@@ -170,7 +172,8 @@ impl Sandbox {
             step.at.is_some_and(|at| at <= now)
                 || step.before_call.as_deref() == Some(call) && step.nth.unwrap_or(1) == made
         });
-        let denied = self.world.faults.deny.iter().any(|name| name == call);
+        let denied =
+            self.world.faults.deny_all || self.world.faults.deny.iter().any(|name| name == call);
         let mut lasting = self.world.faults.always.iter();
         let lasting = lasting.find(|fault| fault.applies_to(call, request));
         scripted

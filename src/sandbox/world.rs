@@ -1,6 +1,6 @@
 //! The world file: what exists in the sandbox's clouds, and what happens to it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use ipnet::IpNet;
@@ -24,6 +24,8 @@ pub struct World {
     pub about: String,
     /// The configuration that goes with the world, unless another is given.
     pub config: Option<Value>,
+    /// What `--profile` calls the account under `aws`, where there are others.
+    pub profile: Option<String>,
     pub aws: aws::world::Account,
     pub oci: oci::world::Tenancy,
     pub gcp: gcp::Projects,
@@ -31,6 +33,15 @@ pub struct World {
     pub kubernetes: Vec<Value>,
     pub faults: Faults,
     pub script: Vec<Step>,
+    pub other_profiles: BTreeMap<String, OtherProfile>,
+}
+
+/// A further AWS account, as its own credentials see it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OtherProfile {
+    pub aws: aws::world::Account,
+    pub faults: Faults,
 }
 
 impl World {
@@ -67,11 +78,16 @@ impl World {
     }
 
     fn check(&self) -> Result<(), String> {
-        let mut calls = self.faults.calls().chain(
-            self.script
-                .iter()
-                .flat_map(|step| step.before_call.iter().chain(&step.after_call)),
-        );
+        let others = self.other_profiles.values();
+        let mut calls = self
+            .faults
+            .calls()
+            .chain(others.flat_map(|other| other.faults.calls()))
+            .chain(
+                self.script
+                    .iter()
+                    .flat_map(|step| step.before_call.iter().chain(&step.after_call)),
+            );
         if let Some(odd) =
             calls.find(|call| !(aws::knows(call) || oci::knows(call) || gcp::knows(call)))
         {
@@ -79,7 +95,52 @@ impl World {
                 "{odd} is not a call that can be scripted, such as ec2:CreateTags or oci:GetMountTarget"
             ));
         }
+        let mut accounts = BTreeSet::from([&self.aws.account]);
+        for (name, other) in &self.other_profiles {
+            let checking = match other.aws.check() {
+                _ if name == self.own_profile() => {
+                    Err("that is also the name of the account under aws".to_owned())
+                }
+                _ if !other.faults.deny_all && !accounts.insert(&other.aws.account) => {
+                    Err("it needs an aws.account of its own".to_owned())
+                }
+                _ if other.aws.region != self.aws.region => {
+                    Err(format!("it needs the region {}", self.aws.region))
+                }
+                result => result,
+            };
+            checking.map_err(|cause| format!("{name} under other_profiles: {cause}"))?;
+        }
         self.aws.check().and(self.oci.check())
+    }
+
+    fn own_profile(&self) -> &str {
+        self.profile.as_deref().unwrap_or("default")
+    }
+
+    /// The names of its accounts, if it has several.
+    pub fn profiles(&self) -> impl Iterator<Item = &str> {
+        let own = (!self.other_profiles.is_empty()).then(|| self.own_profile());
+        own.into_iter()
+            .chain(self.other_profiles.keys().map(String::as_str))
+    }
+
+    /// The same world with a profile's account under `aws`, unless it has no such profile. A world of one account
+    /// answers to any. Its script is for the account that was under `aws`.
+    pub fn seen_by(mut self, profile: Option<&str>) -> Option<Self> {
+        let Some(name) =
+            profile.filter(|name| !self.other_profiles.is_empty() && *name != self.own_profile())
+        else {
+            return Some(self);
+        };
+        let mut other = self.other_profiles.remove(name)?;
+        std::mem::swap(&mut self.aws, &mut other.aws);
+        std::mem::swap(&mut self.faults, &mut other.faults);
+        self.faults.deny_kubernetes = std::mem::take(&mut other.faults.deny_kubernetes);
+        self.other_profiles
+            .insert(self.own_profile().to_owned(), other);
+        (self.profile, self.script) = (Some(name.to_owned()), Vec::new());
+        Some(self)
     }
 
     /// The first cloud in which anything exists.

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::sandbox::world::World;
+use crate::sandbox::script::Faults;
+use crate::sandbox::world::{OtherProfile, World};
 use crate::support::input;
 
 /// A world with one item, under the key `*`, in each map of structures. The world's own parser fills in the defaults.
@@ -51,7 +52,11 @@ oci:
 ";
 
 pub fn brief(world: &World) -> Value {
-    let template: World = input::yaml(TEMPLATE).expect("the template is a world");
+    let mut template: World = input::yaml(TEMPLATE).expect("the template is a world");
+    let (aws, faults) = (template.aws.clone(), Faults::default());
+    template
+        .other_profiles
+        .insert("*".to_owned(), OtherProfile { aws, faults });
     let (mut world, empty) = (json!(world), json!(World::default()));
     if let Value::Object(parts) = &mut world {
         parts.retain(|key, part| empty[key] != *part);

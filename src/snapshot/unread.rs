@@ -3,6 +3,8 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
+use crate::aws::topology::PREFIX_LIST_CALL;
+use crate::aws::transit::SEARCH_ROUTES;
 use crate::core::catalog::clouds::Cloud;
 use crate::core::model::error::{CloudError, Fault};
 use crate::core::model::iam::name_in;
@@ -56,7 +58,18 @@ impl Unread {
     }
 
     pub fn note_all(&self, inventory: &Inventory) {
-        for (need, error) in inventory.clone().take_failures() {
+        for (need, mut error) in inventory.clone().take_failures() {
+            // A route names it, so it exists, and is another account's.
+            if matches!(need, Need::PrefixList(_) | Need::GatewayRoutes(_))
+                && error.fault == Fault::NotFound
+            {
+                let call = if matches!(need, Need::PrefixList(_)) {
+                    PREFIX_LIST_CALL
+                } else {
+                    SEARCH_ROUTES
+                };
+                (error.fault, error.call) = (Fault::Denied, Some(call.to_owned()));
+            }
             let about = id_in_request(&need, error.call.as_deref().unwrap_or_default());
             self.note(error, about, Weight::ForCommands);
         }
@@ -71,6 +84,11 @@ impl Unread {
                 weight,
             });
         }
+    }
+
+    /// Takes in those of another account.
+    pub fn absorb(&self, other: Self) {
+        self.0.borrow_mut().extend(other.0.into_inner());
     }
 
     /// The calls that were denied.

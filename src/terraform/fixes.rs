@@ -21,14 +21,40 @@ use crate::diagnosis::fixes::Fix;
 pub fn pieces<'a>(storage: &Storage, fixes: impl IntoIterator<Item = &'a Fix>) -> Vec<String> {
     let mut all = Vec::new();
     for fix in fixes {
-        extend_uniquely(&mut all, write(storage, fix));
+        extend_uniquely(&mut all, with_account(storage, fix));
     }
     all
+}
+
+/// Each piece says in which account it belongs, unless that is the only one that was read.
+fn with_account(storage: &Storage, fix: &Fix) -> Vec<String> {
+    let (location, mut pieces) = match fix {
+        Fix::InAccount(location, fix) => (
+            location,
+            write(
+                &Storage {
+                    location: location.clone(),
+                    ..storage.clone()
+                },
+                fix,
+            ),
+        ),
+        _ if storage.location.profile.is_some() && fix.is_in_cloud() => {
+            (&storage.location, write(storage, fix))
+        }
+        _ => return write(storage, fix),
+    };
+    let heading = comment(&format!("In {location}:"));
+    pieces
+        .iter_mut()
+        .for_each(|piece| piece.insert_str(0, &heading));
+    pieces
 }
 
 fn write(storage: &Storage, fix: &Fix) -> Vec<String> {
     let (id, kind) = (&*storage.id, storage.kind);
     vec![match fix {
+        Fix::InAccount(..) => return with_account(storage, fix),
         Fix::Rule(rule) => return rules::pieces(storage, rule),
         Fix::AclEntry {
             acl,
@@ -108,6 +134,26 @@ fn write(storage: &Storage, fix: &Fix) -> Vec<String> {
                     .to_string(),
             }
         }
+        Fix::HostedZone {
+            name,
+            network,
+            address,
+        } => {
+            let own = label(&Vec::from_iter(name.split('.').take(2)));
+            let zone = Block::new("resource", &["aws_route53_zone", &own])
+                .set("name", name.as_str())
+                .block(Block::new("vpc", &[]).set("vpc_id", &**network));
+            let record = Block::new("resource", &["aws_route53_record", &own])
+                .set(
+                    "zone_id",
+                    Value::Reference(format!("aws_route53_zone.{own}.zone_id")),
+                )
+                .set("name", name.as_str())
+                .set("type", "A")
+                .set("ttl", 300)
+                .set("records", Value::from_iter([address.to_string().as_str()]));
+            format!("{zone}\n{record}")
+        }
         Fix::VpcAttribute { network, flag } => aws(
             storage,
             &[
@@ -126,7 +172,7 @@ fn write(storage: &Storage, fix: &Fix) -> Vec<String> {
             comment("In spec.csi of the PersistentVolume, which has to be made anew for that:")
                 + &format!("volumeAttributes: {}\n", json!({*key: value}))
         }
-        Fix::Identity(fix) => identity::write(id, fix),
+        Fix::Identity(fix) => identity::write(storage, fix),
         Fix::ClassParameter { class, key, values } => {
             let wanted = join(values.iter().map(|values| format!(" ({values})")), "");
             let example = if *key == "directoryPerms" {
@@ -173,8 +219,14 @@ fn write(storage: &Storage, fix: &Fix) -> Vec<String> {
                 "resource",
                 &[&format!("aws_{kind}_file_system_policy"), &label(&[id])],
             );
+            let added = document["Statement"].as_array().and_then(|all| all.last());
             comment(
-                "The present policy, with a last statement that lets in every client that reaches a mount target and mounts like this one. To let in only some roles, mount with the option iam instead.",
+                match added.is_some_and(|added| added["Principal"]["AWS"] == "*") {
+                    true => {
+                        "The present policy, with a last statement that lets in every client that reaches a mount target and mounts like this one. To let in only some roles, mount with the option iam instead."
+                    }
+                    false => "The present policy, with a last statement that lets in this role.",
+                },
             ) + &block
                 .set("file_system_id", id)
                 .set("policy", document.to_string().as_str())
@@ -221,7 +273,21 @@ fn write(storage: &Storage, fix: &Fix) -> Vec<String> {
 
 /// A comment for after HCL that works only with the groups that mountlink is still to attach.
 pub fn then_apply(storage: &Storage) -> String {
-    comment(&format!("Then run `mountlink apply {}`.", storage.id))
+    comment(&format!(
+        "Then run `{}`.",
+        apply_command(storage).trim_end()
+    ))
+}
+
+pub fn apply_command(storage: &Storage) -> String {
+    command_in_account(storage, &["mountlink", "apply", &storage.id])
+}
+
+/// Where several accounts are read, it names the profile.
+pub fn command_in_account(storage: &Storage, words: &[&str]) -> String {
+    let profile = storage.location.profile.iter();
+    let flag = profile.flat_map(|name| ["--profile", name]);
+    command(&Vec::from_iter(words.iter().copied().chain(flag)))
 }
 
 pub fn ask_platform_team(words: &[&str]) -> String {
@@ -241,12 +307,15 @@ fn aws(storage: &Storage, words: &[&str]) -> String {
         .nth(3)
         .into_iter()
         .flat_map(|region| ["--region", region]);
-    command(&Vec::from_iter(
-        ["aws"]
-            .into_iter()
-            .chain(words.iter().copied())
-            .chain(region),
-    ))
+    command_in_account(
+        storage,
+        &Vec::from_iter(
+            ["aws"]
+                .into_iter()
+                .chain(words.iter().copied())
+                .chain(region),
+        ),
+    )
 }
 
 fn acl_entry(acl: &str, number: u16, direction: Direction, ports: Ports, range: &IpNet) -> Block {

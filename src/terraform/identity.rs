@@ -2,21 +2,22 @@
 
 use serde_json::json;
 
-use super::fixes::command;
+use super::fixes::{command, command_in_account};
 use super::hcl::{Block, Value, comment};
 use super::rules::label;
+use crate::core::model::resources::Storage;
 use crate::core::short_hash;
 use crate::diagnosis::fixes::IdentityFix;
 
-/// `purpose` is the id of the storage, or the name of the class.
-pub fn write(purpose: &str, fix: &IdentityFix) -> String {
+/// For a claim, the storage's id is the name of the class.
+pub fn write(storage: &Storage, fix: &IdentityFix) -> String {
     match fix {
         IdentityFix::Permissions { role, statements } => {
             let document = json!({"Version": "2012-10-17", "Statement": statements});
             // One role may need several, and an inline policy replaces its namesake.
             let name = label(&[
                 "storage",
-                purpose,
+                &storage.id,
                 &short_hash(&format!("{role}{document}"), 2),
             ]);
             Block::new("resource", &["aws_iam_role_policy", &name])
@@ -36,7 +37,7 @@ pub fn write(purpose: &str, fix: &IdentityFix) -> String {
                 &document.to_string(),
             ];
             comment("The present trust policy, with a last statement for this service account:")
-                + &command(&words)
+                + &command_in_account(storage, &words)
         }
         IdentityFix::Association {
             cluster,

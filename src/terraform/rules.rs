@@ -2,6 +2,7 @@
 
 use ipnet::IpNet;
 
+use super::fixes::apply_command;
 use super::hcl::{Block, Value, comment};
 use crate::core::catalog::clouds::Cloud;
 use crate::core::catalog::kinds::Kind;
@@ -107,7 +108,8 @@ pub fn pieces(storage: &Storage, rule: &NewRule) -> Vec<String> {
         other => other.to_string(),
     };
     let name = label(&[direction, protocol, &ports, &name, &peer]);
-    let peer = rule.peer.to_string().as_str().into();
+    let account = join(rule.peer_account.iter().map(|id| format!("{id}/")), "");
+    let peer = format!("{account}{}", rule.peer).as_str().into();
     pieces.push(block(cloud, rule, &name, group, peer).to_string());
     pieces
 }
@@ -149,7 +151,8 @@ fn new_group(storage: &Storage, group: &NewGroup, label: &str) -> String {
         ) + &block.to_string();
     }
     comment(&format!(
-        "The storage has no group that is its own alone, so this is a dedicated one. Unless {cluster} owns {id} already, add {cluster} to its tag mountlink:cluster, after a space if that has other names. Then `mountlink apply {id}` attaches the group."
+        "The storage has no group that is its own alone, so this is a dedicated one. Unless {cluster} owns {id} already, add {cluster} to its tag mountlink:cluster, after a space if that has other names. Then `{}` attaches the group.",
+        apply_command(storage).trim_end()
     )) + &comment(&format!(
         "`{}` prints such a group for all its nodes.",
         suggest_command(cluster, kind)

@@ -26,7 +26,7 @@ fn group<'a>(request: &'a SuggestRequest, suggestion: &'a Suggestion) -> Storage
         network: &suggestion.network,
         compartment: match request.cluster {
             Cluster::Oke(oke) => &oke.compartment,
-            Cluster::Named(_) => "",
+            Cluster::Named(_) | Cluster::Foreign(_) => "",
         },
     }
 }
@@ -90,6 +90,7 @@ fn id_of(party: &Party) -> Peer {
 
 fn as_rule(opening: &SuggestedRule) -> NewRule {
     NewRule {
+        peer_account: None,
         holder: RuleTarget::Group(id_of(&opening.holder).to_string().into()),
         direction: opening.direction,
         ports: opening.ports,

@@ -146,9 +146,12 @@ fn the_command_of_each_finding_runs_and_those_that_change_things_end_it() {
 fn a_line_has_the_members_of_the_contract() {
     let wanted = json!({
         "cloud": "aws", "account": "111122223333", "region": "us-east-1", "resource": "fs-1", "name": "orders", "kind": "efs",
-        "owners": [{"cluster": "prod", "evidence": "tag mountlink:cluster"}], "ignored": false, "findings": [],
+        "owners": [{"cluster": "prod", "account": "111122223333", "evidence": "tag mountlink:cluster"}], "ignored": false, "findings": [],
         "status": "fine", "doubts": [],
-        "clusters": [{"cluster": "prod", "reachable": "yes"}, {"cluster": "dev", "reachable": "no"}],
+        "clusters": [
+            {"cluster": "prod", "account": "111122223333", "reachable": "yes"},
+            {"cluster": "dev", "account": "111122223333", "reachable": "no"},
+        ],
     });
     assert_eq!(
         audit(&two_clusters(), &["--check"]).exits(0).json(),

@@ -1,6 +1,7 @@
 //! Tests of the real programs, over loopback HTTP against the sandbox. They are one binary because each links the SDKs.
 #![cfg(feature = "cli")]
 
+mod accounts;
 mod addon;
 mod audit;
 mod batches;

@@ -121,6 +121,21 @@ fn a_co_owner_whose_groups_cannot_be_told_stops_a_release() {
 }
 
 #[test]
+fn a_namesakes_deletion_releases_nothing_if_a_tag_puts_the_owner_in_another_account() {
+    for (account, is_kept) in [("444455556666", true), ("111122223333", false)] {
+        let (site, prod) = unknown_owner("tcp 2049 10.1.0.0/16");
+        let tags = json!({"tags": {"mountlink:account": account}});
+        site.sandbox
+            .patch(json!({"aws": {"file_systems": {"fs-1": tags}}}));
+        site.run(
+            &["apply", "--yes", "--event", "-"],
+            &site.deleted(&prod).to_string(),
+        );
+        assert_eq!(site.has_group_of(&prod), is_kept);
+    }
+}
+
+#[test]
 fn a_group_that_admits_another_accounts_group_is_never_released_automatically() {
     let (site, prod) = unknown_owner("tcp 2049 sg-theirs");
     let mut lambda = Lambda::start(&site.sandbox);

@@ -73,7 +73,8 @@ fn for_each_scenario(check: impl Fn(&str, &Value, &Place, &Files) + Sync) {
             world.as_object_mut().unwrap().remove("script");
             let config = scenario(name).join("config.yaml");
             let source = Place {
-                is_broken: world["faults"]["always"][0]["fail"] == "cut",
+                is_broken: world["faults"]["always"][0]["fail"] == "cut"
+                    || world.to_string().contains("deny_all"),
                 world: files.add("source.yaml", world.to_string()),
                 config: config.exists().then(|| config.display().to_string()),
                 answered: RefCell::default(),

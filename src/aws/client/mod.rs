@@ -22,7 +22,7 @@ use jiff::Timestamp;
 
 use self::error::{classify, with_likely_parameters};
 use crate::core::model::error::CloudError;
-use crate::core::model::ids::NetworkId;
+use crate::core::model::ids::{NetworkId, ProfileName};
 use crate::core::model::needs::{Fact, Need};
 use crate::engine::Run;
 use crate::engine::paging::{self, Page};
@@ -38,6 +38,8 @@ const MOST_REMEMBERED: usize = 10_000;
 pub struct Aws {
     pub run: Run,
     pub account: Option<String>,
+    /// What a command that reads several accounts calls this one.
+    pub profile: Option<ProfileName>,
     /// The one rule whose scheduled events start a sweep, if the deployment names it.
     pub sweep_rule: Option<String>,
     /// Whether the credentials are the role that a deployment made for the function.
@@ -92,6 +94,7 @@ impl Aws {
         Self {
             run,
             account: None,
+            profile: None,
             sweep_rule: None,
             has_deployed_role: false,
             inspector: None,

@@ -19,10 +19,11 @@ pub async fn run(common: &Common, output: &Output, scope: &AuditScope, check: bo
         mut errors,
         places,
         is_cluster_found,
+        ..
     } = audited?;
 
     match common.output {
-        Format::Text => output.text(&table::of(&rows, places > 1, errors.is_empty())),
+        Format::Text => output.text(&table::of(&rows, places.len() > 1, errors.is_empty())),
         Format::Json => rows.iter().for_each(|row| output.result(row, String::new)),
         Format::Csv => output.text(spreadsheet::of(&rows)?.trim_end()),
     }

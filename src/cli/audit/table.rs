@@ -125,9 +125,9 @@ fn cells(row: &Row) -> [String; 6] {
         }
     };
     let reach = |reached: &ClusterReachability| match reached.reachable {
-        Verdict::Yes => Some(reached.cluster.name().to_owned()),
-        _ if reached.connects => Some(format!("{}*", reached.cluster.name())),
-        Verdict::Unknown => Some(format!("{}?", reached.cluster.name())),
+        Verdict::Yes => Some(report.title(&reached.cluster)),
+        _ if reached.connects => Some(format!("{}*", report.title(&reached.cluster))),
+        Verdict::Unknown => Some(format!("{}?", report.title(&reached.cluster))),
         Verdict::No => None,
     };
     [

@@ -4,7 +4,7 @@ mod holders;
 mod overview;
 mod text;
 
-use super::output::Output;
+use super::output::{Output, plain};
 use super::{Exit, Result, render};
 use crate::commands::explain::question::{Explained, Question};
 use crate::commands::explain::storage::Explanation;
@@ -36,6 +36,7 @@ pub async fn run(common: &Common, output: &Output, question: &Question) -> Resul
                 .map(|one| exit_for(one, question.check))
                 .fold(exit, Exit::max);
         }
+        Explained::FailedProfile(why) => output.note(&plain(format!("warning: {why}"))),
         Explained::Group(report) => output.result(report, || holders::text(report)),
     };
     question.ask(common, &mut show).await?;

@@ -181,6 +181,12 @@ fn verdict(explanation: &Explanation, answer: &Answer, shows_groups: bool) -> St
             .map(quote),
     );
     lines.extend(in_cluster.and_then(|objects| chain(&objects.about, explanation, answer)));
+    lines.extend(
+        answer
+            .account
+            .iter()
+            .map(|account| plain(format!("  The storage is in {account}"))),
+    );
     let Counts { yes, no, unknown } = answer.clients;
     if yes + no + unknown > 0 {
         let of = join(answer.clusters.iter().map(plain), ", ");

@@ -3,35 +3,66 @@
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
+use super::Place;
 use crate::commands::options::Common;
 use crate::core::catalog::clouds::Cloud;
-use crate::core::plan::outcome::Outcome;
-use crate::core::shell_words;
+use crate::core::model::cluster::Cluster;
+use crate::core::{join, shell_words};
 use crate::diagnosis::audit::report::{Code, Finding, Report};
 use crate::diagnosis::finding::Verdict;
+use crate::terraform::fixes;
 
 pub struct Row {
     pub cloud: Cloud,
     pub account: Option<String>,
     pub region: Option<String>,
     pub profile: Option<String>,
-    /// The flags that lead a further command to the same place.
-    flags: Vec<String>,
+    /// `--region`, if it was given.
+    region_flag: Option<String>,
+    /// The profiles that were read as one network, if there were several.
+    joined: Option<String>,
     pub report: Report,
 }
 
 impl Row {
-    pub fn of(report: Report, origin: &Outcome, place: &Common) -> Self {
-        let given = [("--profile", &place.profile), ("--region", &place.region)].into_iter();
-        let flags = given.filter_map(|(flag, value)| Some([flag.to_owned(), value.clone()?]));
+    pub fn of(report: Report, place: &Place, flags: &Common) -> Self {
         Self {
-            cloud: origin.cloud,
-            account: report.account.clone().or(origin.account.clone()),
-            region: origin.region.clone(),
+            cloud: place.cloud,
+            account: report
+                .storage
+                .account()
+                .map(str::to_owned)
+                .or(place.account.clone()),
+            region: place.region.clone(),
             profile: place.profile.clone(),
-            flags: flags.flatten().collect(),
+            region_flag: flags.region.clone(),
+            joined: (flags.joined.len() > 1).then(|| join(&flags.joined, ",")),
             report,
         }
+    }
+
+    /// The account and the profile of one of the report's clusters.
+    pub fn home_of<'a>(&'a self, cluster: &'a Cluster) -> (Option<&'a str>, Option<&'a str>) {
+        match cluster.account() {
+            Some(other) => (other.account.as_deref(), other.profile.as_deref()),
+            None => (self.account.as_deref(), self.profile.as_deref()),
+        }
+    }
+
+    /// `account` is a profile or an id.
+    pub fn concerns(&self, account: Option<&str>, name: &str) -> bool {
+        self.report.concerns(name, |other| {
+            account.is_none_or(|account| match other {
+                Some(other) => other.answers_to(account),
+                None => [self.account.as_deref(), self.profile.as_deref()].contains(&Some(account)),
+            })
+        })
+    }
+
+    /// HCL or commands that mend a finding, where those are known.
+    pub fn fix(&self, finding: &Finding) -> Option<String> {
+        let pieces = fixes::pieces(&self.report.storage, &finding.fixes);
+        (!pieces.is_empty()).then(|| join(pieces, "\n"))
     }
 
     pub fn identity(&self) -> (Option<String>, Option<String>, String) {
@@ -57,7 +88,17 @@ impl Row {
     }
 
     pub fn command(&self, finding: &Finding) -> String {
-        let words = finding.next.iter().chain(&self.flags).map(String::as_str);
+        let accounts = match &self.joined {
+            Some(_) if finding.next[0] == "explain" => ("--profiles", &self.joined),
+            _ => ("--profile", &self.profile),
+        };
+        let flags = [accounts, ("--region", &self.region_flag)].into_iter();
+        let flags = flags.filter_map(|(flag, value)| Some([flag, value.as_deref()?]));
+        let words = finding
+            .next
+            .iter()
+            .map(String::as_str)
+            .chain(flags.flatten());
         shell_words(&Vec::from_iter(["mountlink"].into_iter().chain(words)))
     }
 
@@ -66,15 +107,18 @@ impl Row {
         format!("{}; next: {}", finding.message, self.command(finding))
     }
 
-    pub fn owners(&self) -> impl Iterator<Item = &str> {
-        self.report.owners.iter().map(|owner| owner.name())
+    pub fn owners(&self) -> impl Iterator<Item = String> {
+        self.report
+            .owners
+            .iter()
+            .map(|owner| self.report.title(&owner.cluster))
     }
 
-    pub fn clusters_with(&self, verdict: Verdict) -> impl Iterator<Item = &str> {
+    pub fn clusters_with(&self, verdict: Verdict) -> impl Iterator<Item = String> {
         let clusters = self.report.clusters.iter();
         clusters
             .filter(move |reached| reached.reachable == verdict)
-            .map(|reached| reached.cluster.name())
+            .map(|reached| self.report.title(&reached.cluster))
     }
 }
 
@@ -83,8 +127,17 @@ impl Serialize for Row {
         let report = &self.report;
         let clusters = report.clusters.iter();
         let clusters = clusters.map(
-            |reached| json!({"cluster": reached.cluster.name(), "reachable": reached.reachable}),
+            |reached| json!({"cluster": reached.cluster.name(), "account": self.home_of(&reached.cluster).0, "reachable": reached.reachable}),
         );
+        let owners = report.owners.iter().map(|owner| {
+            // Several accounts may have a cluster of its name.
+            let is_found = report
+                .clusters
+                .iter()
+                .any(|reached| reached.cluster == owner.cluster);
+            let account = self.home_of(&owner.cluster).0.filter(|_| is_found);
+            json!({"cluster": owner.name(), "account": account, "evidence": owner.evidence})
+        });
         let list = |findings: &[Finding]| {
             Vec::from_iter(findings.iter().map(|finding| {
                 json!({"code": finding.code, "message": self.message(finding), "command": self.command(finding), "accepted": finding.is_accepted})
@@ -92,7 +145,7 @@ impl Serialize for Row {
         };
         let line = json!({
             "cloud": self.cloud, "account": self.account, "region": self.region, "resource": report.id,
-            "name": report.name, "kind": report.kind, "owners": report.owners, "ignored": report.is_ignored,
+            "name": report.name, "kind": report.kind, "owners": Vec::from_iter(owners), "ignored": report.is_ignored,
             "clusters": Vec::from_iter(clusters), "findings": list(&report.findings), "doubts": list(&report.doubts),
             "status": report.status(),
         });

@@ -43,9 +43,9 @@ pub async fn against_account(
     provider: &impl Provider,
     groups: impl Future<Output = Result<Vec<Group>, CloudError>>,
 ) -> Vec<Check> {
-    let mut known = Inventory::default();
+    let (mut known, location) = (Inventory::default(), provider.location());
     let reading = join3(
-        clusters::all(provider, &mut known),
+        clusters::all(provider, &location, &mut known),
         groups,
         stored::all(provider),
     );

@@ -36,6 +36,9 @@ pub struct Answer {
     /// The messages of the checks that are `unknown`, apart from the gaps.
     pub doubts: Vec<String>,
     pub not_checked: String,
+    /// The storage's, where several accounts are read.
+    #[serde(skip)]
+    pub account: Option<String>,
 }
 
 /// How many clients have each verdict.
@@ -180,6 +183,11 @@ impl Answer {
             }),
             doubts: doubts.map(|finding| finding.message()).collect(),
             not_checked: join(&now.not_checked, "; "),
+            account: storage
+                .location
+                .profile
+                .as_ref()
+                .map(|_| storage.location.to_string()),
             clusters: now.clusters,
             assumed: now.assumed,
             advice: now.advice,
@@ -201,7 +209,7 @@ fn is_at_same_border(one: &Finding, other: &Finding) -> bool {
 /// The fix of a missing rule, where `apply` would change the groups and leave only these findings.
 fn with_apply(storage: &Storage, left: &[&Finding]) -> Vec<String> {
     if left.is_empty() {
-        return vec![fixes::command(&["mountlink", "apply", &storage.id])];
+        return vec![fixes::apply_command(storage)];
     }
     let mut pieces = fixes::pieces(storage, left.iter().flat_map(|finding| &finding.fixes));
     if !pieces.is_empty() {

@@ -7,7 +7,7 @@ use super::answer::Answer;
 use super::storage::Explanation;
 use super::volume::{handle_of, unplanned};
 use crate::commands::handle::Ambiguous;
-use crate::commands::session::{Session, on_cloud};
+use crate::commands::session::Session;
 use crate::core::catalog::clouds::Cloud;
 use crate::core::model::error::{CloudError, Fault};
 use crate::core::model::inventory::{Inventory, attempt};
@@ -43,7 +43,20 @@ pub async fn explain(
             Err(error) => Err(error.downcast::<CloudError>()?),
         },
     };
-    let (named, findings) = on_cloud!(session, class.driver.cloud(), provider => check(provider, reads, claim, target).await?);
+    let (named, findings) = match class.driver.cloud() {
+        Cloud::Aws => {
+            let accounts = session.accounts().await?;
+            let (mut account, mut target) = (accounts.any()?, target);
+            if let Ok(Ok(sought)) = &target {
+                match reads.home_of(accounts, sought).await {
+                    Ok(home) => account = home,
+                    Err(error) => target = Err(error),
+                }
+            }
+            Box::pin(check(&account, reads, claim, target)).await?
+        }
+        Cloud::Oci | Cloud::Gcp => check(session.oci().await?, reads, claim, target).await?,
+    };
     let mut outcome = unplanned(session);
     if let Named::Found(resource) = named {
         (outcome.resource, outcome.kind) = (Some(resource.id), Some(class.kind()));
@@ -86,9 +99,11 @@ async fn check(
         Err(error) if error.fault == Fault::NotFound => (Named::NotFound, None),
         Err(error) => (Named::Nothing, Some(Check::Path.unread(error))),
     };
-    let location = provider.location();
+    let (location, accounts) = (provider.location(), provider.accounts());
     let checking = reads.gather(provider, &mut inventory, |known| {
-        attempt(provisioning::check(known, &location, claim, &named))
+        attempt(provisioning::check(
+            known, &location, &accounts, claim, &named,
+        ))
     });
     let findings = checking.await??;
     match inventory

@@ -4,7 +4,7 @@ use crate::commands::handle::Handle;
 use crate::commands::session::Session;
 use crate::core::catalog::clouds::Cloud;
 use crate::core::model::inventory::{Evidence, Inventory};
-use crate::core::model::location::Location;
+use crate::core::model::location::{Accounts, Location};
 use crate::core::model::private_dns::Resolution;
 use crate::diagnosis::causes::DnsCause;
 use crate::diagnosis::checks::dns;
@@ -33,14 +33,14 @@ pub async fn look_up(
         .first()
         .filter(|_| may_be_private)
         .ok_or_else(|| vec![unknown()])?;
-    let aws = session
-        .aws()
+    let connecting = async { anyhow::Ok(session.accounts().await?.any()?) };
+    let aws = &connecting
         .await
         .map_err(|error| vec![unknown(), Check::Dns.unread(error)])?;
-    let location = aws.location();
+    let (location, accounts) = (aws.location(), aws.accounts());
     let resolved = reads
         .gather(aws, &mut Inventory::default(), |known| {
-            resolve(known, &location, machine, host)
+            resolve(known, &location, &accounts, machine, host)
         })
         .await;
     match resolved.map_err(|unread| vec![unknown(), Check::Dns.unread(unread.error)])? {
@@ -56,15 +56,16 @@ pub async fn look_up(
 /// `None` if the node's VPC is not known.
 fn resolve(
     known: &Inventory,
-    location: &Location,
+    own: &Location,
+    accounts: &Accounts,
     machine: &KubernetesNode,
     host: &str,
 ) -> Evidence<Option<Result<String, Box<Finding>>>> {
-    let Some(node) = placement::place_of(known, location, machine)? else {
+    let Some((location, node)) = placement::place_of(known, own, accounts, machine)? else {
         return Ok(None);
     };
     let network = location.network(&node.network);
-    let resolution = known.resolve(&network, host)?;
+    let resolution = known.resolve(&network, accounts, host)?;
     Ok(
         match (
             dns::of_private_name(known, &network, host, &resolution)?,

@@ -11,7 +11,7 @@ use super::storage::{Asked, Explanation};
 use super::{explain_reference, holders, subject, volume, workload};
 use crate::commands::handle::Handle;
 use crate::commands::job::Jobs;
-use crate::commands::options::{ClientOptions, Common, Format, Kubernetes};
+use crate::commands::options::{ClientOptions, Common, Format, Kubernetes, Profiles};
 use crate::commands::reference;
 use crate::commands::session::{Inputs, Session};
 use crate::core::catalog::services::Category;
@@ -27,6 +27,8 @@ pub struct Question {
     ids: Vec<String>,
     #[command(flatten)]
     client_options: ClientOptions,
+    #[command(flatten)]
+    profiles: Profiles,
     #[command(flatten)]
     kubernetes: Kubernetes,
     /// Read saved objects, or text that names storage, in place of a cluster; `-` is standard input
@@ -46,6 +48,8 @@ pub enum Explained<'a> {
     /// An add-on or a cluster's setting has no more to explain than its plan.
     Setting(&'a Outcome),
     Group(&'a holders::Report),
+    /// Why one of several profiles could not be read.
+    FailedProfile(&'a str),
     /// Many volumes, for people.
     Overview(&'a Overview<'a>, &'a [Explanation]),
 }
@@ -54,6 +58,7 @@ impl Question {
     /// `show` gets each answer as soon as it is known.
     pub async fn ask(&self, common: &Common, show: &mut dyn FnMut(Explained)) -> Result<()> {
         let (inputs, flags) = (Inputs::read(common)?, &self.kubernetes);
+        let common = &self.profiles.joined(common, inputs.world.as_ref());
         let (mut subjects, mut of_cloud) = (Vec::new(), Vec::new());
         for id in &self.ids {
             match subject(id, flags.namespace.as_deref(), &inputs.config) {
@@ -74,7 +79,10 @@ impl Question {
             Handle::parse(id)?;
         }
         if !subjects.is_empty() || of_cloud.is_empty() {
-            self.ask_cluster(common, &inputs, &subjects, show).await?;
+            let failures = self.ask_cluster(common, &inputs, &subjects, show).await?;
+            failures
+                .iter()
+                .for_each(|why| show(Explained::FailedProfile(why)));
         }
         if !of_cloud.is_empty() {
             let (session, reads) = (
@@ -84,6 +92,9 @@ impl Question {
             for id in &of_cloud {
                 self.ask_cloud(&session, &reads, id, show).await?;
             }
+            session
+                .failed_profiles()
+                .for_each(|error| show(Explained::FailedProfile(&error.message)));
         }
         Ok(())
     }
@@ -94,7 +105,7 @@ impl Question {
         inputs: &Inputs,
         subjects: &[Subject],
         show: &mut dyn FnMut(Explained),
-    ) -> Result<()> {
+    ) -> Result<BTreeSet<String>> {
         let (flags, options) = (&self.kubernetes, &self.client_options);
         let found = workload::find(
             inputs.world.as_ref(),
@@ -122,7 +133,9 @@ impl Question {
             .await;
         }
         let mut all = Vec::new();
-        volume::explain_all(common, inputs, &found.usages, options, |one| all.push(one)).await?;
+        let failures =
+            volume::explain_all(common, inputs, &found.usages, options, |one| all.push(one))
+                .await?;
         let scope = match (subjects, &flags.namespace, &self.file) {
             ([_, ..], ..) => join(subjects, ", "),
             ([], Some(namespace), _) => format!("In {namespace}"),
@@ -133,7 +146,7 @@ impl Question {
             &Overview::of(scope, found.census, &all),
             &all,
         ));
-        Ok(())
+        Ok(failures)
     }
 
     async fn ask_cloud(
@@ -144,7 +157,7 @@ impl Question {
         show: &mut dyn FnMut(Explained),
     ) -> Result<()> {
         if let Some((cloud, group)) = reference::group(id) {
-            self.refuse_storage_flags(id)?;
+            self.refuse_storage_flags(session, id)?;
             show(Explained::Group(
                 &holders::find(session, cloud, group).await?,
             ));
@@ -161,7 +174,7 @@ impl Question {
             );
         }
         if reference.category() != Some(Category::Storage) {
-            self.refuse_storage_flags(id)?;
+            self.refuse_storage_flags(session, id)?;
         }
         let asked = Asked::of(volume, &self.client_options, reads);
         let explanations = explain_reference(session, &reference, asked).await?;
@@ -177,7 +190,7 @@ impl Question {
         Ok(())
     }
 
-    fn refuse_storage_flags(&self, id: &str) -> Result<()> {
+    fn refuse_storage_flags(&self, session: &Session, id: &str) -> Result<()> {
         let ClientOptions {
             cluster,
             node,
@@ -186,6 +199,11 @@ impl Question {
         if self.check || cluster.is_some() || node.is_some() || mount_options.is_some() {
             bail!(
                 "--check, --cluster, --node and --mount-options are for storage, and {id} is none"
+            );
+        }
+        if session.reads_several_accounts() {
+            bail!(
+                "only storage is sought in several accounts, and {id} is none: name its own with --profile"
             );
         }
         Ok(())

@@ -12,7 +12,7 @@ use crate::core::catalog::services::Category;
 use crate::core::join;
 use crate::core::model::cluster::Cluster;
 use crate::core::model::error::CloudError;
-use crate::core::model::ids::ResourceRef;
+use crate::core::model::ids::{ResourceRef, is_id};
 use crate::core::model::inventory::{Evidence, Inventory, MissingEvidence, attempt, both};
 use crate::core::model::location::Network;
 use crate::core::model::problem::Status;
@@ -25,6 +25,7 @@ use crate::core::plan::outcome::Outcome;
 use crate::core::planners::{self, attachments};
 use crate::core::request::Request;
 use crate::diagnosis::causes::MountTargetCause;
+use crate::diagnosis::clients::address_range;
 use crate::diagnosis::clients::workload::Workload;
 use crate::diagnosis::finding::Check;
 use crate::diagnosis::mount::Volume;
@@ -33,6 +34,7 @@ use crate::engine::Provider;
 use crate::engine::journal::Journal;
 use crate::engine::provider::Listing;
 use crate::engine::work::{Alias, Target};
+use crate::inspect::clusters;
 use crate::inspect::memo::Reads;
 
 #[derive(Serialize)]
@@ -123,7 +125,8 @@ pub async fn explain_all(
                 .or(volume.options.clone());
             (question.selector.only, question.selector.workload) =
                 (only.cloned(), workload.cloned());
-            question.selector.is_thorough = true;
+            (question.selector.is_thorough, question.selector.accounts) =
+                (true, provider.accounts());
             question
         };
         // What is known so far already says much of what the diagnosis will need, so that is read beside the plan.
@@ -134,10 +137,10 @@ pub async fn explain_all(
                 provider.location().capabilities().node_discovery,
             ) {
                 (None, _) => {}
-                (Some(name), NodeDiscovery::InstanceTags) => {
+                (Some(name), NodeDiscovery::InstanceTags) if is_id(name) => {
                     question.selector.clusters = vec![Cluster::Named(name.clone())]
                 }
-                (Some(_), NodeDiscovery::NodePools) => return Ok(()),
+                (Some(_), _) => return Ok(()),
             }
             attempt(diagnose(known, &question)).map(drop)
         };
@@ -175,7 +178,8 @@ pub async fn explain_all(
         if let Some(name) = &client_options.cluster {
             // An owner on AWS is only a name, and may be a cluster in another account.
             let named = Cluster::Named(name.clone());
-            question.selector.clusters = vec![if question.selector.clusters.contains(&named) {
+            question.selector.are_owners = question.selector.clusters.contains(&named);
+            question.selector.clusters = vec![if question.selector.are_owners {
                 named
             } else {
                 find_cluster(name, question.network.as_ref(), &mut inventory).await?
@@ -186,21 +190,28 @@ pub async fn explain_all(
         });
         let answer = answering.await.map_err(CloudError::from)?;
         reads.keep(resource, &inventory);
-        if let Some(node) =
-            only.filter(|_| answer.checks.iter().all(|check| check.clients.is_empty()))
-        {
+        if let Some(node) = only.filter(|_| {
+            answer
+                .checks
+                .iter()
+                .all(|check| check.clients.is_empty() && check.code != Some("clients_unread"))
+        }) {
             let doubts = join(answer.doubts.iter().map(|doubt| format!("; {doubt}")), "");
             bail!(
-                "no client is called {node}: --node takes an instance's id, or the name of a Fargate profile or a node pool{doubts}"
+                "no client is called {node}: --node takes an instance's id, an address or a range, or the name of a Fargate profile or a node pool{doubts}"
             );
         }
         if let (Some(node), Some(_), [cluster]) =
             (only, &client_options.cluster, &question.selector.clusters[..])
             // On OCI no tag of an instance is known to name its cluster.
             && !node.starts_with("ocid1.instance.")
-            && !answer.clusters.contains(cluster.name())
+            && address_range(node).is_none()
+            && !answer.clusters.iter().any(|title| match question.selector.are_owners {
+                true => clusters::split_name(title).1 == cluster.name(),
+                false => title == cluster.title(),
+            })
         {
-            bail!("{node} is not a node of {}", cluster.name());
+            bail!("{node} is not a node of {}", cluster.title());
         }
         explanations.push(put_together(provider, &inventory, &request, Some(answer)));
     }
@@ -248,6 +259,7 @@ fn question_about(inventory: &Inventory, request: &Request) -> Question {
             owners_by_tags(inventory, request)
         }
     };
+    question.selector.are_owners = true;
     question.selector.clusters = owners
         .found
         .into_iter()

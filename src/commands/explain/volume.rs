@@ -1,8 +1,9 @@
 //! Asks the cloud about the volumes that Kubernetes has led to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use futures_util::future::OptionFuture;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 
@@ -16,12 +17,14 @@ use crate::core::catalog::clouds::Cloud;
 use crate::core::catalog::services::Category;
 use crate::core::model::error::{CloudError, Fault};
 use crate::core::model::problem::{Problem, Reason, Status};
+use crate::core::model::resources::Storage;
 use crate::core::plan::outcome::Outcome;
-use crate::diagnosis::Diagnosis;
 use crate::diagnosis::causes::{CommonCause, DnsCause, MountTargetCause};
 use crate::diagnosis::clients::workload::{MountError, Origin};
 use crate::diagnosis::finding::{Check, Finding, Verdict};
 use crate::diagnosis::mount::{MountMethod, Volume};
+use crate::diagnosis::{ClientSelector, Diagnosis, Question, nodes_side};
+use crate::engine::Provider;
 use crate::inspect::memo::{Cohort, Reads};
 use crate::kubernetes::{About, CloudHints, MountSource, Name, VolumeUse};
 
@@ -36,14 +39,14 @@ pub struct InCluster {
     pub error: Option<MountError>,
 }
 
-/// `show` gets the answers in the order of the volumes, each as soon as it is known.
+/// `show` gets the answers in the order of the volumes, each as soon as it is known. Returns why some profiles failed.
 pub async fn explain_all(
     common: &Common,
     inputs: &Inputs,
     usages: &[VolumeUse],
     client_options: &ClientOptions,
     mut show: impl FnMut(Explanation),
-) -> Result<()> {
+) -> Result<BTreeSet<String>> {
     // The volumes in one place share a session, so that its credentials are fetched once.
     let key = |usage| {
         let place = place_of(common, usage);
@@ -66,7 +69,10 @@ pub async fn explain_all(
     while let Some(explanations) = answers.try_next().await? {
         explanations.into_iter().for_each(&mut show);
     }
-    Ok(())
+    let failures = sessions
+        .values()
+        .flat_map(|(session, _)| session.failed_profiles());
+    Ok(failures.map(|error| error.message).collect())
 }
 
 pub fn reads_for<'a>(usages: impl IntoIterator<Item = &'a VolumeUse>) -> Reads {
@@ -153,12 +159,15 @@ pub async fn explain(
     let mut all = match asking {
         Ok(all) => all,
         Err(error) => {
+            let has_credentials = !lacks_credentials(&error);
             let (problem, finding) = unanswered(error, usage)?;
-            vec![without_storage(
-                usage,
-                blank.clone().stopped(problem),
-                Some(finding),
-            )]
+            let asking =
+                has_credentials.then(|| Box::pin(from_nodes(session, reads, usage, &finding)));
+            let outcome = blank.clone().stopped(problem);
+            vec![match OptionFuture::from(asking).await.flatten() {
+                Some(answer) => Explanation::of_only(outcome, answer),
+                None => without_storage(usage, outcome, Some(finding)),
+            }]
         }
     };
     all.retain(|one| {
@@ -236,6 +245,43 @@ async fn in_cloud(
         reads,
     };
     Box::pin(explain_reference(session, &reference, asked)).await
+}
+
+/// The nodes' side of the path to storage that cannot be read, if the volume says what that is.
+async fn from_nodes(
+    session: &Session,
+    reads: &Reads,
+    usage: &VolumeUse,
+    why: &Finding,
+) -> Option<Answer> {
+    let (wanted, workload) = (usage.wanted.as_ref()?, &usage.workload);
+    let kind = workload
+        .kinds
+        .first()
+        .filter(|kind| kind.row().mounting.software.is_aws_helper());
+    let kind = kind.filter(|_| !workload.machines.is_empty() && workload.provisioning.is_none())?;
+    let account = session.accounts().await.ok()?.any().ok()?;
+    let storage = Storage {
+        location: account.location(),
+        ..Storage::new(handle_of(wanted)?.storage_id()?, *kind)
+    };
+    let selector = ClientSelector {
+        accounts: account.accounts(),
+        workload: Some(workload.clone()),
+        ..ClientSelector::default()
+    };
+    let question = Question {
+        volume: wanted.volume.clone(),
+        ..Question::new(&storage.reference(), selector)
+    };
+    let mut inventory = nodes_side::inventory_for(storage.clone());
+    let diagnosing = reads.gather(&account, &mut inventory, |known| {
+        nodes_side::diagnose(known, &question, why)
+    });
+    Some(Answer {
+        account: None,
+        ..Answer::of(&storage, diagnosing.await.ok()?, None)
+    })
 }
 
 /// Bad usage stays an error.

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use self::delivery::{Delivery, deliver};
 use self::scenario::Scenario;
 use super::events::Event;
-use super::options::Common;
+use super::options::{Common, Profiles};
 use super::session::{Session, on_cloud};
 use crate::core::catalog::clouds::Cloud;
 use crate::core::config::Mode;
@@ -67,7 +67,7 @@ pub async fn play(
     let session = Session::on_sandbox(
         &Common {
             region,
-            ..common.clone()
+            ..Profiles::default().joined(common, Some(&world))
         },
         world,
         config,

@@ -48,6 +48,8 @@ pub struct Capabilities {
     pub default_group: Option<&'static str>,
     /// Whether a list shows only one compartment, so that a cluster may be in another than its network.
     pub has_compartments: bool,
+    /// Whether a network may be another account's, which has shared it.
+    pub has_shared_networks: bool,
     pub has_network_acls: bool,
     pub has_security_lists: bool,
     pub has_dns64: bool,
@@ -70,6 +72,7 @@ const VPC: Capabilities = Capabilities {
     instance_prefix: "i-",
     default_group: Some("default"),
     has_compartments: false,
+    has_shared_networks: true,
     has_network_acls: true,
     has_security_lists: false,
     has_dns64: true,
@@ -87,6 +90,7 @@ const VCN: Capabilities = Capabilities {
     instance_prefix: "ocid1.instance.",
     default_group: None,
     has_compartments: true,
+    has_shared_networks: false,
     has_network_acls: false,
     has_security_lists: true,
     has_dns64: false,

@@ -8,13 +8,23 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use super::ids::{ClusterLabel, short_id};
-use super::location::Location;
+use super::location::{Located, Location};
 use crate::core::join;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cluster {
     Named(String),
     Oke(OkeCluster),
+    /// One on AWS, in another account than the storage. Only a diagnosis has such.
+    Foreign(Box<ForeignCluster>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ForeignCluster {
+    location: Location,
+    name: String,
+    /// `PROFILE/NAME`.
+    qualified: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,24 +36,69 @@ pub struct OkeCluster {
 }
 
 impl Cluster {
+    /// With no account, it is in the storage's.
+    pub fn named_in(account: Option<&Location>, name: &str) -> Self {
+        match account {
+            None => Self::Named(name.to_owned()),
+            Some(location) => Self::Foreign(Box::new(ForeignCluster {
+                location: location.clone(),
+                name: name.to_owned(),
+                qualified: format!("{}/{name}", join(&location.profile, "")),
+            })),
+        }
+    }
+
+    /// Its account, unless that is the storage's.
+    pub fn account(&self) -> Option<&Location> {
+        match self {
+            Self::Named(_) | Self::Oke(_) => None,
+            Self::Foreign(foreign) => Some(&foreign.location),
+        }
+    }
+
+    /// The key of a question about it, which is the same for every account's storage.
+    pub fn located(&self, of_storage: &Location) -> Located<Self> {
+        match self {
+            Self::Named(_) | Self::Oke(_) => of_storage.locate(self),
+            Self::Foreign(foreign) => foreign.location.locate(&Self::Named(foreign.name.clone())),
+        }
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::Named(name) => name,
             Self::Oke(oke) => &oke.name,
+            Self::Foreign(foreign) => &foreign.name,
+        }
+    }
+
+    /// Its name, which says whose it is if it is another account's.
+    pub fn title(&self) -> &str {
+        match self {
+            Self::Named(_) | Self::Oke(_) => self.name(),
+            Self::Foreign(foreign) => &foreign.qualified,
+        }
+    }
+
+    /// The one name that no other cluster of its account can have.
+    pub fn identity(&self) -> &str {
+        match self {
+            Self::Named(_) | Self::Foreign(_) => self.name(),
+            Self::Oke(oke) => &oke.id,
         }
     }
 
     /// The one name that no other cluster can have.
     pub fn unique_name(&self) -> &str {
         match self {
-            Self::Named(name) => name,
-            Self::Oke(oke) => &oke.id,
+            Self::Named(_) | Self::Oke(_) => self.identity(),
+            Self::Foreign(_) => self.title(),
         }
     }
 
     pub fn state_id(&self) -> Option<&str> {
         match self {
-            Self::Named(_) => None,
+            Self::Named(_) | Self::Foreign(_) => None,
             Self::Oke(oke) => oke.state_id.as_deref(),
         }
     }
@@ -57,7 +112,7 @@ impl Cluster {
     /// It holds all of an OKE cluster's names, so that any of them finds it after the cluster is gone.
     pub fn label(&self) -> ClusterLabel {
         match self {
-            Self::Named(name) => name.as_str().into(),
+            Self::Named(_) | Self::Foreign(_) => self.name().into(),
             Self::Oke(oke) => {
                 let parts = [Some(self.name()), self.state_id(), Some(short_id(&oke.id))];
                 join(parts.into_iter().flatten().map(label_part), "/").into()

@@ -90,6 +90,8 @@ ids! {
     /// An AWS account, an OCI tenancy or a Google Cloud project.
     AccountId,
     RegionName,
+    /// A profile in the AWS configuration file.
+    ProfileName,
     /// An update that a cloud carries out in the background.
     JobId,
     /// A cluster in a record: its name, or on OKE `NAME/STATE_ID/END_OF_OCID`.

@@ -109,8 +109,12 @@ impl Inventory {
 
     /// What it has of the surroundings that many resources share.
     pub fn shared_part(&self) -> Self {
+        self.part_where(Need::is_shared)
+    }
+
+    pub fn part_where(&self, test: impl Fn(&Need) -> bool) -> Self {
         let asked = self.facts.keys().chain(self.unread.keys());
-        self.part(asked.filter(|need| need.is_shared()).cloned())
+        self.part(asked.filter(|need| test(need)).cloned())
     }
 
     /// The answers to these needs alone.

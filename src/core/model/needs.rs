@@ -37,6 +37,47 @@ enum Sharing {
     Shared,
 }
 
+/// What a question is about.
+trait Key {
+    fn location(&self) -> Option<&Location> {
+        None
+    }
+}
+
+impl Key for ResourceRef {}
+impl Key for (ResourceRef, JobId) {}
+impl Key for EndpointRef {}
+impl Key for Identity {}
+impl Key for Proposal {}
+impl Key for Recorded {}
+
+impl Key for Location {
+    fn location(&self) -> Option<&Location> {
+        Some(self)
+    }
+}
+
+impl Key for Network {
+    fn location(&self) -> Option<&Location> {
+        Some(&self.location)
+    }
+}
+
+impl<T> Key for Located<T> {
+    fn location(&self) -> Option<&Location> {
+        Some(&self.location)
+    }
+}
+
+impl<Whole: Key, Id> Key for Extent<Whole, Id> {
+    fn location(&self) -> Option<&Location> {
+        match self {
+            Self::All(whole) => whole.location(),
+            Self::One(one) => Some(&one.location),
+        }
+    }
+}
+
 /// Declares, for each row, a variant of `Need`, a variant of `Fact`, and a method of `Inventory` that looks it up.
 ///
 /// After a row's `Sharing` may come:
@@ -64,6 +105,13 @@ macro_rules! needs {
             pub fn is_shared(&self) -> bool {
                 match self {
                     $(Self::$variant(_) => Sharing::$sharing == Sharing::Shared,)*
+                }
+            }
+
+            /// `None` for a question that goes to the account of the resource that is being worked on.
+            pub fn location(&self) -> Option<&Location> {
+                match self {
+                    $(Self::$variant(key) => Key::location(key),)*
                 }
             }
 
@@ -152,7 +200,7 @@ needs! {
     /// Those that take a call of their own. Checks and planners ask for `effective_rules`.
     Rules: fn rules(Located<RuleSet>) -> Vec<Rule>, Shared;
     PrefixList: fn prefix_list(Located<PrefixListId>) -> Vec<IpNet>, Shared;
-    AddressSpace: fn address_space(Network) -> AddressSpace, Shared;
+    AddressSpace: fn address_space(Network) -> AddressSpace, Shared, snapshot_network(Network::from);
     Subnets: fn subnets(Extent<Network, SubnetId>) -> Vec<Subnet>, Shared, snapshot_network(Extent::All);
     RouteTables: fn route_tables(Extent<Network, RouteTableId>) -> Vec<RouteTable>, Shared, snapshot_network(Extent::All);
     Acls: fn acls(Network) -> Vec<Acl>, Shared, snapshot_network(Network::from);

@@ -2,9 +2,9 @@
 
 use std::net::IpAddr;
 
-use super::ids::Groups;
+use super::ids::{AccountId, Groups};
 use super::inventory::{Evidence, Inventory};
-use super::location::Network;
+use super::location::{Accounts, Location, Network};
 
 /// A longer chain of CNAMEs is taken for a loop.
 const MOST_ALIASES: usize = 8;
@@ -14,6 +14,8 @@ pub struct HostedZone {
     pub id: String,
     /// In lower case, with no dot at its end.
     pub name: String,
+    /// Only this account can read its records.
+    pub owner: Option<AccountId>,
 }
 
 /// An interface endpoint of one of AWS's services.
@@ -41,7 +43,12 @@ pub enum Resolution {
 
 impl Inventory {
     /// As Route 53's resolver does: only the zone with the longest name is asked.
-    pub fn resolve(&self, network: &Network, name: &str) -> Evidence<Resolution> {
+    pub fn resolve(
+        &self,
+        network: &Network,
+        accounts: &Accounts,
+        name: &str,
+    ) -> Evidence<Resolution> {
         let mut name = name.trim_end_matches('.').to_ascii_lowercase();
         for _ in 0..MOST_ALIASES {
             let zones = self.hosted_zones(network)?.iter();
@@ -50,7 +57,8 @@ impl Inventory {
             let Some(zone) = zones.filter(holds).max_by_key(|zone| zone.name.len()) else {
                 break;
             };
-            let values = self.nearest_record(network, zone, &name)?;
+            let owner = accounts.with_id(zone.owner.as_deref());
+            let values = self.nearest_record(owner.unwrap_or(&network.location), zone, &name)?;
             let Some(first) = values.first() else {
                 let zone = zone.name.clone();
                 return Ok(Resolution::Missing { zone, name });
@@ -66,7 +74,7 @@ impl Inventory {
     /// The values of the name's own records, or else of the nearest wildcard.
     fn nearest_record(
         &self,
-        network: &Network,
+        location: &Location,
         zone: &HostedZone,
         name: &str,
     ) -> Evidence<&[String]> {
@@ -75,7 +83,7 @@ impl Inventory {
             .filter(|parent| parent.len() > zone.name.len())
             .map(|parent| format!("*{parent}"));
         for candidate in [name.to_owned()].into_iter().chain(wildcards) {
-            let values = self.records(&network.location.locate(&(zone.clone(), candidate)))?;
+            let values = self.records(&location.locate(&(zone.clone(), candidate)))?;
             if !values.is_empty() {
                 return Ok(values);
             }

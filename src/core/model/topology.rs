@@ -9,8 +9,8 @@ use ipnet::IpNet;
 use super::cluster::Cluster;
 use super::iam::InstanceProfile;
 use super::ids::{
-    AclId, AttachmentId, EndpointId, GroupId, Groups, NetworkId, NodeId, PeeringId, PoolId,
-    PrefixListId, RouteTableId, SubnetId, TargetId, TransitGatewayId,
+    AccountId, AclId, AttachmentId, EndpointId, GroupId, Groups, NetworkId, NodeId, PeeringId,
+    PoolId, PrefixListId, RouteTableId, SubnetId, TargetId, TransitGatewayId,
 };
 use super::location::Network;
 use super::rule::Direction;
@@ -218,6 +218,8 @@ pub struct Peering {
 #[derive(Clone, Debug, Default)]
 pub struct TransitGateway {
     pub id: TransitGatewayId,
+    /// Any other account sees only its own attachments, and no tables.
+    pub owner: Option<AccountId>,
     /// Whether groups may name each other across it.
     pub has_references: bool,
     /// Those of VPCs, and only while they carry traffic.
@@ -256,9 +258,6 @@ pub struct Attachment {
     /// The gateway's table for what comes from it.
     pub route_table: Option<RouteTableId>,
     pub has_references: bool,
-
-    /// Whether the gateway is another account's, which may hide its tables.
-    pub is_guest: bool,
 }
 
 #[derive(Clone, Debug, Default)]

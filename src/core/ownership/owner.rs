@@ -16,6 +16,7 @@ pub const CLUSTER_TAG: &str = "kubernetes.io/cluster/";
 /// Karpenter's guide has its subnets and groups tagged so, with the cluster's name.
 pub const KARPENTER_TAG: &str = "karpenter.sh/discovery";
 pub const OWN_TAG: &str = "mountlink:cluster";
+pub const ACCOUNT_TAG: &str = "mountlink:account";
 /// AWS tags whose value is a cluster's name.
 const NAME_IN_VALUE: [&str; 7] = [
     EKS_OWN_TAG,
@@ -72,6 +73,14 @@ pub fn names_in(value: &str) -> impl Iterator<Item = &str> {
     value
         .split(|c: char| c.is_whitespace() || c == ',')
         .filter(|name| !name.is_empty())
+}
+
+/// The AWS accounts in which storage's tags say that its owners are.
+pub fn accounts(tags: &Tags) -> impl Iterator<Item = &str> {
+    let tagged = tags
+        .iter()
+        .filter(|(key, _)| key.eq_ignore_ascii_case(ACCOUNT_TAG));
+    tagged.flat_map(|(_, value)| names_in(value))
 }
 
 /// The clusters that tags name.
@@ -228,6 +237,9 @@ impl<'a> Owners<'a> {
         let fault = match self.live {
             None if claim.name.len() <= LONGEST_NAME && is_id(&claim.name) => {
                 return Some(Owner::named(claim));
+            }
+            None if claim.name.contains('/') => {
+                "cannot be the name of a cluster: give the name alone, and another account's id in the tag mountlink:account"
             }
             None => "cannot be the name of a cluster",
             Some(clusters) => {

@@ -6,8 +6,9 @@ use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 
 use crate::core::catalog::ports::Ports;
 use crate::core::model::cluster::Cluster;
-use crate::core::model::ids::{AccountId, GroupId, Groups, NetworkId};
+use crate::core::model::ids::{AccountId, GroupId, Groups};
 use crate::core::model::inventory::Evidence;
+use crate::core::model::location::{Location, Network};
 use crate::core::model::rule::{Direction, Peer, Rule};
 use crate::core::model::topology::{covers, overlap};
 use crate::core::ownership::owner;
@@ -20,9 +21,9 @@ use crate::diagnosis::finding::Verdict;
 pub struct Exposure<'a> {
     /// Each with the lowest port that it opens.
     ranges: BTreeMap<IpNet, Ports>,
-    /// Each with the clusters that its tags name.
-    groups: BTreeMap<&'a GroupId, Vec<String>>,
-    /// Groups of other accounts, each with its account.
+    /// Each with its account, unless that is the storage's, and the clusters that its tags name.
+    groups: BTreeMap<&'a GroupId, (Option<&'a Location>, Vec<String>)>,
+    /// The groups of accounts that are not read, each with its account.
     pub foreign_groups: BTreeMap<&'a GroupId, &'a AccountId>,
 }
 
@@ -56,18 +57,22 @@ impl<'a> Exposure<'a> {
         id: &'a GroupId,
         account: Option<&'a AccountId>,
     ) -> Evidence<()> {
-        let group = match (account, context.group(id)) {
-            (Some(theirs), _) if Some(&**theirs) != context.storage.account() => {
-                self.foreign_groups.insert(id, theirs);
-                return Ok(());
-            }
+        let foreign = account.filter(|theirs| !context.is_account(context.location, theirs));
+        let location = context.accounts.with_id(foreign.map(|theirs| &**theirs));
+        if let (Some(theirs), None) = (foreign, location) {
+            self.foreign_groups.insert(id, theirs);
+            return Ok(());
+        }
+        let group = match (account, context.group(id).filter(|_| foreign.is_none())) {
             (_, Some(group)) => group,
             // It has been deleted.
             (None, None) if context.capabilities.names_peer_accounts => return Ok(()),
-            (_, None) => context.inventory.group(&context.location.locate(id))?,
+            (_, None) => context
+                .inventory
+                .group(&location.unwrap_or(context.location).locate(id))?,
         };
         let clusters = owner::clusters_of_node(&group.tags, context.storage.kind.cloud(), &[]);
-        self.groups.insert(id, clusters);
+        self.groups.insert(id, (location, clusters));
         Ok(())
     }
 
@@ -83,16 +88,11 @@ impl<'a> Exposure<'a> {
     pub fn beyond(
         &self,
         context: &CheckContext,
-        networks: &BTreeSet<NetworkId>,
+        networks: &BTreeSet<Network>,
     ) -> Evidence<Vec<(IpNet, Ports)>> {
         let mut inside = Vec::new();
         for network in networks.iter().filter(|_| !self.ranges.is_empty()) {
-            inside.extend(
-                &context
-                    .inventory
-                    .address_space(&context.network(network))?
-                    .ranges,
-            );
+            inside.extend(&context.inventory.address_space(network)?.ranges);
         }
         Ok(self.ranges_where(|range| !covers(&inside, range)))
     }
@@ -103,15 +103,31 @@ impl<'a> Exposure<'a> {
     }
 
     /// The clusters that the tags of the admitted groups name.
-    pub fn tagged_clusters(&self) -> impl Iterator<Item = &String> {
-        self.groups.values().flatten()
+    pub fn tagged_clusters(&self) -> impl Iterator<Item = Cluster> {
+        let tagged = self.groups.values();
+        tagged
+            .flat_map(|(account, names)| names.iter().map(|name| Cluster::named_in(*account, name)))
+    }
+
+    pub fn admits_group_of(&self, account: &Location) -> bool {
+        self.groups.values().any(|(own, _)| *own == Some(account))
+    }
+
+    pub fn has_ranges(&self) -> bool {
+        !self.ranges.is_empty()
+    }
+
+    pub fn admits_some_of(&self, range: &IpNet) -> bool {
+        self.ranges.keys().any(|admitted| overlap(admitted, range))
     }
 
     /// Whether a rule names a group that is tagged for a cluster, other than those that its clients carry now.
     pub fn admits_unused_group(&self, cluster: &Cluster, carried: &Groups) -> bool {
         let names = cluster.names();
-        self.groups.iter().any(|(id, tagged)| {
-            !carried.contains(id) && tagged.iter().any(|name| names.contains(&name.as_str()))
+        self.groups.iter().any(|(id, (account, tagged))| {
+            *account == cluster.account()
+                && !carried.contains(id)
+                && tagged.iter().any(|name| names.contains(&name.as_str()))
         })
     }
 
@@ -125,7 +141,12 @@ impl<'a> Exposure<'a> {
         let Some(network) = network.filter(|_| !self.ranges.is_empty()) else {
             return Ok(Verdict::No);
         };
-        if !context.inventory.clusters(network)?.contains(cluster) {
+        let key = cluster.located(context.location);
+        let in_its_account = Network {
+            location: key.location.clone(),
+            ..network.clone()
+        };
+        if !context.inventory.clusters(&in_its_account)?.contains(&key) {
             return Ok(Verdict::No);
         }
         let ranges = Vec::from_iter(self.ranges.keys().copied());
@@ -136,7 +157,7 @@ impl<'a> Exposure<'a> {
         };
         let blocks = &context
             .inventory
-            .address_space(&context.network(&network.id))?
+            .address_space(&context.location.network(&network.id))?
             .ranges;
         Ok(Verdict::any(blocks.iter().map(of_block)))
     }

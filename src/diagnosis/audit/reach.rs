@@ -9,8 +9,8 @@ use std::collections::BTreeSet;
 use super::exposure::{Exposure, opened_port};
 use crate::core::catalog::mounting::Access;
 use crate::core::model::cluster::Cluster;
-use crate::core::model::ids::NetworkId;
 use crate::core::model::inventory::{Evidence, attempt};
+use crate::core::model::location::Network;
 use crate::core::model::rule::{Direction, Rule};
 use crate::diagnosis::checks::firewall::{Firewall, Traffic};
 use crate::diagnosis::checks::{mount_target, policy};
@@ -28,19 +28,19 @@ pub struct Reach {
     /// What would stop nodes that it may start.
     pub future_fault: Option<Finding>,
     /// The networks that its clients are in.
-    pub networks: BTreeSet<NetworkId>,
+    pub networks: BTreeSet<Network>,
     /// It is asked only of clusters that are no owners.
     pub connects: Verdict,
 }
 
 impl Reach {
-    fn of(clients: &Clients, mounts: Verdict) -> Self {
+    fn of(context: &CheckContext, clients: &Clients, mounts: Verdict) -> Self {
         let hosts = clients.found.iter().map(|client| &client.host);
         Self {
             mounts,
             cause: None,
             future_fault: None,
-            networks: hosts.map(|host| host.network.clone()).collect(),
+            networks: hosts.map(|host| context.network_of(host)).collect(),
             connects: Verdict::No,
         }
     }
@@ -97,7 +97,7 @@ impl<'a> StorageIngress<'a> {
             (self.follow(&clients)?, Verdict::No)
         } else if clients.doubts.is_empty() && self.shut_out(&clients.found)? {
             // Most clusters are admitted by no rule, and that settles it without following their ways.
-            (Reach::of(&clients, Verdict::No), Verdict::No)
+            (Reach::of(self.context, &clients, Verdict::No), Verdict::No)
         } else {
             (self.follow(&clients)?, self.lets_in_any(&clients.found)?)
         };
@@ -108,7 +108,8 @@ impl<'a> StorageIngress<'a> {
             reach.connects = now.max(later).min(allowed.unwrap_or(Verdict::Unknown));
         }
         let own = self.context.question.network.as_ref();
-        let is_neighbour = own.is_some_and(|network| reach.networks.contains(&network.id));
+        let is_neighbour =
+            own.is_some_and(|own| reach.networks.iter().any(|network| network.id == own.id));
         let is_listed = is_neighbour || reach.connects.max(reach.mounts) != Verdict::No;
         Ok(is_listed.then_some(reach))
     }
@@ -124,7 +125,7 @@ impl<'a> StorageIngress<'a> {
                 .min_by_key(|finding| finding.verdict)
                 .cloned(),
             future_fault: of_future.first().copied().cloned(),
-            ..Reach::of(clients, diagnosis.verdict())
+            ..Reach::of(self.context, clients, diagnosis.verdict())
         })
     }
 

@@ -9,8 +9,11 @@ use serde::{Deserialize, Serialize};
 use crate::core::catalog::kinds::Kind;
 use crate::core::model::cluster::Cluster;
 use crate::core::model::ids::{ClusterLabel, Tags};
+use crate::core::model::location::Location;
+use crate::core::model::resources::Storage;
 use crate::core::ownership::owner::{Owner, names_in};
 use crate::diagnosis::finding::Verdict;
+use crate::diagnosis::fixes::Fix;
 
 /// Lists the findings that the storage's owners have decided to live with.
 pub const ACCEPT_TAG: &str = "mountlink:accept";
@@ -60,6 +63,8 @@ pub struct Finding {
     /// The arguments of the command to run next.
     pub next: Vec<String>,
     pub is_accepted: bool,
+    /// The changes that mend it, where a diagnosis has found them.
+    pub fixes: Vec<Fix>,
 }
 
 #[derive(Clone, Debug)]
@@ -76,7 +81,7 @@ pub struct Report {
     pub id: String,
     pub kind: Kind,
     pub name: Option<String>,
-    pub account: Option<String>,
+    pub storage: Storage,
     pub owners: Vec<Owner>,
     /// The owners, the clusters with a client in the storage's network, and any other that may reach it.
     pub clusters: Vec<ClusterReachability>,
@@ -113,13 +118,34 @@ impl Report {
         }
     }
 
+    /// `PROFILE/NAME`, where several accounts are read.
+    pub fn qualified_name(&self, cluster: &Cluster) -> String {
+        match (cluster.account(), &self.storage.location.profile) {
+            (None, Some(profile)) => format!("{profile}/{}", cluster.name()),
+            _ => cluster.unique_name().to_owned(),
+        }
+    }
+
+    /// A cluster's name, which says whose it is if it is another account's, or if one of those has the same.
+    pub fn title(&self, cluster: &Cluster) -> String {
+        let is_namesake =
+            |other: &Cluster| other.account().is_some() && other.name() == cluster.name();
+        let mut listed = self.clusters.iter().map(|reached| &reached.cluster);
+        match listed.clone().any(is_namesake) && listed.any(|own| own == cluster) {
+            true => self.qualified_name(cluster),
+            false => cluster.title().to_owned(),
+        }
+    }
+
     /// Those that are not accepted.
     pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| !finding.is_accepted)
     }
 
     /// Whether the cluster that a person calls so owns it, holds a group on it, or may reach it.
-    pub fn concerns(&self, name: &str) -> bool {
+    ///
+    /// `is_in` tests a cluster's account, which is `None` for the storage's.
+    pub fn concerns(&self, name: &str, is_in: impl Fn(Option<&Location>) -> bool) -> bool {
         let may_reach =
             |reached: &&ClusterReachability| reached.reachable != Verdict::No || reached.connects;
         let reaching = self
@@ -132,8 +158,8 @@ impl Report {
             .iter()
             .map(|owner| &owner.cluster)
             .chain(reaching);
-        clusters.any(|cluster| cluster.names().contains(&name))
-            || self.holders.iter().any(|label| label.answers_to(name))
+        clusters.any(|cluster| cluster.names().contains(&name) && is_in(cluster.account()))
+            || is_in(None) && self.holders.iter().any(|label| label.answers_to(name))
     }
 
     pub(super) fn add(
@@ -142,7 +168,7 @@ impl Report {
         message: impl Into<String>,
         command: &str,
         flags: &[&str],
-    ) {
+    ) -> &mut Finding {
         let next = [command, &self.id].into_iter().chain(flags.iter().copied());
         let mut accepted = self.accepts.iter().map(|word| Code::accepted_by(word));
         let finding = Finding {
@@ -150,12 +176,14 @@ impl Report {
             message: message.into(),
             next: next.map(str::to_owned).collect(),
             is_accepted: accepted.any(|accepted| accepted == Some(code)),
+            fixes: Vec::new(),
         };
-        if code == Code::Unsure {
-            self.doubts.push(finding);
+        let list = if code == Code::Unsure {
+            &mut self.doubts
         } else {
-            self.findings.push(finding);
-        }
+            &mut self.findings
+        };
+        list.push_mut(finding)
     }
 }
 

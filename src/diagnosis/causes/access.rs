@@ -45,6 +45,10 @@ causes! { PolicyCause {
         => ("{refusal}; it may mount {}", alternatives(*with_iam, access_point.as_ref()));
     /// The file system policy refuses the mount.
     Refuses { refusal: Refusal } = "policy_refuses" => ("{refusal}");
+    /// The role that mounts is in another account, and the file system's policy does not allow it.
+    OtherAccountsRole { role: String, action: String } = "policy_lacks_other_account" => (
+        "{role} is in another account, so the file system's policy has to allow it {action}, whatever its own policies say, and no statement does"
+    );
     /// Whether a statement applies depends on the role, or on a condition that mountlink cannot evaluate.
     StatementUnclear { statement: String, action: String } = "policy_statement_unclear" => (
         "whether {statement} of its policy applies to {action} depends on the role that mounts, or on a condition that cannot be evaluated"

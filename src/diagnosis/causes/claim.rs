@@ -1,6 +1,6 @@
 //! The causes for which a claim gets no volume, apart from its controller's role.
 
-use crate::core::catalog::classes::Values;
+use crate::core::catalog::classes::{PROVISIONER_SECRET, Values};
 use crate::core::join;
 use crate::core::model::ids::{GroupId, NetworkId, ResourceId, SubnetId};
 
@@ -55,6 +55,10 @@ causes! { ClaimCause {
     /// What the StorageClass names is not in the account and region.
     NotFound { class: String, id: String } = "class_resource_not_found"
         => ("the StorageClass {class} names {id}, which is not in this account and region");
+    /// The StorageClass names another account's file system, and no Secret with a role there.
+    OtherAccount { class: String, id: ResourceId, account: String } = "class_names_other_account" => (
+        "the StorageClass {class} names {id}, which is in {account}, and the controller looks only in its own: name a Secret that has awsRoleArn, a role of that account, in the parameters {PROVISIONER_SECRET} and {PROVISIONER_SECRET}space"
+    );
     /// A group of the StorageClass is not in the VPC of its subnet.
     GroupNotFound { class: String, group: GroupId, network: NetworkId } = "class_group_not_found"
         => ("the StorageClass {class} names {group}, which is not in {network}, the network of its subnet");

@@ -1,11 +1,16 @@
 //! The causes that lie in a node or its driver, and the reasons why not every client could be found.
 
-use crate::core::catalog::drivers::{Input, Releases, Version};
-use crate::core::model::ids::{NetworkId, NodeId, SubnetId};
 use ipnet::IpNet;
 
+use crate::core::catalog::drivers::{Input, Releases, Version};
+use crate::core::join;
+use crate::core::model::ids::{NetworkId, NodeId, SubnetId};
+use crate::core::ownership::owner::ACCOUNT_TAG;
+
 pub(super) const INSTALL: &str = "install it, and let its DaemonSet tolerate the node's taints";
-const UNPLACED: &str = "the node cannot be found in the storage's account and region";
+const UNPLACED: &str = "the node cannot be found in the region and the accounts that were read";
+const HALF: &str = "only the storage's side of the path can be checked, and not the client's routes, ACL, groups and DNS";
+const JOIN: &str = "if it is in another account, give --profiles that account's and the storage's";
 
 causes! { ClientCause {
     /// The pod is on no node.
@@ -80,7 +85,7 @@ causes! { DiscoveryCause {
         => ("it has no owner, and no cluster is in {network}: name one with --cluster, or a node with --node");
     /// The cluster has no running node that could mount the storage.
     NoNodes { cluster: String, serves_fargate: bool, checked_group: Option<String> } = "cluster_has_no_nodes" => (
-        "{cluster} has no running node in this account and region, and {}{}",
+        "{cluster} has no running node in the region and the accounts that were read, and {}{}",
         if *serves_fargate { "no Fargate profile" } else { "Fargate cannot mount this kind of storage" },
         checked_group.as_ref().map_or_else(String::new, |group| format!(
             "; its managed nodes and Fargate pods carry {group} by default, so the rules are checked for that group"
@@ -95,11 +100,21 @@ causes! { DiscoveryCause {
     ClusterGroupMissing { cluster: String, profile: String } = "cluster_group_not_found"
         => ("the group that EKS made for {cluster}, which the pods of {profile} carry, cannot be found");
     /// The instance that `--node` names is not running.
-    InstanceNotRunning { id: NodeId } = "instance_not_running" => ("{id} is not running in this account and region");
-    /// The Kubernetes node's instance is not running in the storage's account and region.
-    NodeElsewhere = "node_instance_not_found" => ("{UNPLACED}: its instance is not running here");
+    InstanceNotRunning { id: NodeId } = "instance_not_running" => ("{id} is not running in the region and the accounts that were read");
+    /// The Kubernetes node's instance is not running in the region and the accounts that were read.
+    NodeElsewhere = "node_instance_not_found" => ("{UNPLACED}, so {HALF}; {JOIN}");
+    /// The client is known only by the address or the range that `--node` gives.
+    OnlyAddress = "client_known_by_address" => ("from an address alone, {HALF}; for the whole path, name its instance or its pod, and read its account too");
+    /// The storage's account has no cluster of its owner's name, and several others have one.
+    SeveralAccounts { clusters: Vec<String> } = "owner_in_several_accounts" => (
+        "its owner may be any of {}: choose one with --cluster, or put its account's id in the storage's tag {ACCOUNT_TAG}",
+        join(clusters, ", ")
+    );
+    /// The storage's tag `mountlink:account` names an account that was not read.
+    AccountNotRead { account: String } = "owner_account_not_read"
+        => ("its tag {ACCOUNT_TAG} puts an owner in the account {account}, which was not read: the tag takes an account's id, and --profiles needs a profile for that");
     /// The Kubernetes node names no instance, and no interface has its address.
-    NoInterface = "node_interface_not_found" => ("{UNPLACED}: it names no instance, and no interface has its address");
+    NoInterface = "node_interface_not_found" => ("{UNPLACED}: it names no instance, and no interface has its address; {JOIN}");
     /// The Kubernetes node names no instance, and several interfaces have its address.
     SeveralInterfaces = "node_interface_ambiguous"
         => ("{UNPLACED}: it names no instance, and several interfaces have its address");

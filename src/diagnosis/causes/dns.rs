@@ -10,6 +10,7 @@ use crate::core::model::ids::{NetworkId, SubnetId};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Workaround {
     MountHelper,
+    OtherAccount,
     Address(Option<IpAddr>),
 }
 
@@ -18,6 +19,9 @@ impl fmt::Display for Workaround {
         match self {
             Self::MountHelper => f.write_str(
                 "the mount then needs the option mounttargetip, or a driver whose role allows elasticfilesystem:DescribeMountTargets and ec2:DescribeAvailabilityZones",
+            ),
+            Self::OtherAccount => f.write_str(
+                "in another account the volume then needs mounttargetip, or crossaccount with its hosted zones",
             ),
             Self::Address(Some(address)) => write!(f, "the mount then has to name the address {address}"),
             Self::Address(None) => f.write_str("the mount then has to name an address"),
@@ -51,6 +55,10 @@ causes! { DnsCause {
     /// The name that `crossaccount` uses does not resolve.
     CrossAccountName = "crossaccount_name_not_resolved" => (
         "with crossaccount the name starts with the id of the node's zone, and the pod's error shows that it does not resolve: the nodes' VPC needs a private hosted zone of that name"
+    );
+    /// No private hosted zone of the nodes' VPC has the name that `crossaccount` uses.
+    NoCrossAccountZone { name: String, network: NetworkId } = "crossaccount_zone_not_found" => (
+        "with crossaccount the nodes look up {name}, and no private hosted zone of {network} has it, unless a Route 53 Profile or a resolver rule brings one"
     );
     /// The nodes are in another VPC, where the storage's name does not resolve by itself.
     OtherNetwork { of_storage: NetworkId, of_nodes: NetworkId, workaround: Workaround } = "name_in_other_vpc" => (

@@ -142,6 +142,8 @@ pub enum Caveat {
     FutureNodes,
     /// It holds where a node's pods have their addresses.
     PodInterface,
+    /// It holds for some mount targets, and it is not known which the client uses.
+    OnlySomeTargets,
     ConfirmedByError,
     ConfirmedByClaim,
     MayUseKeys,
@@ -172,6 +174,9 @@ impl Caveat {
             }
             Self::PodInterface => {
                 "; that is from an interface of the node's pods, and the driver's plugin mounts from there unless it is on the host's network"
+            }
+            Self::OnlySomeTargets => {
+                "; that is so at some of its mount targets, and it is not known which the client uses"
             }
             Self::ConfirmedByError => "; the pod's error fits that",
             Self::ConfirmedByClaim => "; the claim's error fits that",

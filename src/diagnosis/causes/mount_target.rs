@@ -33,7 +33,7 @@ causes! { MountTargetCause {
     SeveralFit { error: String } = "storage_ambiguous" => ("it is not known what is mounted: {error}");
     /// The storage that the volume names is gone, is not the cloud's, or is in another account or region.
     StorageNotFound { error: String } = "storage_not_found" => (
-        "{error}: the volume names storage that is gone or is not the cloud's, or these credentials are for another account or region"
+        "{error}: the volume names storage that is gone or is not the cloud's, or these credentials are for another account or region; to read several accounts, use --profiles"
     );
     /// FSx does not list the volume that Trident names.
     VolumeNotListed { name: String } = "volume_not_listed" => (

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use crate::core::model::ids::{
-    AttachmentId, NetworkId, PeeringId, RouteTableId, SubnetId, TargetId, TransitGatewayId,
+    AccountId, AttachmentId, NetworkId, PeeringId, RouteTableId, SubnetId, TargetId,
+    TransitGatewayId,
 };
 use crate::diagnosis::mount::Side;
 
@@ -40,9 +41,19 @@ impl DeadEnd {
     }
 }
 
+fn shared_by(owner: &Option<String>) -> String {
+    let advice = |owner| {
+        format!(", since the VPC is shared: add a profile for its owner, {owner}, to --profiles")
+    };
+    owner.as_ref().map(advice).unwrap_or_default()
+}
+
 causes! { RouteCause {
     /// A subnet's route table has no route to the other end.
     NoRoute { at: DeadEnd } = "no_route" => ("{}", at.says("has no route to", ""));
+    /// Only the address of the other end is known, and no working route leads to it.
+    NoRouteToAddress { table: RouteTableId, from: Side, address: String, detail: String } = "no_route_to_address"
+        => ("{table}, the route table of {from}, has no route to {address}{detail}");
     /// The only route to the other end leads to the internet.
     OnlyInternet { at: DeadEnd, gateway: TargetId } = "route_to_internet"
         => ("{}", at.says("has no route to", format!(", other than to the internet through {gateway}")));
@@ -73,7 +84,8 @@ causes! { RouteCause {
     TableUnseen { subnet: SubnetId } = "route_table_not_visible"
         => ("the route table of {subnet} cannot be seen from this account");
     /// This account cannot see the peering.
-    PeeringUnseen { id: PeeringId } = "peering_not_visible" => ("the peering {id} cannot be seen from this account");
+    PeeringUnseen { id: PeeringId, owner: Option<String> } = "peering_not_visible"
+        => ("the peering {id} cannot be seen from this account{}", shared_by(owner));
     /// The peering is not active.
     PeeringInactive { at: DeadEnd, id: PeeringId, state: String } = "peering_inactive"
         => ("{}", at.sends(id, format!(", which is {state}")));
@@ -92,11 +104,14 @@ causes! { RouteCause {
         "{table} lacks the route that FSx wrote for its floating address; a Terraform aws_route_table with inline routes removes it. Take the table off the file system, and add it again"
     );
     /// This account cannot see the transit gateway.
-    GatewayUnseen { gateway: TransitGatewayId } = "transit_gateway_not_visible"
-        => ("the transit gateway {gateway} cannot be seen from this account");
+    GatewayUnseen { gateway: TransitGatewayId, owner: Option<String> } = "transit_gateway_not_visible"
+        => ("the transit gateway {gateway} cannot be seen from this account{}", shared_by(owner));
     /// The transit gateway's route tables are another account's.
-    GatewayTablesUnseen { gateway: TransitGatewayId } = "transit_route_table_not_visible"
-        => ("the route tables of {gateway} are another account's");
+    GatewayTablesUnseen { gateway: TransitGatewayId, owner: AccountId } = "transit_route_table_not_visible"
+        => ("the route tables of {gateway} are another account's: add a profile for {owner} to --profiles");
+    /// The VPC is shared, and only its owner or the gateway's can see whether it is attached.
+    AttachmentUnseen { network: NetworkId, gateway: TransitGatewayId, owner: Option<String> } = "transit_attachment_not_visible"
+        => ("whether {network} is attached to {gateway} cannot be seen from this account{}", shared_by(owner));
     /// The VPC has no working attachment to the transit gateway.
     NotAttached { network: NetworkId, gateway: TransitGatewayId } = "transit_attachment_missing"
         => ("{network} has no working attachment to {gateway}");

@@ -2,17 +2,18 @@
 
 use std::net::IpAddr;
 
+use super::mount_target;
 use crate::core::catalog::mounting::{Naming, Servers, Software};
-use crate::core::model::inventory::{Evidence, Inventory, attempt};
+use crate::core::model::inventory::{Evidence, Inventory, all, attempt};
 use crate::core::model::location::Network;
 use crate::core::model::private_dns::Resolution;
-use crate::diagnosis::causes::DnsCause;
 use crate::diagnosis::causes::dns::Workaround;
+use crate::diagnosis::causes::{DnsCause, MountTargetCause};
 use crate::diagnosis::clients::Client;
 use crate::diagnosis::context::CheckContext;
 use crate::diagnosis::finding::{Check, Finding, Verdict};
 use crate::diagnosis::fixes::Fix;
-use crate::diagnosis::network_path::{MountEndpoint, is_v6};
+use crate::diagnosis::network_path::{Host, MountEndpoint, is_v6};
 
 const CHECK: Check = Check::Dns;
 
@@ -21,6 +22,9 @@ pub fn check(
     client: &Client,
     used: &[&MountEndpoint],
 ) -> Evidence<Vec<Finding>> {
+    if client.host.is_unseen {
+        return Ok(Vec::new());
+    }
     let suspect = context
         .mount
         .is_cross_account
@@ -29,6 +33,101 @@ pub fn check(
     Ok(findings
         .map(|finding| finding.suspecting(suspect.clone()))
         .collect())
+}
+
+/// Whether nothing says how a client of another account and VPC mounts EFS. The driver gives such a volume an address.
+pub fn is_by_assumed_address(context: &CheckContext, client: &Client, server: &Host) -> bool {
+    let (question, mount) = (context.question, &context.mount);
+    client.host.account.is_some()
+        && client.host.network != server.network
+        && mount.software == Software::EfsHelper
+        && !mount.is_given
+        && mount.address.is_none()
+        && question.volume.host.is_none()
+        && question.selector.workload.is_none()
+}
+
+/// The name at which EFS's mount helper seeks the file system.
+fn helpers_name(context: &CheckContext) -> Option<String> {
+    let region = context
+        .storage
+        .region()
+        .or(context.location.region.as_deref())?;
+    let country = if region.starts_with("cn-") { ".cn" } else { "" };
+    Some(format!(
+        "{}.efs.{region}.amazonaws.com{country}",
+        context.storage.id
+    ))
+}
+
+/// The name that `crossaccount` uses and its addresses, which only a private hosted zone gives.
+pub fn cross_account(
+    context: &CheckContext,
+    host: &Host,
+) -> Evidence<Result<(String, Vec<IpAddr>), Box<Finding>>> {
+    let Some((zone, name)) = context.zone_id_of(host)?.zip(helpers_name(context)) else {
+        return Ok(Err(CHECK.unknown(MountTargetCause::ZonesUnknown).into()));
+    };
+    let (network, name) = (context.network_of(host), format!("{zone}.{name}"));
+    let resolution = context
+        .inventory
+        .resolve(&network, context.accounts, &name)?;
+    Ok(match resolution {
+        Resolution::Addresses(addresses) => Ok((name, addresses)),
+        Resolution::Missing { zone, name } => {
+            Err(not_in_zone(context.inventory, &network, &name, &zone)?.into())
+        }
+        Resolution::Outside(_) => {
+            let served = attempt(mount_target::servers(context))?.unwrap_or_default();
+            let zones = all(served
+                .iter()
+                .map(|server| attempt(context.zone_id_of(&server.host))))?;
+            let nearest = zones
+                .iter()
+                .position(|own| *own == Ok(Some(zone)))
+                .unwrap_or_default();
+            let address = served
+                .get(nearest)
+                .and_then(|server| server.host.address(false));
+            let fix = address.map(|address| {
+                let (name, network, address) = (name.clone(), network.id.clone(), address.addr());
+                context.fix_in(
+                    context.location_of(host),
+                    Fix::HostedZone {
+                        name,
+                        network,
+                        address,
+                    },
+                )
+            });
+            Err(CHECK
+                .unknown(DnsCause::NoCrossAccountZone {
+                    name,
+                    network: network.id,
+                })
+                .fixed_by(fix)
+                .into())
+        }
+    })
+}
+
+/// Other servers may answer without asking Amazon's.
+fn not_in_zone(
+    inventory: &Inventory,
+    network: &Network,
+    name: &str,
+    zone: &str,
+) -> Evidence<Finding> {
+    let is_certain = inventory.resolver(network)?.own_servers.is_empty();
+    let finding = CHECK.no(DnsCause::NotInZone {
+        name: name.to_owned(),
+        zone: zone.to_owned(),
+    });
+    Ok(if is_certain {
+        finding
+    } else {
+        finding.doubted()
+    })
 }
 
 /// A name may have the storage's id in it, and still be none that the cloud answers to with this storage's address.
@@ -53,19 +152,7 @@ pub fn of_private_name(
     resolution: &Resolution,
 ) -> Evidence<Option<Finding>> {
     Ok(match resolution {
-        Resolution::Missing { zone, name } => {
-            // Other servers may answer without asking Amazon's.
-            let is_certain = inventory.resolver(network)?.own_servers.is_empty();
-            let finding = CHECK.no(DnsCause::NotInZone {
-                name: name.clone(),
-                zone: zone.clone(),
-            });
-            Some(if is_certain {
-                finding
-            } else {
-                finding.doubted()
-            })
-        }
+        Resolution::Missing { zone, name } => Some(not_in_zone(inventory, network, name, zone)?),
         Resolution::Outside(last) if last.eq_ignore_ascii_case(name.trim_end_matches('.')) => {
             Some(CHECK.unknown(DnsCause::UnknownHost {
                 name: name.to_owned(),
@@ -80,27 +167,25 @@ fn in_hosted_zone(
     context: &CheckContext,
     client: &Client,
 ) -> Evidence<Option<(String, Vec<IpAddr>)>> {
-    let (storage, mount) = (context.storage, &context.mount);
-    let by_helper = storage.region().filter(|_| {
-        mount.software == Software::EfsHelper && mount.zone.is_none() && !mount.is_cross_account
-    });
+    let mount = &context.mount;
+    let by_helper = helpers_name(context)
+        .filter(|_| mount.software == Software::EfsHelper && mount.zone.is_none());
     let given = context
         .question
         .volume
         .host
         .as_ref()
         .map(|host| host.text.clone());
-    let name =
-        given.or(by_helper.map(|region| format!("{}.efs.{region}.amazonaws.com", storage.id)));
+    let name = given.or(by_helper);
     let Some(name) = name.filter(|_| context.question.selector.is_thorough) else {
         return Ok(None);
     };
     Ok(
-        match attempt(
-            context
-                .inventory
-                .resolve(&context.network(&client.host.network), &name),
-        )? {
+        match attempt(context.inventory.resolve(
+            &context.network_of(&client.host),
+            context.accounts,
+            &name,
+        ))? {
             Ok(Resolution::Addresses(addresses)) => Some((name, addresses)),
             _ => None,
         },
@@ -126,15 +211,12 @@ fn of_resolution(
         return Ok(vec![finding]);
     }
     let private_name = context.question.volume.private_name.as_ref();
-    let network = &client.host.network;
+    let (network, in_account) = (&client.host.network, context.network_of(&client.host));
     if let Some(name) = private_name {
-        let resolution = context.inventory.resolve(&context.network(network), name)?;
-        if let Some(finding) = of_private_name(
-            context.inventory,
-            &context.network(network),
-            name,
-            &resolution,
-        )? {
+        let resolution = context
+            .inventory
+            .resolve(&in_account, context.accounts, name)?;
+        if let Some(finding) = of_private_name(context.inventory, &in_account, name, &resolution)? {
             return Ok(vec![finding]);
         }
         if let Resolution::Addresses(addresses) = resolution
@@ -157,6 +239,16 @@ fn of_resolution(
         }]);
     }
 
+    if is_by_assumed_address(context, client, server) {
+        return Ok(vec![
+            CHECK.yes("in another account, the mount is taken to name an address"),
+        ]);
+    }
+    if mount.is_cross_account
+        && let Err(finding) = cross_account(context, &client.host)?
+    {
+        return Ok(vec![*finding]);
+    }
     let address = server
         .addresses
         .iter()
@@ -166,15 +258,18 @@ fn of_resolution(
     let by_address = address
         .filter(|_| takes_option)
         .map(|address| mount.adding(&format!("mounttargetip={address}")));
-    // Only the helper for EFS asks the API where the name fails.
-    let has_fallback = mount.software == Software::EfsHelper && takes_option;
+    // Only the helper for EFS asks the API where the name fails, and that finds only its own account's storage.
+    let asks_api = mount.software == Software::EfsHelper && takes_option;
+    let has_fallback = asks_api && client.host.account.is_none();
     let workaround = if has_fallback {
         Workaround::MountHelper
+    } else if asks_api {
+        Workaround::OtherAccount
     } else {
         Workaround::Address(address)
     };
 
-    let is_by_record = private_name.is_some() && mount.address.is_some();
+    let is_by_record = mount.is_cross_account || private_name.is_some() && mount.address.is_some();
     let recorded = if *network == server.network || is_by_record {
         None
     } else {
@@ -197,7 +292,7 @@ fn of_resolution(
         };
         return Ok(vec![CHECK.unknown(cause).fixed_by(by_address)]);
     }
-    let resolver = context.inventory.resolver(&context.network(network))?;
+    let resolver = context.inventory.resolver(&in_account)?;
     if !resolver.own_servers.is_empty() {
         let cause = DnsCause::CustomServers {
             network: network.clone(),
@@ -233,10 +328,11 @@ fn of_resolution(
             attributes: off.iter().map(|(name, ..)| *name).collect(),
             workaround,
         };
-        let fixes = off.iter().map(|(_, flag, _)| Fix::VpcAttribute {
-            network: network.clone(),
-            flag,
-        });
+        let view = context.owners_view(&in_account)?;
+        let fixes = all(off.iter().map(|(_, flag, _)| {
+            let network = network.clone();
+            context.fix_of(&view, Fix::VpcAttribute { network, flag })
+        }))?;
         return Ok(vec![CHECK.says(verdict, cause).fixed_by(fixes)]);
     }
 
@@ -246,7 +342,7 @@ fn of_resolution(
         && context.mounting.software != Software::Lnet;
     if may_be_misled
         && context
-            .subnet(network, &client.host.subnet)?
+            .subnet_of(&client.host)?
             .is_some_and(|subnet| subnet.has_dns64)
     {
         let cause = DnsCause::Dns64 {

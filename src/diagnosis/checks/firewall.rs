@@ -50,7 +50,16 @@ impl<'a> Firewall<'a> {
         end: &'a PathEnd<'a>,
         matters: impl Fn(&Rule) -> bool,
     ) -> Evidence<Self> {
-        let (network, groups) = (context.network(&end.host.network), &end.host.groups);
+        let mut firewall = Self {
+            end,
+            rules: Vec::new(),
+            unread: BTreeSet::new(),
+            unread_lists: BTreeSet::new(),
+        };
+        if end.host.is_unseen {
+            return Ok(firewall);
+        }
+        let (network, groups) = (context.network_of(end.host), &end.host.groups);
         // Only messages need these, for the names of groups that are in another compartment.
         let unnamed = groups.iter().filter(|id| context.group(id).is_none());
         let naming = all(unnamed.map(|id| attempt(context.inventory.group_in(&network, id))));
@@ -66,12 +75,7 @@ impl<'a> Firewall<'a> {
             .iter()
             .map(|id| format!("{id} cannot be seen from this account"));
         let unread = effective.unread.into_iter().map(|(_, error)| error.message);
-        let mut firewall = Self {
-            end,
-            rules: Vec::new(),
-            unread: unseen.chain(unread).collect(),
-            unread_lists: BTreeSet::new(),
-        };
+        firewall.unread.extend(unseen.chain(unread));
         all(effective
             .rules
             .into_iter()
@@ -81,7 +85,11 @@ impl<'a> Firewall<'a> {
 
     fn add(&mut self, context: &CheckContext, rule: &Rule, matters: bool) -> Evidence<()> {
         if let (Peer::PrefixList(id), true) = (&rule.peer, matters) {
-            match attempt(context.inventory.prefix_list(&context.location.locate(id)))? {
+            match attempt(
+                context
+                    .inventory
+                    .prefix_list(&context.location_of(self.end.host).locate(id)),
+            )? {
                 Ok(ranges) => {
                     self.rules.extend(ranges.iter().map(|range| Rule {
                         peer: Peer::Range(*range),
@@ -180,11 +188,13 @@ impl<'a> Firewall<'a> {
                 Verdict::Unknown,
                 "that fails through a firewall or another box, and the way cannot be followed",
             ),
-            (Link::Direct, Direction::Egress) if other.is_floating => (
+            (Link::Direct | Link::Missing, Direction::Egress) if other.is_floating => (
                 Verdict::Unknown,
                 "a floating address may not count as a member of the storage's groups",
             ),
-            (Link::Direct, _) | (Link::Transit(None), Direction::Ingress) => (Verdict::Yes, ""),
+            (Link::Direct | Link::Missing, _) | (Link::Transit(None), Direction::Ingress) => {
+                (Verdict::Yes, "")
+            }
         }
     }
 }

@@ -31,6 +31,13 @@ pub struct Request<'a> {
     pub access_point: Option<&'a str>,
 }
 
+impl Request<'_> {
+    pub fn is_from_another_account(&self) -> bool {
+        let [own, theirs] = [Some(self.file_system), self.role].map(|arn| arn?.split(':').nth(4));
+        own.zip(theirs).is_some_and(|(own, theirs)| own != theirs)
+    }
+}
+
 impl Caller for Request<'_> {
     fn is_among(&self, principal: &Value, is_denial: bool) -> Verdict {
         let Some(named) = (if principal.is_object() {
@@ -48,14 +55,14 @@ impl Caller for Request<'_> {
                 Verdict::No
             });
         };
-        // To allow an account leaves the decision to its roles' own policies.
+        // To allow an account leaves the decision to its roles' own policies. Another account's role needs both anyway.
         let account = role.split(':').nth(4).unwrap_or_default();
         let is_its_account =
             |text: &str| text == account || text.ends_with(&format!(":{account}:root"));
         let session = format!(":{account}:assumed-role/{}/", name_in(role));
         let may_be = any_text(named, |text| text.contains(&session)).min(Verdict::Unknown);
         everybody.max(may_be).max(any_text(named, |text| {
-            text == role || is_denial && is_its_account(text)
+            text == role || (is_denial || self.is_from_another_account()) && is_its_account(text)
         }))
     }
 

@@ -4,6 +4,7 @@ pub mod client;
 pub mod dns;
 pub mod exports;
 pub mod firewall;
+pub mod half_path;
 pub mod iam;
 pub mod mount_target;
 pub mod network_acl;

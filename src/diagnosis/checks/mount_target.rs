@@ -6,12 +6,11 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::{options, path};
+use super::{dns, options, path};
 use crate::core::catalog::mounting::{Naming, Software};
-use crate::core::model::inventory::{Evidence, attempt};
-use crate::core::model::location::Extent;
+use crate::core::model::inventory::{Evidence, all, attempt, both};
 use crate::diagnosis::causes::mount_target::FamilyMismatch;
-use crate::diagnosis::causes::{Caveat, CommonCause, MountTargetCause, OptionCause};
+use crate::diagnosis::causes::{Caveat, CommonCause, DnsCause, MountTargetCause, OptionCause};
 use crate::diagnosis::clients::{Client, Presence};
 use crate::diagnosis::context::CheckContext;
 use crate::diagnosis::finding::{Check, Finding, Verdict};
@@ -70,7 +69,11 @@ pub fn for_everybody(context: &CheckContext, clients: &[Client]) -> Evidence<Vec
     let mut hosts = Vec::from_iter(
         clients
             .iter()
-            .filter(|client| client.presence == Presence::Running)
+            .filter(|client| {
+                client.presence == Presence::Running
+                    && client.host.account.is_none()
+                    && !client.host.is_unseen
+            })
             .map(|client| &client.host),
     );
     hosts.sort_by_key(|host| (&host.zone, &host.subnet));
@@ -115,7 +118,7 @@ pub fn servers(context: &CheckContext) -> Evidence<Vec<MountEndpoint>> {
                 .unwrap_or(&endpoint.groups)
                 .clone(),
             addresses: as_ranges(&endpoint.addresses),
-            route_table: None,
+            ..Host::default()
         };
         if !context.capabilities.describes_endpoint_addresses {
             let subnet = attempt(context.inventory.subnet(context.location, &endpoint.subnet))?
@@ -180,13 +183,16 @@ fn mounted_addresses(context: &CheckContext) -> Evidence<Vec<(Vec<IpNet>, Option
 pub fn choose<'a>(
     context: &CheckContext,
     client: &Client,
-    all: &[Client],
+    clients: &[Client],
     servers: &'a [MountEndpoint],
 ) -> Evidence<(Vec<&'a MountEndpoint>, Vec<Finding>)> {
     let noun = context.storage.kind.row().endpoint_noun;
     let used = match (context.mount.address, context.mounting.naming) {
         (Some(address), _) => at_address(context, address, servers)?,
-        (None, Naming::ByZone) => in_zone(context, client, all, servers)?,
+        (None, Naming::ByZone) if may_use_any(context, client, servers) => {
+            Ok(Vec::from_iter(servers))
+        }
+        (None, Naming::ByZone) => by_name(context, client, clients, servers)?,
         (None, Naming::InOwnNetwork | Naming::Unnamed) => Ok(Vec::from_iter(servers)),
     };
     let used = match used {
@@ -197,23 +203,39 @@ pub fn choose<'a>(
         .iter()
         .find(|server| NetworkPath::all_between(context, client, &server.host).is_empty())
     {
-        return Ok((Vec::new(), vec![no_common_family(context, client, server)?]));
+        let finding = no_common_family(context, client, server)?;
+        // It may have further addresses.
+        let finding = if client.host.is_unseen {
+            finding.doubted()
+        } else {
+            finding
+        };
+        return Ok((Vec::new(), vec![finding]));
     }
 
     let storage = context.storage;
     let mut findings = Vec::from_iter(readiness(CHECK, &storage.id, &storage.serving.status));
-    findings.extend(
-        used.iter()
-            .filter_map(|server| readiness_of_server(context, server)),
-    );
+    let unready = used
+        .iter()
+        .filter_map(|server| readiness_of_server(context, server));
+    if may_use_any(context, client, servers) {
+        findings.extend(unready.map(|finding| finding.doubted_for(Caveat::OnlySomeTargets)));
+        findings.push(CHECK.yes(format!(
+            "each {noun} is ready, and it is not known which the client uses"
+        )));
+        return Ok((used, findings));
+    }
+    findings.extend(unready);
     if context.mounting.naming == Naming::ByZone {
-        findings.push(CHECK.yes(
-            if context.mount.address.is_some() || context.mount.zone.is_some() {
-                format!("the {noun} that the mount names is ready")
-            } else {
-                format!("a {noun} is ready in the zone of each client")
-            },
-        ));
+        let mount = &context.mount;
+        let passed = CHECK.yes(if mount.address.is_some() || mount.zone.is_some() {
+            format!("the {noun} that the mount names is ready")
+        } else if mount.is_cross_account {
+            format!("the {noun} for each client is ready")
+        } else {
+            format!("a {noun} is ready in the zone of each client")
+        });
+        findings.push(passed.advising(crossing_zones(context, &client.host, &used[0].host)?));
     } else if context
         .inventory
         .endpoints(&context.question.resource)?
@@ -225,6 +247,34 @@ pub fn choose<'a>(
         findings.push(not_seen(context)?);
     }
     Ok((used, findings))
+}
+
+/// Whether a client uses one of the servers, and it is not known which: its zone is not known, or its volume's address.
+pub fn may_use_any(context: &CheckContext, client: &Client, servers: &[MountEndpoint]) -> bool {
+    let is_assumed =
+        |server: &MountEndpoint| dns::is_by_assumed_address(context, client, &server.host);
+    (client.host.is_unseen || servers.first().is_some_and(is_assumed))
+        && context.mount.address.is_none()
+        && context.mounting.naming == Naming::ByZone
+}
+
+/// The driver's `mounttargetipmap` has the storage's names for the zones, and each node looks up its own.
+fn crossing_zones(
+    context: &CheckContext,
+    client: &Host,
+    server: &Host,
+) -> Evidence<Option<String>> {
+    if client.account.is_none() {
+        return Ok(None);
+    }
+    Ok(
+        match attempt(both(context.zone_id_of(client), context.zone_id_of(server)))? {
+            Ok((Some(own), Some(theirs))) if own != theirs => Some(format!(
+                "nodes in {own} mount from {theirs}, which is slower and is charged for; a zone's name differs between accounts, and only its id does not"
+            )),
+            _ => None,
+        },
+    )
 }
 
 type Choice<'a> = Result<Vec<&'a MountEndpoint>, Box<Finding>>;
@@ -271,41 +321,63 @@ fn at_address<'a>(
         .into()))
 }
 
+/// For a name that has an address for each zone.
+fn by_name<'a>(
+    context: &CheckContext,
+    client: &Client,
+    clients: &[Client],
+    servers: &'a [MountEndpoint],
+) -> Evidence<Choice<'a>> {
+    // Its record may lead to any zone.
+    if context.mount.is_cross_account
+        && let Ok(Ok((name, addresses))) = attempt(dns::cross_account(context, &client.host))?
+    {
+        let chosen = all(addresses
+            .iter()
+            .map(|address| at_address(context, *address, servers)))?;
+        let stray = Check::Dns.no(DnsCause::LeadsElsewhere { name, addresses });
+        return Ok(match Result::<Vec<_>, _>::from_iter(chosen.clone()) {
+            Ok(chosen) => Ok(chosen.concat()),
+            Err(_) if chosen.iter().any(Result::is_ok) => Err(stray.doubted().into()),
+            Err(_) => Err(stray.into()),
+        });
+    }
+    let chosen = attempt(in_zone(context, client, clients, servers))?;
+    Ok(
+        match chosen.unwrap_or_else(|error| Err(CHECK.unread(error).into())) {
+            Err(finding) if context.mount.is_cross_account => Err(finding.doubted().into()),
+            chosen => chosen,
+        },
+    )
+}
+
 fn in_zone<'a>(
     context: &CheckContext,
     client: &Client,
-    all: &[Client],
+    clients: &[Client],
     servers: &'a [MountEndpoint],
 ) -> Evidence<Choice<'a>> {
-    let (host, first) = (&client.host, &servers[0].host);
-    let mut zone = context.mount.zone.clone().or(host.zone.clone());
-    if let Some(id) = context
-        .mount
-        .zone
-        .as_ref()
-        .filter(|zone| zone.contains("-az"))
-    {
-        let subnets = attempt(
-            context
-                .inventory
-                .subnets(&Extent::All(context.network(&first.network))),
-        )?;
-        let mut subnets = match subnets {
-            Ok(subnets) => subnets.iter(),
-            Err(error) => return Ok(Err(CHECK.unread(error).into())),
-        };
-        zone = subnets
-            .find(|subnet| subnet.zone_id.as_ref() == Some(id))
-            .map_or(zone, |subnet| subnet.zone.clone());
-    }
-    let Some(zone) = zone.filter(|_| servers.iter().all(|server| server.host.zone.is_some()))
-    else {
+    let (host, first, named) = (&client.host, &servers[0].host, context.mount.zone.as_ref());
+    let is_by_id = named.map_or(host.account.is_some(), |zone| zone.contains("-az"));
+    let zone_of = |host: &Host| match is_by_id {
+        true => Ok(context.zone_id_of(host)?.cloned()),
+        false => Ok(host.zone.clone()),
+    };
+    let wanted = match named {
+        // It is not known in which account's sense the name is taken.
+        Some(_) if host.account.is_some() && !is_by_id => Ok(None),
+        Some(zone) => Ok(Some(zone.clone())),
+        None => zone_of(host),
+    };
+    let (wanted, served) = both(
+        wanted,
+        all(servers.iter().map(|server| zone_of(&server.host))),
+    )?;
+    let Some((zone, served)) = wanted.zip(Option::<Vec<_>>::from_iter(served)) else {
         return Ok(Err(CHECK.unknown(MountTargetCause::ZonesUnknown).into()));
     };
-    let there: Vec<&MountEndpoint> = servers
-        .iter()
-        .filter(|server| server.host.zone.as_ref() == Some(&zone))
-        .collect();
+    let there = servers.iter().zip(&served).filter(|(_, own)| **own == zone);
+    let there = Vec::from_iter(there.map(|(server, _)| server));
     if !there.is_empty() {
         return Ok(Ok(there));
     }
@@ -318,14 +390,15 @@ fn in_zone<'a>(
         return Ok(Err(not_seen(context)?.into()));
     }
 
-    let served = BTreeSet::from_iter(servers.iter().filter_map(|server| server.host.zone.clone()));
+    let served = BTreeSet::from_iter(served);
     let is_one_zone = context.storage.serving.is_one_zone;
     let can_add = !is_one_zone && context.mount.zone.is_none() && host.network == first.network;
     let fix = if can_add {
         // A zone takes one mount target, so all its clients propose the same subnet.
-        let hosts = all.iter().map(|client| &client.host);
+        let hosts = clients.iter().map(|client| &client.host);
         let beside = hosts.filter(|candidate| {
-            (&candidate.network, &candidate.zone) == (&host.network, &host.zone)
+            (&candidate.account, &candidate.network, &candidate.zone)
+                == (&host.account, &host.network, &host.zone)
         });
         beside
             .map(|host| &host.subnet)
@@ -334,6 +407,16 @@ fn in_zone<'a>(
                 subnet: subnet.clone(),
                 groups: first.groups.clone(),
             })
+    } else if host.account.is_some() && context.mounting.software == Software::EfsHelper {
+        let address = first
+            .addresses
+            .first()
+            .filter(|_| !context.mount.is_cross_account);
+        address.map(|address| {
+            context
+                .mount
+                .adding(&format!("mounttargetip={}", address.addr()))
+        })
     } else {
         naming_a_zone(context, first)?
     };
@@ -348,9 +431,8 @@ fn in_zone<'a>(
 /// The option that sends every client to the zone of this server.
 fn naming_a_zone(context: &CheckContext, server: &Host) -> Evidence<Option<Fix>> {
     let option = if context.mounting.software == Software::S3FilesHelper {
-        let subnet = attempt(context.subnet(&server.network, &server.subnet))?.unwrap_or_default();
-        subnet
-            .and_then(|subnet| subnet.zone_id.as_ref())
+        attempt(context.zone_id_of(server))?
+            .unwrap_or_default()
             .map(|id| format!("azid={id}"))
     } else {
         server.zone.as_ref().map(|zone| format!("az={zone}"))
@@ -385,7 +467,7 @@ fn no_common_family(
         of_nodes,
         of_storage,
     };
-    let subnet = attempt(context.subnet(&client.host.network, &client.host.subnet))?;
+    let subnet = attempt(context.subnet_of(&client.host))?;
     let may_translate =
         is_v6_only && context.mount.address.is_none() && context.capabilities.has_dns64;
     Ok(match subnet {

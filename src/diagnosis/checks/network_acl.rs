@@ -7,6 +7,7 @@ use ipnet::IpNet;
 
 use super::route::{Crossing, RouteTrace};
 use crate::core::catalog::ports::{Ports, Protocol};
+use crate::core::join;
 use crate::core::model::inventory::{Evidence, all};
 use crate::core::model::needs::Fact;
 use crate::core::model::rule::Direction;
@@ -60,7 +61,10 @@ pub fn check(
         }
     }
     let mut findings = Vec::from_iter(all(findings)?.into_iter().flatten());
-    findings.push(CHECK.yes("no ACL stops the requests or their replies"));
+    findings.push(CHECK.yes(format!(
+        "no ACL{} stops the requests or their replies",
+        join(path.only_side().map(|side| format!(" of {side}")), "")
+    )));
     Ok(findings)
 }
 
@@ -103,10 +107,8 @@ fn at_border(
         subnet,
         direction,
     } = crossing;
-    let Some(acl) = context
-        .inventory
-        .acl_of(&context.network(network), subnet)?
-    else {
+    let network = context.owners_view(network)?;
+    let Some(acl) = context.inventory.acl_of(&network, subnet)? else {
         return Ok(Some(CHECK.unknown(AclCause::Unseen {
             subnet: subnet.clone(),
         })));
@@ -166,7 +168,9 @@ fn at_border(
         ports: packets.ports,
         range,
     };
-    let mut finding = CHECK.says(verdict, cause).fixed_by([fix]);
+    let mut finding = CHECK
+        .says(verdict, cause)
+        .fixed_by([context.fix_of(&network, fix)?]);
     if may_come_from_high_ports {
         finding = finding.with_caveat(Caveat::PassesWithNoresvport).doubted();
     }
@@ -197,7 +201,7 @@ pub fn number_fixes<'a>(context: &CheckContext, findings: impl Iterator<Item = &
                 direction,
                 ports,
                 range,
-            } = fix
+            } = fix.change_mut()
             else {
                 return true;
             };

@@ -104,7 +104,8 @@ fn as_role(
 ) -> Evidence<Finding> {
     let iam = Iam {
         inventory: context.inventory,
-        location: context.location,
+        location: holder.account.as_ref().unwrap_or(context.location),
+        accounts: context.accounts,
     };
     let judge = |holder: &Holder| match iam.role_of(holder)? {
         Ok(role) => {
@@ -129,7 +130,7 @@ fn as_role(
     })
 }
 
-/// In one account, either policy may allow a mount, and either may deny it.
+/// Either policy may deny a mount. In one account either may allow it, and across two both have to.
 fn with_both_policies(
     context: &CheckContext,
     policy: Option<&Policy>,
@@ -158,6 +159,23 @@ fn with_both_policies(
         .as_ref()
         .and_then(|(_, ruling)| ruling.statement.clone());
     let may_be_denied = ruling.is_some_and(|(_, ruling)| ruling.denied == Verdict::Unknown);
+    let read_only = |may_write: bool| {
+        (!may_write).then(|| format!("{role} is not allowed {WRITE}, so the mount is read-only"))
+    };
+    if request.is_from_another_account() {
+        return Ok(match (by_policy(MOUNT), unclear) {
+            (Verdict::No, _) => unlisted(policy, request, role),
+            _ if mount.verdict != Verdict::Yes => role.finding(&[mount, write]),
+            (_, Some(statement)) => in_doubt(context, statement, request),
+            (_, None) => {
+                let ruling = policy.map(|policy| policy.rule_on(WRITE, request));
+                let may_write = ruling.is_some_and(|it| {
+                    it.allowed.min(it.denied.negated()).min(write.verdict) != Verdict::No
+                });
+                role.finding(&[mount]).advising(read_only(may_write))
+            }
+        });
+    }
     let finding = match (policy, by_policy(MOUNT), unclear) {
         _ if mount.obstacle.is_some() || mount.verdict == Verdict::Unknown => {
             role.finding(&[mount])
@@ -173,14 +191,26 @@ fn with_both_policies(
             let is_denied =
                 policy.is_some_and(|policy| policy.rule_on(WRITE, request).denied == Verdict::Yes);
             let may_write = write.verdict.max(by_policy(WRITE)) != Verdict::No && !is_denied;
-            role.finding(&[mount]).advising(
-                (!may_write)
-                    .then(|| format!("{role} is not allowed {WRITE}, so the mount is read-only")),
-            )
+            role.finding(&[mount]).advising(read_only(may_write))
         }
         _ => role.finding(&[mount, write]),
     };
     Ok(finding)
+}
+
+/// That the file system's policy does not let in another account's role.
+fn unlisted(policy: Option<&Policy>, request: &Request, role: &Role) -> Finding {
+    let mut statement = allowing(request);
+    statement["Principal"]["AWS"] = role.arn.as_str().into();
+    let document = match policy {
+        Some(policy) => policy.with(statement),
+        None => json!({"Version": "2012-10-17", "Statement": [statement]}),
+    };
+    let cause = PolicyCause::OtherAccountsRole {
+        role: role.arn.clone(),
+        action: format!("{}:{MOUNT}", request.service),
+    };
+    CHECK.no(cause).fixed_by([Fix::Policy(document)])
 }
 
 fn request<'a>(context: &'a CheckContext, access_point: Option<&'a str>) -> Request<'a> {

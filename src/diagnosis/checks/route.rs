@@ -3,11 +3,9 @@
 use ipnet::IpNet;
 
 use super::transit;
-use crate::core::model::ids::{
-    NetworkId, PeeringId, RouteTableId, SubnetId, TargetId, TransitGatewayId,
-};
+use crate::core::model::ids::{PeeringId, RouteTableId, SubnetId, TargetId, TransitGatewayId};
 use crate::core::model::inventory::{Evidence, attempt, both};
-use crate::core::model::location::Extent;
+use crate::core::model::location::{Extent, Located, Location, Network};
 use crate::core::model::rule::Direction;
 use crate::core::model::topology::{
     Destination, FLOATING_TAG, Hop, Peering, Route, RouteTable, covers, overlap,
@@ -28,8 +26,10 @@ const WIDEST_NETWORK: u8 = 16;
 /// What joins the two ends, which decides whether a rule may name the other end's group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Link {
-    /// One network, or two that are peered. Also where there is no route yet.
+    /// One network, or two that are peered, even if there is no route yet.
     Direct,
+    /// Nothing yet. A rule that names a group would work over a peering, but cannot be made before one.
+    Missing,
     /// A transit gateway, and why no rule can name a group across it, if none can.
     Transit(Option<&'static str>),
     /// Something that cannot be followed.
@@ -39,9 +39,25 @@ pub enum Link {
 /// A packet's entering or leaving a subnet, where an ACL sees it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Crossing {
-    pub network: NetworkId,
+    pub network: Network,
     pub subnet: SubnetId,
     pub direction: Direction,
+}
+
+impl Crossing {
+    /// At a subnet in the network of one end.
+    pub fn at(
+        context: &CheckContext,
+        end: &PathEnd,
+        subnet: &SubnetId,
+        direction: Direction,
+    ) -> Self {
+        Self {
+            network: context.network_of(end.host),
+            subnet: subnet.clone(),
+            direction,
+        }
+    }
 }
 
 /// The way of packets from one end to the other.
@@ -53,7 +69,7 @@ pub struct Leg {
 
 impl Leg {
     /// A leg that crosses only the borders of its two ends' subnets.
-    pub fn plain(finding: Finding, from: &PathEnd, to: &PathEnd) -> Self {
+    pub fn plain(context: &CheckContext, finding: Finding, from: &PathEnd, to: &PathEnd) -> Self {
         Self {
             link: if finding.verdict == Verdict::Unknown {
                 Link::Hidden
@@ -61,23 +77,18 @@ impl Leg {
                 Link::Direct
             },
             finding,
-            crossings: borders(from, to),
+            crossings: borders(context, from, to),
         }
     }
 }
 
-fn borders(from: &PathEnd, to: &PathEnd) -> Vec<Crossing> {
+fn borders(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Vec<Crossing> {
     if from.host.shares_subnet_with(to.host) {
         return Vec::new();
     }
-    let crossing = |end: &PathEnd, direction| Crossing {
-        network: end.host.network.clone(),
-        subnet: end.host.subnet.clone(),
-        direction,
-    };
     vec![
-        crossing(from, Direction::Egress),
-        crossing(to, Direction::Ingress),
+        Crossing::at(context, from, &from.host.subnet, Direction::Egress),
+        Crossing::at(context, to, &to.host.subnet, Direction::Ingress),
     ]
 }
 
@@ -90,12 +101,12 @@ pub struct RouteTrace {
 
 impl RouteTrace {
     /// The part of a path that its two ends give.
-    pub fn before_routes(path: &NetworkPath) -> Self {
+    pub fn before_routes(context: &CheckContext, path: &NetworkPath) -> Self {
         Self {
             findings: Vec::new(),
             link: Link::Direct,
-            there: borders(&path.nodes, &path.storage),
-            back: borders(&path.storage, &path.nodes),
+            there: borders(context, &path.nodes, &path.storage),
+            back: borders(context, &path.storage, &path.nodes),
         }
     }
 }
@@ -115,7 +126,7 @@ pub fn check(context: &CheckContext, path: &NetworkPath) -> Evidence<RouteTrace>
 
 fn leg(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Evidence<Leg> {
     Ok(attempt(follow(context, from, to))?.unwrap_or_else(|error| {
-        let mut leg = Leg::plain(CHECK.unread(error), from, to);
+        let mut leg = Leg::plain(context, CHECK.unread(error), from, to);
         // The one missing permission should not also put the groups in doubt.
         if from.host.network == to.host.network {
             leg.link = Link::Direct;
@@ -125,11 +136,11 @@ fn leg(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Evidence<Leg> {
 }
 
 fn follow(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Evidence<Leg> {
-    let plain = |finding| Ok(Leg::plain(finding, from, to));
+    let plain = |finding| Ok(Leg::plain(context, finding, from, to));
     if from.host.shares_subnet_with(to.host) && !to.is_floating {
         return plain(within_network());
     }
-    let Some(table) = table_at(context, from.host)? else {
+    let Some(table) = &table_at(context, from.host)? else {
         return plain(no_table(&from.host.subnet));
     };
     if from.host.network == to.host.network {
@@ -146,17 +157,22 @@ fn follow(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Evidence<Leg>
         let connection = route_fix::connection(context, from, to)?;
         let finding = CHECK.no(cause(dead_end(matches!(connection, Connection::None))));
         let mut leg = Leg::plain(
-            finding.fixed_by(connection.fix(context, table, to)?),
+            context,
+            finding.fixed_by(connection.fix(context, table, from, to)?),
             from,
             to,
         );
         // The groups are judged for the way that the fix would open.
-        if let Connection::Through(Hop::TransitGateway, gateway) = &connection {
-            leg.link = transit::link(context, &TransitGatewayId::from(&**gateway), from, to)?;
-        }
+        leg.link = match &connection {
+            Connection::Through(Hop::TransitGateway, gateway) => {
+                transit::link(context, &TransitGatewayId::from(&**gateway), from, to)?
+            }
+            Connection::Through(..) | Connection::Unknown => Link::Direct,
+            Connection::None => Link::Missing,
+        };
         Ok(leg)
     };
-    let route = match look_up(context, &table.routes, &to.address)? {
+    let route = match look_up(context, &table.location, &table.routes, &to.address)? {
         Lookup::Found(route) => route,
         Lookup::Nothing => return missing(&|at| RouteCause::NoRoute { at }),
         Lookup::Split => return plain(split(&table.id, to)),
@@ -168,8 +184,11 @@ fn follow(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Evidence<Leg>
         }
         Hop::Peering => {
             let id = || PeeringId::from(&*route.target);
-            match context.inventory.peering(context.location, &id())? {
-                None => plain(CHECK.unknown(RouteCause::PeeringUnseen { id: id() })),
+            match context.inventory.peering(&table.location, &id())? {
+                None => plain(CHECK.unknown(RouteCause::PeeringUnseen {
+                    id: id(),
+                    owner: sharer(context, from)?,
+                })),
                 Some(Peering {
                     fault: Some(state), ..
                 }) => missing(&|at| RouteCause::PeeringInactive {
@@ -198,7 +217,7 @@ fn follow(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Evidence<Leg>
             target: target(),
         }),
         Hop::Nat if to.side == Side::Storage && may_pass_nat(context, from, to)? => {
-            let fix = route_fix::connection(context, from, to)?.fix(context, table, to)?;
+            let fix = route_fix::connection(context, from, to)?.fix(context, table, from, to)?;
             plain(
                 CHECK
                     .unknown(RouteCause::ThroughNat {
@@ -216,6 +235,14 @@ fn follow(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Evidence<Leg>
             plain(not_followed(&table.id, &route.target, to))
         }
     }
+}
+
+/// The owner of an end's VPC, if that is an account that is not read.
+pub fn sharer(context: &CheckContext, end: &PathEnd) -> Evidence<Option<String>> {
+    let network = context.owners_view(&context.network_of(end.host))?;
+    Ok(attempt(context.sharer_of(&network))?
+        .unwrap_or_default()
+        .map(str::to_owned))
 }
 
 fn within_network() -> Finding {
@@ -243,25 +270,29 @@ pub fn not_followed(table: &RouteTableId, target: &TargetId, to: &PathEnd) -> Fi
     })
 }
 
+/// A table, and the account in which what it names is read, and in which it is changed.
+pub type Table<'a> = Located<&'a RouteTable>;
+
 pub fn table_of<'a>(
     context: &CheckContext<'a>,
-    network: &NetworkId,
+    network: &Network,
     subnet: &SubnetId,
-) -> Evidence<Option<&'a RouteTable>> {
-    context
-        .inventory
-        .route_table_of(&context.network(network), subnet)
+) -> Evidence<Option<Table<'a>>> {
+    let network = context.owners_view(network)?;
+    let table = context.inventory.route_table_of(&network, subnet)?;
+    Ok(table.map(|table| network.location.locate(&table)))
 }
 
 /// The one table that a host's packets go by.
-pub fn table_at<'a>(context: &CheckContext<'a>, host: &Host) -> Evidence<Option<&'a RouteTable>> {
-    match &host.route_table {
-        Some(id) => Ok(context
-            .inventory
-            .route_tables(&Extent::One(context.location.locate(id)))?
-            .first()),
-        None => table_of(context, &host.network, &host.subnet),
-    }
+pub fn table_at<'a>(context: &CheckContext<'a>, host: &Host) -> Evidence<Option<Table<'a>>> {
+    let Some(id) = &host.route_table else {
+        return table_of(context, &context.network_of(host), &host.subnet);
+    };
+    let location = context.location_of(host);
+    let tables = context
+        .inventory
+        .route_tables(&Extent::One(location.locate(id)))?;
+    Ok(tables.first().map(|table| location.locate(&table)))
 }
 
 pub enum Lookup<'a> {
@@ -274,6 +305,7 @@ pub enum Lookup<'a> {
 /// The route with the longest prefix. One for a range comes before one for a prefix list that holds the same range.
 pub fn look_up<'a>(
     context: &CheckContext,
+    location: &Location,
     routes: &'a [Route],
     address: &IpNet,
 ) -> Evidence<Lookup<'a>> {
@@ -283,9 +315,7 @@ pub fn look_up<'a>(
             Destination::Range(range) => candidates.push((*range, true, route)),
             Destination::Services(_) => {}
             Destination::PrefixList(id) => {
-                let ranges = context
-                    .inventory
-                    .prefix_list(&context.location.locate(id))?;
+                let ranges = context.inventory.prefix_list(&location.locate(id))?;
                 candidates.extend(ranges.iter().map(|range| (*range, false, route)));
             }
         }
@@ -307,7 +337,7 @@ pub fn look_up<'a>(
 }
 
 /// The last step, by a table of the network that `to` is in.
-pub fn deliver(context: &CheckContext, table: &RouteTable, to: &PathEnd) -> Evidence<Finding> {
+pub fn deliver(context: &CheckContext, table: &Table, to: &PathEnd) -> Evidence<Finding> {
     if to.is_floating {
         return Ok(to_floating(context, table, to));
     }
@@ -323,30 +353,32 @@ pub fn deliver(context: &CheckContext, table: &RouteTable, to: &PathEnd) -> Evid
         // The network's own, unlisted route wins over a wider one.
         let space = context
             .inventory
-            .address_space(&context.network(&to.host.network))?;
+            .address_space(&context.network_of(to.host))?;
         routes.retain(|route| {
             route
                 .range()
                 .is_some_and(|range| covers(&space.ranges, &range))
         });
     }
-    Ok(match look_up(context, &routes, &to.address)? {
-        Lookup::Nothing
-        | Lookup::Found(Route {
-            hop: Hop::Local, ..
-        }) => within_network(),
-        Lookup::Found(Route {
-            hop: Hop::Blackhole,
-            target,
-            ..
-        }) => CHECK.no(RouteCause::LocalBlackhole {
-            table: table.id.clone(),
-            to: to.side,
-            target: target.clone(),
-        }),
-        Lookup::Found(route) => not_followed(&table.id, &route.target, to),
-        Lookup::Split => split(&table.id, to),
-    })
+    Ok(
+        match look_up(context, &table.location, &routes, &to.address)? {
+            Lookup::Nothing
+            | Lookup::Found(Route {
+                hop: Hop::Local, ..
+            }) => within_network(),
+            Lookup::Found(Route {
+                hop: Hop::Blackhole,
+                target,
+                ..
+            }) => CHECK.no(RouteCause::LocalBlackhole {
+                table: table.id.clone(),
+                to: to.side,
+                target: target.clone(),
+            }),
+            Lookup::Found(route) => not_followed(&table.id, &route.target, to),
+            Lookup::Split => split(&table.id, to),
+        },
+    )
 }
 
 fn to_floating(context: &CheckContext, table: &RouteTable, to: &PathEnd) -> Finding {
@@ -391,17 +423,19 @@ pub fn joins(peering: &Peering, from: &PathEnd, to: &PathEnd) -> bool {
 }
 
 /// Whether a table that a NAT gateway's own subnet could have leads to the other network.
-fn may_pass_nat(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Evidence<bool> {
+pub fn may_pass_nat(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Evidence<bool> {
     if !context.capabilities.has_private_nat {
         return Ok(false);
     }
+    let network = context.owners_view(&context.network_of(from.host))?;
     for table in context
         .inventory
-        .route_tables(&Extent::All(context.network(&from.host.network)))?
+        .route_tables(&Extent::All(network.clone()))?
     {
         let is_behind_nat = table.routes.iter().any(|route| route.hop == Hop::Nat);
         if !is_behind_nat
-            && let Lookup::Found(route) = look_up(context, &table.routes, &to.address)?
+            && let Lookup::Found(route) =
+                look_up(context, &network.location, &table.routes, &to.address)?
             && matches!(route.hop, Hop::Peering | Hop::TransitGateway)
         {
             return Ok(true);

@@ -17,7 +17,7 @@ use crate::diagnosis::context::CheckContext;
 use crate::diagnosis::finding::{Check, Finding, Verdict};
 use crate::diagnosis::fixes::{Fix, rule_fix};
 use crate::diagnosis::mount::{Flow, Side};
-use crate::diagnosis::network_path::{NetworkPath, PathEnd};
+use crate::diagnosis::network_path::{NetworkPath, PathEnd, plain_address};
 
 const CHECK: Check = Check::SecurityGroup;
 
@@ -44,6 +44,7 @@ pub struct FirewallSide<'a> {
     pub own: &'a Firewall<'a>,
     pub other: &'a PathEnd<'a>,
     pub direction: Direction,
+    pub link: Link,
     /// Whether a rule here can name the other end's group, and if not, why.
     pub references: (Verdict, &'static str),
 }
@@ -66,6 +67,7 @@ pub fn check(context: &CheckContext, path: &NetworkPath, link: Link) -> Evidence
         own,
         other,
         direction,
+        link,
         references: Firewall::references(own, context, link, direction, other),
     };
 
@@ -88,6 +90,7 @@ pub fn check(context: &CheckContext, path: &NetworkPath, link: Link) -> Evidence
             ));
         }
     }
+    firewall_sides.retain(|firewall_side| !firewall_side.own.end.host.is_unseen);
     let mut findings = Vec::new();
     for firewall_side in &firewall_sides {
         let lacks = if has_efa {
@@ -112,7 +115,9 @@ pub fn check(context: &CheckContext, path: &NetworkPath, link: Link) -> Evidence
     }
 
     let mut passed = CHECK.yes(format!(
-        "the rules of both ends let {} through",
+        "the rules of {} let {} through",
+        path.only_side()
+            .map_or("both ends".to_owned(), |side| side.to_string()),
         if has_efa {
             Ports::ALL.to_string()
         } else {
@@ -130,6 +135,7 @@ pub fn check(context: &CheckContext, path: &NetworkPath, link: Link) -> Evidence
         .extend(advise(&firewall_sides, &advised, purpose));
     let among_servers = firewall_side(&storage, &path.storage, Direction::Ingress, Link::Direct);
     if !has_efa
+        && !path.storage.host.is_unseen
         && !context.mounting.needs_calls_back
         && lacks(&among_servers, &flows)
             .keys()
@@ -261,6 +267,11 @@ fn describe(
         (firewall_side.other, own)
     };
 
+    // An end that cannot be seen has the groups that it may be in.
+    let known_groups = |end: &PathEnd| match end.host.is_unseen {
+        true => Groups::new(),
+        false => end.host.groups.clone(),
+    };
     let mut gaps = Vec::new();
     for ports in ports {
         // Where a rule may be there already, another is proposed only if it is this link that leaves the doubt.
@@ -279,8 +290,8 @@ fn describe(
             direction,
             ports: *ports,
             replies: rule_verdict.replies,
-            storage_groups: storage.host.groups.clone(),
-            node_groups: nodes.host.groups.clone(),
+            storage_groups: known_groups(storage),
+            node_groups: known_groups(nodes),
             allowed: allowed(ports).iter().map(ToString::to_string).collect(),
             fix: fix.filter(|_| is_wanted),
         });
@@ -299,7 +310,10 @@ fn describe(
         peer: (firewall_side.other.side != own.side).then(|| {
             (
                 firewall_side.other.side,
-                context.names_of(&firewall_side.other.host.groups),
+                match firewall_side.other.host.is_unseen {
+                    true => plain_address(&firewall_side.other.address),
+                    false => context.names_of(&firewall_side.other.host.groups),
+                },
             )
         }),
         remarks: remarks(
@@ -345,7 +359,12 @@ fn remarks(
                 .map(|floating| RuleRemark::FloatingAddress(floating.ranges.clone())),
         );
     }
-    if firewall_side.references.0 != Verdict::Yes && allowed.iter().any(names_other) {
+    if firewall_side.other.host.is_unseen && allowed.iter().any(names_other) {
+        let groups = join(allowed.iter().copied().filter(names_other), ", ");
+        remarks.push(RuleRemark::Unread(format!(
+            "a rule names {groups}, whose members cannot be seen"
+        )));
+    } else if firewall_side.references.0 != Verdict::Yes && allowed.iter().any(names_other) {
         remarks.push(RuleRemark::ReferenceFails(firewall_side.references.1));
     } else if !allowed.is_empty() && !context.storage.serving.has_efa {
         let name = |peer: &&Peer| match peer {

@@ -59,7 +59,7 @@ pub fn add(clients: &mut Clients, context: &CheckContext, cluster: &Cluster) -> 
             Launcher::Karpenter => format!("Karpenter in {}", launch.subnet.id),
         };
         future.extend(
-            hosts_in(launch.subnet, &groups)
+            hosts_in(cluster, launch.subnet, &groups)
                 .into_iter()
                 .map(|host| Client {
                     presence: Presence::Future,
@@ -83,16 +83,13 @@ fn launches<'a>(
     cluster: &Cluster,
     running: &[&Client],
 ) -> Evidence<(Vec<Launch<'a>>, Vec<DiscoveryCause>)> {
-    let inventory = context.inventory;
+    let (inventory, key) = (context.inventory, cluster.located(context.location));
     let own = context.question.network.iter().map(|network| &network.id);
     let networks = BTreeSet::from_iter(running.iter().map(|node| &node.host.network).chain(own));
     let listing = networks
         .into_iter()
-        .map(|id| inventory.subnets(&Extent::All(context.network(id))));
-    let (node_groups, subnets) = both(
-        inventory.node_groups(&context.location.locate(cluster)),
-        all(listing),
-    )?;
+        .map(|id| inventory.subnets(&Extent::All(key.location.network(id))));
+    let (node_groups, subnets) = both(inventory.node_groups(&key), all(listing))?;
     let subnets = Vec::from_iter(subnets.into_iter().flatten());
 
     let tagged = subnets
@@ -112,7 +109,7 @@ fn launches<'a>(
         all(wanted.iter().map(
             |(_, id)| match subnets.iter().find(|subnet| subnet.id == **id) {
                 Some(subnet) => Ok(Some(*subnet)),
-                None => inventory.subnet(context.location, id),
+                None => inventory.subnet(&key.location, id),
             },
         ))?;
     let mut doubts = Vec::new();
@@ -148,7 +145,9 @@ fn known_groups(
     let network = &launch.subnet.network;
     let mut groups = Vec::new();
     if launch.launcher == Launcher::Karpenter {
-        let listed = context.inventory.groups(&context.network(network))?;
+        let listed = context
+            .inventory
+            .groups(&cluster.located(context.location).location.network(network))?;
         groups.extend(
             listed
                 .iter()

@@ -3,28 +3,31 @@
 pub mod equivalence;
 mod future;
 pub mod node_index;
+pub mod owners;
 pub mod placement;
 mod plugin_address;
 pub mod workload;
 
-use crate::core::catalog::mounting::Serverless;
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use ipnet::IpNet;
 
 use self::node_index::NodeIndex;
-use self::workload::Workload;
+use self::workload::{KubernetesNode, Origin, Workload};
 use super::causes::DiscoveryCause;
 use super::context::CheckContext;
-use super::finding::{Finding, extend_uniquely};
+use super::finding::{Check, Finding, extend_uniquely};
 use super::identity::Holder;
 use super::network_path::{Host, anywhere, by_family};
 use crate::core::catalog::clouds::NodeDiscovery;
+use crate::core::catalog::mounting::Serverless;
 use crate::core::join;
 use crate::core::model::cluster::Cluster;
 use crate::core::model::ids::{Groups, NetworkId};
-use crate::core::model::inventory::{Evidence, all, attempt, both};
+use crate::core::model::inventory::{Evidence, all, attempt};
+use crate::core::model::location::{Accounts, Location};
 use crate::core::model::resources::{Group, Subnet};
 use crate::core::model::topology::{Launcher, Node, Pool};
 use crate::core::ownership::owner::EKS_OWN_TAG;
@@ -34,12 +37,15 @@ use crate::core::ownership::owner::EKS_OWN_TAG;
 pub struct ClientSelector {
     /// With none: every cluster in the storage's network.
     pub clusters: Vec<Cluster>,
-    /// Only this one: an instance's id, or the name or id of a pool.
+    /// Whether those are names from the storage's tags, which may stand for another account's clusters.
+    pub are_owners: bool,
+    pub accounts: Accounts,
+    /// Only this one: an instance's id, an address or a range, or the name or id of a pool.
     pub only: Option<String>,
     /// What Kubernetes knows. If it has nodes, they are the clients.
     pub workload: Option<Workload>,
-    /// With one, a few nodes stand for all that are like them, and the others are not named.
-    pub node_index: Option<Arc<NodeIndex>>,
+    /// In an account that has one, a few nodes stand for all that are like them, and the others are not named.
+    pub node_indexes: Arc<BTreeMap<Location, NodeIndex>>,
     /// Whether the nodes that a cluster may start count too, and those that are in no node pool. Finding them takes
     /// permissions that the functions do without.
     pub is_thorough: bool,
@@ -123,6 +129,14 @@ impl Clients {
 
         let adding = match &selector.only {
             _ if !machines.is_empty() => placement::add_machines(&mut clients, context, machines),
+            Some(text) if let Some(range) = address_range(text) => {
+                clients.add_unseen(context, text, range, Source::Host);
+                clients.unplaced.push((
+                    text.clone(),
+                    Check::Client.unknown(DiscoveryCause::OnlyAddress),
+                ));
+                Ok(())
+            }
             Some(id) if id.starts_with(context.capabilities.instance_prefix) => {
                 clients.add_instance(context, id)
             }
@@ -142,7 +156,7 @@ impl Clients {
             only,
             ..Self::default()
         };
-        let adding = clients.add_clusters(context, &context.question.selector.clusters);
+        let adding = clients.add_selected(context);
         clients.doubt_if_unread(adding)?;
         Ok(clients)
     }
@@ -184,22 +198,34 @@ impl Clients {
     }
 
     /// An instance that was asked for by its id. Its tags say which clusters are checked.
-    pub fn take_instance(&mut self, node: &Node) -> Client {
-        self.clusters.extend(node.clusters.iter().cloned());
-        of_node(node, node.clusters.first().cloned().map(Cluster::Named))
+    fn take_instance(&mut self, node: &Node, account: Option<&Location>) -> Client {
+        let clusters = Vec::from_iter(
+            node.clusters
+                .iter()
+                .map(|name| Cluster::named_in(account, name)),
+        );
+        self.clusters
+            .extend(clusters.iter().map(|cluster| cluster.title().to_owned()));
+        of_node(node, account, clusters.into_iter().next())
     }
 
     fn add_instance(&mut self, context: &CheckContext, id: &str) -> Evidence<()> {
-        let Some(node) = context
-            .inventory
-            .instances(&context.location.locate(&[id.into()].into()))?
-            .first()
-        else {
+        let machine = KubernetesNode {
+            origin: Origin::Instance(id.into()),
+            ..KubernetesNode::default()
+        };
+        let placed = placement::place_of(
+            context.inventory,
+            context.location,
+            context.accounts,
+            &machine,
+        )?;
+        let Some((location, node)) = placed else {
             self.doubts
                 .push(DiscoveryCause::InstanceNotRunning { id: id.into() });
             return Ok(());
         };
-        let client = self.take_instance(node);
+        let client = self.take_instance(node, context.if_foreign(location));
         self.found.push(Client {
             cluster: placement::cluster_of(context, &client)?,
             ..client
@@ -207,18 +233,45 @@ impl Clients {
         Ok(())
     }
 
-    fn add_clusters(&mut self, context: &CheckContext, named: &[Cluster]) -> Evidence<()> {
-        let clusters = match named {
-            [] => self.neighbours(context)?,
-            named => named.to_vec(),
-        };
-        self.are_all_neighbours = named.is_empty();
+    /// A client of which only the address is known.
+    fn add_unseen(&mut self, context: &CheckContext, name: &str, address: IpNet, source: Source) {
+        let named = &context.question.selector.clusters;
+        let cluster = named.first().filter(|_| named.len() == 1).cloned();
+        self.assume(Some("the storage sees the mount come from the client's own address, and from no NAT gateway or proxy"));
+        self.found.push(Client {
+            source,
+            ..Client::running(name, cluster, Host::unseen(address))
+        });
+    }
+
+    fn add_selected(&mut self, context: &CheckContext) -> Evidence<()> {
+        let selector = &context.question.selector;
+        self.are_all_neighbours = selector.clusters.is_empty();
+        let mut clusters = Vec::new();
+        if self.are_all_neighbours {
+            clusters = self.neighbours(context)?;
+        } else if selector.are_owners {
+            for resolved in all(selector
+                .clusters
+                .iter()
+                .map(|owner| owners::resolve(context, owner)))?
+            {
+                clusters.extend(resolved.clusters);
+                extend_uniquely(&mut self.doubts, resolved.doubt);
+            }
+        } else {
+            clusters.clone_from(&selector.clusters);
+        }
+        self.add_clusters(context, &clusters)
+    }
+
+    fn add_clusters(&mut self, context: &CheckContext, clusters: &[Cluster]) -> Evidence<()> {
         let (mut idle, mut readings) = (Vec::new(), Vec::new());
-        for cluster in &clusters {
-            self.clusters.insert(cluster.name().to_owned());
+        for cluster in clusters {
+            self.clusters.insert(cluster.title().to_owned());
             let (before, key) = (
                 (self.found.len(), self.doubts.len()),
-                context.location.locate(cluster),
+                cluster.located(context.location),
             );
             let adding = self.add_nodes(context, cluster);
             readings.push(self.doubt_if_unread(adding));
@@ -242,7 +295,7 @@ impl Clients {
         all(readings)?;
         self.are_all_idle = idle.len() == clusters.len();
         // A neighbour with no clients says nothing about the storage, where an owner with none leaves a doubt.
-        if self.only.is_none() && (!named.is_empty() || self.names().is_empty()) {
+        if self.only.is_none() && (!self.are_all_neighbours || self.names().is_empty()) {
             idle.into_iter()
                 .try_for_each(|cluster| self.note_idle(context, cluster))?;
         }
@@ -255,21 +308,43 @@ impl Clients {
             self.doubts.push(DiscoveryCause::NoOwner);
             return Ok(Vec::new());
         };
-        let mut clusters = BTreeSet::new();
-        let listing = context.inventory.clusters(network);
-        let listing =
-            self.doubt_if_unread(listing.map(|listed| clusters.extend(listed.iter().cloned())));
-        let ((), nodes) = both(listing, context.inventory.nodes(context.location))?;
-        let names = nodes
-            .iter()
-            .filter(|node| node.network == network.id)
-            .flat_map(|node| &node.clusters);
-        clusters.extend(
-            BTreeSet::from_iter(names)
-                .into_iter()
-                .cloned()
-                .map(Cluster::Named),
-        );
+        let (mut clusters, mut readings) = (BTreeSet::new(), Vec::new());
+        // In a shared VPC they may be any account's.
+        for location in context.accounts.starting_with(context.location) {
+            let account = context.if_foreign(location);
+            let listing = match account {
+                None => context
+                    .inventory
+                    .clusters(network)
+                    .map(|listed| clusters.extend(listed.iter().cloned())),
+                Some(_) => context
+                    .inventory
+                    .clusters(&location.network(&network.id))
+                    .map(|listed| {
+                        clusters.extend(
+                            listed
+                                .iter()
+                                .map(|cluster| Cluster::named_in(account, cluster.name())),
+                        );
+                    }),
+            };
+            readings.push(self.doubt_if_unread(listing));
+            let tagging = context.inventory.nodes(location).map(|nodes| {
+                let near = nodes.iter().filter(|node| node.network == network.id);
+                let names = BTreeSet::from_iter(near.flat_map(|node| &node.clusters));
+                clusters.extend(
+                    names
+                        .into_iter()
+                        .map(|name| Cluster::named_in(account, name)),
+                );
+            });
+            readings.push(if account.is_some() {
+                self.doubt_if_unread(tagging)
+            } else {
+                tagging
+            });
+        }
+        all(readings)?;
         if clusters.is_empty() {
             self.doubts.push(DiscoveryCause::NoCluster {
                 network: network.id.clone(),
@@ -278,7 +353,7 @@ impl Clients {
             self.assumed.push(format!(
                 "it has no owner, so it is meant for every cluster in {}: {}; choose one with --cluster",
                 network.id,
-                join(clusters.iter().map(Cluster::name), ", ")
+                join(clusters.iter().map(Cluster::title), ", ")
             ));
         }
         Ok(Vec::from_iter(clusters))
@@ -286,12 +361,12 @@ impl Clients {
 
     /// The instances whose tags name the cluster. With `only`, a pool is asked for in their place.
     fn add_nodes(&mut self, context: &CheckContext, cluster: &Cluster) -> Evidence<()> {
-        let name = cluster.name();
-        let own = match &context.question.selector.node_index {
+        let (name, key) = (cluster.name(), cluster.located(context.location));
+        let own = match context.question.selector.node_indexes.get(&key.location) {
             _ if self.only.is_some() => Vec::new(),
             Some(node_index) => node_index.sample(name, &context.classes),
             None => {
-                let nodes = context.inventory.nodes(context.location)?.iter();
+                let nodes = context.inventory.nodes(&key.location)?.iter();
                 nodes
                     .filter(|node| node.clusters.iter().any(|own| own == name))
                     .collect()
@@ -299,12 +374,10 @@ impl Clients {
         };
         let mut unpooled = &[][..];
         if self.only.is_none() && context.question.selector.is_thorough {
-            unpooled = context
-                .inventory
-                .self_managed_nodes(&context.location.locate(cluster))?;
+            unpooled = context.inventory.self_managed_nodes(&key)?;
         }
         for node in own.into_iter().chain(unpooled) {
-            let client = of_node(node, Some(cluster.clone()));
+            let client = of_node(node, cluster.account(), Some(cluster.clone()));
             self.found
                 .extend(plugin_address::possible(context, node, &client)?);
             self.found.push(client);
@@ -325,10 +398,13 @@ impl Clients {
         };
         let pools = Vec::from_iter(pools.iter().filter(is_asked));
         let subnets_of = |pool: &&Pool| {
-            all(pool
-                .subnets
-                .iter()
-                .map(|id| attempt(context.inventory.subnet(context.location, id))))
+            all(pool.subnets.iter().map(|id| {
+                attempt(
+                    context
+                        .inventory
+                        .subnet(cluster.account().unwrap_or(context.location), id),
+                )
+            }))
         };
         for (pool, subnets) in pools.iter().zip(all(pools.iter().map(subnets_of))?) {
             for (id, subnet) in pool.subnets.iter().zip(subnets) {
@@ -358,12 +434,12 @@ impl Clients {
                     .map_or_else(own, |groups| Ok(Some(groups)))?
                 else {
                     self.doubts.push(DiscoveryCause::ClusterGroupMissing {
-                        cluster: cluster.name().to_owned(),
+                        cluster: cluster.title().to_owned(),
                         profile: pool.name.clone(),
                     });
                     break;
                 };
-                for host in hosts_in(subnet, &groups) {
+                for host in hosts_in(cluster, subnet, &groups) {
                     self.found
                         .push(Client::running(&pool.name, Some(cluster.clone()), host));
                 }
@@ -374,7 +450,7 @@ impl Clients {
 
     /// A cluster with no clients now will give its later ones its own group, so that is checked in their place.
     fn note_idle(&mut self, context: &CheckContext, cluster: &Cluster) -> Evidence<()> {
-        let name = cluster.name().to_owned();
+        let name = cluster.title().to_owned();
         if context.capabilities.node_discovery == NodeDiscovery::NodePools {
             self.doubts
                 .push(DiscoveryCause::NoNodePools { cluster: name });
@@ -389,6 +465,7 @@ impl Clients {
                 name: String::new(),
                 cluster: Some(cluster.clone()),
                 host: Host {
+                    account: cluster.account().cloned(),
                     network: network.id.clone(),
                     groups: [group.id.clone()].into(),
                     addresses: vec![anywhere()],
@@ -408,8 +485,19 @@ impl Clients {
     }
 }
 
-pub fn of_node(node: &Node, cluster: Option<Cluster>) -> Client {
+/// What `--node` gives, if that is an address or a range.
+pub fn address_range(text: &str) -> Option<IpNet> {
+    let text = text.trim();
+    let range = text.parse::<IpNet>().map(|range| range.trunc());
+    range
+        .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
+        .ok()
+}
+
+fn of_node(node: &Node, account: Option<&Location>, cluster: Option<Cluster>) -> Client {
     let host = Host {
+        account: account.cloned(),
+        is_unseen: false,
         network: node.network.clone(),
         subnet: node.subnet.clone(),
         zone: node.zone.clone(),
@@ -424,14 +512,15 @@ pub fn of_node(node: &Node, cluster: Option<Cluster>) -> Client {
 }
 
 /// For something that may have any address in a subnet: one for each of its ranges.
-fn hosts_in(subnet: &Subnet, groups: &Groups) -> Vec<Host> {
+fn hosts_in(cluster: &Cluster, subnet: &Subnet, groups: &Groups) -> Vec<Host> {
     let host = |addresses| Host {
+        account: cluster.account().cloned(),
         network: subnet.network.clone(),
         subnet: subnet.id.clone(),
         zone: subnet.zone.clone(),
         groups: groups.clone(),
         addresses,
-        route_table: None,
+        ..Host::default()
     };
     by_family(&subnet.ranges).into_iter().map(host).collect()
 }
@@ -450,7 +539,7 @@ fn own_group<'a>(
     };
     Ok(context
         .inventory
-        .groups(&context.network(network))?
+        .groups(&cluster.located(context.location).location.network(network))?
         .iter()
         .find(is_own))
 }

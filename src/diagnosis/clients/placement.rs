@@ -11,14 +11,14 @@ use crate::core::catalog::clouds::NodeDiscovery;
 use crate::core::catalog::mounting::Serverless;
 use crate::core::model::cluster::Cluster;
 use crate::core::model::ids::NodeId;
-use crate::core::model::inventory::{Evidence, Inventory, attempt};
-use crate::core::model::location::Location;
+use crate::core::model::inventory::{Evidence, Inventory, all, attempt};
+use crate::core::model::location::{Accounts, Location};
 
 use crate::core::model::topology::{InterfaceFilter, Node, PodInterface};
 use crate::core::ownership::owner::EKS_OWN_TAG;
 use crate::diagnosis::causes::{ClientCause, DiscoveryCause};
 use crate::diagnosis::context::CheckContext;
-use crate::diagnosis::finding::{Check, Finding};
+use crate::diagnosis::finding::{Check, Finding, Verdict};
 use crate::diagnosis::identity::{Holder, Part};
 
 const CHECK: Check = Check::Client;
@@ -30,13 +30,30 @@ pub fn add_machines(
     context: &CheckContext,
     machines: &[KubernetesNode],
 ) -> Evidence<()> {
-    let by_address = interfaces_of_nodes(context, machines)?;
-    let ids = machines
-        .iter()
-        .filter_map(|node| instance_of(node, by_address));
-    let instances = instances(context, ids.collect())?;
-    let of_plugins = interfaces_of_plugins(context, machines, instances)?;
-
+    let inventory = context.inventory;
+    let location = match attempt(account_of(
+        inventory,
+        context.location,
+        context.accounts,
+        machines,
+    ))? {
+        Ok(Some(location)) => location,
+        unplaced => {
+            for machine in machines {
+                let cause = match &unplaced {
+                    Err(error) => DiscoveryCause::Unread {
+                        error: error.message.clone(),
+                    },
+                    Ok(_) => DiscoveryCause::SeveralInterfaces,
+                };
+                add_unplaced(clients, context, machine, CHECK.unknown(cause));
+            }
+            return Ok(());
+        }
+    };
+    let account = context.if_foreign(location);
+    let (by_address, instances) = nodes_in(inventory, location, machines)?;
+    let of_plugins = interfaces_of_plugins(context, location, machines, instances)?;
     for machine in machines {
         let id = instance_of(machine, by_address);
         let instance = id
@@ -49,7 +66,7 @@ pub fn add_machines(
                 Err(CHECK.no(ClientCause::ServerlessUnsupported).into())
             }
             (_, Some(node)) => {
-                let mut client = clients.take_instance(node);
+                let mut client = clients.take_instance(node, account);
                 let assumed = plugin_address::apply(context, machine, &mut client, of_plugins)?;
                 clients.assume(assumed);
                 Ok(client)
@@ -57,7 +74,7 @@ pub fn add_machines(
             (Some(_), None) => unplaced(DiscoveryCause::NodeElsewhere),
             (None, _) => match context.capabilities.node_discovery {
                 NodeDiscovery::NodePools => in_pool(context, machine)?,
-                NodeDiscovery::InstanceTags => at_address(machine, by_address),
+                NodeDiscovery::InstanceTags => at_address(machine, account, by_address),
             },
         };
         if machine.origin.is_serverless() && context.mounting.serverless == Serverless::Disputed {
@@ -75,6 +92,7 @@ pub fn add_machines(
                 {
                     let holder = Holder {
                         part: Part::NodePlugin,
+                        account: account.cloned(),
                         credentials,
                         cluster: cluster.as_ref().map(|cluster| cluster.name().to_owned()),
                         profile: instance.map(|node| node.profile.clone()),
@@ -97,70 +115,91 @@ pub fn add_machines(
                     ..client
                 });
             }
-            Err(finding) => clients.unplaced.push((machine.name.clone(), *finding)),
+            Err(finding) => add_unplaced(clients, context, machine, *finding),
         }
     }
     Ok(())
 }
 
-/// The instance of one node, or on Fargate the interface of its pod.
-pub fn place_of<'a>(
+/// Its address still shows what the storage's side would do.
+fn add_unplaced(
+    clients: &mut Clients,
+    context: &CheckContext,
+    machine: &KubernetesNode,
+    finding: Finding,
+) {
+    if let Some(address) = machine
+        .address
+        .filter(|_| finding.verdict == Verdict::Unknown)
+    {
+        let may_be_from_pod = !plugin_address::own(context, machine).is_empty()
+            || machine.has_unseen_address() && context.mounting.mounts_from_pod;
+        let source = if may_be_from_pod {
+            Source::Unread
+        } else {
+            Source::Host
+        };
+        clients.add_unseen(context, &machine.name, address.into(), source);
+    }
+    clients.unplaced.push((machine.name.clone(), finding));
+}
+
+/// The account of a cluster's nodes, or `own` if none has them. `None` if their addresses fit interfaces in several.
+fn account_of<'a>(
+    inventory: &Inventory,
+    own: &'a Location,
+    accounts: &'a Accounts,
+    machines: &[KubernetesNode],
+) -> Evidence<Option<&'a Location>> {
+    if !accounts.are_several() {
+        return Ok(Some(own));
+    }
+    // An instance's id is in one account. An address may be in any number, and the owner of a VPC sees all in it.
+    let is_by_id = machines
+        .iter()
+        .any(|node| matches!(node.origin, Origin::Instance(_)));
+    let look_in = |location| {
+        let (by_address, instances) = nodes_in(inventory, location, machines)?;
+        let found = BTreeSet::from_iter(
+            match is_by_id {
+                true => Vec::from_iter(instances.iter().filter(|node| {
+                    machines
+                        .iter()
+                        .any(|it| it.origin == Origin::Instance(node.id.clone()))
+                })),
+                false => Vec::from_iter(
+                    machines
+                        .iter()
+                        .flat_map(|node| candidates(node, by_address))
+                        .map(|found| &found.place),
+                ),
+            }
+            .into_iter()
+            .map(|node| &node.id),
+        );
+        Ok((!found.is_empty()).then_some((location, found)))
+    };
+    let results = Vec::from_iter(accounts.starting_with(own).map(look_in));
+    let found = all(results.iter().cloned().map(attempt))?;
+    let found = Vec::from_iter(found.into_iter().filter_map(|result| result.ok()?));
+    if !is_by_id || found.is_empty() {
+        all(results)?;
+    }
+    let Some((location, first)) = found.first() else {
+        return Ok(Some(own));
+    };
+    Ok(found
+        .iter()
+        .all(|(_, other)| other == first)
+        .then_some(*location))
+}
+
+/// In one account: the interfaces at the addresses of the nodes that name no instance, and all the nodes' instances.
+fn nodes_in<'a>(
     inventory: &'a Inventory,
     location: &Location,
-    machine: &KubernetesNode,
-) -> Evidence<Option<&'a Node>> {
-    let by_address = match (&machine.origin, machine.address) {
-        (Origin::Instance(_), _) | (_, None) => &[][..],
-        (_, Some(address)) => {
-            let sought = InterfaceFilter {
-                addresses: [address].into(),
-                ..InterfaceFilter::default()
-            };
-            inventory.pod_interfaces(&location.locate(&sought))?
-        }
-    };
-    Ok(
-        match (
-            instance_of(machine, by_address),
-            &candidates(machine, by_address)[..],
-        ) {
-            (Some(id), _) => inventory.instances(&location.locate(&[id].into()))?.first(),
-            (None, [interface]) => Some(&interface.place),
-            (None, _) => None,
-        },
-    )
-}
-
-fn unplaced(cause: DiscoveryCause) -> Place {
-    Err(CHECK.unknown(cause).into())
-}
-
-fn instances<'a>(context: &CheckContext<'a>, ids: BTreeSet<NodeId>) -> Evidence<&'a [Node]> {
-    if ids.is_empty() {
-        return Ok(&[]);
-    }
-    Ok(context
-        .inventory
-        .instances(&context.location.locate(&ids))?)
-}
-
-fn interfaces<'a>(
-    context: &CheckContext<'a>,
-    sought: InterfaceFilter,
-) -> Evidence<&'a [PodInterface]> {
-    if sought.addresses.is_empty() {
-        return Ok(&[]);
-    }
-    Ok(context
-        .inventory
-        .pod_interfaces(&context.location.locate(&sought))?)
-}
-
-/// For the nodes that name no instance.
-fn interfaces_of_nodes<'a>(
-    context: &CheckContext<'a>,
     machines: &[KubernetesNode],
-) -> Evidence<&'a [PodInterface]> {
+) -> Evidence<(&'a [PodInterface], &'a [Node])> {
     let unnamed = machines
         .iter()
         .filter(|node| !matches!(node.origin, Origin::Instance(_)));
@@ -168,11 +207,59 @@ fn interfaces_of_nodes<'a>(
         addresses: unnamed.filter_map(|node| node.address).collect(),
         ..InterfaceFilter::default()
     };
-    interfaces(context, sought)
+    let by_address = interfaces(inventory, location, sought)?;
+    let ids = BTreeSet::from_iter(
+        machines
+            .iter()
+            .filter_map(|node| instance_of(node, by_address)),
+    );
+    if ids.is_empty() {
+        return Ok((by_address, &[]));
+    }
+    Ok((by_address, inventory.instances(&location.locate(&ids))?))
+}
+
+/// The account and the instance of one node, or on Fargate the interface of its pod.
+pub fn place_of<'a>(
+    inventory: &'a Inventory,
+    own: &'a Location,
+    accounts: &'a Accounts,
+    machine: &KubernetesNode,
+) -> Evidence<Option<(&'a Location, &'a Node)>> {
+    let machines = std::slice::from_ref(machine);
+    let Some(location) = account_of(inventory, own, accounts, machines)? else {
+        return Ok(None);
+    };
+    let (by_address, instances) = nodes_in(inventory, location, machines)?;
+    let node = match (
+        instance_of(machine, by_address),
+        &candidates(machine, by_address)[..],
+    ) {
+        (Some(_), _) => instances.first(),
+        (None, [interface]) => Some(&interface.place),
+        (None, _) => None,
+    };
+    Ok(node.map(|node| (location, node)))
+}
+
+fn unplaced(cause: DiscoveryCause) -> Place {
+    Err(CHECK.unknown(cause).into())
+}
+
+fn interfaces<'a>(
+    inventory: &'a Inventory,
+    location: &Location,
+    sought: InterfaceFilter,
+) -> Evidence<&'a [PodInterface]> {
+    if sought.addresses.is_empty() {
+        return Ok(&[]);
+    }
+    Ok(inventory.pod_interfaces(&location.locate(&sought))?)
 }
 
 fn interfaces_of_plugins<'a>(
     context: &CheckContext<'a>,
+    location: &Location,
     machines: &[KubernetesNode],
     instances: &[Node],
 ) -> Evidence<&'a [PodInterface]> {
@@ -184,7 +271,7 @@ fn interfaces_of_plugins<'a>(
         instances: instances.iter().map(|node| node.id.clone()).collect(),
         networks: instances.iter().map(|node| node.network.clone()).collect(),
     };
-    interfaces(context, sought)
+    interfaces(context.inventory, location, sought)
 }
 
 /// The interfaces that have a node's address. Two VPCs may use the same one.
@@ -207,9 +294,13 @@ fn instance_of(machine: &KubernetesNode, by_address: &[PodInterface]) -> Option<
 }
 
 /// A pod on Fargate has an interface of its own.
-fn at_address(machine: &KubernetesNode, by_address: &[PodInterface]) -> Place {
+fn at_address(
+    machine: &KubernetesNode,
+    account: Option<&Location>,
+    by_address: &[PodInterface],
+) -> Place {
     match candidates(machine, by_address)[..] {
-        [interface] => Ok(of_node(&interface.place, None)),
+        [interface] => Ok(of_node(&interface.place, account, None)),
         [] => unplaced(DiscoveryCause::NoInterface),
         _ => unplaced(DiscoveryCause::SeveralInterfaces),
     }
@@ -257,12 +348,18 @@ fn in_pool(context: &CheckContext, machine: &KubernetesNode) -> Evidence<Place> 
 pub fn cluster_of(context: &CheckContext, client: &Client) -> Evidence<Option<Cluster>> {
     let mut groups = client.host.groups.iter().filter_map(|id| context.group(id));
     let by_group = groups.find_map(|group| group.tags.get(EKS_OWN_TAG).cloned());
-    if let Some(cluster) = client.cluster.clone().or(by_group.map(Cluster::Named)) {
+    let account = client.host.account.as_ref();
+    let in_account = |name: &str| Cluster::named_in(account, name);
+    if let Some(cluster) = client
+        .cluster
+        .clone()
+        .or(by_group.as_deref().map(in_account))
+    {
         return Ok(Some(cluster));
     }
     let network = context.question.network.as_ref();
     let candidates = match (&context.question.selector.clusters[..], network) {
-        ([], Some(network)) if network.id == client.host.network => {
+        ([], Some(network)) if network.id == client.host.network && account.is_none() => {
             attempt(context.inventory.clusters(network))?.map_or(&[][..], Vec::as_slice)
         }
         (named, _) => named,
@@ -270,5 +367,11 @@ pub fn cluster_of(context: &CheckContext, client: &Client) -> Evidence<Option<Cl
     Ok(candidates
         .first()
         .filter(|_| candidates.len() == 1)
-        .cloned())
+        .map(|cluster| {
+            if account.is_some() {
+                in_account(cluster.name())
+            } else {
+                cluster.clone()
+            }
+        }))
 }

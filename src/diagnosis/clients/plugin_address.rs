@@ -63,7 +63,7 @@ pub fn apply(
     } else {
         let mut subnets = context
             .inventory
-            .subnets(&Extent::All(context.network(&node.network)))?
+            .subnets(&Extent::All(context.network_of(node)))?
             .iter();
         let Some(subnet) = subnets.find(|subnet| covers(&subnet.ranges, &address.into())) else {
             client.source = Source::Overlay;
@@ -135,9 +135,7 @@ fn is_within_vpc(context: &CheckContext, node: &Host) -> Evidence<bool> {
     if !is_near || context.storage.serving.floating.is_none() {
         return Ok(is_near);
     }
-    let space = context
-        .inventory
-        .address_space(&context.network(&node.network))?;
+    let space = context.inventory.address_space(&context.network_of(node))?;
     Ok(served(context)?
         .iter()
         .any(|range| covers(&space.ranges, range)))

@@ -5,6 +5,7 @@ pub mod rule_fix;
 pub mod suggestion;
 
 use std::fmt;
+use std::net::IpAddr;
 
 use ipnet::IpNet;
 use serde_json::Value;
@@ -12,13 +13,16 @@ use serde_json::Value;
 use crate::core::catalog::classes::Values;
 use crate::core::catalog::ports::Ports;
 use crate::core::model::ids::{
-    AclId, GroupId, Groups, NetworkId, RouteTableId, ShareId, SubnetId, TargetId,
+    AccountId, AclId, GroupId, Groups, NetworkId, RouteTableId, ShareId, SubnetId, TargetId,
 };
+use crate::core::model::location::Location;
 use crate::core::model::rule::{Direction, Peer};
 use crate::core::model::topology::{Hop, Route};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fix {
+    /// A change in another account than the storage's.
+    InAccount(Location, Box<Fix>),
     Rule(NewRule),
     AclEntry {
         acl: AclId,
@@ -47,6 +51,12 @@ pub enum Fix {
     MountTarget {
         subnet: SubnetId,
         groups: Groups,
+    },
+    /// A private hosted zone with one record, of its own name.
+    HostedZone {
+        name: String,
+        network: NetworkId,
+        address: IpAddr,
     },
     /// Switches on a VPC's attribute, which is named as the AWS command line does.
     VpcAttribute {
@@ -113,9 +123,31 @@ pub enum IdentityFix {
 }
 
 impl Fix {
+    /// Without its account.
+    pub fn change_mut(&mut self) -> &mut Self {
+        match self {
+            Self::InAccount(_, fix) => fix,
+            own => own,
+        }
+    }
+
+    /// Whether it changes something in a cloud's account, and not in Kubernetes.
+    pub fn is_in_cloud(&self) -> bool {
+        !matches!(
+            self,
+            Self::MountOptions(_)
+                | Self::Attribute(..)
+                | Self::Driver(_)
+                | Self::ClassParameter { .. }
+                | Self::ChooseCluster
+                | Self::Identity(IdentityFix::Restart { .. })
+        )
+    }
+
     /// Whether it lets clients in that are kept out now.
     pub fn opens_access(&self) -> bool {
         match self {
+            Self::InAccount(_, fix) => fix.opens_access(),
             Self::Rule(_)
             | Self::AclEntry { .. }
             | Self::Route { .. }
@@ -124,6 +156,7 @@ impl Fix {
             | Self::Policy(_)
             | Self::ExportOptions { .. } => true,
             Self::MountTarget { .. }
+            | Self::HostedZone { .. }
             | Self::VpcAttribute { .. }
             | Self::MountOptions(_)
             | Self::Attribute(..)
@@ -145,6 +178,8 @@ pub struct NewRule {
     /// Whether it is for the replies to a stateless rule, so that `ports` are its source ports.
     pub replies: bool,
     pub peer: Peer,
+    /// That of the peer's group, if it is another than the holder's.
+    pub peer_account: Option<AccountId>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -170,12 +205,14 @@ impl fmt::Display for Fix {
             Direction::Egress => ("outbound", "to"),
         };
         match self {
+            Self::InAccount(location, fix) => write!(f, "in {location}, {fix}"),
             Self::Rule(NewRule {
                 holder,
                 direction,
                 ports,
                 replies,
                 peer,
+                ..
             }) => {
                 let (way, preposition) = words(direction);
                 let holder = match holder {
@@ -215,6 +252,9 @@ impl fmt::Display for Fix {
                 write!(f, "add {table} to the file system's route tables")
             }
             Self::MountTarget { subnet, .. } => write!(f, "create a mount target in {subnet}"),
+            Self::HostedZone { name, network, .. } => {
+                write!(f, "give {network} a private hosted zone for {name}")
+            }
             Self::VpcAttribute { network, flag } => write!(f, "switch on {flag} for {network}"),
             Self::MountOptions(options) => write!(f, "mount with {}", options.join(",")),
             Self::Attribute(name, value) => {

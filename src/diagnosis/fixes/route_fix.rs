@@ -6,10 +6,10 @@ use super::Fix;
 use crate::core::catalog::clouds::{Lookup, RouteUpdate};
 use crate::core::model::ids::{PeeringId, RouteTableId, TargetId};
 use crate::core::model::inventory::{Evidence, attempt, both};
-use crate::core::model::location::Extent;
+use crate::core::model::location::{Extent, Located};
 use crate::core::model::topology::{Destination, Hop, Peering, Route, RouteTable};
 use crate::diagnosis::checks::route::{self, joins};
-use crate::diagnosis::checks::transit;
+use crate::diagnosis::checks::transit::{self, Gateway};
 use crate::diagnosis::context::CheckContext;
 use crate::diagnosis::network_path::PathEnd;
 
@@ -32,14 +32,14 @@ pub fn connection(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Evide
 }
 
 fn among_listed(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Evidence<Connection> {
-    let peerings = attempt(
-        context
-            .inventory
-            .peerings(&Extent::All(context.location.clone())),
+    let (inventory, network) = (
+        context.inventory,
+        context.owners_view(&context.network_of(from.host))?,
     );
+    let peerings = attempt(inventory.peerings(&Extent::All(network.location.clone())));
     let (Ok(peerings), Ok(gateways)) = both(
         peerings,
-        attempt(context.inventory.transit_gateways(context.location)),
+        attempt(inventory.transit_gateways(&network.location)),
     )?
     else {
         return Ok(Connection::Unknown);
@@ -47,19 +47,40 @@ fn among_listed(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Evidenc
     let is_usable = |peering: &&Peering| {
         peering.fault.is_none() && joins(peering, from, to) && !from.is_floating && !to.is_floating
     };
-    let by_peering = peerings
+    if let Some(peering) = peerings.iter().find(is_usable) {
+        return Ok(Connection::Through(
+            Hop::Peering,
+            TargetId::from(&*peering.id),
+        ));
+    }
+    let (mut joining, mut sees_all) = (Vec::new(), true);
+    for listed in gateways
         .iter()
-        .find(is_usable)
-        .map(|peering| (Hop::Peering, &*peering.id));
-    let joining = gateways.iter().filter(|gateway| {
-        transit::attachment_of(gateway, from).is_some()
-            && transit::exit_towards(gateways, gateway, to).is_some()
-    });
-    let gateway = joining.min_by_key(|gateway| transit::attachment_of(gateway, to).is_none());
-    let found = by_peering.or(gateway.map(|gateway| (Hop::TransitGateway, &*gateway.id)));
-    Ok(found.map_or(Connection::None, |(hop, target)| {
-        Connection::Through(hop, target.into())
-    }))
+        .filter(|gateway| transit::attachment_of(gateway, from).is_some())
+    {
+        let Ok(Some(gateway)) = attempt(Gateway::find(context, &listed.id, &network.location))?
+        else {
+            sees_all = false;
+            continue;
+        };
+        sees_all &= gateway.is_whole;
+        if gateway.exit_towards(context, to)?.is_some() {
+            joining.push(gateway.seen);
+        }
+    }
+    if let Some(gateway) = joining
+        .iter()
+        .min_by_key(|gateway| transit::attachment_of(gateway, to).is_none())
+    {
+        return Ok(Connection::Through(
+            Hop::TransitGateway,
+            TargetId::from(&*gateway.id),
+        ));
+    }
+    Ok(match attempt(context.sharer_of(&network))? {
+        Ok(None) if sees_all => Connection::None,
+        _ => Connection::Unknown,
+    })
 }
 
 /// With no list, a peering gateway is known only if the other end's table uses its peer.
@@ -75,7 +96,7 @@ fn by_route_back(
         hop: Hop::Peering,
         target,
         ..
-    }) = route::look_up(context, &other.routes, &from.address)?
+    }) = route::look_up(context, &other.location, &other.routes, &from.address)?
     else {
         return Ok(None);
     };
@@ -93,12 +114,16 @@ impl Connection {
     pub fn fix(
         &self,
         context: &CheckContext,
-        table: &RouteTable,
+        table: &Located<&RouteTable>,
+        from: &PathEnd,
         to: &PathEnd,
     ) -> Evidence<Option<Fix>> {
         match self {
             Self::Through(hop, target) => {
-                new_route(context, &table.id, &table.routes, to, *hop, target.clone()).map(Some)
+                let fix = new_route(context, &table.id, &table.routes, to, *hop, target.clone())?;
+                context
+                    .fix_of(&table.location.network(&from.host.network), fix)
+                    .map(Some)
             }
             Self::None | Self::Unknown => Ok(None),
         }

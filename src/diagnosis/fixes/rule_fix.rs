@@ -3,6 +3,8 @@
 //! A rule opens every interface that has its group. So it never goes on a VPC's default group or on
 //! another cluster's; if an end has no other, a new group is proposed.
 
+use std::collections::BTreeSet;
+
 use super::{Fix, NewGroup, NewRule, RuleTarget};
 use crate::core::catalog::ports::Ports;
 use crate::core::model::cluster::Cluster;
@@ -12,6 +14,7 @@ use crate::core::model::resources::Group;
 use crate::core::model::rule::{Direction, Peer};
 use crate::core::ownership::owner::{self, names_in};
 use crate::core::ownership::selector::STORAGE_FOR;
+use crate::diagnosis::checks::route::Link;
 use crate::diagnosis::checks::security_group::FirewallSide;
 use crate::diagnosis::context::CheckContext;
 use crate::diagnosis::finding::Verdict;
@@ -41,6 +44,7 @@ pub fn propose(
     };
 
     let can_name = firewall_side.references.0 == Verdict::Yes
+        && firewall_side.link != Link::Missing
         && (context.capabilities.has_remote_group_references
             || own.host.network == other.host.network);
     let peer = match best_group(context, other, cluster).filter(|_| can_name) {
@@ -51,21 +55,32 @@ pub fn propose(
             range => Peer::Range(range),
         },
     };
-    Ok(Some(Fix::Rule(NewRule {
+    let is_foreign = matches!(peer, Peer::Group(_)) && own.host.account != other.host.account;
+    let rule = Fix::Rule(NewRule {
+        peer_account: context
+            .location_of(other.host)
+            .account
+            .clone()
+            .filter(|_| is_foreign),
         holder,
         direction,
         ports,
         replies,
         peer,
-    })))
+    });
+    Ok(Some(context.fix_in(context.location_of(own.host), rule)))
 }
 
 /// The group that is most this end's own, of those that may be opened.
 fn best_group(context: &CheckContext, end: &PathEnd, cluster: Option<&Cluster>) -> Option<GroupId> {
     let names = cluster.map(Cluster::names).unwrap_or_default();
     let groups = end.host.groups.iter().filter_map(|id| context.group(id));
-    let usable = groups
-        .filter(|group| group.name != "default" && !is_another_clusters(context, group, &names));
+    // A cluster of the same name in another account is another cluster.
+    let is_at_home = cluster.is_none_or(|cluster| cluster.account() == end.host.account.as_ref());
+    let members = if is_at_home { &names[..] } else { &[] };
+    let usable = groups.filter(|group| {
+        group.name != "default" && !is_another_clusters(context, end, group, &names, members)
+    });
     let rank = |group: &&Group| {
         let is_clusters_own = !clusters_of(context, group).is_empty();
         match end.side {
@@ -87,26 +102,31 @@ fn clusters_of(context: &CheckContext, group: &Group) -> Vec<String> {
 }
 
 /// Whether its tags, or failing those the nodes that carry it, tie it only to other clusters.
-fn is_another_clusters(context: &CheckContext, group: &Group, ours: &[&str]) -> bool {
+///
+/// `members` is what the tags of the cluster's own nodes and groups call it in this end's account.
+fn is_another_clusters(
+    context: &CheckContext,
+    end: &PathEnd,
+    group: &Group,
+    ours: &[&str],
+    members: &[&str],
+) -> bool {
+    let designated = group.tags.get(STORAGE_FOR).into_iter();
+    let designated = Vec::from_iter(designated.flat_map(|value| names_in(value)));
     let mut clusters = clusters_of(context, group);
-    let designated = group
-        .tags
-        .get(STORAGE_FOR)
-        .into_iter()
-        .flat_map(|value| names_in(value));
-    clusters.extend(designated.map(str::to_owned));
-    if clusters.is_empty() {
-        let nodes = context
-            .inventory
-            .nodes(context.location)
+    if clusters.is_empty() && designated.is_empty() {
+        let nodes = context.inventory.nodes(context.location_of(end.host));
+        let carriers = nodes
             .into_iter()
-            .flatten();
-        let mut carried_by = nodes
-            .filter(|node| node.groups.contains(&group.id))
-            .flat_map(|node| &node.clusters)
-            .peekable();
-        return carried_by.peek().is_some()
-            && !carried_by.any(|name| ours.contains(&name.as_str()));
+            .flatten()
+            .filter(|node| node.groups.contains(&group.id));
+        clusters = Vec::from_iter(
+            BTreeSet::from_iter(carriers.flat_map(|node| &node.clusters))
+                .into_iter()
+                .cloned(),
+        );
     }
-    !clusters.iter().any(|name| ours.contains(&name.as_str()))
+    let is_ours = designated.iter().any(|name| ours.contains(name))
+        || clusters.iter().any(|name| members.contains(&name.as_str()));
+    !(is_ours || clusters.is_empty() && designated.is_empty())
 }

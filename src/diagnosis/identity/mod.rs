@@ -11,7 +11,7 @@ use super::finding::{Check, Finding, Verdict};
 use super::fixes::{Fix, IdentityFix};
 use crate::core::model::iam::{Association, InstanceProfile, ServiceAccount, name_in};
 use crate::core::model::inventory::{Evidence, Inventory, attempt, both};
-use crate::core::model::location::Location;
+use crate::core::model::location::{Accounts, Location};
 
 pub use self::permissions::Call;
 use self::trust::Assumption;
@@ -55,6 +55,8 @@ pub enum Part {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Holder {
     pub part: Part,
+    /// That of its node, if it is not the storage's.
+    pub account: Option<Location>,
     pub credentials: Credentials,
     pub cluster: Option<String>,
     /// That of its node, if the instance was found.
@@ -179,7 +181,9 @@ impl fmt::Display for Holder {
 #[derive(Clone, Copy)]
 pub struct Iam<'a> {
     pub inventory: &'a Inventory,
+    /// The cluster's account.
     pub location: &'a Location,
+    pub accounts: &'a Accounts,
 }
 
 /// A role that a pod has, or may have.
@@ -209,7 +213,32 @@ impl fmt::Display for Role<'_> {
 type Found<'a> = Evidence<Result<Role<'a>, Box<Finding>>>;
 
 impl<'a> Iam<'a> {
+    /// For the account that has a role, if that is read.
+    fn owning(self, arn: &str) -> Self {
+        let location = self
+            .accounts
+            .with_id(arn.split(':').nth(4))
+            .unwrap_or(self.location);
+        Self { location, ..self }
+    }
+
+    /// Says where its fixes belong, unless they do so already.
+    fn placed(self, mut finding: Finding) -> Finding {
+        for fix in &mut finding.fixes {
+            if self.accounts.are_several() && matches!(fix, Fix::Identity(_)) {
+                *fix = Fix::InAccount(self.location.clone(), Box::new(fix.clone()));
+            }
+        }
+        finding
+    }
+
     pub fn role_of(self, holder: &Holder) -> Found<'a> {
+        Ok(self
+            .by_mechanism(holder)?
+            .map_err(|finding| self.placed(*finding).into()))
+    }
+
+    fn by_mechanism(self, holder: &Holder) -> Found<'a> {
         match &holder.credentials.mechanism {
             Mechanism::Hidden => Ok(Err(
                 holder.unknown("its pod takes AWS_ROLE_ARN from another object")
@@ -222,7 +251,7 @@ impl<'a> Iam<'a> {
                     .map(|name| self.inventory.issuer(&self.location.locate(name)));
                 let (issuer, _) = both(
                     issuer.transpose(),
-                    self.inventory.role(&self.location.locate(arn)),
+                    self.inventory.role(&self.owning(arn).location.locate(arn)),
                 )?;
                 let assumption = issuer
                     .and_then(Option::as_ref)
@@ -253,6 +282,7 @@ impl<'a> Iam<'a> {
                 });
                 Ok(first.map(|first| Role {
                     doubt: first.doubt.or(of_target),
+                    iam: target.as_ref().map_or(first.iam, |arn| self.owning(arn)),
                     arn: target.clone().unwrap_or(first.arn.clone()),
                     has_session_policy: *has_session_policy,
                     ..first
@@ -294,7 +324,7 @@ impl<'a> Iam<'a> {
 
     fn role(self, holder: &Holder, arn: &str) -> Role<'a> {
         Role {
-            iam: self,
+            iam: self.owning(arn),
             arn: arn.to_owned(),
             holder: holder.to_string(),
             doubt: None,
@@ -322,7 +352,10 @@ impl<'a> Iam<'a> {
 
     /// With no assumption, the cluster's issuer is not known.
     fn assumed(self, holder: &Holder, arn: &String, assumption: Option<Assumption>) -> Found<'a> {
-        let Some(found) = self.inventory.role(&self.location.locate(arn))? else {
+        let Some(found) = self
+            .inventory
+            .role(&self.owning(arn).location.locate(arn))?
+        else {
             return Ok(Err(CHECK
                 .no(RoleCause::NotFound {
                     holder: holder.to_string(),
@@ -330,12 +363,16 @@ impl<'a> Iam<'a> {
                 })
                 .into()));
         };
-        Ok(match trust::check(holder, found, assumption) {
-            Some(refusal) if refusal.verdict == Verdict::No => Err(refusal.into()),
-            doubt => Ok(Role {
-                doubt,
-                ..self.role(holder, &found.arn)
-            }),
-        })
+        Ok(
+            match trust::check(holder, found, assumption)
+                .map(|finding| self.owning(arn).placed(finding))
+            {
+                Some(refusal) if refusal.verdict == Verdict::No => Err(refusal.into()),
+                doubt => Ok(Role {
+                    doubt,
+                    ..self.role(holder, &found.arn)
+                }),
+            },
+        )
     }
 }

@@ -232,6 +232,6 @@ impl Role<'_> {
                 obstacle,
             }
         };
-        CHECK.no(cause).fixed_by(fix)
+        self.iam.placed(CHECK.no(cause).fixed_by(fix))
     }
 }

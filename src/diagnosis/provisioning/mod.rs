@@ -20,12 +20,13 @@ use super::causes::{Cause, Caveat, ClaimCause, RoleCause, VolumeCause};
 use super::clients::placement;
 use super::clients::workload::{KubernetesNode, Origin};
 use super::finding::{Check, Finding, Verdict, or_unknown};
+use super::fixes::Fix;
 use super::identity::{Credentials, Holder, Iam, Mechanism, Part};
 use crate::core::catalog::drivers::Version;
 use crate::core::catalog::ports::Protocol;
 use crate::core::model::ids::{Groups, ResourceRef};
 use crate::core::model::inventory::{Evidence, Inventory, all, attempt};
-use crate::core::model::location::Location;
+use crate::core::model::location::{Accounts, Location};
 use crate::core::model::resources::Storage;
 use crate::core::model::rule::{Direction, Peer, Rule};
 use crate::core::model::topology::Node;
@@ -72,7 +73,9 @@ pub enum Named {
 /// What each check of a claim starts from.
 struct Site<'a> {
     inventory: &'a Inventory,
+    /// The controller's account, if that is known.
     location: &'a Location,
+    accounts: &'a Accounts,
     claim: &'a Provisioning,
     class: &'a Class,
     /// That of the controller, if it is in this account and region.
@@ -113,7 +116,8 @@ impl Site<'_> {
 /// The checks that need the cloud.
 pub fn check(
     inventory: &Inventory,
-    location: &Location,
+    own: &Location,
+    accounts: &Accounts,
     claim: &Provisioning,
     named: &Named,
 ) -> Evidence<Vec<Finding>> {
@@ -121,15 +125,26 @@ pub fn check(
         return Ok(Vec::new());
     };
     let controller = claim.controller.as_ref().filter(|_| class.calls_aws());
-    let placed = controller
-        .map(|controller| attempt(placement::place_of(inventory, location, &controller.node)));
-    let (node, unread) = match placed.transpose()? {
+    let placed = controller.map(|controller| {
+        attempt(placement::place_of(
+            inventory,
+            own,
+            accounts,
+            &controller.node,
+        ))
+    });
+    let (place, unread) = match placed.transpose()? {
         Some(Err(error)) => (None, Some(CHECK.unread(error))),
         placed => (placed.and_then(|placed| placed.ok()?), None),
     };
+    let (location, node) = (
+        place.map_or(own, |(location, _)| location),
+        place.map(|(_, node)| node),
+    );
     let site = Site {
         inventory,
         location,
+        accounts,
         claim,
         class,
         node,
@@ -142,13 +157,19 @@ pub fn check(
         checks.push(or_unknown(Check::Policy, of_role(&site, controller, named)));
         checks.extend(node.map(|node| or_unknown(CHECK, reach::check(&site, controller, node))));
     }
-    Ok(all(checks)?.into_iter().flatten().chain(unread).collect())
+    let mut findings = Vec::from_iter(all(checks)?.into_iter().flatten().chain(unread));
+    let fixes = findings.iter_mut().flat_map(|finding| &mut finding.fixes);
+    for fix in fixes.filter(|fix| accounts.are_several() && !matches!(fix, Fix::InAccount(..))) {
+        *fix = Fix::InAccount(location.clone(), Box::new(fix.clone()));
+    }
+    Ok(findings)
 }
 
 fn of_role(site: &Site, controller: &Controller, named: &Named) -> Evidence<Vec<Finding>> {
     let Site {
         inventory,
         location,
+        accounts,
         claim,
         class,
         node,
@@ -170,6 +191,7 @@ fn of_role(site: &Site, controller: &Controller, named: &Named) -> Evidence<Vec<
     let iam = Iam {
         inventory,
         location,
+        accounts,
     };
     let finding = match attempt(iam.role_of(&holder))? {
         Err(_)
@@ -226,6 +248,7 @@ impl Controller {
     fn as_holder(&self) -> Holder {
         Holder {
             part: Part::Controller,
+            account: None,
             credentials: self.credentials.clone(),
             cluster: None,
             profile: None,

@@ -115,6 +115,7 @@ fn of_endpoint(
                 ports: Ports::tcp(HTTPS, HTTPS),
                 replies: false,
                 peer,
+                peer_account: None,
             })
         });
     let cause = ClaimCause::EndpointClosed {

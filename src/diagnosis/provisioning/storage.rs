@@ -48,6 +48,13 @@ pub(super) fn check(site: &Site, named: &Named) -> Evidence<Vec<Finding>> {
             details,
         })]);
     }
+    if site.node.is_some() && storage.location != *site.location && !site.class.uses_secret() {
+        return Ok(vec![CHECK.no(ClaimCause::OtherAccount {
+            class: site.class.name.clone(),
+            id: storage.id.clone(),
+            account: storage.location.to_string(),
+        })]);
+    }
     let mut findings = Vec::from_iter(readiness(CHECK, &storage.id, &storage.serving.status));
     if site.class.makes_access_points() {
         findings.extend(of_access_points(site, site.inventory.shares(resource)?));
@@ -172,6 +179,7 @@ fn of_lustre(
                 ports: Ports::clone(ports),
                 replies: false,
                 peer,
+                peer_account: None,
             })
         })
     });

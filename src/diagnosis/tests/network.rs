@@ -32,9 +32,9 @@ pub fn through_gateway(kind: Kind) -> Site {
         subnets: vec![site.subnet(&format!("10.{vpc}.9.1")).id],
         route_table: Some("tgw-rtb".into()),
         has_references: true,
-        ..Attachment::default()
     });
     site.gateways = vec![TransitGateway {
+        owner: None,
         peerings: Vec::new(),
         id: "tgw-1".into(),
         has_references: true,
@@ -127,7 +127,7 @@ fn a_transit_gateway_needs_attachments_zones_tables_and_routes() {
     spoilt(|site| site.denied = vec!["GatewayRoutes"]).gives("route:unknown", "the role needs");
     spoilt(|site| {
         site.gateways[0].attachments[1].route_table = None;
-        site.gateways[0].attachments[1].is_guest = true;
+        site.gateways[0].owner = Some("999999999999".into());
     })
     .gives("route:unknown", "another account's");
 }

@@ -6,7 +6,7 @@ use ipnet::IpNet;
 use serde_json::{Value, json};
 
 use super::filters::Filters;
-use super::world::{Account, Interface, Node, OTHER_ACCOUNT};
+use super::world::{Account, Interface, Node};
 use super::{add_tags, tag_list, unknown};
 use crate::sandbox::message::{Answer, from_token, page, refuse};
 use crate::sandbox::rule::Rule;
@@ -358,8 +358,8 @@ fn permissions(account: &Account, rules: &[Rule]) -> Value {
             rule.ports.unzip(),
         );
         let mut peer = json!({member: rule.peer});
-        if account.unseen_groups.contains(&rule.peer) {
-            peer["userId"] = OTHER_ACCOUNT.into();
+        if let Some(owner) = account.foreign_owner(&rule.peer) {
+            peer["userId"] = owner.into();
         } else if account.groups.contains_key(&rule.peer) {
             peer["userId"] = account.account.clone().into();
         }

@@ -183,6 +183,7 @@ pub(super) fn fail(route: &Route, failure: Failure) -> Response {
     let (status, code) = match (failure, route.name.split(':').next()) {
         (Failure::Throttle, Some("ec2")) => (503, "RequestLimitExceeded"),
         (Failure::Throttle, _) => (400, "ThrottlingException"),
+        (Failure::Deny, Some("sts")) => (403, "InvalidClientTokenId"),
         (Failure::Deny, Some("ec2")) => (403, "UnauthorizedOperation"),
         (Failure::Deny, Some("iam" | "route53")) => (403, "AccessDenied"),
         (Failure::Deny, _) => (403, "AccessDeniedException"),
@@ -325,7 +326,7 @@ impl Sandbox {
         let (account, vpc) = (&self.world.aws, self.interface(id).map(|(_, vpc, _)| vpc));
         if let Some(odd) = groups
             .iter()
-            .filter(|group| !account.unseen_groups.contains(*group))
+            .filter(|group| account.foreign_owner(group).is_none())
             .find(|group| account.groups.get(*group).map(|found| found.vpc.as_str()) != vpc)
         {
             return refuse(

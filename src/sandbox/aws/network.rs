@@ -52,7 +52,7 @@ pub fn serve(sandbox: &Sandbox, request: &Request, operation: &str) -> Answer {
                 Value::from_iter(own.map(|range| json!({member: range})))
             };
             return Ok(json!({"vpcSet": [{
-                "vpcId": id, "ownerId": account.account, "cidrBlock": ranges.first(), "dhcpOptionsId": format!("dopt-{id}"),
+                "vpcId": id, "ownerId": settings(&id).owner.unwrap_or(account.account.clone()), "cidrBlock": ranges.first(), "dhcpOptionsId": format!("dopt-{id}"),
                 "cidrBlockAssociationSet": blocks(true, "cidrBlock"), "ipv6CidrBlockAssociationSet": blocks(false, "ipv6CidrBlock"),
             }]}));
         }
@@ -110,7 +110,7 @@ pub fn serve(sandbox: &Sandbox, request: &Request, operation: &str) -> Answer {
             let gateway = |(id, found): (&String, &TransitGateway)| {
                 (
                     id.clone(),
-                    json!({"transitGatewayId": id, "options": options(found.group_references, true)}),
+                    json!({"transitGatewayId": id, "ownerId": found.foreign_owner().unwrap_or(&account.account), "options": options(found.group_references, true)}),
                 )
             };
             (
@@ -235,6 +235,11 @@ fn route_table(account: &Account, layout: &Layout, id: &str, table: &RouteTable)
     }
 
     let peerings = layout.peerings();
+    // A participant sees the routes of a shared VPC, and not what they lead to.
+    let is_shared = account
+        .vpcs
+        .get(&table.vpc)
+        .is_some_and(|vpc| vpc.owner.is_some());
     let route = |(destination, target): (&String, &String)| {
         let (target, state) = target_and_state(target);
         let (member, exists) = match target.split('-').next() {
@@ -254,7 +259,7 @@ fn route_table(account: &Account, layout: &Layout, id: &str, table: &RouteTable)
             range if range.contains(':') => "destinationIpv6CidrBlock",
             _ => "destinationCidrBlock",
         };
-        json!({place: destination, member: target, "state": state.unwrap_or(if exists { "active" } else { "blackhole" })})
+        json!({place: destination, member: target, "state": state.unwrap_or(if exists || is_shared { "active" } else { "blackhole" })})
     };
     let associations = table
         .subnets
@@ -335,11 +340,7 @@ fn attachments(account: &Account) -> Items {
             let references = attachment
                 .group_references
                 .unwrap_or(gateway.group_references);
-            let owner = if attachment.guest {
-                super::world::OTHER_ACCOUNT
-            } else {
-                &account.account
-            };
+            let owner = gateway.foreign_owner().unwrap_or(&account.account);
             let item = json!({
                 "transitGatewayAttachmentId": id, "transitGatewayId": gateway_id, "vpcId": attachment.vpc, "state": "available",
                 "subnetIds": attachment.subnets, "options": options(references, attachment.ipv6), "transitGatewayOwnerId": owner, "resourceOwnerId": account.account,
@@ -366,9 +367,7 @@ fn gateway_peerings(account: &Account) -> Items {
 }
 
 fn association(id: &str, gateway: &TransitGateway, own: &Option<String>) -> Option<Value> {
-    let default = gateway
-        .route_tables
-        .is_empty()
+    let default = (gateway.route_tables.is_empty() && gateway.owner.is_none())
         .then(|| default_gateway_table(id));
     let table = own.clone().or(default).filter(|table| table != "none")?;
     Some(json!({"transitGatewayRouteTableId": table, "state": "associated"}))

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
-use super::world::{Account, vpc};
+use super::world::{Account, OTHER_ACCOUNT, vpc};
 use crate::sandbox::rule::Rule;
 use crate::sandbox::world::{Tags, must_exist, widest_block};
 
@@ -20,6 +20,8 @@ pub(super) const fn yes() -> bool {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Vpc {
+    /// The account that shares it with this one.
+    pub owner: Option<String>,
     pub cidrs: Vec<IpNet>,
     pub dns_support: bool,
     pub dns_hostnames: bool,
@@ -29,6 +31,7 @@ pub struct Vpc {
 impl Default for Vpc {
     fn default() -> Self {
         Self {
+            owner: None,
             cidrs: Vec::new(),
             dns_support: true,
             dns_hostnames: true,
@@ -160,6 +163,8 @@ pub struct Peering {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TransitGateway {
+    /// The account that shares it with this one.
+    pub owner: Option<String>,
     /// Whether groups may name each other across it, and across all its attachments.
     pub group_references: bool,
     pub attachments: BTreeMap<String, Attachment>,
@@ -167,6 +172,14 @@ pub struct TransitGateway {
     pub peerings: BTreeMap<String, GatewayPeering>,
     /// With none, it has one table, to which every attachment propagates.
     pub route_tables: BTreeMap<String, Routes>,
+}
+
+impl TransitGateway {
+    /// Its account, unless that is this one.
+    pub fn foreign_owner(&self) -> Option<&str> {
+        let is_guest = self.attachments.values().any(|attachment| attachment.guest);
+        self.owner.as_deref().or(is_guest.then_some(OTHER_ACCOUNT))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -191,7 +204,7 @@ pub struct Attachment {
     /// Whether its VPC's IPv6 ranges propagate.
     #[serde(default = "yes")]
     pub ipv6: bool,
-    /// Whether the gateway is another account's.
+    /// Whether the gateway is another account's, which the world does not name.
     #[serde(default)]
     pub guest: bool,
 }

@@ -42,6 +42,8 @@ pub struct VpcEndpoint {
 #[serde(deny_unknown_fields)]
 pub struct HostedZone {
     pub name: String,
+    /// The account that has it, if that is another. Only that one can read its records.
+    pub owner: Option<String>,
     #[serde(default = "default_vpcs")]
     pub vpcs: Vec<String>,
     /// The addresses of each name, or the name that it is an alias of.
@@ -92,13 +94,20 @@ pub(super) fn serve_route_53(
             let size = faults.page_size(request.number("maxitems"), 100);
             let (zones, next) = page(own, request.get("nexttoken"), size);
             let summaries = zones.into_iter().map(|(id, zone)| {
-                json!({"HostedZoneId": id, "Name": absolute(&zone.name), "Owner": {"OwningAccount": account.account}})
+                json!({"HostedZoneId": id, "Name": absolute(&zone.name), "Owner": {"OwningAccount": zone.owner.as_ref().unwrap_or(&account.account)}})
             });
             Ok(
                 json!({"HostedZoneSummaries": Value::from_iter(summaries), "MaxItems": size, "NextToken": next}),
             )
         }
         "ListResourceRecordSets" => match account.hosted_zones.get(id) {
+            Some(HostedZone {
+                owner: Some(owner), ..
+            }) => refuse(
+                403,
+                "AccessDenied",
+                format!("{id} is a zone of the account {owner}"),
+            ),
             Some(zone) => Ok(record_sets(zone, request)),
             None => refuse(404, "NoSuchHostedZone", format!("there is no zone {id}")),
         },

@@ -38,6 +38,8 @@ pub struct Account {
     pub groups: BTreeMap<String, Group>,
     /// Groups that rules and interfaces may name, and that no list shows.
     pub unseen_groups: BTreeSet<String>,
+    /// The account of each group of another that a rule names.
+    pub foreign_groups: BTreeMap<String, String>,
     pub subnets: BTreeMap<String, Subnet>,
     pub vpcs: BTreeMap<String, Vpc>,
     pub route_tables: BTreeMap<String, RouteTable>,
@@ -69,6 +71,7 @@ impl Default for Account {
             large: false,
             groups: BTreeMap::new(),
             unseen_groups: BTreeSet::new(),
+            foreign_groups: BTreeMap::new(),
             subnets: BTreeMap::new(),
             vpcs: BTreeMap::new(),
             route_tables: BTreeMap::new(),
@@ -435,8 +438,17 @@ impl Account {
         )
     }
 
+    /// The account of a group, unless that is this one.
+    pub fn foreign_owner(&self, group: &str) -> Option<&str> {
+        let unseen = self.unseen_groups.contains(group).then_some(OTHER_ACCOUNT);
+        self.foreign_groups
+            .get(group)
+            .map(String::as_str)
+            .or(unseen)
+    }
+
     fn must_have_group(&self, id: &str, user: &str) -> Result<(), String> {
-        if self.unseen_groups.contains(id) {
+        if self.foreign_owner(id).is_some() {
             return Ok(());
         }
         must_exist(&self.groups, "aws.groups", id, user)

@@ -1,5 +1,6 @@
 //! The `aws` part of a snapshot.
 
+mod across;
 mod clusters;
 mod iam;
 mod network;
@@ -12,40 +13,55 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use serde_json::Map;
 
+use self::read::AccountReads;
 use super::unread::Unread;
 use super::{Scope, sorted};
 use crate::aws::Aws;
 use crate::core::model::error::CloudError;
 use crate::core::model::ids::{Groups, SubnetId, Tags};
+use crate::inspect::accounts::Joined;
 use crate::inspect::fleet::Progress;
 use crate::sandbox::aws::world::{self, Account, Interface};
 
 pub(super) use self::storage::member_names;
 
-/// Fails only if the credentials do not work at all.
+/// One account to take, and where its failed reads are noted.
+pub struct Source<'a> {
+    pub account: Joined,
+    pub scope: Scope,
+    pub unread: &'a Unread,
+}
+
+/// Fails only if some credentials do not work at all.
 pub async fn take(
-    aws: &Aws,
-    scope: &Scope,
-    unread: &Unread,
+    sources: &[Source<'_>],
     progress: &impl Fn(Progress),
-) -> Result<Account, CloudError> {
-    let reads = read::all(aws, scope, unread, progress).await?;
+) -> Result<Vec<Account>, CloudError> {
+    let all = read::all(sources, progress).await?;
+    Ok(sources
+        .iter()
+        .zip(&all)
+        .map(|(source, reads)| write(&source.account.aws, reads))
+        .collect())
+}
+
+fn write(aws: &Aws, reads: &AccountReads) -> Account {
     let default = Account::default();
     let mut account = Account {
         account: reads.account.clone().unwrap_or(default.account),
         region: aws.region().map_or(default.region, str::to_owned),
         max_groups: aws.run.config.max_groups.get().into(),
-        file_systems: storage::file_systems(&reads),
-        nodes: nodes::nodes(&reads),
-        pod_interfaces: nodes::pod_interfaces(&reads),
-        clusters: clusters::clusters(&reads, &aws.run.config),
+        file_systems: storage::file_systems(reads),
+        nodes: nodes::nodes(reads),
+        pod_interfaces: nodes::pod_interfaces(reads),
+        clusters: clusters::clusters(reads, &aws.run.config),
         addon_schemas: reads.schemas.clone(),
         ..default
     };
-    network::add(&mut account, &reads);
-    private_dns::add(&mut account, &reads);
-    iam::add(&mut account, &reads);
-    Ok(account)
+    network::add(&mut account, reads);
+    private_dns::add(&mut account, reads);
+    iam::add(&mut account, reads);
+    account
 }
 
 /// What every sort of interface has in a world.

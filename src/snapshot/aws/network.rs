@@ -148,6 +148,12 @@ fn add_groups(account: &mut Account, reads: &AccountReads) {
             groups.insert(found.id.to_string(), group(network, found));
             // It may be in a VPC with no cluster and no storage. As an unseen group it would be another account's.
             for (id, owner) in &found.peer_accounts {
+                if ![reads.account.as_deref(), Some(account::OTHER_ACCOUNT)].contains(&Some(owner))
+                {
+                    account
+                        .foreign_groups
+                        .insert(id.to_string(), owner.to_string());
+                }
                 if Some(&**owner) == reads.account.as_deref() && !carried.contains(id) {
                     groups
                         .entry(id.to_string())
@@ -175,7 +181,7 @@ fn add_groups(account: &mut Account, reads: &AccountReads) {
     account.unseen_groups = named
         .iter()
         .map(ToString::to_string)
-        .filter(|id| !groups.contains_key(id))
+        .filter(|id| !groups.contains_key(id) && !account.foreign_groups.contains_key(id))
         .collect();
 }
 
@@ -253,18 +259,25 @@ fn vpc(id: &NetworkId, reads: &AccountReads) -> world::Vpc {
         .filter(|route| route.hop == Hop::Local)
         .filter_map(Route::range);
     let cidrs = Vec::from_iter(BTreeSet::from_iter(local));
-    match reads.known.resolver(&reads.location.network(id)) {
-        Ok(resolver) => world::Vpc {
-            cidrs,
-            dns_support: resolver.has_support,
-            dns_hostnames: resolver.has_hostnames,
-            dns_servers: resolver.own_servers.clone(),
-        },
-        Err(_) => world::Vpc {
+    let (network, mut written) = (
+        reads.location.network(id),
+        world::Vpc {
             cidrs,
             ..world::Vpc::default()
         },
+    );
+    if let Ok(space) = reads.known.address_space(&network) {
+        written.owner = space
+            .account
+            .clone()
+            .filter(|owner| Some(owner) != reads.account.as_ref());
     }
+    if let Ok(resolver) = reads.known.resolver(&network) {
+        (written.dns_support, written.dns_hostnames) =
+            (resolver.has_support, resolver.has_hostnames);
+        written.dns_servers.clone_from(&resolver.own_servers);
+    }
+    written
 }
 
 fn acl(network: &NetworkId, found: &Acl) -> world::Acl {
@@ -320,9 +333,17 @@ impl RouteWriter<'_> {
 
     fn gateway(&mut self, gateway: &TransitGateway) -> world::TransitGateway {
         let AccountReads {
-            known, location, ..
+            known,
+            location,
+            account,
+            ..
         } = self.reads;
         let mut written = world::TransitGateway {
+            owner: gateway
+                .owner
+                .as_ref()
+                .map(ToString::to_string)
+                .filter(|owner| Some(owner) != account.as_ref()),
             group_references: gateway.has_references,
             ..world::TransitGateway::default()
         };
@@ -334,7 +355,7 @@ impl RouteWriter<'_> {
                 group_references: Some(found.has_references)
                     .filter(|own| *own != gateway.has_references),
                 ipv6: true,
-                guest: found.is_guest,
+                guest: false,
             };
             written.attachments.insert(found.id.to_string(), attachment);
         }

@@ -3,43 +3,65 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::read::AccountReads;
-use crate::aws::Aws;
 use crate::core::catalog::services::Service;
 use crate::core::model::ids::ResourceRef;
-use crate::core::model::inventory::{all, attempt};
+use crate::core::model::inventory::{Inventory, all, attempt};
 use crate::core::model::needs::{Fact, Need};
+use crate::core::model::private_dns;
+use crate::engine::Provider;
 use crate::engine::gather::{ask, gather};
+use crate::inspect::accounts::Joined;
 use crate::sandbox::aws::private_dns::{HostedZone, VpcEndpoint};
 use crate::sandbox::aws::world::Account;
 use crate::snapshot::sorted;
 
 /// Looks up the storage's own names in each VPC. Only a client in another VPC than the storage needs a zone for them.
-pub async fn read(aws: &Aws, reads: &mut AccountReads) {
-    if reads.networks.len() < 2 || reads.storage.is_empty() {
+///
+/// A zone may be any of the accounts', whichever the VPC is.
+pub async fn read(provider: &Joined, accounts: &mut [AccountReads]) {
+    let networks = accounts
+        .iter()
+        .flat_map(|reads| reads.networks.iter().map(|id| reads.location.network(id)));
+    let networks = Vec::from_iter(networks);
+    let zones = accounts.iter().flat_map(zone_labels).collect();
+    let names = accounts.iter().flat_map(|reads| {
+        reads
+            .storage
+            .keys()
+            .map(|resource| own_names(resource, &zones, reads))
+    });
+    let names = Vec::from_iter(names);
+    if networks.len() < 2 || names.is_empty() {
         return;
     }
-    let networks = Vec::from_iter(reads.networks.iter().map(|id| reads.location.network(id)));
-    let needs = networks.iter().cloned().map(Need::HostedZones);
-    Box::pin(ask(aws, &mut reads.known, needs)).await;
-    let zones = zone_labels(reads);
+    let (mut known, locations) = (Inventory::default(), provider.accounts());
+    Box::pin(ask(
+        provider,
+        &mut known,
+        networks.iter().cloned().map(Need::HostedZones),
+    ))
+    .await;
     for network in &networks {
-        if !reads
-            .known
+        if !known
             .hosted_zones(network)
             .is_ok_and(|zones| !zones.is_empty())
         {
             continue;
         }
-        for resource in reads.storage.keys() {
-            let names = own_names(resource, &zones, reads);
+        for names in &names {
             // A read that fails stays in the inventory.
-            let resolving = gather(aws, &mut reads.known, |known| {
+            let resolving = gather(provider, &mut known, |known| {
                 all(names
                     .iter()
-                    .map(|name| attempt(known.resolve(network, name))))
+                    .map(|name| attempt(known.resolve(network, &locations, name))))
             });
             Box::pin(resolving).await.ok();
         }
+    }
+    for reads in accounts {
+        reads
+            .known
+            .absorb(&known.part_where(|need| need.location() == Some(&reads.location)));
     }
 }
 
@@ -100,24 +122,32 @@ pub fn add(account: &mut Account, reads: &AccountReads) {
             }
             Fact::HostedZones(network, zones) => {
                 for found in zones {
-                    let entry = account.hosted_zones.entry(found.id.clone());
-                    let zone = entry.or_insert_with(|| HostedZone {
-                        name: found.name.clone(),
-                        vpcs: Vec::new(),
-                        records: BTreeMap::new(),
-                    });
+                    let zone = entry(account, found);
                     zone.vpcs = sorted(zone.vpcs.iter().map(String::as_str).chain([&*network.id]));
                 }
+            }
+            Fact::Records(asked, values) => {
+                let records = &mut entry(account, &asked.key.0).records;
+                records.extend((!values.is_empty()).then(|| (asked.key.1.clone(), values.clone())));
             }
             _ => {}
         }
     }
-    for fact in reads.known.facts() {
-        if let Fact::Records(asked, values) = fact
-            && !values.is_empty()
-            && let Some(zone) = account.hosted_zones.get_mut(&asked.key.0.id)
-        {
-            zone.records.insert(asked.key.1.clone(), values.clone());
-        }
-    }
+}
+
+fn entry<'a>(account: &'a mut Account, found: &private_dns::HostedZone) -> &'a mut HostedZone {
+    let owner = found
+        .owner
+        .as_ref()
+        .map(ToString::to_string)
+        .filter(|owner| *owner != account.account);
+    account
+        .hosted_zones
+        .entry(found.id.clone())
+        .or_insert_with(|| HostedZone {
+            name: found.name.clone(),
+            owner,
+            vpcs: Vec::new(),
+            records: BTreeMap::new(),
+        })
 }

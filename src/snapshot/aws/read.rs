@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures_util::future::{join_all, try_join_all};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
-use super::private_dns;
+use super::{Source, across, private_dns};
 use crate::aws::eks::{self, EksCluster};
 use crate::aws::topology::INSTANCES_PER_PAGE;
 use crate::aws::{Aws, Calls, addon, ec2, reference};
@@ -72,12 +73,40 @@ struct Reader<'a> {
     reads: AccountReads,
 }
 
+/// Each account by itself, and then what one's network needs of another.
 pub async fn all(
-    aws: &Aws,
-    scope: &Scope,
-    unread: &Unread,
+    sources: &[Source<'_>],
     progress: &impl Fn(Progress),
-) -> Result<AccountReads, CloudError> {
+) -> Result<Vec<AccountReads>, CloudError> {
+    let mut readers =
+        try_join_all(sources.iter().map(|source| Box::pin(own(source, progress)))).await?;
+    if readers.len() > 1 {
+        let wanted = across::wanted(&Vec::from_iter(readers.iter().map(|reader| &reader.reads)));
+        let reading = readers.iter_mut().map(async |reader| {
+            let location = reader.reads.location.clone();
+            let own = wanted
+                .iter()
+                .filter(|need| need.location() == Some(&location));
+            reader.ask(own.cloned()).await;
+            Box::pin(reader.networks()).await;
+        });
+        join_all(reading).await;
+    }
+    let mut all = Vec::from_iter(readers.into_iter().map(|reader| reader.reads));
+    if let Some(source) = sources.first() {
+        Box::pin(private_dns::read(&source.account, &mut all)).await;
+    }
+    for (source, reads) in sources.iter().zip(&all) {
+        source.unread.note_all(&reads.known);
+    }
+    Ok(all)
+}
+
+async fn own<'a>(
+    source: &'a Source<'_>,
+    progress: &impl Fn(Progress),
+) -> Result<Reader<'a>, CloudError> {
+    let (aws, scope, unread) = (&source.account.aws, &source.scope, source.unread);
     let reads = AccountReads {
         account: account::principal(aws).await?.account,
         location: aws.location(),
@@ -100,9 +129,7 @@ pub async fn all(
         reader.addons().await;
     }
     reader.networks().await;
-    Box::pin(private_dns::read(aws, &mut reader.reads)).await;
-    unread.note_all(&reader.reads.known);
-    Ok(reader.reads)
+    Ok(reader)
 }
 
 impl Reader<'_> {

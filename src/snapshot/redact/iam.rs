@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::vocabulary::{ACTION_WORDS, DECISIONS, POLICY_KEY_WORDS, WORLD_FIELDS};
-use super::{Redactor, each_member, each_text, visit};
+use super::{Redactor, each_member, each_text, home_of, profiles, visit};
 use crate::core::join;
-use crate::sandbox::aws::world::Account;
 
 /// How the subject of a service account's token starts.
 pub const SUBJECT_PREFIX: &str = "system:serviceaccount:";
@@ -20,12 +19,19 @@ pub struct Principals {
 }
 
 impl Principals {
-    pub fn of(world: &Value, home: &Account) -> Self {
-        let listed = world["aws"]["roles"]
-            .as_object()
-            .into_iter()
-            .flat_map(Map::keys);
-        let mut role_arns = BTreeSet::from_iter(listed.map(|name| home.iam_arn("role", name)));
+    pub fn of(world: &Value) -> Self {
+        let mut role_arns = BTreeSet::new();
+        for profile in profiles(world) {
+            let (listed, home) = (
+                profile["aws"]["roles"].as_object().into_iter(),
+                home_of(profile),
+            );
+            role_arns.extend(
+                listed
+                    .flat_map(Map::keys)
+                    .map(|name| home.aws.iam_arn("role", name)),
+            );
+        }
         visit(world, "", &mut |text| {
             if text.starts_with("arn:")
                 && text.contains(":role/")

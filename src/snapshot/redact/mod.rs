@@ -52,7 +52,7 @@ impl Redacted {
 pub fn redact(mut world: Value, config: &Config) -> Redacted {
     remove_addons(&mut world);
     let mut words = Words::new(places(&world));
-    let pass = |words: &Words| Redactor::of(words, &world).world(&world, config);
+    let pass = |words: &Words| Redactor::of(words, &world, &world).world(&world, config);
     // The first pass only finds the words and the addresses.
     pass(&words);
     words.choose();
@@ -60,19 +60,38 @@ pub fn redact(mut world: Value, config: &Config) -> Redacted {
     Redacted { world, words }
 }
 
+/// Each part of a world that has an `aws` of its own.
+fn profiles(world: &Value) -> impl Iterator<Item = &Value> {
+    let others = world["other_profiles"].as_object().into_iter();
+    [world].into_iter().chain(others.flat_map(Map::values))
+}
+
 /// The names of AWS's region and its zones.
 fn places(world: &Value) -> Vec<String> {
-    let subnets = world["aws"]["subnets"]
-        .as_object()
-        .into_iter()
-        .flat_map(Map::values);
-    let zones = subnets.flat_map(|subnet| [&subnet["zone"], &subnet["zone_id"]]);
-    let all = zones.chain([&world["aws"]["region"]]);
-    all.filter_map(Value::as_str).map(str::to_owned).collect()
+    let of_account = |aws: &'_ Value| {
+        let subnets = aws["subnets"].as_object().into_iter().flat_map(Map::values);
+        let zones = subnets.flat_map(|subnet| [&subnet["zone"], &subnet["zone_id"]]);
+        Vec::from_iter(
+            zones
+                .chain([&aws["region"]])
+                .filter_map(Value::as_str)
+                .map(str::to_owned),
+        )
+    };
+    profiles(world)
+        .flat_map(|profile| of_account(&profile["aws"]))
+        .collect()
 }
 
 /// Their values are the one thing that cannot be replaced and still mean the same.
 fn remove_addons(world: &mut Value) {
+    let others = world
+        .get_mut("other_profiles")
+        .and_then(Value::as_object_mut);
+    others
+        .into_iter()
+        .flat_map(Map::values_mut)
+        .for_each(remove_addons);
     let Some(account) = world.get_mut("aws") else {
         return;
     };
@@ -81,6 +100,15 @@ fn remove_addons(world: &mut Value) {
     for cluster in clusters.into_iter().flat_map(Map::values_mut) {
         super::take(cluster, "addons");
     }
+}
+
+/// An empty world in the account and region of a profile, which knows their ARNs.
+fn home_of(profile: &Value) -> World {
+    let mut home = World::default();
+    let of_account = |key: &str| profile["aws"][key].as_str().map(str::to_owned);
+    home.aws.account = of_account("account").unwrap_or(home.aws.account);
+    home.aws.region = of_account("region").unwrap_or(home.aws.region);
+    home
 }
 
 /// Calls `look` with each text and each key, apart from those of tags. `key` is what the value is under.
@@ -150,7 +178,6 @@ struct Redactor<'a> {
     /// Each OCID by its end, which is all of it that a record has.
     ocids: BTreeMap<String, String>,
     is_oci: bool,
-    /// An empty world in the same account and region, which knows their ARNs.
     home: World,
     /// The members of the clouds' replies that a snapshot takes.
     members: Vec<&'static str>,
@@ -158,7 +185,7 @@ struct Redactor<'a> {
 }
 
 impl<'a> Redactor<'a> {
-    fn of(words: &'a Words, world: &Value) -> Self {
+    fn of(words: &'a Words, world: &Value, profile: &Value) -> Self {
         let mut ocids = BTreeMap::new();
         visit(world, "", &mut |text| {
             let is_recorded = ["ocid1.cluster.", "ocid1.networksecuritygroup."]
@@ -166,17 +193,13 @@ impl<'a> Redactor<'a> {
                 .any(|prefix| text.starts_with(prefix));
             ocids.extend(is_recorded.then(|| (short_id(text).to_owned(), text.to_owned())));
         });
-        let mut home = World::default();
-        let of_account = |key: &str| world["aws"][key].as_str().map(str::to_owned);
-        home.aws.account = of_account("account").unwrap_or(home.aws.account);
-        home.aws.region = of_account("region").unwrap_or(home.aws.region);
         let on_aws = Kind::all_storage().flat_map(super::aws::member_names);
         Self {
             words,
             ocids,
             is_oci: world.get("oci").is_some(),
-            principals: Principals::of(world, &home.aws),
-            home,
+            principals: Principals::of(world),
+            home: home_of(profile),
             members: on_aws.chain(terraform::oci::member_names()).collect(),
         }
     }
@@ -185,6 +208,16 @@ impl<'a> Redactor<'a> {
         let mut redacted = each_member(world, &|key, part| {
             let part = match key {
                 "kubernetes" => self.object("", part),
+                "profile" => each_text(part, &|name| self.text(name)),
+                "other_profiles" => each_member(part, &|name, profile| {
+                    let own = Redactor::of(self.words, world, profile);
+                    (
+                        self.text(name),
+                        each_member(profile, &|key, part| {
+                            (self.term(WORLD_FIELDS, key), own.entry("", part))
+                        }),
+                    )
+                }),
                 _ => self.entry("", part),
             };
             (self.term(WORLD_FIELDS, key), part)
@@ -245,7 +278,7 @@ impl<'a> Redactor<'a> {
                 }
                 "route_table" if value == "none" => value.clone(),
                 "deny_kubernetes" => each_text(value, &|read| self.refused_read(read)),
-                "interface" | "always" | "owner" => self.entry(id, value),
+                "interface" | "always" | "owner" if !value.is_string() => self.entry(id, value),
                 _ if value.is_object() => {
                     each_member(value, &|id, it| (self.text(id), self.listed(id, it)))
                 }

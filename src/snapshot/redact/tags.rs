@@ -9,7 +9,7 @@ use crate::core::catalog::kinds::Kind;
 use crate::core::model::ids::short_id;
 use crate::core::model::topology::FLOATING_TAG;
 use crate::core::ownership::node::NODE_GROUP_TAG;
-use crate::core::ownership::owner::names_in;
+use crate::core::ownership::owner::{ACCOUNT_TAG, names_in};
 use crate::core::ownership::selector::STORAGE_KINDS;
 use crate::core::planners::advice::{STACK_TAG, names_terraform};
 use crate::core::record::{HASH_BYTES, PREFIX};
@@ -17,7 +17,7 @@ use crate::core::{join, short_hash};
 use crate::diagnosis::audit::report::{ACCEPT_TAG, Code};
 
 /// The parts of keys that mountlink reads, beside those that name a cluster. In lower case.
-const KEY_PHRASES: [&str; 16] = [
+const KEY_PHRASES: [&str; 17] = [
     "mountlink:result:owners",
     "mountlink:result:groups",
     "mountlink:result:record",
@@ -27,6 +27,7 @@ const KEY_PHRASES: [&str; 16] = [
     STORAGE_KINDS,
     STACK_TAG,
     ACCEPT_TAG,
+    ACCOUNT_TAG,
     "mountlink:ignore",
     NODE_GROUP_TAG,
     KARPENTER_NODE_TAG,

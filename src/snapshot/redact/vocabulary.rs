@@ -27,7 +27,8 @@ pub const WORLD_FIELDS: List = List(
     address_route_table group launch_template mode node_groups owner \
     access_point action allows answers arn context_keys decision hop_limit hosted_zones issuer limited_by missing \
     pod_identities private_dns profile records resource role roles service session_policy tag_keys target_role trust \
-    vpc_endpoints",
+    vpc_endpoints \
+    deny_all foreign_groups other_profiles",
 );
 
 /// The members that a snapshot adds to those of a cloud's reply.

@@ -10,6 +10,7 @@ use crate::core::model::inventory::Evidence;
 use crate::core::model::rule::{Direction, Peer};
 use crate::core::model::topology::{Occupant, Place, covers, overlap};
 use crate::core::ownership::observation::Observation;
+use crate::core::ownership::owner::{self, ACCOUNT_TAG};
 
 /// For a name that EKS merely does not know: anything that the group admits, and that runs or is out of sight.
 pub fn any_host(observation: &Observation, group: &GroupId) -> Evidence<Option<String>> {
@@ -60,11 +61,17 @@ pub fn uncounted_node(
 }
 
 fn other_account(observation: &Observation, id: &GroupId) -> Option<String> {
+    let own = observation.storage.account();
+    if let Some(account) = owner::accounts(observation.tags).find(|account| Some(*account) != own) {
+        return Some(format!(
+            "the tag {ACCOUNT_TAG} puts an owner in the account {account}, where mountlink cannot see what runs"
+        ));
+    }
     let Some(group) = observation.group(id) else {
         let doubt = || "its rules cannot be read from this account".to_owned();
         return observation.is_attached(id).then(doubt);
     };
-    let mut foreign = group.peers_outside(observation.storage.account());
+    let mut foreign = group.peers_outside(own);
     let (peer, account) = foreign.next()?;
     Some(format!(
         "its rules name {peer} of the account {account}, where mountlink cannot see what runs"

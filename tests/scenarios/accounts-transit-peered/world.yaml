@@ -1,0 +1,33 @@
+about: |
+  Each account has its own transit gateway, and the two are peered. The cluster's has no route to the storage. The event
+  is synthetic.
+profile: storage
+aws:
+  groups: {sg-0f5a: {name: prod-storage, tags: {'mountlink:storage-for': prod}, ingress: [tcp 2049 10.1.0.0/16]}}
+  file_systems:
+    fs-0a1b:
+      kind: efs
+      tags: {'mountlink:cluster': prod}
+      endpoints: {fsmt-0a: {groups: [sg-0f5a], address: 10.0.1.10}}
+  route_tables: {rtb-01: {routes: {10.1.0.0/16: tgw-01}}}
+  transit_gateways:
+    tgw-01:
+      attachments: {tgw-attach-01: {subnets: [subnet-1], route_table: tgw-rtb-01}}
+      peerings: {tgw-attach-0a: {peer: tgw-02, route_table: tgw-rtb-01}}
+      route_tables: {tgw-rtb-01: {10.0.0.0/16: tgw-attach-01, 10.1.0.0/16: tgw-attach-0a}}
+other_profiles:
+  apps:
+    aws:
+      account: '444455556666'
+      groups: {sg-0a11: {name: prod-nodes, vpc: vpc-2}}
+      nodes:
+        i-01:
+          vpc: vpc-2
+          tags: {'aws:eks:cluster-name': prod}
+          interface: {groups: [sg-0a11], subnet: subnet-9, address: 10.1.1.21}
+      route_tables: {rtb-02: {vpc: vpc-2, routes: {10.0.0.0/16: tgw-02}}}
+      transit_gateways:
+        tgw-02:
+          attachments: {tgw-attach-02: {vpc: vpc-2, subnets: [subnet-9], route_table: tgw-rtb-02}}
+          peerings: {tgw-attach-0a: {peer: tgw-01, route_table: tgw-rtb-02}}
+          route_tables: {tgw-rtb-02: {10.1.0.0/16: tgw-attach-02}}
