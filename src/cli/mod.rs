@@ -78,8 +78,15 @@ pub fn main() -> ExitCode {
 }
 
 async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
-    if common.output == Format::Csv && !matches!(command, Command::Audit { .. }) {
-        anyhow::bail!("only `audit` prints CSV: pass --output text or --output json");
+    let only_for_audit = match common.output {
+        Format::Text | Format::Json => None,
+        Format::Csv => Some("CSV"),
+        Format::Html => Some("HTML"),
+    };
+    if let Some(format) = only_for_audit
+        && !matches!(command, Command::Audit { .. })
+    {
+        anyhow::bail!("only `audit` prints {format}: pass --output text or --output json");
     }
     match command {
         Command::Audit { scope, check } => audit::run(&common, output, &scope, check).await,

@@ -18,7 +18,7 @@ pub struct Common {
     /// The configuration, in YAML or JSON [default: MOUNTLINK_CONFIG_FILE, then MOUNTLINK_CONFIG]
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// Text for people, one line of JSON for each result, or for `audit` CSV
+    /// Text for people, one line of JSON for each result, or for `audit` CSV or a page of HTML
     #[arg(long, global = true, default_value = "text", value_name = "FORMAT")]
     pub output: Format,
     /// The cloud to work on when no ID names one [default: aws]
@@ -81,6 +81,7 @@ pub enum Format {
     Text,
     Json,
     Csv,
+    Html,
 }
 
 #[derive(Args)]

@@ -4,6 +4,7 @@
 mod accounts;
 mod addon;
 mod audit;
+mod audit_page;
 mod batches;
 mod changes;
 mod cli;

@@ -1,10 +1,14 @@
 //! Prints an audit, and says whether it passes `--check`.
 
+mod page;
 mod spreadsheet;
 mod table;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::output::{Output, plain, progress_bar, show_progress};
 use super::{Exit, Result};
+use crate::commands::audit::row::Row;
 use crate::commands::audit::{self, Audited};
 use crate::commands::options::{AuditScope, Common, Format};
 use crate::diagnosis::audit::report::{ACCEPT_TAG, Code, Status};
@@ -14,18 +18,25 @@ pub async fn run(common: &Common, output: &Output, scope: &AuditScope, check: bo
     let progress = |step| show_progress(&bar, step);
     let audited = audit::run(common, scope, &progress).await;
     bar.finish_and_clear();
+    let mut audited = audited?;
+    let is_all_listed = audited.errors.is_empty();
+    audited.errors.extend(unverified(&audited.rows));
     let Audited {
         rows,
-        mut errors,
+        errors,
         places,
         is_cluster_found,
         ..
-    } = audited?;
+    } = &audited;
 
     match common.output {
-        Format::Text => output.text(&table::of(&rows, places.len() > 1, errors.is_empty())),
+        Format::Text => output.text(&table::of(rows, places.len() > 1, is_all_listed)),
         Format::Json => rows.iter().for_each(|row| output.result(row, String::new)),
-        Format::Csv => output.text(spreadsheet::of(&rows)?.trim_end()),
+        Format::Csv => output.text(spreadsheet::of(rows)?.trim_end()),
+        Format::Html => {
+            let (cluster, is_sandbox) = (scope.cluster.as_deref(), common.world.is_some());
+            output.text(&page::of(&audited, cluster, is_sandbox));
+        }
     }
     for report in rows.iter().map(|row| &row.report) {
         let words = report.accepts.iter();
@@ -36,14 +47,7 @@ pub async fn run(common: &Common, output: &Output, scope: &AuditScope, check: bo
             )));
         }
     }
-    let unverified = rows.iter().filter(|row| row.has(Code::Unverified)).count();
-    if unverified > 0 {
-        errors.push(format!(
-            "some reads failed, so {unverified} of {} could not be checked in full: see the finding unverified",
-            rows.len()
-        ));
-    }
-    for error in &errors {
+    for error in errors {
         output.note(&plain(format!("error: {error}")));
     }
     Ok(if !errors.is_empty() {
@@ -58,4 +62,34 @@ pub async fn run(common: &Common, output: &Output, scope: &AuditScope, check: bo
     } else {
         Exit::Fine
     })
+}
+
+fn unverified(rows: &[Row]) -> Option<String> {
+    let unverified = rows.iter().filter(|row| row.has(Code::Unverified)).count();
+    (unverified > 0).then(|| {
+        format!(
+            "some reads failed, so {unverified} of {} could not be checked in full: see the finding unverified",
+            rows.len()
+        )
+    })
+}
+
+/// How many pieces of storage have each status, and each finding that is not accepted.
+#[derive(Default)]
+struct Counts {
+    of_status: BTreeMap<Status, usize>,
+    of_code: BTreeMap<Code, usize>,
+}
+
+impl Counts {
+    fn of(rows: &[Row]) -> Self {
+        let mut counts = Self::default();
+        for report in rows.iter().map(|row| &row.report) {
+            *counts.of_status.entry(report.status()).or_default() += 1;
+            for code in BTreeSet::from_iter(report.open_findings().map(|finding| finding.code)) {
+                *counts.of_code.entry(code).or_default() += 1;
+            }
+        }
+        counts
+    }
 }
