@@ -150,8 +150,8 @@ fn a_profile_that_fails_is_named_and_leaves_in_doubt_only_what_depended_on_it() 
         .says(&["the profile lab was not audited"]);
     assert_eq!(audited.json()[0]["status"], "fine");
     assert_eq!(
-        row(&admitting(world.clone(), "tcp 2049 10.1.0.0/16"), &[])["status"],
-        "unsure"
+        codes(&row(&admitting(world.clone(), "tcp 2049 10.1.0.0/16"), &[])),
+        ["unverified"]
     );
 
     world["faults"] = json!({"deny_all": true});
@@ -223,4 +223,28 @@ fn a_snapshot_keeps_each_account_and_a_profile_that_failed() {
     for name in [STORAGE, APPS, "apps", "storage\n", "lab"] {
         assert!(!redacted.contains(name), "{name} is in {redacted}");
     }
+}
+
+#[test]
+fn the_page_has_a_column_for_each_accounts_cluster() {
+    let mut world = admitting(with_lab(peered(), "prod"), "tcp 2049 10.2.1.0/24");
+    let marks = |world: &Value| {
+        let page = run_on(world, &["audit", "--output", "html"], "").stdout;
+        for account in [format!("apps · {APPS}"), format!("lab · {LAB}")] {
+            assert!(
+                page.contains(&format!("title=\"prod ({account} · us-east-1)\"")),
+                "{account}"
+            );
+        }
+        assert!(!page.contains("prod (storage"));
+        [
+            "Owner or possible owner, in doubt",
+            "Owner, can mount",
+            "Not an owner, can mount",
+        ]
+        .map(|meaning| page.matches(&format!("title=\"{meaning}\"")).count())
+    };
+    assert_eq!(marks(&world), [2, 0, 0]);
+    world["aws"]["file_systems"]["fs-0a1b"]["tags"]["mountlink:account"] = json!(APPS);
+    assert_eq!(marks(&world), [0, 1, 1]);
 }

@@ -1,11 +1,10 @@
 //! An audit as text for people: a line for each piece of storage, its findings below it, and a summary.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use anstyle::Style;
 use comfy_table::presets::NOTHING;
 use comfy_table::{ColumnConstraint, ContentArrangement, Table};
 
+use super::Counts;
 use crate::cli::output::{BOLD, DIM, RED, YELLOW, plain, styled};
 use crate::commands::audit::row::Row;
 use crate::core::catalog::clouds::Cloud;
@@ -149,21 +148,15 @@ fn cells(row: &Row) -> [String; 6] {
 
 /// How many pieces of storage have each finding, and what the marks in the table mean.
 fn summary(rows: &[Row]) -> Vec<String> {
-    let (mut with, mut without) = (BTreeMap::new(), BTreeMap::new());
-    for row in rows {
-        for code in BTreeSet::from_iter(row.report.open_findings().map(|finding| finding.code)) {
-            *with.entry(code).or_insert(0) += 1;
-        }
-        if row.report.status() != Status::Findings {
-            *without.entry(row.report.status()).or_insert(0) += 1;
-        }
-    }
+    let mut counts = Counts::of(rows);
+    counts.of_status.remove(&Status::Findings);
     let line = |label: &str, count: usize| format!("{label:<17}{count:>6}");
     let of_code =
         |(code, count): (Code, usize)| styled(colour(code), line(&code.to_string(), count));
-    let mut lines = Vec::from_iter(with.into_iter().map(of_code));
+    let mut lines = Vec::from_iter(counts.of_code.into_iter().map(of_code));
     lines.extend(
-        without
+        counts
+            .of_status
             .iter()
             .map(|(status, count)| line(&status.to_string(), *count)),
     );

@@ -95,7 +95,8 @@ pub fn note_reach(
     if context.capabilities.has_compartments {
         others.extend(clusters_elsewhere(context, &exposure, &networks, report)?);
     }
-    let (foreign, mut unread) = other_accounts::candidates(context, &index.ranges, &exposure)?;
+    let (foreign, unread) = other_accounts::candidates(context, &index.ranges, &exposure)?;
+    report.unread.extend(unread);
     others.extend(foreign.into_iter().chain(namesakes.iter().cloned()));
     others.retain(|other| !report.clusters.iter().any(|owner| owner.cluster == *other));
     let mut strangers = Vec::new();
@@ -110,18 +111,13 @@ pub fn note_reach(
     }
     if !report.owners.is_empty() {
         note_strangers(&strangers, &exposure, report);
-        if exposure.has_ranges() {
-            unread.extend(hidden_by()?.map(|owner| {
-                format!("its VPC is shared by the account {owner}, which was not read")
-            }));
-        }
-        for why in unread {
-            report.add(
-                Code::Unsure,
-                format!("its rules may admit another account's cluster, since {why}"),
-                "explain",
-                &[],
+        if exposure.has_ranges()
+            && let Some(owner) = hidden_by()?
+        {
+            let message = format!(
+                "its rules may admit another account's cluster, since its VPC is shared by the account {owner}: add a profile for that to --profiles"
             );
+            report.add(Code::Unsure, message, "explain", &[]);
         }
     }
     note_ranges(

@@ -52,6 +52,7 @@ pub fn audit(inventory: &Inventory, request: &Request, index: &RegionIndex) -> E
         holders: BTreeSet::new(),
         is_ignored: false,
         accepts: report::accepts(&tags),
+        unread: Vec::new(),
         findings: Vec::new(),
         doubts: Vec::new(),
     };
@@ -61,7 +62,12 @@ pub fn audit(inventory: &Inventory, request: &Request, index: &RegionIndex) -> E
         report.findings.clear();
         report.doubts.clear();
     }
-    let causes = BTreeSet::from_iter(inventory.failures().map(|error| &error.message));
+    let causes = BTreeSet::from_iter(
+        inventory
+            .failures()
+            .map(|error| &error.message)
+            .chain(&report.unread),
+    );
     if !causes.is_empty() && !report.is_ignored {
         let message = format!("it could not be checked in full: {}", join(causes, "; "));
         report.add(Code::Unverified, message, "explain", &[]);

@@ -91,6 +91,8 @@ pub struct Report {
     pub is_ignored: bool,
     /// The words of its tag `mountlink:accept`.
     pub accepts: Vec<String>,
+    /// Why another account's clusters, which its rules may admit, are not known.
+    pub(super) unread: Vec<String>,
     pub findings: Vec<Finding>,
     /// Why it is not known to be fine, although that is no finding.
     pub doubts: Vec<Finding>,

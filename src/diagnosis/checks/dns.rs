@@ -17,6 +17,9 @@ use crate::diagnosis::network_path::{Host, MountEndpoint, is_v6};
 
 const CHECK: Check = Check::Dns;
 
+/// A name, and its addresses.
+type Record = (String, Vec<IpAddr>);
+
 pub fn check(
     context: &CheckContext,
     client: &Client,
@@ -64,7 +67,7 @@ fn helpers_name(context: &CheckContext) -> Option<String> {
 pub fn cross_account(
     context: &CheckContext,
     host: &Host,
-) -> Evidence<Result<(String, Vec<IpAddr>), Box<Finding>>> {
+) -> Evidence<Result<Record, Box<Finding>>> {
     let Some((zone, name)) = context.zone_id_of(host)?.zip(helpers_name(context)) else {
         return Ok(Err(CHECK.unknown(MountTargetCause::ZonesUnknown).into()));
     };
@@ -163,10 +166,7 @@ pub fn of_private_name(
 }
 
 /// The storage's own name, and its addresses, if a private hosted zone of the client's VPC has it.
-fn in_hosted_zone(
-    context: &CheckContext,
-    client: &Client,
-) -> Evidence<Option<(String, Vec<IpAddr>)>> {
+fn in_hosted_zone(context: &CheckContext, client: &Client) -> Evidence<Option<Record>> {
     let mount = &context.mount;
     let by_helper = helpers_name(context)
         .filter(|_| mount.software == Software::EfsHelper && mount.zone.is_none());

@@ -61,7 +61,7 @@ fn article(number: usize, row: &Row) -> Markup {
                         " " (plain(&finding.message))
                         dl {
                             dt { "Next" } dd { pre { (plain(row.command(finding))) } }
-                            @if let Some(fix) = row.fix(finding) { dt { "Fix" } dd { pre { (plain_lines(fix)) } } }
+                            @if let Some(fix) = row.fix(finding) { dt { "Fix" } dd { pre { (plain_lines(&fix)) } } }
                         }
                     }
                 }

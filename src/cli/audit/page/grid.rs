@@ -86,7 +86,7 @@ impl<'a> Grid<'a> {
             }
         }
         for row in &audited.rows {
-            let owners = row.report.owners.iter().map(|owner| &owner.cluster);
+            let owners = placed_owners(row);
             let listed = row.report.clusters.iter().map(|reached| &reached.cluster);
             for cluster in owners.chain(listed) {
                 let (account, profile) = row.home_of(cluster);
@@ -153,7 +153,7 @@ impl<'a> Grid<'a> {
             let home = (row.home_of(cluster).0, row.region.as_deref());
             self.indexes[&(home, cluster.identity())]
         };
-        let owners = Vec::from_iter(report.owners.iter().map(|owner| index(&owner.cluster)));
+        let owners = Vec::from_iter(placed_owners(row).map(index));
         for owner in &owners {
             cells[*owner] = if report.clusters.is_empty() && row.has(Code::Unreachable) {
                 Cell::OwnerCannot
@@ -163,10 +163,34 @@ impl<'a> Grid<'a> {
         }
         for reached in &report.clusters {
             let column = index(&reached.cluster);
-            cells[column] = Cell::of(reached, owners.contains(&column));
+            let is_owner = owners.contains(&column);
+            let may_be_owner = !is_owner
+                && report.owners.iter().any(|owner| {
+                    owner.name() == reached.cluster.name() && !is_placed(row, &owner.cluster)
+                });
+            cells[column] = if may_be_owner {
+                Cell::OwnerUnknown
+            } else {
+                Cell::of(reached, is_owner)
+            };
         }
         cells
     }
+}
+
+/// Whether it is known which account's cluster an owner is. With only one account read, it is taken for that one's.
+fn is_placed(row: &Row, owner: &Cluster) -> bool {
+    let report = &row.report;
+    report.storage.location.profile.is_none()
+        || report
+            .clusters
+            .iter()
+            .any(|reached| reached.cluster == *owner)
+}
+
+fn placed_owners(row: &Row) -> impl Iterator<Item = &Cluster> {
+    let owners = row.report.owners.iter().map(|owner| &owner.cluster);
+    owners.filter(|owner| is_placed(row, owner))
 }
 
 /// Whether the clusters that a row leaves out were tried. Ignored storage has no finding to show that it has failed, or

@@ -39,7 +39,7 @@ fn mark(cell: Cell) -> Mark {
     let (class, symbol, meaning) = match cell {
         Cell::OwnerMounts => ("good", "●", "Owner, can mount"),
         Cell::OwnerCannot => ("bad", "✕", "Owner, cannot mount"),
-        Cell::OwnerUnknown => ("doubt", "◐", "Owner, not known to mount"),
+        Cell::OwnerUnknown => ("doubt", "◐", "Owner or possible owner, in doubt"),
         Cell::OtherMounts => ("warn", "▲", "Not an owner, can mount"),
         Cell::OtherConnects => ("warn", "△", "Not an owner, can connect"),
         Cell::OtherUnknown => ("doubt", "?", "Not an owner, may get in"),
