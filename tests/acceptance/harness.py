@@ -1,5 +1,6 @@
 """Runs mountlink's binaries and the servers that they talk to. Everything listens on loopback and gets dummy keys."""
 
+import configparser
 import http.client
 import json
 import os
@@ -24,6 +25,10 @@ REGION = "us-east-1"
 IS_FULL = os.environ.get("MOUNTLINK_FULL") == "1"
 """Whether the random checks run all their cases, or a fixed sample."""
 
+DUMMY_KEYS = {"aws_access_key_id": "testing", "aws_secret_access_key": "testing"}
+UNSET = "\0"
+"""As a variable's value, it keeps that variable out of a child's environment."""
+
 T = TypeVar("T")
 
 
@@ -36,7 +41,7 @@ def binary(name: str) -> Path:
 
 def environment(variables: Mapping[str, str]) -> dict[str, str]:
     """A child's whole environment. Only PATH is inherited, and the defaults lead to no cloud, as in tools.sh."""
-    return {
+    defaults = {
         "PATH": os.environ["PATH"],
         "AWS_ACCESS_KEY_ID": "testing",
         "AWS_SECRET_ACCESS_KEY": "testing",
@@ -48,7 +53,26 @@ def environment(variables: Mapping[str, str]) -> dict[str, str]:
         "AWS_EC2_METADATA_DISABLED": "true",
         "OCI_CONFIG_FILE": os.devnull,
         "GOOGLE_APPLICATION_CREDENTIALS": os.devnull,
-        **variables,
+    }
+    return {name: value for name, value in {**defaults, **variables}.items() if value != UNSET}
+
+
+def profiles(folder: Path, settings: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
+    """Writes an AWS configuration file, and returns the variables with which each profile has its own `endpoint_url`.
+
+    AWS_ENDPOINT_URL would override those. In its place, a proxy that refuses keeps a stray call from a real cloud.
+    """
+    assert all(it["endpoint_url"].startswith("http://127.0.0.1:") for it in settings.values())
+    file = configparser.ConfigParser(interpolation=None)
+    file.read_dict({"default": {"endpoint_url": "unset://127.0.0.1"}})
+    file.read_dict({f"profile {name}": it for name, it in settings.items()})
+    with (folder / "aws-config").open("w") as output:
+        file.write(output)
+    return {
+        "AWS_CONFIG_FILE": str(folder / "aws-config"),
+        "AWS_ENDPOINT_URL": UNSET,
+        "HTTPS_PROXY": f"http://127.0.0.1:{free_port()}",
+        "NO_PROXY": "127.0.0.1",
     }
 
 
@@ -74,10 +98,8 @@ def documents(file: Path) -> Iterator[Any]:
         text = text[end:].lstrip()
 
 
-def client(service: Any, url: str) -> Any:
-    return boto3.client(
-        service, endpoint_url=url, region_name=REGION, aws_access_key_id="testing", aws_secret_access_key="testing"
-    )
+def client(service: Any, url: str, keys: Mapping[str, Any] = DUMMY_KEYS) -> Any:
+    return boto3.client(service, endpoint_url=url, region_name=REGION, **keys)
 
 
 def eventually(what: str, look: Callable[[], T | None], seconds: float = 120) -> T:

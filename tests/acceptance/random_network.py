@@ -9,6 +9,7 @@ EPHEMERAL, PRIVILEGED = (32768, 60999), (665, 1023)
 GROUPS = ["sg-01", "sg-02", "sg-03", "sg-04"]
 PREFIX_LIST = "pl-01"
 NFS = 2049
+ACCOUNTS = {"storage": "111122223333", "apps": "444455556666", "network": "777788889999"}
 
 
 @dataclass(frozen=True)
@@ -141,16 +142,17 @@ def node_id(address: str) -> str:
     return "i-" + address.rsplit(".", 1)[1]
 
 
-def world(network: Network) -> dict[str, Any]:
+def world(network: Network, shares_groups: bool = True) -> dict[str, Any]:
     nodes, storage = network.nodes, network.storage
-    # A group is in one VPC, so each VPC has its own copy of each. A rule names both copies.
-    vpcs = {nodes.vpc, storage.vpc}
+    # A group is in one VPC and one account, so each side may need its own copy of each. A rule names both copies.
+    nodes_copy = "1" if shares_groups and nodes.vpc == storage.vpc else "2"
+    copies = {"1": storage.vpc, nodes_copy: nodes.vpc}
 
     def group_rules(rules: list[Rule]) -> list[str]:
-        return [rule.text() + vpc[-1] * (rule.peer in GROUPS) for rule in rules for vpc in sorted(vpcs)]
+        return [rule.text() + copy * (rule.peer in GROUPS) for rule in rules for copy in copies]
 
     def interface(subnet: Subnet, address: str) -> dict[str, Any]:
-        groups = [group + subnet.vpc[-1] for group in subnet.hosts[address]]
+        groups = [group + (nodes_copy if subnet is nodes else "1") for group in subnet.hosts[address]]
         return {"groups": groups, "subnet": subnet.name, "address": address}
 
     def acl(subnet: Subnet) -> dict[str, Any]:
@@ -179,9 +181,9 @@ def world(network: Network) -> dict[str, Any]:
         "transit_gateways": {"tgw-01": gateway} if network.joined_by == "tgw-01" else {},
         "prefix_lists": {PREFIX_LIST: network.prefix_list},
         "groups": {
-            group + vpc[-1]: {"name": group, "vpc": vpc} | {key: group_rules(it) for key, it in rules.items()}
+            group + copy: {"name": group, "vpc": vpc} | {key: group_rules(it) for key, it in rules.items()}
             for group, rules in network.groups.items()
-            for vpc in vpcs
+            for copy, vpc in copies.items()
         },
         "file_systems": {"fs-01": {"kind": network.kind, "tags": {"mountlink:cluster": "prod"}, "endpoints": endpoint}},
         "nodes": {
@@ -194,3 +196,54 @@ def world(network: Network) -> dict[str, Any]:
         },
     }
     return {"aws": account}
+
+
+def host(network: Network, number: int) -> str | None:
+    """The profile that owns the shared VPC or the transit gateway. A peering has none."""
+    return None if network.joined_by == "pcx-01" else random.Random(f"host {number}").choice([*ACCOUNTS])
+
+
+def split_world(network: Network, number: int) -> dict[str, Any]:
+    """The same network, with the storage in one account and the nodes in another."""
+    dice, owner = random.Random(f"split {number}"), host(network, number)
+    whole = world(network, shares_groups=False)["aws"]
+    sides = {"storage": network.storage, "apps": network.nodes}
+    is_shared = network.nodes.vpc == network.storage.vpc
+    group_owners = {group: "storage" if group.endswith("1") else "apps" for group in whole["groups"]}
+
+    def view(profile: str) -> dict[str, Any]:
+        seen = [sides[profile]] if profile in sides else []
+        if is_shared and (profile == owner or dice.random() < 0.5):
+            seen = [*sides.values()]
+        # All is in one zone, for which each account has another name.
+        zone = {"zone": "us-east-1" + "abc"[[*ACCOUNTS].index(profile)], "zone_id": "use1-az1"}
+        shared_by = {"owner": ACCOUNTS[owner]} if is_shared and owner and profile != owner else {}
+        account: dict[str, Any] = {
+            "account": ACCOUNTS[profile],
+            "vpcs": {it.vpc: whole["vpcs"][it.vpc] | shared_by for it in seen},
+            "subnets": {it.name: whole["subnets"][it.name] | {"vpc": it.vpc} | zone for it in seen},
+            "acls": {f"acl-{it.name}": whole["acls"][f"acl-{it.name}"] for it in seen},
+            "route_tables": {f"rtb-{it.name}": whole["route_tables"][f"rtb-{it.name}"] for it in seen},
+        }
+        if profile in sides:
+            own = "file_systems" if profile == "storage" else "nodes"
+            account |= {
+                own: whole[own],
+                "peerings": {} if is_shared else whole["peerings"],
+                "prefix_lists": whole["prefix_lists"],
+                "groups": {group: it for group, it in whole["groups"].items() if group_owners[group] == profile},
+                "foreign_groups": {group: ACCOUNTS[its] for group, its in group_owners.items() if its != profile},
+            }
+        if owner and (gateway := whole["transit_gateways"].get("tgw-01")):
+            attached = {name: it for name, it in gateway["attachments"].items() if it["vpc"] in account["vpcs"]}
+            for it in attached.values():
+                cidr = sides[profile].vpc_range.replace("0.0/16", "255.0/28")
+                account["subnets"][it["subnets"][0]] = {"vpc": it["vpc"], "cidr": cidr} | zone
+            unassociated = {name: it | {"route_table": "none"} for name, it in attached.items()}
+            as_guest = {"owner": ACCOUNTS[owner], "attachments": unassociated}
+            account["transit_gateways"] = {"tgw-01": gateway if profile == owner else as_guest}
+        return {"aws": account}
+
+    profiles = [profile for profile in ACCOUNTS if profile in sides or profile == owner]
+    first, *others = dice.sample(profiles, len(profiles))
+    return {"profile": first, **view(first), "other_profiles": {profile: view(profile) for profile in others}}

@@ -3,11 +3,14 @@
 import copy
 import functools
 import json
+import re
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import harness
 import pytest
+import random_network
 import scenarios
 import tofu
 from apply_fix import Situation, carry_out, is_hcl
@@ -23,6 +26,8 @@ SCENARIOS = [
 ]
 # Waiting, other credentials or a new mount target would mend these, as their messages say.
 WITHOUT_FIX = {"explain-target-still-creating", "explain-nodes-in-another-account", "explain-ipv6-only-nodes"}
+# Random networks that need, between them, a fix to each thing that an account may own.
+SPLIT_NETWORKS = [3, 4, 5, 7, 9, 40, 59]
 PROVIDERS = """terraform {
   required_providers {
     aws = { source = "hashicorp/aws" }
@@ -74,12 +79,50 @@ def test_fix_turns_its_check_to_yes(scenario: str) -> None:
         assert {check["verdict"] for check in checks(situation, flags) if check["check"] == name} == {"yes"}
 
 
+@functools.cache
+def fixes_across_accounts(number: int) -> list[str]:
+    network = random_network.make(number)
+    by_name = ["tls,crossaccount"] if network.joined_by == "pcx-01" else []
+    fixes = set()
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
+        json.dump(random_network.split_world(network, number), file)
+        file.flush()
+        for options in [network.options, *by_name]:
+            question = ["explain", "fs-01", "--world", file.name, "--mount-options", options]
+            [answer] = harness.outcomes({}, *question, exit_status=1)
+            fixes |= {check["fix"] for check in answer["checks"] if check["fix"]}
+    return sorted(fixes)
+
+
+def test_a_fix_names_the_account_that_may_carry_it_out() -> None:
+    kinds = set()
+    for number in SPLIT_NETWORKS:
+        network = random_network.make(number)
+        host = random_network.host(network, number)
+        vpc_owner = host if network.nodes.vpc == network.storage.vpc else None
+        owners = {
+            r'\bsecurity_group_id += "sg-\d+1"': "storage",
+            r'\bsecurity_group_id += "sg-\d+2"': "apps",
+            r"(acl|rtb)-subnet-1": vpc_owner or "storage",
+            r"(acl|rtb)-subnet-2": vpc_owner or "apps",
+            r"tgw-rtb-01": host,
+            r"aws_route53_zone": "apps",
+        }
+        for fix in fixes_across_accounts(number):
+            [(kind, owner)] = [(kind, owner) for kind, owner in owners.items() if re.search(kind, fix)]
+            assert fix.startswith(f"# In the account {random_network.ACCOUNTS[str(owner)]} (profile {owner})"), fix
+            kinds.add(kind)
+    assert kinds == set(owners)
+
+
 def test_every_fix_in_hcl_is_formatted_and_valid(tmp_path: Path) -> None:
     fixes = sorted(
         {check["fix"] for scenario in SCENARIOS for check in failing(scenario) if is_hcl(check["fix"] or "")}
     )
     assert len(fixes) > 20
-    assert_valid_hcl(fixes, tmp_path)
+    across = (fix for number in SPLIT_NETWORKS for fix in fixes_across_accounts(number) if is_hcl(fix))
+    one_of_each_type = {fix.split('"')[1]: fix for fix in across}
+    assert_valid_hcl([*fixes, *one_of_each_type.values()], tmp_path)
 
 
 def assert_valid_hcl(fixes: list[str], tmp_path: Path) -> None:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import accounts
 import audit
 import changes
 import explain
@@ -32,6 +33,7 @@ def main() -> int:
         "explain": lambda: explain.run(options.nodes),
         "cluster": whole_cluster.run,
         "audit": audit.run,
+        "accounts": accounts.run,
         "round-trips": round_trips.run,
         "latency": lambda: latency.run(options.events),
         "changes": changes.run,
