@@ -269,6 +269,7 @@ impl Provider for Aws {
                 eks::fargate_profiles(self, cluster.name()).await?,
             ),
             Need::NodeGroups(_)
+            | Need::ClusterNetwork(_)
             | Need::VpcEndpoints(_)
             | Need::HostedZones(_)
             | Need::Records(_)

@@ -73,7 +73,7 @@ impl Found {
     }
 }
 
-/// One account that fails does not hide what another has.
+/// One account that fails does not hide what another has, unless it may have the same address.
 pub async fn on_aws(
     accounts: &AccountSet,
     clue: &LookupKey,
@@ -93,7 +93,8 @@ pub async fn on_aws(
             Err(error) => failure = failure.or(Some(error)),
         }
     }
-    failure.filter(|_| all.is_empty()).map_or(Ok(all), Err)
+    let is_unique = !all.is_empty() && !matches!(clue, LookupKey::Address(_));
+    failure.filter(|_| !is_unique).map_or(Ok(all), Err)
 }
 
 async fn in_account(aws: &Aws, clue: &LookupKey, reads: &Reads) -> Result<Vec<Found>, CloudError> {

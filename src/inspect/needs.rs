@@ -26,6 +26,11 @@ pub async fn answer(aws: &Aws, need: &Need) -> Result<Fact, CloudError> {
             let found = eks::cluster(aws, cluster.key.clone()).await?;
             Fact::Issuer(cluster.clone(), found.and_then(|found| found.issuer))
         }
+        Need::ClusterNetwork(cluster) => {
+            let found = eks::cluster(aws, cluster.key.clone()).await?;
+            let network = found.and_then(|found| found.vpc).map(Into::into);
+            Fact::ClusterNetwork(cluster.clone(), network)
+        }
         Need::VpcEndpoints(network) => Fact::VpcEndpoints(
             network.clone(),
             private_dns::vpc_endpoints(aws, &network.id).await?,

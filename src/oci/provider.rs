@@ -264,6 +264,7 @@ impl Provider for Oci {
             | Need::Acls(_)
             | Need::PrefixList(_)
             | Need::Resolver(_)
+            | Need::ClusterNetwork(_)
             | Need::VpcEndpoints(_)
             | Need::HostedZones(_)
             | Need::Records(_)

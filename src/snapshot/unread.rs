@@ -196,6 +196,7 @@ fn id_in_request<'a>(need: &'a Need, call: &str) -> Option<&'a str> {
         | Need::Clusters(_)
         | Need::AllClusters(_)
         | Need::ClusterSearch(_)
+        | Need::ClusterNetwork(_)
         | Need::Existence(_)
         | Need::RemainingNodes(_)
         | Need::Nodes(_)

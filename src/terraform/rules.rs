@@ -150,13 +150,18 @@ fn new_group(storage: &Storage, group: &NewGroup, label: &str) -> String {
             "The nodes have no group that is theirs alone. Give them this one, in their launch template or node pool.",
         ) + &block.to_string();
     }
-    comment(&format!(
+    let mut text = comment(&format!(
         "The storage has no group that is its own alone, so this is a dedicated one. Unless {cluster} owns {id} already, add {cluster} to its tag mountlink:cluster, after a space if that has other names. Then `{}` attaches the group.",
         apply_command(storage).trim_end()
-    )) + &comment(&format!(
-        "`{}` prints such a group for all its nodes.",
-        suggest_command(cluster, kind)
-    )) + &written.block(label).to_string()
+    ));
+    // That command reads one account.
+    if !group.is_foreign {
+        let command = suggest_command(cluster, kind);
+        text += &comment(&format!(
+            "`{command}` prints such a group for all its nodes."
+        ));
+    }
+    text + &written.block(label).to_string()
 }
 
 pub fn oci_peer_type(peer: &Peer) -> &'static str {

@@ -165,6 +165,55 @@ fn a_profile_that_fails_is_named_and_leaves_in_doubt_only_what_depended_on_it() 
 }
 
 #[test]
+fn what_one_account_denies_is_said_with_its_profile_and_proves_nothing() {
+    let denying = |call: &str| {
+        let mut world = peered();
+        world["other_profiles"]["apps"]["faults"] = json!({"deny": [call]});
+        world
+    };
+    run_on(
+        &denying("ec2:DescribeRouteTables"),
+        &["explain", "fs-0a1b"],
+        "",
+    )
+    .says(&["in the profile apps, the role needs ec2:DescribeRouteTables"]);
+    // That account may have the same address.
+    run_on(&peered(), &["explain", "10.0.1.10:/"], "").exits(0);
+    run_on(
+        &denying("ec2:DescribeNetworkInterfaces"),
+        &["explain", "10.0.1.10:/"],
+        "",
+    )
+    .exits(1)
+    .says(&["ec2:DescribeNetworkInterfaces"]);
+    let flags = ["--cluster", "apps/prod", "--node", "i-01"];
+    let of_node = explain(&denying("ec2:DescribeInstances"), &flags);
+    assert_eq!(of_node["code"], "clients_unread");
+
+    let mut world = peered();
+    world["other_profiles"]["apps"]["faults"] = json!({"deny_all": true});
+    let by_id = format!("{APPS}/prod");
+    run_on(&world, &["explain", "fs-0a1b", "--cluster", &by_id], "")
+        .exits(2)
+        .says(&["the profile apps could not be read"]);
+}
+
+#[test]
+fn a_pods_interface_belongs_to_the_participant_although_the_owner_sees_it_too() {
+    let mut world = scenario_world("accounts-pod-fargate");
+    let ask = |world: &Value| run_on(world, &["explain", "pod/web-0", "-n", "shop"], "").stdout;
+    let unseen = ask(&world);
+    for key in ["pod_interfaces", "groups"] {
+        let theirs = world["other_profiles"]["apps"]["aws"][key].clone();
+        for (id, part) in theirs.as_object().unwrap() {
+            world["aws"][key][id] = part.clone();
+        }
+    }
+    assert!(unseen.contains("(profile apps):"), "{unseen}");
+    assert_eq!(ask(&world), unseen);
+}
+
+#[test]
 fn a_profile_that_a_world_lacks_is_bad_usage() {
     for command in [&["explain", "fs-0a1b"][..], &["audit"], &["snapshot"]] {
         let ran = run_on(
@@ -247,4 +296,20 @@ fn the_page_has_a_column_for_each_accounts_cluster() {
     assert_eq!(marks(&world), [2, 0, 0]);
     world["aws"]["file_systems"]["fs-0a1b"]["tags"]["mountlink:account"] = json!(APPS);
     assert_eq!(marks(&world), [0, 1, 1]);
+}
+
+#[test]
+fn a_nat_gateway_may_lead_on_through_any_private_gateway() {
+    let mut world = scenario_world("accounts-pod-node-side");
+    let ask = |world: &Value| {
+        let arguments = ["explain", "pod/web-0", "-n", "shop", "--output", "json"];
+        run_on(world, &arguments, "").json()[0]["reachable"].clone()
+    };
+    world["aws"]["route_tables"] = json!({
+        "rtb-02": {"vpc": "vpc-2", "subnets": ["subnet-9"], "routes": {"0.0.0.0/0": "nat-01"}},
+        "rtb-03": {"vpc": "vpc-2", "routes": {"0.0.0.0/0": "igw-01"}},
+    });
+    assert_eq!(ask(&world), "no");
+    world["aws"]["route_tables"]["rtb-03"]["routes"]["10.0.0.0/16"] = json!("vgw-01");
+    assert_eq!(ask(&world), "unknown");
 }

@@ -11,9 +11,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use aws_config::SdkConfig;
 use aws_config::retry::RetryConfig;
 use aws_config::stalled_stream_protection::StalledStreamProtectionConfig;
+use aws_config::{Region, SdkConfig};
 use aws_sdk_ec2::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_ec2::operation::RequestId;
 use futures_util::future::LocalBoxFuture;
@@ -123,6 +123,16 @@ impl Aws {
         self.sdk.region().map(AsRef::as_ref)
     }
 
+    /// The same credentials in another region.
+    pub fn in_region(&self, region: &str) -> Self {
+        let sdk = self.sdk.to_builder().region(Region::new(region.to_owned()));
+        Self {
+            sdk: Arc::new(sdk.build()),
+            memory: Arc::default(),
+            ..self.clone()
+        }
+    }
+
     /// `action` is the call's name in IAM, for messages.
     pub async fn read<T: RequestId, E: ServiceError, F>(
         &self,
@@ -132,9 +142,15 @@ impl Aws {
     where
         F: Future<Output = Result<T, SdkError<E>>>,
     {
-        self.run
-            .read(action, || call().map(|answer| received(action, answer)))
-            .await
+        let reading = self
+            .run
+            .read(action, || call().map(|answer| received(action, answer)));
+        reading.await.map_err(|mut error| {
+            if let Some(profile) = &self.profile {
+                error.message = format!("in the profile {profile}, {}", error.message);
+            }
+            error
+        })
     }
 
     /// Reads every page of a list.

@@ -269,14 +269,21 @@ async fn open(places: &[Common], sessions: &[Session]) -> Result<Vec<Opened>> {
         Vec::from_iter(opened.iter().filter_map(|(flags, it)| {
             Some((flags.profile.clone()?, Err(it.as_ref().err()?.clone())))
         }));
-    for accounts in regions.into_values() {
-        if let ([(flags, aws)], []) = (&accounts[..], &unopened[..]) {
+    for (region, accounts) in &regions {
+        // A profile is audited in its own region, but its clusters count in each.
+        let is_here = |flags: &Common| accounts.iter().any(|(own, _)| own.profile == flags.profile);
+        let visitors = Vec::from_iter(regions.values().flatten().filter_map(|(flags, aws)| {
+            let moved = aws.in_region(region.as_deref().filter(|_| !is_here(flags))?);
+            Some((*flags, moved))
+        }));
+        if let ([(flags, aws)], [], []) = (&accounts[..], &unopened[..], &visitors[..]) {
             let alone = AccountSet::of_one(aws.clone()).any()?;
             opened.push(((*flags).clone(), Ok((Reader::Aws(alone), Rc::default()))));
             continue;
         }
         let named = accounts
             .iter()
+            .chain(&visitors)
             .map(|(flags, aws)| (join(&flags.profile, ""), Ok(aws.clone())));
         let (set, index) = (
             AccountSet::join(named.chain(unopened.clone())).await,
@@ -301,7 +308,7 @@ async fn open(places: &[Common], sessions: &[Session]) -> Result<Vec<Opened>> {
                 (
                     Common {
                         joined: joined.clone(),
-                        ..flags.clone()
+                        ..(*flags).clone()
                     },
                     result,
                 )

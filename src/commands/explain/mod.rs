@@ -144,7 +144,7 @@ async fn cluster_on_aws(aws: &Joined, text: &str, known: &mut Inventory) -> Resu
             .find(|location| location.answers_to(account) || of_storage);
         if chosen.is_none() {
             bail!(
-                "{text} names the account {account:?}, which is not read: add its profile to --profiles"
+                "{text} names the account {account:?}, which is not read: --profiles needs a working profile for it"
             );
         }
     }

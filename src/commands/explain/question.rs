@@ -89,12 +89,16 @@ impl Question {
                 Session::open_with(common, inputs, &of_cloud, &[]).await?,
                 Reads::default(),
             );
+            let mut asked = Ok(());
             for id in &of_cloud {
-                self.ask_cloud(&session, &reads, id, show).await?;
+                if asked.is_ok() {
+                    asked = self.ask_cloud(&session, &reads, id, show).await;
+                }
             }
             session
                 .failed_profiles()
                 .for_each(|error| show(Explained::FailedProfile(&error.message)));
+            asked?;
         }
         Ok(())
     }

@@ -190,12 +190,16 @@ pub async fn explain_all(
         });
         let answer = answering.await.map_err(CloudError::from)?;
         reads.keep(resource, &inventory);
-        if let Some(node) = only.filter(|_| {
+        // What was not read may hold the node.
+        let only = only.filter(|_| {
             answer
                 .checks
                 .iter()
-                .all(|check| check.clients.is_empty() && check.code != Some("clients_unread"))
-        }) {
+                .all(|check| check.code != Some("clients_unread"))
+        });
+        if let Some(node) =
+            only.filter(|_| answer.checks.iter().all(|check| check.clients.is_empty()))
+        {
             let doubts = join(answer.doubts.iter().map(|doubt| format!("; {doubt}")), "");
             bail!(
                 "no client is called {node}: --node takes an instance's id, an address or a range, or the name of a Fargate profile or a node pool{doubts}"

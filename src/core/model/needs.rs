@@ -11,7 +11,8 @@ use super::caller::Identity;
 use super::cluster::{Claim, Cluster, Existence, Recorded};
 use super::iam::{Association, Evaluation, Role, ServiceAccount, Simulation};
 use super::ids::{
-    GroupId, JobId, NodeId, PeeringId, PrefixListId, ResourceRef, RouteTableId, SubnetId, Tags,
+    GroupId, JobId, NetworkId, NodeId, PeeringId, PrefixListId, ResourceRef, RouteTableId,
+    SubnetId, Tags,
 };
 use super::inventory::{Evidence, Inventory};
 use super::location::{Extent, Located, Location, Network};
@@ -173,6 +174,8 @@ needs! {
     Clusters: fn clusters(Network) -> Vec<Cluster>, Shared;
     /// The live clusters of the cloud's own service, in any network.
     AllClusters: fn all_clusters(Location) -> Vec<Cluster>, Shared;
+    /// The VPC of an EKS cluster.
+    ClusterNetwork: fn cluster_network(Located<String>) -> Option<NetworkId>, Shared;
     /// Those in every compartment that may be read.
     ClusterSearch: fn cluster_search(Location) -> ClusterSearch, Shared;
     Existence: fn existence(Recorded) -> Existence, Own;

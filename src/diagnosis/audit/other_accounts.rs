@@ -10,13 +10,13 @@ use crate::core::model::cluster::Cluster;
 use crate::core::model::error::CloudError;
 use crate::core::model::ids::NetworkId;
 use crate::core::model::inventory::{Evidence, Inventory, all, attempt, both};
-use crate::core::model::location::{Extent, Location, Network};
+use crate::core::model::location::{Extent, Location};
 use crate::core::model::topology::{Hop, RouteTable, overlap};
 use crate::diagnosis::context::CheckContext;
 
-/// Where the clients of each of one account's clusters have their addresses. An idle one has none.
+/// Where the clients of each of one account's clusters have their addresses. An idle one has only its VPC.
 #[derive(Debug, Default)]
-pub struct ClientRanges(BTreeMap<String, BTreeSet<(NetworkId, IpNet)>>);
+pub struct ClientRanges(BTreeMap<String, BTreeSet<(NetworkId, Option<IpNet>)>>);
 
 impl ClientRanges {
     pub fn of(inventory: &Inventory, location: &Location) -> Evidence<Self> {
@@ -37,7 +37,7 @@ impl ClientRanges {
                     subnet
                         .ranges
                         .iter()
-                        .map(|range| (subnet.network.clone(), *range)),
+                        .map(|range| (subnet.network.clone(), Some(*range))),
                 );
             }
         }
@@ -53,9 +53,15 @@ impl ClientRanges {
                     .chain(of_pods.clone())
                     .map(block_around);
                 let own = clusters.0.entry(name.clone()).or_default();
-                own.extend(ranges.map(|range| (node.network.clone(), range)));
+                own.extend(ranges.map(|range| (node.network.clone(), Some(range))));
             }
         }
+        let idle = clusters.0.iter_mut().filter(|(_, own)| own.is_empty());
+        all(idle.map(|(name, own)| {
+            let network = inventory.cluster_network(&location.locate(name))?;
+            own.extend(network.iter().map(|id| (id.clone(), None)));
+            Ok(())
+        }))?;
         Ok(clusters)
     }
 }
@@ -90,13 +96,8 @@ pub fn candidates(
         };
         for (name, own) in &ranges.0 {
             let mut may_reach = is_named || own.iter().any(|(id, _)| *id == network.id);
-            if own.is_empty() && !may_reach && exposure.has_ranges() {
-                may_reach = is_shared_with(context, network, location)?;
-            }
-            for (_, range) in own
-                .iter()
-                .filter(|(_, range)| exposure.admits_some_of(range))
-            {
+            let ranges = own.iter().filter_map(|(_, range)| range.as_ref());
+            for range in ranges.filter(|range| exposure.admits_some_of(range)) {
                 if tables.is_none() {
                     tables = Some(
                         attempt(
@@ -115,13 +116,6 @@ pub fn candidates(
         }
     }
     Ok((clusters, doubts))
-}
-
-fn is_shared_with(context: &CheckContext, network: &Network, account: &Location) -> Evidence<bool> {
-    let subnets = context
-        .inventory
-        .subnets(&Extent::All(account.network(&network.id)))?;
-    Ok(!subnets.is_empty())
 }
 
 /// Whether replies to a range of another VPC may leave this one for it.

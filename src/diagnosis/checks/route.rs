@@ -436,7 +436,7 @@ pub fn may_pass_nat(context: &CheckContext, from: &PathEnd, to: &PathEnd) -> Evi
         if !is_behind_nat
             && let Lookup::Found(route) =
                 look_up(context, &network.location, &table.routes, &to.address)?
-            && matches!(route.hop, Hop::Peering | Hop::TransitGateway)
+            && !matches!(route.hop, Hop::Local | Hop::Internet | Hop::Blackhole)
         {
             return Ok(true);
         }

@@ -142,6 +142,7 @@ fn ranges_in(fact: &Fact) -> Vec<IpNet> {
         | Fact::Creators(..)
         | Fact::Group(..)
         | Fact::Clusters(..)
+        | Fact::ClusterNetwork(..)
         | Fact::VpcEndpoints(..)
         | Fact::HostedZones(..)
         | Fact::Records(..)

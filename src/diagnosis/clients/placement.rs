@@ -175,7 +175,7 @@ fn account_of<'a>(
                 ),
             }
             .into_iter()
-            .map(|node| &node.id),
+            .map(|node| (&node.id, &node.network)),
         );
         Ok((!found.is_empty()).then_some((location, found)))
     };
@@ -185,13 +185,18 @@ fn account_of<'a>(
     if !is_by_id || found.is_empty() {
         all(results)?;
     }
-    let Some((location, first)) = found.first() else {
+    let Some((first_seen_in, first)) = found.first() else {
         return Ok(Some(own));
     };
-    Ok(found
-        .iter()
-        .all(|(_, other)| other == first)
-        .then_some(*location))
+    let ([_, (other, _), ..], Some((_, network))) = (&found[..], first.first()) else {
+        return Ok(Some(first_seen_in));
+    };
+    if found.iter().any(|(_, other)| other != first) {
+        return Ok(None);
+    }
+    let space = inventory.address_space(&first_seen_in.network(network))?;
+    let is_owner = first_seen_in.account.as_deref() == space.account.as_deref();
+    Ok(Some(if is_owner { other } else { first_seen_in }))
 }
 
 /// In one account: the interfaces at the addresses of the nodes that name no instance, and all the nodes' instances.

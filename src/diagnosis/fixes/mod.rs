@@ -192,6 +192,8 @@ pub enum RuleTarget {
 #[derive(Clone, Debug, PartialEq)]
 pub struct NewGroup {
     pub cluster: String,
+    /// Whether the cluster is in another account than the storage.
+    pub is_foreign: bool,
     pub is_for_storage: bool,
     pub network: NetworkId,
     pub compartment: Option<String>,

@@ -37,6 +37,7 @@ pub fn propose(
         Some(id) => RuleTarget::Group(id),
         None => RuleTarget::New(NewGroup {
             cluster: cluster.map_or("CLUSTER", Cluster::name).to_owned(),
+            is_foreign: firewall_side.path.client.host.account.is_some(),
             is_for_storage: own.side == Side::Storage,
             network: own.host.network.clone(),
             compartment: context.storage.compartment.clone(),

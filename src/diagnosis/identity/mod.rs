@@ -225,7 +225,7 @@ impl<'a> Iam<'a> {
     /// Says where its fixes belong, unless they do so already.
     fn placed(self, mut finding: Finding) -> Finding {
         for fix in &mut finding.fixes {
-            if self.accounts.are_several() && matches!(fix, Fix::Identity(_)) {
+            if self.accounts.are_several() && matches!(fix, Fix::Identity(_)) && fix.is_in_cloud() {
                 *fix = Fix::InAccount(self.location.clone(), Box::new(fix.clone()));
             }
         }

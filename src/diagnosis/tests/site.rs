@@ -17,8 +17,8 @@ use crate::core::model::resources::{
 use crate::core::model::rule::{ALL_PORTS, Direction, Peer, Rule};
 use crate::core::model::serving::{Server, Share};
 use crate::core::model::topology::{
-    Acl, AclEntry, Destination, Hop, Node, Peering, PodInterface, Resolver, Route, RouteTable,
-    TransitGateway,
+    Acl, AclEntry, AddressSpace, Destination, Hop, Node, Peering, PodInterface, Resolver, Route,
+    RouteTable, TransitGateway,
 };
 use crate::diagnosis::{ClientSelector, Diagnosis, Question, diagnose};
 
@@ -296,6 +296,16 @@ impl Site {
             Need::Policy(it) => Fact::Policy(it, self.policy.clone()),
             Need::Shares(it) => Fact::Shares(it, self.shares.clone()),
             Need::Servers(it) => Fact::Servers(it, vec![Server::default()]),
+            Need::AddressSpace(it) => {
+                let ranges = Vec::from_iter(local(&it.id).range());
+                Fact::AddressSpace(
+                    it,
+                    AddressSpace {
+                        ranges,
+                        account: None,
+                    },
+                )
+            }
             other => panic!("no site has {other:?}"),
         }
     }

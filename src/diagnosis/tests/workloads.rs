@@ -131,7 +131,7 @@ fn only_the_node_of_the_pod_is_judged() {
             .machine(|node| node.origin = Origin::Instance(id.into()))
     };
     on("i-1").gives("security_group:no", "");
-    on("i-9").gives("client:unknown", "its instance is not running here");
+    on("i-9").gives("client:unknown", "only the storage's side");
     let denied = on("i-0")
         .with(|site| site.denied.push("Instances"))
         .diagnose();
