@@ -209,7 +209,7 @@ fn a_pods_interface_belongs_to_the_participant_although_the_owner_sees_it_too() 
             world["aws"][key][id] = part.clone();
         }
     }
-    assert!(unseen.contains("(profile apps):"), "{unseen}");
+    assert!(unseen.contains(&format!("{APPS}/sg-0a11")), "{unseen}");
     assert_eq!(ask(&world), unseen);
 }
 
@@ -303,13 +303,13 @@ fn a_nat_gateway_may_lead_on_through_any_private_gateway() {
     let mut world = scenario_world("accounts-pod-node-side");
     let ask = |world: &Value| {
         let arguments = ["explain", "pod/web-0", "-n", "shop", "--output", "json"];
-        run_on(world, &arguments, "").json()[0]["reachable"].clone()
+        run_on(world, &arguments, "").json()[0]["code"].clone()
     };
     world["aws"]["route_tables"] = json!({
         "rtb-02": {"vpc": "vpc-2", "subnets": ["subnet-9"], "routes": {"0.0.0.0/0": "nat-01"}},
         "rtb-03": {"vpc": "vpc-2", "routes": {"0.0.0.0/0": "igw-01"}},
     });
-    assert_eq!(ask(&world), "no");
+    assert_eq!(ask(&world), "no_route_to_address");
     world["aws"]["route_tables"]["rtb-03"]["routes"]["10.0.0.0/16"] = json!("vgw-01");
-    assert_eq!(ask(&world), "unknown");
+    assert_eq!(ask(&world), "route_not_followed");
 }

@@ -252,8 +252,8 @@ fn a_profile_that_fails_is_named_and_does_not_stop_the_rest() {
     let ran = Ran::of(&mut command, b"").exits(1).says(&[
         "PLACE",
         "eu-west-1 of the profile broken",
-        "mountlink explain fs-1 --cluster dev --profile good --region eu-west-1",
-        "mountlink explain fs-1 --cluster dev --profile good --region us-east-1",
+        "mountlink explain fs-1 --cluster good/dev --profiles 'good,broken' --region eu-west-1",
+        "mountlink explain fs-1 --cluster good/dev --profiles 'good,broken' --region us-east-1",
     ]);
     assert!(!ran.stdout.contains("same"), "{}", ran.stdout);
 }

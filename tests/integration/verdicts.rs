@@ -59,7 +59,11 @@ fn of_helper() -> [Driver; 2] {
         "noresvport",
     ];
     let of_efs = Driver {
-        world: healthy("pod-efs-zone", |_| {}),
+        world: healthy("pod-efs-zone", |world| {
+            let name = "sbox-az2.fs-0a1b.efs.us-east-1.amazonaws.com";
+            world["aws"]["hosted_zones"]["Z01"] =
+                json!({"name": name, "vpcs": ["vpc-1"], "records": {name: ["10.0.2.10"]}});
+        }),
         examples: vec![
             efs(
                 "efs:fs-0a1b:/reports:fsap-0e1f",

@@ -244,11 +244,10 @@ fn of_resolution(
             CHECK.yes("in another account, the mount is taken to name an address"),
         ]);
     }
-    if mount.is_cross_account
-        && let Err(finding) = cross_account(context, &client.host)?
-    {
-        return Ok(vec![*finding]);
-    }
+    let of_record = match mount.is_cross_account {
+        true => cross_account(context, &client.host)?.err(),
+        false => None,
+    };
     let address = server
         .addresses
         .iter()
@@ -299,7 +298,8 @@ fn of_resolution(
             servers: resolver.own_servers.clone(),
             workaround,
         };
-        return Ok(vec![CHECK.unknown(cause).fixed_by(by_address)]);
+        let finding = CHECK.unknown(cause).fixed_by(by_address);
+        return Ok(vec![of_record.map_or(finding, |finding| *finding)]);
     }
 
     let attributes = [
@@ -334,6 +334,9 @@ fn of_resolution(
             context.fix_of(&view, Fix::VpcAttribute { network, flag })
         }))?;
         return Ok(vec![CHECK.says(verdict, cause).fixed_by(fixes)]);
+    }
+    if let Some(finding) = of_record {
+        return Ok(vec![*finding]);
     }
 
     // LNet asks only for IPv4.

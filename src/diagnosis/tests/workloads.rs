@@ -222,5 +222,8 @@ fn a_pod_on_fargate_mounts_from_its_own_interface_and_only_some_kinds() {
     on_fargate(Kind::Efs).gives("security_group:no", "(cluster)");
     on_fargate(Kind::FsxOpenzfs).gives("client:no", "cannot mount this kind");
     let twice = on_fargate(Kind::Efs).pod_interface("10.1.2.9", "10.0.2.9/32", "sg-other");
-    twice.gives("client:unknown", "several interfaces");
+    twice.gives(
+        "client:unknown security_group:unknown",
+        "several interfaces",
+    );
 }
