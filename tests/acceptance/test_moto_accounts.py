@@ -286,7 +286,7 @@ def test_a_volume_needs_an_address_or_a_hosted_zone(estate: Estate) -> None:
     assert [it["code"] for it in checks if it["verdict"] != "yes"] == ["pod_waiting"]
     assert verdict(estate.explain(*estate.pod(crossaccount="true"), *BOTH)) == YES
     estate.apps.create("aws_route53_record", record | {"records": ["10.0.9.9"]})
-    assert verdict(estate.explain(*question, *BOTH)) == ("no", "wrong_address")
+    assert verdict(estate.explain(*question, *BOTH)) == ("no", "name_leads_elsewhere")
 
 
 def test_audit_finds_the_owner_in_the_other_account(estate: Estate) -> None:

@@ -91,11 +91,13 @@ class Scenario:
                 yield sandbox, {"AWS_ENDPOINT_URL": url, "MOUNTLINK_CONFIG": json.dumps(self.config)}, questions
 
 
-SCENARIOS = [
-    Scenario(world.parent)
-    for world in scenarios.glob("*/world.yaml")
-    if re.search("^aws:", world.read_text(), re.MULTILINE)
-]
+def is_of_this_account(world: str) -> bool:
+    """A world may be only a cluster's side of a mount, in an account that has neither storage nor the function."""
+    is_elsewhere = re.search(f"(?m)^  account: '(?!{authorization.ACCOUNT})", world) and "file_systems" not in world
+    return bool(re.search("(?m)^aws:", world)) and not is_elsewhere
+
+
+SCENARIOS = [Scenario(it.parent) for it in scenarios.glob("*/world.yaml") if is_of_this_account(it.read_text())]
 RARE_CALLS = Scenario(Path(__file__).with_name("rare-calls"))
 SCENARIOS.append(RARE_CALLS)
 
