@@ -151,12 +151,10 @@ impl Handle {
         let Some(found) = all.pop() else {
             let place = if cloud == Cloud::Oci {
                 "these compartments"
+            } else if session.reads_several_accounts() {
+                "these accounts and this region"
             } else {
-                if session.reads_several_accounts() {
-                    "these accounts and this region"
-                } else {
-                    "this account and region"
-                }
+                "this account and region"
             };
             return Err(Fault::NotFound
                 .saying(format!("no storage in {place} has {clue}"))

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::audit::{audit, codes};
 use crate::support::worlds::{run_on, scenario_world};
+use crate::support::{Files, Ran, Sandbox, mountlink};
 
 const STORAGE: &str = "111122223333";
 const APPS: &str = "444455556666";
@@ -312,4 +313,76 @@ fn a_nat_gateway_may_lead_on_through_any_private_gateway() {
     assert_eq!(ask(&world), "no_route_to_address");
     world["aws"]["route_tables"]["rtb-03"]["routes"]["10.0.0.0/16"] = json!("vgw-01");
     assert_eq!(ask(&world), "route_not_followed");
+}
+
+#[test]
+fn a_namesakes_node_is_no_node_of_the_owner() {
+    let mut world = with_lab(peered(), "prod");
+    world["aws"]["file_systems"]["fs-0a1b"]["tags"]["mountlink:account"] = json!(APPS);
+    let ask = |node| {
+        run_on(
+            &world,
+            &["explain", "fs-0a1b", "--cluster", "prod", "--node", node],
+            "",
+        )
+    };
+    ask("i-01").exits(0);
+    ask("i-07")
+        .exits(2)
+        .says(&["i-07 is not a node of apps/prod"]);
+}
+
+#[test]
+fn a_stale_record_settles_nothing_where_other_servers_answer() {
+    let mut world = scenario_world("accounts-crossaccount-stale-record");
+    let flags = ["--mount-options", "tls,crossaccount"];
+    assert_eq!(explain(&world, &flags)["reachable"], "no");
+    world["other_profiles"]["apps"]["aws"]["vpcs"]["vpc-2"]["dns_servers"] = json!(["10.1.0.53"]);
+    assert_eq!(explain(&world, &flags)["reachable"], "unknown");
+}
+
+#[test]
+fn suggest_is_not_advised_for_another_accounts_cluster() {
+    let mut world = peered();
+    world["aws"]["groups"]["sg-0f5a"] = json!({"name": "default"});
+    let ran = run_on(&world, &["explain", "fs-0a1b"], "").says(&["this is a dedicated one"]);
+    assert!(
+        !ran.stdout.contains("prints such a group"),
+        "{}",
+        ran.stdout
+    );
+}
+
+#[test]
+fn an_idle_cluster_counts_only_if_it_is_in_the_storages_vpc() {
+    let mut world = admitting(peered(), "tcp 2049 10.0.0.0/16");
+    let lab = |vpc: &str| json!({"account": LAB, "clusters": {"idle": {"vpc": vpc}}, "vpcs": {"vpc-1": {"owner": STORAGE}}, "subnets": {"subnet-1": {"cidr": "10.0.1.0/24"}}});
+    world["other_profiles"]["lab"]["aws"] = lab("vpc-3");
+    assert!(codes(&row(&world, &[])).is_empty());
+    world["other_profiles"]["lab"]["aws"] = lab("vpc-1");
+    assert_eq!(codes(&row(&world, &[])), ["open_to_others"]);
+}
+
+#[test]
+fn profiles_with_different_regions_are_still_read_together() {
+    let (world, files) = (peered(), Files::new());
+    let accounts = [
+        ("storage", "us-east-1", &world),
+        ("apps", "eu-west-1", &world["other_profiles"]["apps"]),
+    ];
+    let sandboxes =
+        accounts.map(|(.., own)| Sandbox::start(&json!({"aws": own["aws"]}).to_string()));
+    let mut config = String::new();
+    for ((name, region, _), sandbox) in accounts.iter().zip(&sandboxes) {
+        let url = &sandbox.variables["AWS_ENDPOINT_URL"];
+        config += &format!(
+            "[profile {name}]\nregion = {region}\nendpoint_url = {url}\naws_access_key_id = a\naws_secret_access_key = b\n"
+        );
+    }
+    let mut command = mountlink(&["audit", "--profiles", "storage,apps", "--output", "json"]);
+    command.env("AWS_CONFIG_FILE", files.add("config", config));
+    assert_eq!(
+        Ran::of(&mut command, b"").json()[0]["clusters"],
+        json!([{"cluster": "prod", "account": APPS, "reachable": "yes"}])
+    );
 }

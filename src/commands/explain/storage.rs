@@ -25,8 +25,9 @@ use crate::core::plan::outcome::Outcome;
 use crate::core::planners::{self, attachments};
 use crate::core::request::Request;
 use crate::diagnosis::causes::MountTargetCause;
-use crate::diagnosis::clients::address_range;
 use crate::diagnosis::clients::workload::Workload;
+use crate::diagnosis::clients::{address_range, owners};
+use crate::diagnosis::context::CheckContext;
 use crate::diagnosis::finding::Check;
 use crate::diagnosis::mount::Volume;
 use crate::diagnosis::{ClientSelector, Diagnosis, Question, diagnose};
@@ -34,7 +35,6 @@ use crate::engine::Provider;
 use crate::engine::journal::Journal;
 use crate::engine::provider::Listing;
 use crate::engine::work::{Alias, Target};
-use crate::inspect::clusters;
 use crate::inspect::memo::Reads;
 
 #[derive(Serialize)]
@@ -210,17 +210,31 @@ pub async fn explain_all(
             // On OCI no tag of an instance is known to name its cluster.
             && !node.starts_with("ocid1.instance.")
             && address_range(node).is_none()
-            && !answer.clusters.iter().any(|title| match question.selector.are_owners {
-                true => clusters::split_name(title).1 == cluster.name(),
-                false => title == cluster.title(),
-            })
         {
-            bail!("{node} is not a node of {}", cluster.title());
+            let resolving = reads.gather(provider, &mut inventory, |known| {
+                meant_by(known, &question, cluster)
+            });
+            let meant = resolving.await.map_err(CloudError::from)?;
+            if !meant.is_empty() && !meant.iter().any(|it| answer.clusters.contains(it.title())) {
+                bail!(
+                    "{node} is not a node of {}",
+                    join(meant.iter().map(Cluster::title), " or ")
+                );
+            }
         }
         explanations.push(put_together(provider, &inventory, &request, Some(answer)));
     }
 
     Ok(explanations)
+}
+
+/// The clusters that `--cluster` may stand for. There are none if that is not known.
+fn meant_by(inventory: &Inventory, question: &Question, named: &Cluster) -> Evidence<Vec<Cluster>> {
+    if !question.selector.are_owners {
+        return Ok(vec![named.clone()]);
+    }
+    let resolved = owners::resolve(&CheckContext::of(inventory, question)?, named)?;
+    Ok([resolved.clusters, resolved.namesakes].concat())
 }
 
 /// An OCI file system that no mount target serves.

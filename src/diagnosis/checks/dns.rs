@@ -76,7 +76,23 @@ pub fn cross_account(
         .inventory
         .resolve(&network, context.accounts, &name)?;
     Ok(match resolution {
-        Resolution::Addresses(addresses) => Ok((name, addresses)),
+        Resolution::Addresses(addresses) => {
+            match &context.inventory.resolver(&network)?.own_servers[..] {
+                [] => Ok((name, addresses)),
+                // Those may answer with another address than the zone's.
+                servers => {
+                    let (network, servers) = (network.id, servers.to_vec());
+                    let workaround = Workaround::Address(None);
+                    Err(CHECK
+                        .unknown(DnsCause::CustomServers {
+                            network,
+                            servers,
+                            workaround,
+                        })
+                        .into())
+                }
+            }
+        }
         Resolution::Missing { zone, name } => {
             Err(not_in_zone(context.inventory, &network, &name, &zone)?.into())
         }
