@@ -8,7 +8,7 @@ import harness  # noqa: E402
 from storage import Network  # noqa: E402
 
 LONGEST_FILES = [
-    "test_kubelet",
+    *("test_kubelet", "test_terraform_plan"),
     *("test_moto_life_cycle", "test_permissions", "test_terraform", "test_kubernetes", "test_fixes", "test_kernel"),
     *("test_deployed_stack", "test_aws_deployment", "test_trial_example", "test_oci_gcp_modules", "test_suggest"),
     *("test_whole_cluster", "test_ministack", "test_audit_page", "test_moto_accounts"),

@@ -16,6 +16,7 @@ import right
 import right_peer
 import round_trips
 import sweep
+import terraform_plan
 import whole_cluster
 from measure import NotDoneError, Row, note, table
 from runtime_api import NoReplyError
@@ -34,6 +35,7 @@ def main() -> int:
         "cluster": whole_cluster.run,
         "audit": audit.run,
         "accounts": accounts.run,
+        "terraform-plan": terraform_plan.run,
         "round-trips": round_trips.run,
         "latency": lambda: latency.run(options.events),
         "changes": changes.run,
