@@ -115,6 +115,7 @@ Examples:
 Examples:
   mountlink audit
   mountlink audit --regions eu-west-1,us-east-1 --profiles prod,staging --check
+  mountlink audit --terraform-plan plan.json --check --output markdown
   mountlink audit --compartment ocid1.compartment.oc1..aaaa --output csv > storage.csv")]
     Audit {
         #[command(flatten)]

@@ -82,6 +82,7 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
         Format::Text | Format::Json => None,
         Format::Csv => Some("CSV"),
         Format::Html => Some("HTML"),
+        Format::Markdown => Some("Markdown"),
     };
     if let Some(format) = only_for_audit
         && !matches!(command, Command::Audit { .. })

@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail};
 
 use super::options::Common;
+use super::plan_file;
 use super::session::Session;
 use crate::aws::reference;
 use crate::core::join;
@@ -17,12 +18,10 @@ use crate::engine::work::Target;
 use crate::inspect::stored;
 use crate::support::input;
 use crate::terraform::aws::FSX_GROUPS;
-use crate::terraform::plan::{self, Replacement};
+use crate::terraform::plan::replacements::{self, Replacement};
 use crate::terraform::state::State;
 
 const MAX_STATE_BYTES: u64 = 256 << 20;
-/// A plan holds the state several times over.
-const MAX_PLAN_BYTES: u64 = 1024 << 20;
 
 /// The state with the groups written in.
 pub struct Filled {
@@ -35,15 +34,7 @@ pub struct Filled {
 
 /// The state comes on standard input.
 pub async fn fill(common: &Common, plan: &Path) -> Result<Filled> {
-    let replacements = input::read_file(plan, MAX_PLAN_BYTES)
-        .map_err(|error| error.to_string())
-        .and_then(|text| plan::replacements(&text))
-        .map_err(|cause| {
-            anyhow!(
-                "bad plan in {}: {cause}; `show -json PLAN_FILE` prints one",
-                plan.display()
-            )
-        })?;
+    let replacements = plan_file::read(plan, replacements::find)?;
     if io::stdin().is_terminal() {
         bail!("the state comes on standard input: pipe `state pull` into this command");
     }

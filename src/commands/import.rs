@@ -14,10 +14,13 @@ use crate::core::catalog::services::Category;
 use crate::core::join;
 use crate::core::model::error::CloudError;
 use crate::core::model::ids::{ClusterLabel, ResourceRef};
+use crate::core::model::inventory::Inventory;
+use crate::core::model::needs::Fact;
 use crate::core::model::problem::Problem;
-use crate::core::model::resources::State;
+use crate::core::model::resources::{Endpoints, State};
 use crate::core::record::stored::Stored;
 use crate::engine::Provider;
+use crate::engine::gather::SharedReads;
 use crate::engine::work::{Alias, Target};
 use crate::inspect::{descriptions, stored};
 use crate::oci::Oci;
@@ -77,6 +80,7 @@ pub struct Import<'a> {
     namesakes: BTreeMap<String, ClusterLabel>,
     /// What a search could not read. The rest is still printed.
     pub problems: Vec<Problem>,
+    shared: SharedReads,
 }
 
 impl Import<'_> {
@@ -173,19 +177,61 @@ impl Import<'_> {
         aws: &Aws,
         found: Stored,
     ) -> std::result::Result<(), CloudError> {
-        self.add(
-            Cloud::Aws,
-            terraform::aws::resources(&descriptions::on_aws(aws, found).await?),
-        );
+        let resource = found.storage.reference();
+        let endpoints = Endpoints {
+            found: found.endpoints.clone(),
+            unseen: found.unseen.clone(),
+            inferred: false,
+        };
+        let known = Inventory::from_iter([
+            Fact::Storage(resource.clone(), found.storage.clone()),
+            Fact::Tags(resource.clone(), found.tags.clone()),
+            Fact::Endpoints(resource.clone(), endpoints),
+        ]);
+        let mut resources = terraform::aws::resources(&descriptions::on_aws(aws, found).await?);
+        self.warn_if_due(aws, &resource, known, &mut resources)
+            .await;
+        self.add(Cloud::Aws, resources);
         Ok(())
     }
 
     async fn add_from_oci(&mut self, oci: &Oci, ocid: &str) -> std::result::Result<(), CloudError> {
-        self.add(
-            Cloud::Oci,
-            terraform::oci::resources(&descriptions::on_oci(oci, ocid).await?),
-        );
+        let description = descriptions::on_oci(oci, ocid).await?;
+        let mut resources = terraform::oci::resources(&description);
+        for (kind, reply) in &description.group_holders {
+            let holder = ResourceRef::new(kind.service(), reply["id"].as_str().unwrap_or_default());
+            self.warn_if_due(oci, &holder, Inventory::default(), &mut resources)
+                .await;
+        }
+        self.add(Cloud::Oci, resources);
         Ok(())
+    }
+
+    /// A list of groups that is imported before mountlink's is on it would take that off at every apply.
+    async fn warn_if_due(
+        &self,
+        provider: &impl Provider,
+        storage: &ResourceRef,
+        known: Inventory,
+        resources: &mut [Resource],
+    ) {
+        let warning = match stored::due_groups(provider, &self.shared, storage, known).await {
+            Ok(groups) if groups.is_empty() => return,
+            Ok(groups) => format!(
+                "mountlink is still to attach {}, which these blocks do not list. Run `mountlink apply {}`, and import again.",
+                join(groups, ", "),
+                storage.id
+            ),
+            Err(error) => {
+                format!("whether mountlink is still to attach a group could not be told: {error}")
+            }
+        };
+        if let Some(own) = resources
+            .iter_mut()
+            .find(|resource| resource.id == *storage.id)
+        {
+            own.warnings.push(warning);
+        }
     }
 
     /// Several IDs may lead to one resource.

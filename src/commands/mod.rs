@@ -9,6 +9,7 @@ pub mod handle;
 pub mod import;
 pub mod job;
 pub mod options;
+mod plan_file;
 pub mod reference;
 pub mod replay;
 pub mod session;

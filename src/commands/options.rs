@@ -18,7 +18,7 @@ pub struct Common {
     /// The configuration, in YAML or JSON [default: MOUNTLINK_CONFIG_FILE, then MOUNTLINK_CONFIG]
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// Text for people, one line of JSON for each result, or for `audit` CSV or a page of HTML
+    /// Text for people, one line of JSON for each result, or for `audit` CSV, HTML or Markdown
     #[arg(long, global = true, default_value = "text", value_name = "FORMAT")]
     pub output: Format,
     /// The cloud to work on when no ID names one [default: aws]
@@ -82,6 +82,7 @@ pub enum Format {
     Json,
     Csv,
     Html,
+    Markdown,
 }
 
 #[derive(Args)]
@@ -148,6 +149,9 @@ pub struct AuditScope {
     pub regions: Vec<String>,
     #[command(flatten)]
     pub profiles: Profiles,
+    /// Report only what this plan makes worse; it is the output of `tofu show -json PLAN_FILE`, and `-` is standard input
+    #[arg(long, value_name = "FILE")]
+    pub terraform_plan: Option<PathBuf>,
 }
 
 /// The deployment for `doctor` to check.

@@ -13,6 +13,7 @@ pub mod clients;
 pub mod context;
 pub mod finding;
 pub mod fixes;
+pub mod forecast;
 pub mod identity;
 pub mod mount;
 pub mod network_path;

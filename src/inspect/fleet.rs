@@ -28,6 +28,8 @@ use crate::diagnosis::audit::other_accounts::ClientRanges;
 use crate::diagnosis::audit::report::Report;
 use crate::diagnosis::audit::{self, RegionIndex};
 use crate::diagnosis::clients::node_index::NodeIndex;
+use crate::diagnosis::forecast::Forecast;
+use crate::diagnosis::forecast::changes::Changes;
 use crate::engine::Provider;
 use crate::engine::gather::{ask, gather, gather_with};
 use crate::oci::Oci;
@@ -136,6 +138,7 @@ pub struct Audit {
 pub async fn audit(
     provider: &impl InBulk,
     index: &OnceCell<RegionIndex>,
+    planned: Option<&Changes>,
     progress: &impl Fn(Progress),
 ) -> Audit {
     let run = provider.run();
@@ -161,6 +164,7 @@ pub async fn audit(
         [Need::Nodes(provider.location())],
     )
     .await;
+    let forecast = planned.map(Forecast::new);
     // Failures are kept apart, and given only to the storage that asks. So each report names those that bear on it.
     let mut failures = BTreeMap::<Need, CloudError>::new();
     for (resource, mut known) in all {
@@ -182,8 +186,9 @@ pub async fn audit(
             None => provider.observe(need, known).await,
         };
         let request = Request::to_look_at(&resource, &run.config, &run.intent, run.clock.now());
-        let judging = gather_with(&mut known, read, |known| {
-            audit::audit(known, &request, index)
+        let judging = gather_with(&mut known, read, |known| match &forecast {
+            Some(forecast) => forecast.audit(known, &request, index),
+            None => audit::audit(known, &request, index),
         });
         match judging.await {
             Ok(report) => audit.reports.push(report),

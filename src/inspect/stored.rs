@@ -5,12 +5,15 @@ use futures_util::{StreamExt, stream};
 
 use crate::core::catalog::services::Category;
 use crate::core::model::error::CloudError;
-use crate::core::model::ids::ResourceRef;
+use crate::core::model::ids::{Groups, ResourceRef};
 use crate::core::model::inventory::Inventory;
 use crate::core::model::needs::Need;
 use crate::core::model::problem::{Problem, Reason};
+use crate::core::ownership::observation::Observation;
+use crate::core::planners::attachments;
 use crate::core::record::stored::Stored;
-use crate::engine::gather::gather;
+use crate::core::request::Request;
+use crate::engine::gather::{SharedReads, gather, gather_with};
 use crate::engine::paging::{self, Page};
 use crate::engine::provider::{Listing, unsupported};
 use crate::engine::work::{Cursor, Target};
@@ -37,6 +40,23 @@ pub async fn resolve(provider: &impl Provider, target: &Target) -> Result<Listin
 
 pub async fn read(provider: &impl Provider, resource: &ResourceRef) -> Result<Stored, CloudError> {
     complete(provider, resource, Inventory::default()).await
+}
+
+/// The groups that `apply` would attach now. `known` is what has been read of the storage.
+pub async fn due_groups(
+    provider: &impl Provider,
+    shared: &SharedReads,
+    resource: &ResourceRef,
+    mut known: Inventory,
+) -> Result<Groups, CloudError> {
+    let run = provider.run();
+    let request = Request::to_look_at(resource, &run.config, &run.intent, run.clock.now());
+    let read = async |need: &Need, known: &Inventory| shared.observe(provider, need, known).await;
+    let deciding = gather_with(&mut known, read, |known| {
+        let decision = attachments::decide(&Observation::of(known, &request)?, &request)?;
+        Ok(decision.added_groups())
+    });
+    Ok(Box::pin(deciding).await?)
 }
 
 /// Its own description, with whatever else the same call gives.

@@ -154,13 +154,7 @@ pub async fn routes(oci: &Oci, table: &str) -> Result<Vec<Route>, CloudError> {
             destination: text
                 .parse()
                 .map_or(Destination::Services(text), Destination::Range),
-            hop: match type_of(&rule.network_entity_id) {
-                Some("localpeeringgateway") => Hop::Peering,
-                Some("internetgateway") => Hop::Internet,
-                Some("natgateway") => Hop::Nat,
-                Some("privateip") => Hop::Interface,
-                _ => Hop::Other,
-            },
+            hop: Hop::of_ocid(&rule.network_entity_id),
             target: rule.network_entity_id.into(),
         }
     };

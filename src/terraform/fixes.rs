@@ -58,11 +58,15 @@ fn write(storage: &Storage, fix: &Fix) -> Vec<String> {
         Fix::Rule(rule) => return rules::pieces(storage, rule),
         Fix::AclEntry {
             acl,
+            is_default,
             number,
             direction,
             ports,
             range,
-        } => acl_entry(acl, *number, *direction, *ports, range).to_string(),
+        } => {
+            let inline = is_default.then(|| inline_entry(*number, *direction, *ports, range));
+            join(inline, "") + &acl_entry(acl, *number, *direction, *ports, range).to_string()
+        }
         Fix::Route {
             table,
             destination,
@@ -315,6 +319,27 @@ fn aws(storage: &Storage, words: &[&str]) -> String {
                 .chain(words.iter().copied())
                 .chain(region),
         ),
+    )
+}
+
+/// The vpc module manages the default ACL unless it is told not to, and lists its entries inline.
+fn inline_entry(number: u16, direction: Direction, ports: Ports, range: &IpNet) -> String {
+    let way = if direction == Direction::Egress {
+        "egress"
+    } else {
+        "ingress"
+    };
+    let family = if range.addr().is_ipv6() { "ipv6_" } else { "" };
+    let protocol = if ports.protocol == Protocol::Udp {
+        "udp"
+    } else {
+        "tcp"
+    };
+    comment(&format!(
+        "This is the VPC's default ACL. If terraform-aws-modules/vpc or an aws_default_network_acl manages it, its next apply deletes the resource below. Add this to the entries in the module's default_network_acl_{way} instead, or as an {way} block:"
+    )) + &format!(
+        "#   {{ rule_no = {number}, action = \"allow\", protocol = \"{protocol}\", from_port = {}, to_port = {}, {family}cidr_block = \"{range}\" }}\n",
+        ports.first, ports.last
     )
 }
 

@@ -1,4 +1,4 @@
-//! What mountlink writes for Terraform and OpenTofu: HCL for imports and advice, and groups in a state.
+//! Terraform and OpenTofu: the plans that mountlink reads, the HCL that it writes, and groups in a state.
 
 pub mod advice;
 pub mod aws;

@@ -11,7 +11,7 @@ use serde_json::error::Category;
 use serde_json::value::RawValue;
 
 use super::aws::FSX_GROUPS;
-use super::plan::Replacement;
+use super::plan::replacements::Replacement;
 use crate::core::model::ids::Groups;
 
 /// Where an instance of a managed resource is.

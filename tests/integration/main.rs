@@ -41,6 +41,7 @@ mod sweep;
 mod sweep_faults;
 mod teardown;
 mod terraform;
+mod terraform_plan;
 mod verbose;
 mod verdicts;
 mod verify;

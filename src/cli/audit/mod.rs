@@ -1,5 +1,6 @@
 //! Prints an audit, and says whether it passes `--check`.
 
+mod forecast;
 mod page;
 mod spreadsheet;
 mod table;
@@ -14,6 +15,15 @@ use crate::commands::options::{AuditScope, Common, Format};
 use crate::diagnosis::audit::report::{ACCEPT_TAG, Code, Status};
 
 pub async fn run(common: &Common, output: &Output, scope: &AuditScope, check: bool) -> Result {
+    match (common.output, &scope.terraform_plan) {
+        (Format::Markdown, None) => {
+            anyhow::bail!("Markdown is for a comment on a plan: pass --terraform-plan too")
+        }
+        (Format::Html, Some(_)) => {
+            anyhow::bail!("the page shows the account as it is: for a plan, pass --output markdown")
+        }
+        _ => {}
+    }
     let bar = progress_bar("{spinner} {wide_bar} {pos} of {len} read, in {elapsed}")?;
     let progress = |step| show_progress(&bar, step);
     let audited = audit::run(common, scope, &progress).await;
@@ -29,11 +39,15 @@ pub async fn run(common: &Common, output: &Output, scope: &AuditScope, check: bo
         ..
     } = &audited;
 
-    match common.output {
-        Format::Text => output.text(&table::of(rows, places.len() > 1, is_all_listed)),
-        Format::Json => rows.iter().for_each(|row| output.result(row, String::new)),
-        Format::Csv => output.text(spreadsheet::of(rows)?.trim_end()),
-        Format::Html => {
+    match (common.output, &audited.plan) {
+        (Format::Text, Some(plan)) => output.text(&forecast::as_text(&audited, plan)),
+        (Format::Markdown, Some(plan)) => output.text(&forecast::as_markdown(&audited, plan)),
+        (Format::Text | Format::Markdown, None) => {
+            output.text(&table::of(rows, places.len() > 1, is_all_listed))
+        }
+        (Format::Json, _) => rows.iter().for_each(|row| output.result(row, String::new)),
+        (Format::Csv, _) => output.text(spreadsheet::of(rows)?.trim_end()),
+        (Format::Html, _) => {
             let (cluster, is_sandbox) = (scope.cluster.as_deref(), common.world.is_some());
             output.text(&page::of(&audited, cluster, is_sandbox));
         }
@@ -52,7 +66,7 @@ pub async fn run(common: &Common, output: &Output, scope: &AuditScope, check: bo
     }
     Ok(if !errors.is_empty() {
         Exit::Trouble
-    } else if check && rows.is_empty() && !is_cluster_found {
+    } else if check && rows.is_empty() && !is_cluster_found && audited.plan.is_none() {
         output.note(
             "the check fails, since it saw no storage: is this the right account and region?",
         );

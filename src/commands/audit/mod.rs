@@ -1,5 +1,6 @@
 //! The command `audit`: all the storage of some regions and accounts, the worst first.
 
+mod plan;
 pub mod row;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,9 +24,10 @@ use crate::diagnosis::audit::RegionIndex;
 use crate::diagnosis::audit::report::Code;
 use crate::engine::Provider;
 use crate::inspect::accounts::{AccountSet, Joined};
-use crate::inspect::clusters;
 use crate::inspect::fleet::{self, Progress};
+use crate::inspect::{account, clusters};
 use crate::oci::Oci;
+use crate::terraform::plan::translation::Translation;
 
 /// Each account and region has rate limits of its own.
 const PLACES_AT_ONCE: usize = 4;
@@ -37,6 +39,7 @@ pub struct Audited {
     pub places: Vec<Place>,
     pub started: Timestamp,
     pub is_cluster_found: bool,
+    pub plan: Option<Translation>,
 }
 
 /// One account or compartment in one region.
@@ -90,7 +93,14 @@ pub async fn run(
         places: Vec::new(),
         started: Timestamp::now(),
         is_cluster_found: scope.cluster.is_some(),
+        plan: None,
     };
+    let reading = scope
+        .terraform_plan
+        .as_ref()
+        .map(|path| plan::read(path, &inputs.config.owner_tags));
+    let plan = reading.transpose()?;
+    let planned = plan.as_ref().map(|plan| &plan.changes);
     let places = places(
         &scope.profiles.joined(common, inputs.world.as_ref()),
         &scope.regions,
@@ -102,15 +112,20 @@ pub async fn run(
     )
     .await;
     let sessions = Result::<Vec<_>>::from_iter(sessions)?;
-    let auditing = stream::iter(open(&places, &sessions).await?).map(async |(flags, opened)| {
+    let opened = open(&places, &sessions).await?;
+    let elsewhere = match &plan {
+        Some(plan) => plan::left_out(plan, &identify(&opened).await)?,
+        None => Vec::new(),
+    };
+    let auditing = stream::iter(opened).map(async |(flags, opened)| {
         let audit = match opened {
             Ok((Reader::Aws(aws), index)) => Ok((
                 aws.location(),
-                Box::pin(fleet::audit(&aws, &index, progress)).await,
+                Box::pin(fleet::audit(&aws, &index, planned, progress)).await,
             )),
             Ok((Reader::Oci(oci), index)) => Ok((
                 oci.location(),
-                Box::pin(fleet::audit(&oci, &index, progress)).await,
+                Box::pin(fleet::audit(&oci, &index, planned, progress)).await,
             )),
             Err(why) => Err(why),
         };
@@ -154,7 +169,31 @@ pub async fn run(
         audited.keep_those_of(name)?;
     }
     audited.rows.sort_by_cached_key(Row::rank);
-    Ok(audited)
+    if let Some(plan) = &plan {
+        audited.note_left_out(plan, &elsewhere)?;
+    }
+    Ok(Audited { plan, ..audited })
+}
+
+/// The places that can be read, each with its account if AWS tells that.
+async fn identify(opened: &[Opened]) -> Vec<Place> {
+    let readable = opened
+        .iter()
+        .filter_map(|(flags, it)| Some((flags, &it.as_ref().ok()?.0)));
+    let asking = readable.map(async |(flags, reader)| match reader {
+        Reader::Oci(oci) => Place::of(flags, oci.location()),
+        Reader::Aws(joined) => {
+            let mut place = Place::of(flags, joined.location());
+            if place.account.is_none() {
+                place.account = account::principal(&joined.aws)
+                    .await
+                    .ok()
+                    .and_then(|it| it.account);
+            }
+            place
+        }
+    });
+    join_all(asking).await
 }
 
 impl Audited {

@@ -126,9 +126,13 @@ impl Serialize for Row {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let report = &self.report;
         let clusters = report.clusters.iter();
-        let clusters = clusters.map(
-            |reached| json!({"cluster": reached.cluster.name(), "account": self.home_of(&reached.cluster).0, "reachable": reached.reachable}),
-        );
+        let clusters = clusters.map(|reached| {
+            let mut item = json!({"cluster": reached.cluster.name(), "account": self.home_of(&reached.cluster).0, "reachable": reached.reachable});
+            if let Some(verdict) = reached.reachable_after {
+                item["reachable_after"] = json!(verdict);
+            }
+            item
+        });
         let owners = report.owners.iter().map(|owner| {
             // Several accounts may have a cluster of its name.
             let is_found = report
@@ -140,7 +144,11 @@ impl Serialize for Row {
         });
         let list = |findings: &[Finding]| {
             Vec::from_iter(findings.iter().map(|finding| {
-                json!({"code": finding.code, "message": self.message(finding), "command": self.command(finding), "accepted": finding.is_accepted})
+                let mut item = json!({"code": finding.code, "message": self.message(finding), "command": self.command(finding), "accepted": finding.is_accepted});
+                if !finding.causes.is_empty() {
+                    item["causes"] = json!(finding.causes);
+                }
+                item
             }))
         };
         let line = json!({

@@ -7,13 +7,14 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use crate::commands::handle::Handle;
 use crate::commands::options::{ClientOptions, Kubernetes};
-use crate::core::join;
 use crate::core::model::problem::Reason;
+use crate::core::{join, shell_words};
 use crate::kubernetes::{
     self, Census, KubeError, Live, Saved, Source, Stuck, Subject, Tracer, VolumeUse, pasted,
 };
 use crate::sandbox::world::World;
 use crate::support::input;
+use crate::terraform::plan;
 
 const MAX_BYTES: u64 = 64 << 20;
 /// The volumes to explain.
@@ -53,6 +54,18 @@ pub async fn find(
     let unreadable = || format!("cannot read {}", file.display());
     let reading = input::open(file).and_then(|source| input::read_text(source, MAX_BYTES));
     let text = reading.with_context(unreadable)?;
+    if plan::is_plan(&text) {
+        let command = shell_words(&[
+            "mountlink",
+            "audit",
+            "--terraform-plan",
+            &file.to_string_lossy(),
+        ]);
+        bail!(
+            "{} is a Terraform plan, and `explain` checks only what exists: `{command}` says whether the plan breaks a mount",
+            file.display()
+        );
+    }
     let Some(saved) = Saved::parse(&text).with_context(unreadable)? else {
         if !subjects.is_empty() {
             bail!(

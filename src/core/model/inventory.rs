@@ -130,7 +130,7 @@ impl Inventory {
         part
     }
 
-    pub(super) fn answer(&self, need: Need) -> Evidence<&Fact> {
+    pub fn answer(&self, need: Need) -> Evidence<&Fact> {
         if let Some(fact) = self.facts.get(&need) {
             return Ok(fact);
         }

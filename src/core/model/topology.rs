@@ -205,6 +205,19 @@ pub enum Hop {
     Blackhole,
 }
 
+impl Hop {
+    /// What a route on OCI leads to, by the type in its target's OCID.
+    pub fn of_ocid(id: &str) -> Self {
+        match id.split('.').nth(1) {
+            Some("localpeeringgateway") => Self::Peering,
+            Some("internetgateway") => Self::Internet,
+            Some("natgateway") => Self::Nat,
+            Some("privateip") => Self::Interface,
+            _ => Self::Other,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Peering {
     pub id: PeeringId,
@@ -269,7 +282,7 @@ pub struct Acl {
     pub entries: Vec<AclEntry>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct AclEntry {
     pub number: u16,
     pub direction: Direction,

@@ -240,6 +240,14 @@ impl Decision {
         }
     }
 
+    /// The groups that some endpoint gets.
+    pub fn added_groups(&self) -> Groups {
+        let edits = self.edits.iter();
+        edits
+            .flat_map(|edit| &edit.groups - &edit.endpoint.groups)
+            .collect()
+    }
+
     pub fn writes(&self) -> bool {
         self.edits.iter().any(Edit::writes)
     }

@@ -3,9 +3,10 @@
 use std::fmt;
 
 use crate::core::catalog::clouds::Cloud;
+use crate::core::catalog::kinds::Kind;
 use crate::core::catalog::services::Category;
 use crate::core::join;
-use crate::core::model::ids::{Groups, Tags};
+use crate::core::model::ids::Tags;
 use crate::core::model::inventory::{Evidence, attempt};
 use crate::core::model::problem::{Code, Warning};
 use crate::core::ownership::liveness::ClusterLiveness;
@@ -21,6 +22,8 @@ pub const TERRAFORM_TOKEN: &str = "terraform-";
 
 const TOOLS: [&str; 4] = ["terraform", "opentofu", "tofu", "terragrunt"];
 /// The record on OCI, as `ignore_changes` names it.
+/// A module cannot be given a `lifecycle` block.
+const EFS_MODULES: &str = " (in terraform-aws-modules/efs, mount_targets.*.security_groups; in Cloud Posse's efs, associated_security_group_ids)";
 const RECORD_TAGS: &str =
     r#"freeform_tags["mountlink:result:owners"], freeform_tags["mountlink:result:record"]"#;
 
@@ -103,10 +106,7 @@ pub fn released_but_running(
 pub fn managed_elsewhere(observation: &Observation, decision: &Decision) -> Option<Warning> {
     let storage = observation.storage;
     let argument = storage.kind.row().reverting_argument?;
-    let edits = decision.edits.iter();
-    let added: Groups = edits
-        .flat_map(|edit| &edit.groups - &edit.endpoint.groups)
-        .collect();
+    let added = decision.added_groups();
     if added.is_empty() {
         return None;
     }
@@ -118,8 +118,13 @@ pub fn managed_elsewhere(observation: &Observation, decision: &Decision) -> Opti
         ),
         Manager::Terraform(_) => {
             let record = (storage.kind.cloud() == Cloud::Oci).then_some(RECORD_TAGS);
+            let modules = if storage.kind == Kind::Efs {
+                EFS_MODULES
+            } else {
+                ""
+            };
             format!(
-                "{manager}, and its next apply may take {ids} off again: give each {noun} the line `lifecycle {{ ignore_changes = [{}] }}`",
+                "{manager}, and its next apply may take {ids} off again: list that in each {noun}'s {argument}{modules}; outside a module, `lifecycle {{ ignore_changes = [{}] }}` works too",
                 join([argument].into_iter().chain(record), ", ")
             )
         }

@@ -111,6 +111,7 @@ pub fn note_reach(
     }
     if !report.owners.is_empty() {
         note_strangers(&strangers, &exposure, report);
+        report.strangers = strangers;
         if exposure.has_ranges()
             && let Some(owner) = hidden_by()?
         {
@@ -278,6 +279,7 @@ fn note_ranges(
     if let Some(ranges) = exposure.internet() {
         let message = format!("{}, which is the whole internet", admitted(&ranges));
         report.add(Code::OpenToOthers, message, "explain", &[]);
+        report.is_open_to_all = true;
         return Ok(());
     }
     let Some(networks) = networks else {
@@ -303,5 +305,8 @@ fn reachability(cluster: Cluster, reach: &Reach) -> ClusterReachability {
         cluster,
         reachable: reach.mounts,
         connects: reach.connects == Verdict::Yes,
+        of_best_client: reach.of_best_client,
+        cause: reach.cause.as_ref().map(Finding::message),
+        reachable_after: None,
     }
 }

@@ -15,7 +15,7 @@ use super::clients::node_index::NodeIndex;
 use super::context::CheckContext;
 use super::{ClientSelector, Question};
 use crate::core::model::error::CloudError;
-use crate::core::model::ids::{ClusterLabel, Groups};
+use crate::core::model::ids::Groups;
 use crate::core::model::inventory::{Evidence, Inventory, attempt};
 use crate::core::model::location::{Accounts, Location};
 use crate::core::model::problem::{self, Reason};
@@ -28,7 +28,7 @@ use crate::core::request::{Intent, Request, Scope};
 use crate::core::{count, join};
 
 /// The clients in one region, sorted once for all its storage.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct RegionIndex {
     pub accounts: Accounts,
     /// For each account whose nodes could be read.
@@ -50,6 +50,10 @@ pub fn audit(inventory: &Inventory, request: &Request, index: &RegionIndex) -> E
         owners: Vec::new(),
         clusters: Vec::new(),
         holders: BTreeSet::new(),
+        held: BTreeSet::new(),
+        strangers: Vec::new(),
+        is_open_to_all: false,
+        is_cut_short: false,
         is_ignored: false,
         accepts: report::accepts(&tags),
         unread: Vec::new(),
@@ -57,7 +61,7 @@ pub fn audit(inventory: &Inventory, request: &Request, index: &RegionIndex) -> E
         doubts: Vec::new(),
     };
     // What a failed read cuts short is said below, with the others.
-    attempt(examine(inventory, request, index, &mut report))?.ok();
+    report.is_cut_short = attempt(examine(inventory, request, index, &mut report))?.is_err();
     if report.is_ignored {
         report.findings.clear();
         report.doubts.clear();
@@ -95,7 +99,7 @@ fn examine(
     }
     observation.add_groups()?;
     report.owners.clone_from(&observation.owners.found);
-    report.holders = holders(&observation);
+    note_holders(&observation, report);
 
     let decision = attachments::decide(&observation, request)?;
     report.is_ignored = decision
@@ -129,16 +133,19 @@ fn note_tags_of_failed(
     };
     let observation = Observation::of(inventory, &releasing)?;
     report.is_ignored = attachments::opt_out(&observation, request).is_some();
-    report.holders = holders(&observation);
+    note_holders(&observation, report);
     report.owners = rules::owners(&observation, request)?.found;
     Ok(())
 }
 
-fn holders(observation: &Observation) -> BTreeSet<ClusterLabel> {
-    let endpoints = observation.endpoints.iter();
-    let entries = endpoints.flat_map(|endpoint| endpoint.record.groups.values());
-    let held = entries.filter(|entry| !entry.hold.is_let_go());
-    held.flat_map(|entry| entry.owners.clone()).collect()
+fn note_holders(observation: &Observation, report: &mut Report) {
+    for endpoint in &observation.endpoints {
+        let entries = endpoint.record.groups.iter();
+        for (group, entry) in entries.filter(|(_, entry)| !entry.hold.is_let_go()) {
+            report.holders.extend(entry.owners.clone());
+            report.held.insert((endpoint.at.id.clone(), group.clone()));
+        }
+    }
 }
 
 /// The findings that a plan would show too.

@@ -15,7 +15,7 @@ use crate::core::model::topology::{Hop, RouteTable, overlap};
 use crate::diagnosis::context::CheckContext;
 
 /// Where the clients of each of one account's clusters have their addresses. An idle one has only its VPC.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct ClientRanges(BTreeMap<String, BTreeSet<(NetworkId, Option<IpNet>)>>);
 
 impl ClientRanges {

@@ -23,6 +23,7 @@ use crate::diagnosis::{check_network_path, judge};
 
 pub struct Reach {
     pub mounts: Verdict,
+    pub of_best_client: Verdict,
     /// The first of the worst findings, where the whole way was followed.
     pub cause: Option<Finding>,
     /// What would stop nodes that it may start.
@@ -38,6 +39,7 @@ impl Reach {
         let hosts = clients.found.iter().map(|client| &client.host);
         Self {
             mounts,
+            of_best_client: mounts,
             cause: None,
             future_fault: None,
             networks: hosts.map(|host| context.network_of(host)).collect(),
@@ -124,6 +126,11 @@ impl<'a> StorageIngress<'a> {
                 .into_iter()
                 .min_by_key(|finding| finding.verdict)
                 .cloned(),
+            of_best_client: diagnosis
+                .by_client()
+                .into_values()
+                .max()
+                .unwrap_or(diagnosis.verdict()),
             future_fault: of_future.first().copied().cloned(),
             ..Reach::of(self.context, clients, diagnosis.verdict())
         })

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::core::catalog::kinds::Kind;
 use crate::core::model::cluster::Cluster;
-use crate::core::model::ids::{ClusterLabel, Tags};
+use crate::core::model::ids::{Attachment, ClusterLabel, Tags};
 use crate::core::model::location::Location;
 use crate::core::model::resources::Storage;
 use crate::core::ownership::owner::{Owner, names_in};
@@ -22,9 +22,12 @@ pub const ACCEPT_TAG: &str = "mountlink:accept";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {
+    /// Only a Terraform plan has it, and `PlanUnclear`.
+    BreaksMount,
     Unreachable,
     FutureNodes,
     OpenToOthers,
+    PlanUnclear,
     WideRule,
     Refused,
     NotAttached,
@@ -65,6 +68,8 @@ pub struct Finding {
     pub is_accepted: bool,
     /// The changes that mend it, where a diagnosis has found them.
     pub fixes: Vec<Fix>,
+    /// The addresses of the resources in a Terraform plan that lead to it.
+    pub causes: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -74,6 +79,25 @@ pub struct ClusterReachability {
     pub reachable: Verdict,
     /// Whether a client of a cluster that is no owner gets in, even if the others do not.
     pub connects: bool,
+    /// The verdict of the client that gets furthest.
+    pub of_best_client: Verdict,
+    /// Why the verdict is not `yes`, where the whole way was followed.
+    pub cause: Option<String>,
+    /// The verdict once a Terraform plan is applied.
+    pub reachable_after: Option<Verdict>,
+}
+
+impl ClusterReachability {
+    pub fn shut_out(cluster: Cluster) -> Self {
+        Self {
+            cluster,
+            reachable: Verdict::No,
+            connects: false,
+            of_best_client: Verdict::No,
+            cause: None,
+            reachable_after: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -87,6 +111,14 @@ pub struct Report {
     pub clusters: Vec<ClusterReachability>,
     /// The clusters for which mountlink holds a group here.
     pub holders: BTreeSet<ClusterLabel>,
+    /// The groups that it holds for them.
+    pub held: BTreeSet<Attachment>,
+    /// The clusters that it does not belong to, each with whether it can connect.
+    pub strangers: Vec<(Cluster, Verdict)>,
+    /// Whether its rules admit the whole internet.
+    pub is_open_to_all: bool,
+    /// Whether a failed read ended the audit before all the clusters were judged.
+    pub(super) is_cut_short: bool,
     /// Whether it is opted out, and so has no findings.
     pub is_ignored: bool,
     /// The words of its tag `mountlink:accept`.
@@ -139,6 +171,28 @@ impl Report {
         }
     }
 
+    /// A cluster's verdict, and that of its best client.
+    pub fn verdicts_of(&self, cluster: &Cluster) -> [Verdict; 2] {
+        let unlisted = if self.is_cut_short {
+            Verdict::Unknown
+        } else {
+            Verdict::No
+        };
+        let listed = self
+            .clusters
+            .iter()
+            .find(|reached| reached.cluster == *cluster);
+        listed.map_or([unlisted; 2], |reached| {
+            [reached.reachable, reached.of_best_client]
+        })
+    }
+
+    /// Whether a cluster that it does not belong to can connect.
+    pub fn lets_in(&self, cluster: &Cluster) -> Verdict {
+        let listed = self.strangers.iter().find(|(own, _)| own == cluster);
+        listed.map_or(Verdict::No, |(_, verdict)| *verdict)
+    }
+
     /// Those that are not accepted.
     pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| !finding.is_accepted)
@@ -164,7 +218,7 @@ impl Report {
             || is_in(None) && self.holders.iter().any(|label| label.answers_to(name))
     }
 
-    pub(super) fn add(
+    pub(in crate::diagnosis) fn add(
         &mut self,
         code: Code,
         message: impl Into<String>,
@@ -179,6 +233,7 @@ impl Report {
             next: next.map(str::to_owned).collect(),
             is_accepted: accepted.any(|accepted| accepted == Some(code)),
             fixes: Vec::new(),
+            causes: Vec::new(),
         };
         let list = if code == Code::Unsure {
             &mut self.doubts

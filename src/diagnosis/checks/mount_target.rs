@@ -15,6 +15,7 @@ use crate::diagnosis::clients::{Client, Presence};
 use crate::diagnosis::context::CheckContext;
 use crate::diagnosis::finding::{Check, Finding, Verdict};
 use crate::diagnosis::fixes::Fix;
+use crate::diagnosis::forecast::changes::is_new;
 use crate::diagnosis::network_path::{Host, MountEndpoint, NetworkPath, anywhere, by_family};
 
 const CHECK: Check = Check::MountTarget;
@@ -128,6 +129,15 @@ pub fn servers(context: &CheckContext) -> Evidence<Vec<MountEndpoint>> {
                 .unwrap_or_default();
             host.addresses =
                 subnet.map_or_else(|| vec![anywhere()], |subnet| subnet.ranges.clone());
+        }
+        // One that is only planned may get any IPv4 address of its subnet.
+        if host.addresses.is_empty() && is_new(&endpoint.at.id) {
+            let subnet = context
+                .inventory
+                .subnet(context.location, &endpoint.subnet)?;
+            let ranges = subnet.into_iter().flat_map(|subnet| &subnet.ranges);
+            host.addresses
+                .extend(ranges.filter(|range| range.addr().is_ipv4()));
         }
         let own = Vec::from_iter(
             by_family(&host.addresses)

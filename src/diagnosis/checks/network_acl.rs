@@ -163,6 +163,7 @@ fn at_border(
     let range = context.range_around(peer)?;
     let fix = Fix::AclEntry {
         acl: acl.id.clone(),
+        is_default: acl.is_default,
         number: first_denial,
         direction: *direction,
         ports: packets.ports,
@@ -201,6 +202,7 @@ pub fn number_fixes<'a>(context: &CheckContext, findings: impl Iterator<Item = &
                 direction,
                 ports,
                 range,
+                ..
             } = fix.change_mut()
             else {
                 return true;

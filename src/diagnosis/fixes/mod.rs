@@ -26,6 +26,7 @@ pub enum Fix {
     Rule(NewRule),
     AclEntry {
         acl: AclId,
+        is_default: bool,
         number: u16,
         direction: Direction,
         ports: Ports,
@@ -236,6 +237,7 @@ impl fmt::Display for Fix {
                 direction,
                 ports,
                 range,
+                ..
             } => {
                 let (way, preposition) = words(direction);
                 write!(

@@ -66,8 +66,24 @@ pub fn resources(description: &Description) -> Vec<Resource> {
         Some(mapping) => all = mount_targets(description, mapping, &resource),
         None => resource = with_unreadable_groups(resource, stored),
     }
+    if let Some(parts) = separate_parts(stored.storage.kind) {
+        resource = resource.remark(format!(
+            "Left out, since they are resources of their own: any {parts}."
+        ));
+    }
     all.insert(0, tagged((mappings.finish)(resource, reply), stored));
     all
+}
+
+fn separate_parts(kind: Kind) -> Option<&'static str> {
+    match kind {
+        Kind::Efs => Some("policy, access points, backup policy and replication"),
+        Kind::S3files => Some("policy and access points"),
+        Kind::FsxLustre => Some("data repository associations"),
+        Kind::FsxOntap => Some("storage virtual machines and volumes"),
+        Kind::FsxOpenzfs => Some("volumes below the root"),
+        _ => None,
+    }
 }
 
 fn label(stored: &Stored) -> &str {

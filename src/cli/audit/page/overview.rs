@@ -23,6 +23,8 @@ const STATUSES: [(Status, &str); 5] = [
 
 fn meaning(code: Code) -> &'static str {
     match code {
+        Code::BreaksMount => "After the plan, an owner cannot mount it.",
+        Code::PlanUnclear => "What the plan does to it cannot be told.",
         Code::Unreachable => "An owner cannot mount it, or it is in a failed state.",
         Code::FutureNodes => "Nodes that an owner may start could not mount it.",
         Code::OpenToOthers => {

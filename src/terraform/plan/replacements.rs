@@ -1,38 +1,12 @@
 //! Finds, in a plan from `show -json`, the FSx resources that are replaced because the state lacks their groups.
 
-use crate::core::model::ids::is_id;
 use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
-use super::aws::{FSX_GROUPS, is_fsx};
-use super::state::{Place, parse};
-use crate::core::model::ids::Groups;
-
-#[derive(Deserialize)]
-struct Plan<'a> {
-    format_version: String,
-    /// A state from `show -json` has a version too, but not this.
-    #[serde(borrow)]
-    planned_values: Option<&'a RawValue>,
-    #[serde(default)]
-    errored: bool,
-    #[serde(borrow)]
-    resource_changes: Option<Vec<ResourceChange<'a>>>,
-}
-
-#[derive(Deserialize)]
-struct ResourceChange<'a> {
-    address: String,
-    previous_address: Option<String>,
-    module_address: Option<String>,
-    mode: String,
-    r#type: String,
-    name: String,
-    index: Option<Value>,
-    #[serde(borrow)]
-    change: &'a RawValue,
-}
+use super::{Plan, ResourceChange};
+use crate::core::model::ids::{Groups, is_id};
+use crate::terraform::aws::{FSX_GROUPS, is_fsx};
+use crate::terraform::state::Place;
 
 #[derive(Deserialize)]
 struct Change {
@@ -59,14 +33,8 @@ pub struct Replacement {
     pub other_causes: Vec<String>,
 }
 
-pub fn replacements(text: &str) -> Result<Vec<Replacement>, String> {
-    let plan: Plan = parse(text)?;
-    if plan.planned_values.is_none() && plan.resource_changes.is_none() {
-        return Err("it has no planned_values, so it is not a plan".to_owned());
-    }
-    if plan.format_version.split('.').next() != Some("1") {
-        return Err("its format_version is not 1.x".to_owned());
-    }
+pub fn find(text: &str) -> Result<Vec<Replacement>, String> {
+    let plan = Plan::parse(text)?;
     let resources = plan.resource_changes.into_iter().flatten();
     let found = resources
         .filter(|resource| resource.mode == "managed" && is_fsx(&resource.r#type))
@@ -82,6 +50,7 @@ pub fn replacements(text: &str) -> Result<Vec<Replacement>, String> {
 }
 
 fn replacement(resource: ResourceChange) -> Result<Option<Replacement>, String> {
+    let change: Change = resource.change()?;
     let ResourceChange {
         address,
         previous_address,
@@ -89,11 +58,8 @@ fn replacement(resource: ResourceChange) -> Result<Option<Replacement>, String> 
         r#type,
         name,
         index,
-        change,
         ..
     } = resource;
-    let change: Change =
-        parse(change.get()).map_err(|_| format!("the change of {address} cannot be read"))?;
     let causes = change
         .replace_paths
         .iter()
