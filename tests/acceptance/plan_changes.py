@@ -216,7 +216,7 @@ ACLS = [
             ),
         ],
         breaks="archive",
-        cause="aws_network_acl_association.far",
+        cause="aws_network_acl.far",
     ),
     Change(
         "rules of their own let NFS and its replies through",
@@ -339,7 +339,12 @@ UNKNOWNS = [
         unclear="orders",
         cause="aws_vpc_security_group_ingress_rule.late",
     ),
-    Change("the VPC's DNS names are switched off", [swap("aws_vpc.main", "true", "false")]),
+    Change(
+        "the VPC's DNS names are switched off, which some mounts do without",
+        [swap("aws_vpc.main", "true", "false")],
+        unclear="scratch",
+        cause="aws_vpc.main",
+    ),
     Change(
         "a resource that is not modelled gives dev's node the group of prod",
         [
