@@ -33,6 +33,8 @@ class Change:
     breaks: str = ""
     opens: str = ""
     unclear: str = ""
+    worsens: str = ""
+    """Storage that an owner cannot mount already, and that more of its nodes cannot mount afterwards."""
     cause: str = ""
     """Each finding must name this resource, or an instance of it."""
     attach_first: str = ""
@@ -92,6 +94,8 @@ GROUPS = [
     Change(
         "the port is put right, and the module's group is replaced",
         [restore("module.orders"), extend("module.orders", 'group_name = "efs"')],
+        unclear="orders",
+        cause="module.orders.aws_efs_mount_target.this",
     ),
     Change(
         "dev joins a module's clients",
@@ -172,6 +176,7 @@ GROUPS = [
             swap("aws_efs_mount_target.reports", "aws_security_group.reports", "aws_security_group.web"),
         ],
         breaks="reports",
+        unclear="reports",
         cause="aws_efs_mount_target.reports",
     ),
     Change(
@@ -189,6 +194,8 @@ GROUPS = [
     Change(
         "the nodes get a second, new group that allows all egress",
         [put(group("next", ALL_EGRESS)), swap("aws_instance.prod", PROD, f"{PROD}, aws_security_group.next.id")],
+        unclear="orders uploads legacy",
+        cause="aws_instance.prod",
     ),
 ]
 
@@ -310,7 +317,6 @@ STORAGE = [
     Change(
         "a tag gives storage to a cluster that cannot mount it",
         [swap("aws_efs_file_system.uploads", '"prod"', '"dev"')],
-        breaks="uploads",
         opens="uploads",
         cause="aws_efs_file_system.uploads",
     ),
@@ -324,6 +330,7 @@ STORAGE = [
         "the nodes lose the group that rules name",
         [swap("aws_instance.prod", f"{PROD}, ", "")],
         breaks="orders",
+        worsens="legacy",
         cause="aws_instance.prod",
     ),
 ]
@@ -357,7 +364,7 @@ UNKNOWNS = [
             )
         ],
         opens="legacy",
-        unclear="legacy",
+        unclear="orders uploads legacy scratch archive new",
         cause="aws_network_interface_sg_attachment.dev",
     ),
 ]

@@ -17,6 +17,7 @@ from typing import Any
 import harness
 import plan_moto
 import pytest
+from manual import DOCS
 from plan_changes import CHANGES, Change
 from plan_stack import Stack, swap
 
@@ -47,6 +48,7 @@ class Trial:
     before: dict[str, Any]
     prediction: CompletedProcess[str]
     after: dict[str, Any]
+    worsened: frozenset[str] = frozenset()
 
     def predicted(self) -> dict[str, Any]:
         assert self.prediction.returncode in (0, 3), self.prediction.stderr
@@ -57,9 +59,7 @@ class Trial:
 
     def broken(self) -> set[str]:
         def is_broken(before: Any, after: Any) -> bool:
-            served = owners(after or before)
-            if served - owners(before) - set(verdicts(after)):  # a new owner that cannot mount it
-                return True
+            served = owners(before)
             lost = set(verdicts(before)) - set(verdicts(after))
             return bool(lost & served if served else lost)
 
@@ -69,6 +69,11 @@ class Trial:
         return {name for name, it in self.before.items() if "open_to_others" in codes(self.after.get(name)) - codes(it)}
 
 
+def failing_nodes(stack: Stack, line: Any) -> set[str]:
+    explained = json.loads(harness.mountlink(stack.variables, "explain", line["resource"], "--output", "json").stdout)
+    return {node for check in explained["checks"] if check["verdict"] == "no" for node in check["clients"]}
+
+
 def tried(stack: Stack) -> Iterator[Trial]:
     before = stack.audit()
     for change in CHANGES:
@@ -76,9 +81,11 @@ def tried(stack: Stack) -> Iterator[Trial]:
             harness.outcomes(stack.variables, "apply", "--yes", before[change.attach_first]["resource"])
             before = stack.audit()
         prediction = predict(stack, stack.plan(*change.edits), "--output", "json")
+        failing = {name: failing_nodes(stack, before[name]) for name in change.worsens.split()}
         stack.apply()
         after = stack.audit()
-        yield Trial(before, prediction, after)
+        worsened = frozenset(name for name, nodes in failing.items() if nodes < failing_nodes(stack, after[name]))
+        yield Trial(before, prediction, after, worsened)
         before = after
 
 
@@ -97,19 +104,21 @@ def trials(stack: Stack) -> dict[str, Trial]:
 def test_the_prediction_comes_true(trials: dict[str, Trial], change: Change) -> None:
     trial = trials[change.name]
     assert (trial.broken(), trial.opened()) == (set(change.breaks.split()), set(change.opens.split()))
+    assert trial.worsened == set(change.worsens.split())
 
     predicted, unclear = trial.predicted(), trial.predicted_with("plan_unclear")
     assert set(predicted) == set(trial.before)
     assert unclear == set(change.unclear.split())
-    for code, came_true in [("breaks_mount", trial.broken()), ("open_to_others", trial.opened())]:
+    for code, came_true in [("breaks_mount", trial.broken() | trial.worsened), ("open_to_others", trial.opened())]:
         assert came_true - unclear <= trial.predicted_with(code) <= came_true, code
 
     for name, line in predicted.items():
         before, foreseen, after = verdicts(line), verdicts(line, "reachable_after"), verdicts(trial.after.get(name))
         assert before == verdicts(trial.before[name]), name
         if name not in unclear:
-            # A repair may be in doubt, since it makes nothing worse.
-            in_doubt = {it: "unknown" for it in owners(line) - set(before) if foreseen.get(it) == "unknown"}
+            # A repair may be in doubt, and so may the end of another cluster's access. Neither makes anything worse.
+            improving = owners(line) ^ set(before) if owners(line) else set()
+            in_doubt = {it: "unknown" for it in improving if foreseen.get(it) == "unknown"}
             assert foreseen == after | in_doubt, name
 
     findings = [it for line in predicted.values() for it in line["findings"]]
@@ -151,6 +160,13 @@ def test_a_plan_is_read_as_any_shell_or_editor_saves_it(stack: Stack, plan: Path
         (tmp_path / "saved.json").write_bytes(content)
         saved = predict(stack, tmp_path / "saved.json", "--output", "json")
         assert (saved.returncode, saved.stdout) == (3, plain.stdout), saved.stderr
+
+
+def test_the_manuals_example_breaks_a_mount() -> None:
+    [shown] = [it for it in (DOCS / "terraform-plan.md").read_text().split("```") if it.startswith("console")]
+    _, command, *printed = shown.removesuffix("...\n").splitlines()
+    words = [harness.ROOT / it if "/" in it else it for it in command.split()[2:]]
+    assert harness.mountlink({}, *words).stdout.splitlines()[: len(printed)] == printed
 
 
 def test_the_comment_names_the_storage_and_the_cause(stack: Stack, plan: Path) -> None:

@@ -471,7 +471,7 @@ fn the_storage_and_its_nodes_are_judged_as_they_will_be() {
         (policy(&deny.to_string()), "breaks_mount(it) prod:no"),
         (policy("?"), "plan_unclear(it) prod:unknown"),
         (node("subnet-2", "sg-prod"), ""),
-        (node("subnet-2", "sg-dev"), "breaks_mount(it) prod:no"),
+        (node("subnet-2", "sg-dev"), "plan_unclear(it) prod:unknown"),
         (node("?", "sg-prod"), "plan_unclear(it) prod:unknown"),
         (
             update("aws_vpc.it", vpc, json!({"enable_dns_hostnames": false})),
@@ -504,6 +504,12 @@ fn what_is_not_modelled_is_unclear_if_it_may_be_on_the_way() {
             &world,
             &[create("aws_vpc_of_the_future.it", json!({"mode": "block"}))]
         ),
+        "plan_unclear(it) prod:unknown"
+    );
+    let attached = json!({"network_interface_id": "eni-9", "security_group_id": "sg-9"});
+    let attached = create("aws_network_interface_sg_attachment.it", attached);
+    assert_eq!(
+        forecast(&world, &[attached]),
         "plan_unclear(it) prod:unknown"
     );
     let firewall = json!({"id": "f", "vpc_id": "vpc-1", "tags": {}});

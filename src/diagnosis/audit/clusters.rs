@@ -305,7 +305,7 @@ fn reachability(cluster: Cluster, reach: &Reach) -> ClusterReachability {
         cluster,
         reachable: reach.mounts,
         connects: reach.connects == Verdict::Yes,
-        of_best_client: reach.of_best_client,
+        by_subnet: reach.by_subnet.clone(),
         cause: reach.cause.as_ref().map(Finding::message),
         reachable_after: None,
     }

@@ -4,11 +4,13 @@
 //! Whether it can *connect* takes only one client and any endpoint, since a name that does not resolve, or a zone
 //! with no mount target, keeps out nobody who knows an address.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::exposure::{Exposure, opened_port};
+use super::report::Standing;
 use crate::core::catalog::mounting::Access;
 use crate::core::model::cluster::Cluster;
+use crate::core::model::ids::SubnetId;
 use crate::core::model::inventory::{Evidence, attempt};
 use crate::core::model::location::Network;
 use crate::core::model::rule::{Direction, Rule};
@@ -19,11 +21,12 @@ use crate::diagnosis::context::CheckContext;
 use crate::diagnosis::finding::{Check, Finding, Verdict};
 use crate::diagnosis::mount::Side;
 use crate::diagnosis::network_path::{MountEndpoint, NetworkPath, PathEnd, is_v6};
-use crate::diagnosis::{check_network_path, judge};
+use crate::diagnosis::{Diagnosis, check_network_path, judge};
 
 pub struct Reach {
     pub mounts: Verdict,
-    pub of_best_client: Verdict,
+    /// Empty unless the whole way was followed.
+    pub by_subnet: BTreeMap<SubnetId, Standing>,
     /// The first of the worst findings, where the whole way was followed.
     pub cause: Option<Finding>,
     /// What would stop nodes that it may start.
@@ -39,13 +42,40 @@ impl Reach {
         let hosts = clients.found.iter().map(|client| &client.host);
         Self {
             mounts,
-            of_best_client: mounts,
+            by_subnet: BTreeMap::new(),
             cause: None,
             future_fault: None,
             networks: hosts.map(|host| context.network_of(host)).collect(),
             connects: Verdict::No,
         }
     }
+}
+
+/// How far the best of the running clients in each subnet gets.
+fn by_subnet(diagnosis: &Diagnosis, clients: &Clients) -> BTreeMap<SubnetId, Standing> {
+    let mut best = BTreeMap::<_, Option<&Finding>>::new();
+    let verdict = |fault: Option<&Finding>| fault.map_or(Verdict::Yes, |fault| fault.verdict);
+    for client in clients
+        .found
+        .iter()
+        .filter(|client| client.presence == Presence::Running)
+    {
+        let own = diagnosis
+            .failures()
+            .filter(|entry| entry.clients.contains(&client.name));
+        let fault = own
+            .map(|entry| &entry.finding)
+            .min_by_key(|fault| fault.verdict);
+        let known = best.entry(&client.host.subnet).or_insert(fault);
+        *known = std::cmp::max_by_key(*known, fault, |fault| verdict(*fault));
+    }
+    let standing = |fault| Standing {
+        verdict: verdict(fault),
+        cause: fault.map(Finding::message),
+    };
+    best.into_iter()
+        .map(|(subnet, fault)| (subnet.clone(), standing(fault)))
+        .collect()
 }
 
 /// The storage's side of every way, put together once for all the clusters.
@@ -126,11 +156,7 @@ impl<'a> StorageIngress<'a> {
                 .into_iter()
                 .min_by_key(|finding| finding.verdict)
                 .cloned(),
-            of_best_client: diagnosis
-                .by_client()
-                .into_values()
-                .max()
-                .unwrap_or(diagnosis.verdict()),
+            by_subnet: by_subnet(&diagnosis, clients),
             future_fault: of_future.first().copied().cloned(),
             ..Reach::of(self.context, clients, diagnosis.verdict())
         })

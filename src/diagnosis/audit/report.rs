@@ -1,6 +1,6 @@
 //! The result of auditing one piece of storage, and whether it passes `--check`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::de::value::{Error, StrDeserializer};
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::core::catalog::kinds::Kind;
 use crate::core::model::cluster::Cluster;
-use crate::core::model::ids::{Attachment, ClusterLabel, Tags};
+use crate::core::model::ids::{Attachment, ClusterLabel, SubnetId, Tags};
 use crate::core::model::location::Location;
 use crate::core::model::resources::Storage;
 use crate::core::ownership::owner::{Owner, names_in};
@@ -72,6 +72,13 @@ pub struct Finding {
     pub causes: Vec<String>,
 }
 
+/// A verdict, and why it is not `yes`.
+#[derive(Clone, Debug)]
+pub struct Standing {
+    pub verdict: Verdict,
+    pub cause: Option<String>,
+}
+
 #[derive(Clone, Debug)]
 pub struct ClusterReachability {
     pub cluster: Cluster,
@@ -79,8 +86,8 @@ pub struct ClusterReachability {
     pub reachable: Verdict,
     /// Whether a client of a cluster that is no owner gets in, even if the others do not.
     pub connects: bool,
-    /// The verdict of the client that gets furthest.
-    pub of_best_client: Verdict,
+    /// A cluster that fails in one subnet may still have much to lose in the others.
+    pub by_subnet: BTreeMap<SubnetId, Standing>,
     /// Why the verdict is not `yes`, where the whole way was followed.
     pub cause: Option<String>,
     /// The verdict once a Terraform plan is applied.
@@ -93,7 +100,7 @@ impl ClusterReachability {
             cluster,
             reachable: Verdict::No,
             connects: false,
-            of_best_client: Verdict::No,
+            by_subnet: BTreeMap::new(),
             cause: None,
             reachable_after: None,
         }
@@ -171,20 +178,49 @@ impl Report {
         }
     }
 
-    /// A cluster's verdict, and that of its best client.
-    pub fn verdicts_of(&self, cluster: &Cluster) -> [Verdict; 2] {
+    fn reached_by(&self, cluster: &Cluster) -> Option<&ClusterReachability> {
+        self.clusters
+            .iter()
+            .find(|reached| reached.cluster == *cluster)
+    }
+
+    pub fn standing_of(&self, cluster: &Cluster) -> Standing {
         let unlisted = if self.is_cut_short {
             Verdict::Unknown
         } else {
             Verdict::No
         };
-        let listed = self
-            .clusters
-            .iter()
-            .find(|reached| reached.cluster == *cluster);
-        listed.map_or([unlisted; 2], |reached| {
-            [reached.reachable, reached.of_best_client]
-        })
+        let listed = self.reached_by(cluster);
+        Standing {
+            verdict: listed.map_or(unlisted, |reached| reached.reachable),
+            cause: listed.and_then(|reached| reached.cause.clone()),
+        }
+    }
+
+    /// The worst of what a cluster comes to in a later report, as a whole or in a subnet, if that is worse than now.
+    pub fn loss_of(&self, cluster: &Cluster, later: &Self) -> Option<Standing> {
+        let whole = later.standing_of(cluster);
+        let followed = later
+            .reached_by(cluster)
+            .map(|reached| &reached.by_subnet)
+            .filter(|all| !all.is_empty());
+        let subnets = self
+            .reached_by(cluster)
+            .into_iter()
+            .flat_map(|reached| &reached.by_subnet);
+        let pairs = subnets.filter_map(|(id, now)| {
+            Some((
+                now.verdict,
+                followed.map_or(Some(&whole), |all| all.get(id))?,
+            ))
+        });
+        let pairs = [(self.standing_of(cluster).verdict, &whole)]
+            .into_iter()
+            .chain(pairs);
+        let losses = pairs
+            .filter(|(now, then)| then.verdict < *now)
+            .map(|(_, then)| then);
+        losses.min_by_key(|then| then.verdict).cloned()
     }
 
     /// Whether a cluster that it does not belong to can connect.

@@ -182,6 +182,13 @@ pub struct Change {
     pub steps: Vec<Step>,
 }
 
+impl Change {
+    pub(super) fn only_adds_nodes(&self) -> bool {
+        let mut edits = self.steps.iter().map(|step| &step.edit);
+        edits.clone().all(Edit::adds) && edits.any(|edit| matches!(edit, Edit::Create(_, created) if matches!(**created, Created::Pool { .. })))
+    }
+}
+
 /// A change's number, and that of one of its steps.
 pub(super) type Position = (usize, usize);
 

@@ -9,6 +9,7 @@ use crate::core::model::inventory::Inventory;
 use crate::core::model::location::Extent;
 use crate::core::model::needs::Fact;
 use crate::core::model::resources::Storage;
+use crate::core::model::rule::Peer;
 
 #[derive(Default)]
 struct Footprint<'a> {
@@ -97,6 +98,17 @@ impl<'a> Footprint<'a> {
     fn add_between(&mut self, fact: &'a Fact) {
         let serves = |subnets: &[SubnetId]| subnets.iter().any(|id| self.subnets.contains(id));
         match fact {
+            // Whatever gets a group that a rule names gets in.
+            Fact::Groups(_, groups) => {
+                let carried = groups.iter().filter(|group| self.ids.contains(&*group.id));
+                let rules = carried.flat_map(|group| group.rules.iter().flatten());
+                let named = Vec::from_iter(rules.filter_map(|rule| match &rule.peer {
+                    Peer::Group(id) => Some(&**id),
+                    Peer::PrefixList(id) => Some(&**id),
+                    Peer::Range(_) => None,
+                }));
+                self.ids.extend(named);
+            }
             Fact::Acls(network, acls) if self.networks.contains(&network.id) => {
                 let used = Vec::from_iter(
                     acls.iter()

@@ -11,7 +11,7 @@ mod overlay;
 
 use std::collections::BTreeSet;
 
-use self::changes::{Case, Change, Changes, Edit};
+use self::changes::{Case, Change, Changes, Edit, NEW};
 use self::overlay::Overlay;
 use super::audit::report::{ClusterReachability, Code, Report};
 use super::audit::{self, RegionIndex};
@@ -44,14 +44,11 @@ impl Harm {
         let Some(cluster) = cluster else {
             return self == Self::OpensToAll && after.is_open_to_all && !before.is_open_to_all;
         };
-        let mut verdicts = before
-            .verdicts_of(cluster)
-            .into_iter()
-            .zip(after.verdicts_of(cluster));
+        let loss = before.loss_of(cluster, after);
         let (was_in, is_in) = (before.lets_in(cluster), after.lets_in(cluster));
         match self {
-            Self::Breaks => verdicts.any(|(old, new)| new < old && new == Verdict::No),
-            Self::MayBreak => verdicts.any(|(old, new)| new < old),
+            Self::Breaks => loss.is_some_and(|loss| loss.verdict == Verdict::No),
+            Self::MayBreak => loss.is_some(),
             Self::Opens => is_in > was_in && is_in == Verdict::Yes,
             Self::MayOpen => is_in > was_in,
             Self::OpensToAll => false,
@@ -91,10 +88,7 @@ impl Subject<'_> {
         let Report {
             clusters, owners, ..
         } = self.before;
-        let listed = clusters
-            .iter()
-            .filter(|reached| reached.of_best_client != Verdict::No);
-        let listed = listed.map(|reached| &reached.cluster);
+        let listed = clusters.iter().map(|reached| &reached.cluster);
         listed
             .filter(|cluster| {
                 owners.is_empty() || owners.iter().any(|owner| owner.cluster == **cluster)
@@ -138,7 +132,7 @@ impl Subject<'_> {
         }
         for reached in &mut all {
             let [closed, open] =
-                [self.closed, self.open].map(|after| after.verdicts_of(&reached.cluster)[0]);
+                [self.closed, self.open].map(|after| after.standing_of(&reached.cluster).verdict);
             let is_certain = closed == open && (closed == Verdict::No || !is_in_doubt);
             reached.reachable_after = Some(if is_certain { closed } else { Verdict::Unknown });
         }
@@ -193,10 +187,14 @@ impl<'a> Forecast<'a> {
         }
         for (harm, whom) in subject.harms() {
             let culprits = self.culprits(&subject, harm, &whom)?;
-            note(&mut report, &subject, harm, &whom, &culprits);
+            if harm == Harm::Breaks && culprits.iter().all(|change| change.only_adds_nodes()) {
+                note_new_nodes(&mut report, &subject, &whom, &culprits);
+            } else {
+                note(&mut report, &subject, harm, &whom, &culprits);
+            }
         }
         if !unmodelled.is_empty() {
-            let addresses = Vec::from_iter(unmodelled.iter().map(|change| change.address.clone()));
+            let addresses = addresses(&unmodelled);
             let message = format!(
                 "mountlink does not model the change to {}, which may lie on the way to it",
                 join(&addresses, ", ")
@@ -225,11 +223,18 @@ impl<'a> Forecast<'a> {
     }
 
     fn unmodelled(&self, subject: &Subject) -> Vec<&Change> {
-        let users = subject.users();
-        if !self.has_unmodelled || users.is_empty() {
+        // Its neighbours count too, since it may let them in.
+        let clusters = Vec::from_iter(
+            subject
+                .before
+                .clusters
+                .iter()
+                .map(|reached| &reached.cluster),
+        );
+        if !self.has_unmodelled || clusters.is_empty() {
             return Vec::new();
         }
-        let near = self.near(subject, &users, |edit| matches!(edit, Edit::Unmodelled));
+        let near = self.near(subject, &clusters, |edit| matches!(edit, Edit::Unmodelled));
         near.into_iter()
             .map(|number| &self.changes.all[number])
             .collect()
@@ -278,6 +283,50 @@ impl<'a> Forecast<'a> {
     }
 }
 
+/// As in any audit, only a node that runs can make a verdict `no`.
+fn note_new_nodes(
+    report: &mut Report,
+    subject: &Subject,
+    whom: &[Option<&Cluster>],
+    culprits: &[&Change],
+) {
+    for cluster in whom.iter().copied().flatten() {
+        for reached in report
+            .clusters
+            .iter_mut()
+            .filter(|reached| reached.cluster == *cluster)
+        {
+            reached.reachable_after = Some(Verdict::Unknown);
+        }
+        let (name, addresses) = (report.qualified_name(cluster), addresses(culprits));
+        let message = format!(
+            "the nodes that {} adds to {name} could not mount it{}",
+            join(&addresses, ", "),
+            fault_of(subject, Case::Open, Some(cluster))
+        );
+        report
+            .add(Code::PlanUnclear, message, "explain", &["--cluster", &name])
+            .causes = addresses;
+    }
+}
+
+fn addresses(changes: &[&Change]) -> Vec<String> {
+    changes
+        .iter()
+        .map(|change| change.address.clone())
+        .collect()
+}
+
+/// The end of a message: why a cluster cannot mount it, if that is known.
+fn fault_of(subject: &Subject, case: Case, cluster: Option<&Cluster>) -> String {
+    let cause =
+        cluster.and_then(|cluster| subject.before.loss_of(cluster, subject.after(case))?.cause);
+    join(
+        cause.map(|cause| format!(": {}", cause.replace(NEW, ""))),
+        "",
+    )
+}
+
 fn note(
     report: &mut Report,
     subject: &Subject,
@@ -290,18 +339,9 @@ fn note(
         Vec::from_iter(whom.iter().copied().flatten()),
     );
     let names = join(clusters.iter().map(|cluster| report.title(cluster)), ", ");
-    let addresses = Vec::from_iter(culprits.iter().map(|change| change.address.clone()));
+    let addresses = addresses(culprits);
     let causes = join(&addresses, ", ");
-    let fault = after
-        .clusters
-        .iter()
-        .find(|reached| clusters.first() == Some(&&reached.cluster));
-    let fault = join(
-        fault
-            .and_then(|reached| reached.cause.as_ref())
-            .map(|cause| format!(": {cause}")),
-        "",
-    );
+    let fault = fault_of(subject, harm.shows_in(), clusters.first().copied());
     let unknown = culprits.iter().filter(|change| !change.unknown.is_empty());
     let unknown = join(
         unknown.map(|change| format!("{} of {}", join(&change.unknown, " and "), change.address)),

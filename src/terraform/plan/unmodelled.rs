@@ -119,6 +119,12 @@ pub fn translate(resource: &Resource) {
         }
         _ if !is_made_or_gone && changed.next().is_none() => Vec::new(),
         Bearing::Nobody => Vec::new(),
+        // No read tells which interface is a node's own.
+        Bearing::Named
+            if resource.listed.r#type.ends_with("_sg_attachment") && resource.is_created() =>
+        {
+            vec![Target::Any]
+        }
         Bearing::Named => named(resource),
         Bearing::Between => vec![BETWEEN_NETWORKS.into()],
         Bearing::Dns => by_name(resource),
