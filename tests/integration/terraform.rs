@@ -35,6 +35,8 @@ fn import_leaves_result_tags_to_a_provider_setting_and_writes_nothing() {
   id = "fs-0"
 }
 
+# Left out, since they are resources of their own: any policy, access points, backup policy and
+# replication.
 # mountlink's result tags are left out. So that Terraform keeps them, give the provider:
 # ignore_tags { key_prefixes = ["mountlink:result:"] }
 resource "aws_efs_file_system" "fs_0" {
@@ -456,10 +458,10 @@ fn fill_state_prints_no_state_anywhere_on_bad_input_or_a_failed_call() {
             &b"PK\x03\x04\xff\x00"[..],
             "`show -json PLAN_FILE` prints one",
         ),
-        (good.as_bytes(), "a field is missing"),
+        (good.as_bytes(), "it is not a plan"),
         (
             br#"{"format_version": "1.0", "values": {}}"#,
-            "it is not a plan",
+            "it is a state",
         ),
         (
             br#"{"format_version": "2.0", "planned_values": {}}"#,

@@ -661,6 +661,144 @@ fn a_file_that_is_no_plan_for_this_account_is_refused_with_its_cause() {
 }
 
 #[test]
+fn a_doubt_that_is_there_already_hides_no_harm() {
+    let allowing = |role: &str| {
+        let principal = json!({"AWS": format!("arn:aws:iam::111122223333:role/{role}")});
+        json!({"Statement": [{"Effect": "Allow", "Principal": principal, "Action": "elasticfilesystem:Client*"}]})
+    };
+    let mut world = two_clusters();
+    world["aws"]["file_systems"]["fs-1"]["policy"] = allowing("app");
+    let policy = |after: Value| {
+        let before =
+            json!({"id": "fs-1", "file_system_id": "fs-1", "policy": allowing("app").to_string()});
+        update(
+            "aws_efs_file_system_policy.it",
+            before,
+            json!({"policy": after.to_string()}),
+        )
+    };
+    assert_eq!(
+        forecast(&world, &[policy(allowing("other"))]),
+        "plan_unclear(it)"
+    );
+    let mut reworded = allowing("app");
+    reworded["Statement"][0]["Action"] = json!(["elasticfilesystem:Client*"]);
+    assert_eq!(forecast(&world, &[policy(reworded)]), "");
+    let vpc = json!({"id": "vpc-1", "enable_dns_support": true, "enable_dns_hostnames": true});
+    let no_dns = update("aws_vpc.it", vpc, json!({"enable_dns_support": false}));
+    assert_eq!(forecast(&world, &[no_dns]), "plan_unclear(it)");
+    // The rules are judged in spite of that doubt.
+    assert_eq!(
+        forecast(
+            &world,
+            &[delete(&format!("{RULE}.it"), nfs_from("sg-other"))]
+        ),
+        ""
+    );
+
+    let mut idle = two_clusters();
+    idle["aws"]["clusters"]["prod"] = json!({});
+    idle["aws"]["nodes"]
+        .as_object_mut()
+        .unwrap()
+        .retain(|id, _| !id.starts_with("i-p"));
+    assert_eq!(
+        forecast(&idle, &[delete(&format!("{RULE}.it"), nfs_from("sg-prod"))]),
+        "plan_unclear(it)"
+    );
+}
+
+#[test]
+fn an_inline_rule_may_name_a_group_with_its_account() {
+    let group = json!({"id": "sg-nfs", "ingress": inline_from(&["111122223333/sg-prod"])});
+    let emptied = update("aws_security_group.it", group, json!({"ingress": []}));
+    assert_eq!(
+        forecast(&two_clusters(), &[emptied]),
+        "breaks_mount(it) prod:no"
+    );
+}
+
+#[test]
+fn what_starts_nodes_and_what_a_root_volume_exports_are_not_passed_over() {
+    let tag = json!([{"key": "kubernetes.io/cluster/prod", "value": "owned"}]);
+    let group =
+        json!({"id": "asg", "tag": tag, "launch_template": [{"id": "lt-1", "version": "1"}]});
+    let launching = |id, version| {
+        update(
+            "aws_autoscaling_group.it",
+            group.clone(),
+            json!({"launch_template": [{"id": id, "version": version}]}),
+        )
+    };
+    let network = |subnet| json!([{"subnet_ids": [subnet]}]);
+    let cluster = json!({"id": "prod", "name": "prod", "compute_config": [{"enabled": true}], "vpc_config": network("subnet-1")});
+    let exports =
+        |clients| json!([{"nfs_exports": [{"client_configurations": [{"clients": clients}]}]}]);
+    let zfs = json!({"id": "fs-1", "root_volume_configuration": exports("*")});
+    for unclear in [
+        launching("lt-2", "1"),
+        update(
+            "aws_eks_cluster.it",
+            cluster.clone(),
+            json!({"vpc_config": network("subnet-2")}),
+        ),
+        update(
+            "aws_fsx_openzfs_file_system.it",
+            zfs,
+            json!({"root_volume_configuration": exports("192.168.0.0/24")}),
+        ),
+    ] {
+        assert_eq!(
+            forecast(&two_clusters(), &[unclear]),
+            "plan_unclear(it) prod:unknown"
+        );
+    }
+    let harmless = [
+        launching("lt-1", "2"),
+        update("aws_eks_cluster.it", cluster, json!({"version": "1.35"})),
+        delete(
+            "aws_efs_replication_configuration.it",
+            json!({"id": "fs-1"}),
+        ),
+    ];
+    assert_eq!(forecast(&two_clusters(), &harmless), "");
+}
+
+#[test]
+fn what_was_not_looked_at_does_not_pass() {
+    let opening = plan(&[create(&format!("{RULE}.it"), nfs_from("sg-dev"))]);
+    audit(&two_clusters(), &opening, &["--check", "--cluster", "dev"]).exits(3);
+
+    let mut empty = two_clusters();
+    empty["aws"]["file_systems"] = json!({});
+    audit(&empty, &opening, &["--check"]).exits(0);
+    let storage = update("aws_efs_file_system.it", json!({"id": "fs-1"}), json!({}));
+    audit(&empty, &plan(&[storage]), &["--check"])
+        .exits(3)
+        .says(&["right account and region"]);
+
+    let mut deferred = plan(&[]);
+    deferred["deferred_changes"] = json!([{"reason": "provider_config_unknown"}]);
+    audit(&two_clusters(), &deferred, &[])
+        .exits(2)
+        .says(&["later plan"]);
+
+    let world = scenario_world("explain-oke-peered-vcn-repaired");
+    let gone = |region| {
+        delete(
+            "oci_core_network_security_group.it",
+            json!({"id": format!("ocid1.networksecuritygroup.oc1.{region}.x")}),
+        )
+    };
+    audit(&world, &plan(&[gone("phx")]), &[])
+        .exits(2)
+        .says(&["OCI in phx"]);
+    audit(&world, &plan(&[gone("iad"), gone("phx")]), &[])
+        .exits(1)
+        .says(&["OCI in phx, which was not read"]);
+}
+
+#[test]
 fn a_read_that_fails_is_no_pass() {
     let mut world = two_clusters();
     world["faults"] = json!({"deny": ["ec2:DescribeSecurityGroups"]});

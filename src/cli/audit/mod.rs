@@ -66,7 +66,11 @@ pub async fn run(common: &Common, output: &Output, scope: &AuditScope, check: bo
     }
     Ok(if !errors.is_empty() {
         Exit::Trouble
-    } else if check && rows.is_empty() && !is_cluster_found && audited.plan.is_none() {
+    } else if check
+        && rows.is_empty()
+        && !is_cluster_found
+        && audited.plan.as_ref().is_none_or(|plan| plan.has_storage)
+    {
         output.note(
             "the check fails, since it saw no storage: is this the right account and region?",
         );

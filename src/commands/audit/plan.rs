@@ -1,5 +1,6 @@
 //! The Terraform plan of an audit: reads it, and holds it against the places that were audited.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, bail};
@@ -73,24 +74,36 @@ impl Audited {
             .iter()
             .filter(|row| row.cloud == Cloud::Oci)
             .flat_map(|row| &row.report.storage.subnets);
-        let regions = Vec::from_iter(
+        let regions = BTreeSet::from_iter(
             subnets
                 .filter_map(|id| id.split('.').nth(3))
                 .filter(|region| !region.is_empty()),
         );
-        let mut planned = plan
-            .sites
+        let planned = plan.sites.iter().filter(|site| site.cloud == Cloud::Oci);
+        let (read, mut unread): (Vec<_>, Vec<_>) = planned
+            .filter(|site| site.region.is_some())
+            .partition(|site| site.region.iter().any(|it| regions.contains(&**it)));
+        // A region that was read and has no storage may be any of the plan's.
+        let audited = self
+            .places
             .iter()
-            .filter(|site| site.cloud == Cloud::Oci)
-            .filter_map(|site| site.region.as_deref());
-        if let (Some(own), Some(theirs)) = (regions.first(), planned.clone().next())
-            && planned.all(|region| !regions.contains(&region))
-        {
+            .filter(|place| place.cloud == Cloud::Oci)
+            .map(|place| &place.region);
+        if unread.len() + regions.len() <= BTreeSet::from_iter(audited).len() {
+            unread.clear();
+        }
+        if let (Some(own), Some(site), []) = (regions.first(), unread.first(), &read[..]) {
             bail!(
-                "the plan is for OCI in {theirs}, but the storage that was read is in {own}: pass the --region of the plan"
+                "{}, but the storage that was read is in {own}: pass the --region of the plan",
+                said_of(site, "the plan is for")
             );
         }
-        for site in elsewhere.iter().filter(|_| plan.changes.count() > 0) {
+        unread.retain(|site| !elsewhere.contains(site));
+        for site in elsewhere
+            .iter()
+            .chain(&unread)
+            .filter(|_| plan.changes.count() > 0)
+        {
             self.errors.push(format!(
                 "{}, which was not read: {}",
                 said_of(site, "the plan also changes the network of"),

@@ -307,6 +307,7 @@ fn reachability(cluster: Cluster, reach: &Reach) -> ClusterReachability {
         connects: reach.connects == Verdict::Yes,
         by_subnet: reach.by_subnet.clone(),
         cause: reach.cause.as_ref().map(Finding::message),
+        doubts: reach.doubts.clone(),
         reachable_after: None,
     }
 }

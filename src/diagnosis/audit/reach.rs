@@ -29,6 +29,8 @@ pub struct Reach {
     pub by_subnet: BTreeMap<SubnetId, Standing>,
     /// The first of the worst findings, where the whole way was followed.
     pub cause: Option<Finding>,
+    /// The checks that end in doubt, each with why.
+    pub doubts: BTreeMap<Check, String>,
     /// What would stop nodes that it may start.
     pub future_fault: Option<Finding>,
     /// The networks that its clients are in.
@@ -44,6 +46,7 @@ impl Reach {
             mounts,
             by_subnet: BTreeMap::new(),
             cause: None,
+            doubts: BTreeMap::new(),
             future_fault: None,
             networks: hosts.map(|host| context.network_of(host)).collect(),
             connects: Verdict::No,
@@ -151,7 +154,13 @@ impl<'a> StorageIngress<'a> {
         let findings = diagnosis.failures().map(|entry| &entry.finding);
         let (of_future, of_present): (Vec<_>, Vec<_>) =
             findings.partition(|finding| finding.is_about_future_nodes());
+        let doubts = of_present
+            .iter()
+            .filter(|finding| finding.verdict == Verdict::Unknown);
         Ok(Reach {
+            doubts: doubts
+                .map(|finding| (finding.check, finding.message()))
+                .collect(),
             cause: of_present
                 .into_iter()
                 .min_by_key(|finding| finding.verdict)

@@ -12,7 +12,7 @@ use crate::core::model::ids::{Attachment, ClusterLabel, SubnetId, Tags};
 use crate::core::model::location::Location;
 use crate::core::model::resources::Storage;
 use crate::core::ownership::owner::{Owner, names_in};
-use crate::diagnosis::finding::Verdict;
+use crate::diagnosis::finding::{Check, Verdict};
 use crate::diagnosis::fixes::Fix;
 
 /// Lists the findings that the storage's owners have decided to live with.
@@ -90,6 +90,8 @@ pub struct ClusterReachability {
     pub by_subnet: BTreeMap<SubnetId, Standing>,
     /// Why the verdict is not `yes`, where the whole way was followed.
     pub cause: Option<String>,
+    /// The checks that end in doubt, each with why.
+    pub doubts: BTreeMap<Check, String>,
     /// The verdict once a Terraform plan is applied.
     pub reachable_after: Option<Verdict>,
 }
@@ -102,6 +104,7 @@ impl ClusterReachability {
             connects: false,
             by_subnet: BTreeMap::new(),
             cause: None,
+            doubts: BTreeMap::new(),
             reachable_after: None,
         }
     }
@@ -178,7 +181,7 @@ impl Report {
         }
     }
 
-    fn reached_by(&self, cluster: &Cluster) -> Option<&ClusterReachability> {
+    pub fn reached_by(&self, cluster: &Cluster) -> Option<&ClusterReachability> {
         self.clusters
             .iter()
             .find(|reached| reached.cluster == *cluster)
@@ -198,6 +201,7 @@ impl Report {
     }
 
     /// The worst of what a cluster comes to in a later report, as a whole or in a subnet, if that is worse than now.
+    /// A further doubt is worse too.
     pub fn loss_of(&self, cluster: &Cluster, later: &Self) -> Option<Standing> {
         let whole = later.standing_of(cluster);
         let followed = later
@@ -220,7 +224,17 @@ impl Report {
         let losses = pairs
             .filter(|(now, then)| then.verdict < *now)
             .map(|(_, then)| then);
-        losses.min_by_key(|then| then.verdict).cloned()
+        losses.min_by_key(|then| then.verdict).cloned().or_else(|| {
+            let now = self
+                .reached_by(cluster)
+                .filter(|now| now.reachable == Verdict::Unknown)?;
+            let mut doubts = later.reached_by(cluster)?.doubts.iter();
+            let (_, cause) = doubts.find(|(check, _)| !now.doubts.contains_key(check))?;
+            Some(Standing {
+                verdict: Verdict::Unknown,
+                cause: Some(cause.clone()),
+            })
+        })
     }
 
     /// Whether a cluster that it does not belong to can connect.
@@ -238,8 +252,13 @@ impl Report {
     ///
     /// `is_in` tests a cluster's account, which is `None` for the storage's.
     pub fn concerns(&self, name: &str, is_in: impl Fn(Option<&Location>) -> bool) -> bool {
-        let may_reach =
-            |reached: &&ClusterReachability| reached.reachable != Verdict::No || reached.connects;
+        let may_reach = |reached: &&ClusterReachability| {
+            let best = reached
+                .reachable_after
+                .into_iter()
+                .fold(reached.reachable, Verdict::max);
+            best != Verdict::No || reached.connects
+        };
         let reaching = self
             .clusters
             .iter()

@@ -12,6 +12,7 @@ use crate::core::model::resources::Subnet;
 use crate::core::model::rule::{Direction, Rule};
 use crate::core::model::serving::ExportOption;
 use crate::core::model::topology::{AclEntry, Destination, Pool, Route};
+use crate::diagnosis::finding::Check;
 
 /// Starts the id of what does not exist yet. By itself it stands for something of which nothing is known.
 pub const NEW: &str = "new:";
@@ -70,7 +71,7 @@ impl From<&str> for Target {
 pub enum Edit {
     /// Anything that is deleted or replaced.
     Gone,
-    /// Its target is what will hold it: a network, a file system or a cluster.
+    /// Its target is what will hold it: a network, a file system, an export set or a cluster.
     Create(String, Box<Created>),
     /// A group that is replaced, whose holders may get another.
     HasSuccessor,
@@ -131,6 +132,7 @@ pub enum Created {
         subnet: SubnetId,
         address: Option<IpAddr>,
     },
+    Export(Vec<ExportOption>),
     /// Nodes that may have any address in their subnets.
     Pool {
         pool: Pool,
@@ -154,6 +156,41 @@ impl Edit {
                 | Self::Table(None)
                 | Self::Policy(None)
         )
+    }
+
+    /// Whether it may close what a check looks at. With `None`, any check.
+    pub(super) fn may_close(&self, check: Option<Check>) -> bool {
+        let own: &[Check] = match self {
+            Self::Gone => &[Check::MountTarget, Check::Route, Check::SecurityGroup],
+            Self::ClearRules | Self::RemoveRule(_) | Self::Groups(_) | Self::SecurityLists(_) => {
+                &[Check::SecurityGroup]
+            }
+            Self::RemoveRange(_) => &[Check::Route, Check::SecurityGroup],
+            Self::AddEntry(entry) if entry.allows => &[],
+            Self::RemoveEntry(_) | Self::AddEntry(_) | Self::Acl(_) => &[Check::NetworkAcl],
+            Self::RemoveRoute(_)
+            | Self::AddRoute(_)
+            | Self::RemoveRoutesTo(_)
+            | Self::Unfollowed
+            | Self::Table(_)
+            | Self::MainTable(_)
+            | Self::Subnets(_) => &[Check::Route],
+            Self::Dns {
+                has_support,
+                has_hostnames,
+            } if *has_support && *has_hostnames => &[],
+            Self::Dns { .. } => &[Check::Dns],
+            Self::Policy(_) | Self::ExportOptions(_) => &[Check::Policy],
+            Self::Create(..)
+            | Self::HasSuccessor
+            | Self::AddRule(..)
+            | Self::AddRange(_)
+            | Self::Clusters(_)
+            | Self::Tags { .. }
+            | Self::Unmodelled => &[],
+        };
+        own.iter()
+            .any(|own| check.is_none_or(|check| check == *own))
     }
 
     fn brings_any_group(&self) -> bool {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::core::model::inventory::Evidence;
 
 /// More would not help whoever reads the finding.
-const MOST: usize = 5;
+pub const MOST: usize = 5;
 
 /// `is_harmed` judges the plan without some changes. It must be false for all the suspects together.
 pub fn among(

@@ -124,7 +124,11 @@ impl<'a> Footprint<'a> {
                         .iter()
                         .filter(|table| table.is_main || serves(&table.subnets)),
                 );
-                self.ids.extend(used.into_iter().map(|table| &*table.id));
+                for table in used {
+                    self.ids.insert(&table.id);
+                    self.ids
+                        .extend(table.routes.iter().map(|route| &*route.target));
+                }
             }
             _ => {}
         }

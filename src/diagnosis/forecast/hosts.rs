@@ -8,6 +8,7 @@ use crate::core::model::inventory::{Evidence, Inventory};
 use crate::core::model::needs::Fact;
 use crate::core::model::record::Record;
 use crate::core::model::resources::{Endpoint, EndpointRef, Endpoints, State};
+use crate::core::model::serving::Share;
 use crate::core::model::topology::{Launcher, Node, Pool};
 
 impl Overlay<'_> {
@@ -44,6 +45,17 @@ impl Overlay<'_> {
                         .filter(|share| !self.is_gone(&share.id))
                         .cloned(),
                 );
+                let set = live.storage(it)?.export_set.as_deref();
+                for (id, created) in set.into_iter().flat_map(|set| self.created_in(set)) {
+                    if let Created::Export(options) = created {
+                        shares.push(Share {
+                            id: id.into(),
+                            status: "ACTIVE".to_owned(),
+                            export_options: Some(options.clone()),
+                            ..Share::default()
+                        });
+                    }
+                }
                 for share in &mut shares {
                     for edit in self.edits(&share.id) {
                         if let Edit::ExportOptions(options) = edit {

@@ -193,6 +193,19 @@ impl<'a> Forecast<'a> {
                 note(&mut report, &subject, harm, &whom, &culprits);
             }
         }
+        for cluster in subject.users() {
+            let hidden = addresses(&self.behind_doubts(&subject, cluster));
+            if !hidden.is_empty() {
+                let name = report.qualified_name(cluster);
+                let message = format!(
+                    "it is not known whether {name} can mount it now, so it cannot be told what the change to {} does",
+                    join(&hidden, ", ")
+                );
+                report
+                    .add(Code::PlanUnclear, message, "explain", &["--cluster", &name])
+                    .causes = hidden;
+            }
+        }
         if !unmodelled.is_empty() {
             let addresses = addresses(&unmodelled);
             let message = format!(
@@ -238,6 +251,31 @@ impl<'a> Forecast<'a> {
         near.into_iter()
             .map(|number| &self.changes.all[number])
             .collect()
+    }
+
+    /// A check that is in doubt both before and after shows no harm, whatever is done to what it looks at.
+    fn behind_doubts(&self, subject: &Subject, cluster: &Cluster) -> Vec<&Change> {
+        let after = subject.closed.reached_by(cluster).filter(|after| {
+            after.reachable == Verdict::Unknown
+                && subject.before.standing_of(cluster).verdict == Verdict::Unknown
+                && subject.before.loss_of(cluster, subject.closed).is_none()
+        });
+        let Some(after) = after else {
+            return Vec::new();
+        };
+        // With no node that runs, no check has looked at anything.
+        let is_hidden = |edit: &Edit| match after.by_subnet.is_empty() {
+            true => edit.may_close(None),
+            false => after
+                .doubts
+                .keys()
+                .any(|check| edit.may_close(Some(*check))),
+        };
+        let near = self
+            .near(subject, &[cluster], is_hidden)
+            .into_iter()
+            .take(culprits::MOST);
+        near.map(|number| &self.changes.all[number]).collect()
     }
 
     fn culprits(

@@ -19,17 +19,7 @@ pub fn translate(resource: &Resource) -> Result<bool, String> {
     match resource.listed.r#type.as_str() {
         "aws_efs_mount_target" | "aws_s3files_mount_target" => mount_target(resource),
         "aws_efs_file_system_policy" | "aws_s3files_file_system_policy" => {
-            if let Some(id) = resource
-                .before()
-                .and_then(|before| before.text("file_system_id"))
-            {
-                resource.edit(id, Edit::Policy(None));
-            }
-            if let Some((after, id)) = in_file_system(resource) {
-                for (text, only_in) in policy::after(resource, after)? {
-                    resource.edit_in(only_in, &*id, Edit::Policy(Some(text)));
-                }
-            }
+            file_system_policy(resource)?
         }
         "aws_instance" => instance(resource),
         "aws_eks_node_group" => node_group(resource)?,
@@ -64,7 +54,9 @@ pub fn translate(resource: &Resource) -> Result<bool, String> {
             }
         }
         "aws_autoscaling_group"
-            if resource.is_deleted() || resource.changes(&["vpc_zone_identifier", "tag"]) =>
+            if resource.changes(&["vpc_zone_identifier", "tag"])
+                || resource.before().map(launch_sources)
+                    != resource.after().map(launch_sources) =>
         {
             let tags = [resource.before(), resource.after()]
                 .into_iter()
@@ -80,6 +72,14 @@ pub fn translate(resource: &Resource) -> Result<bool, String> {
                 .iter()
                 .for_each(|name| resource.edit(name.as_str(), Edit::Unmodelled));
         }
+        "aws_eks_cluster" => {
+            if let (Some(before), Some(after)) = (resource.before(), resource.after())
+                && auto_mode_network(before) != auto_mode_network(after)
+                && let Some(name) = before.text("name")
+            {
+                resource.edit(name, Edit::Unmodelled);
+            }
+        }
         _ => return Ok(false),
     }
     Ok(true)
@@ -94,6 +94,65 @@ fn in_file_system<'a>(resource: &'a Resource) -> Option<(Side<'a>, String)> {
         Target::SomeNew => {}
     }
     None
+}
+
+fn file_system_policy(resource: &Resource) -> Result<(), String> {
+    let old = resource
+        .before()
+        .and_then(|before| Some((before.text("file_system_id")?, before.text("policy"))));
+    let new = in_file_system(resource)
+        .map(|(after, id)| Ok::<_, String>((id, policy::after(resource, after)?)))
+        .transpose()?;
+    if let (Some((from, Some(old))), Some((to, texts))) = (old, &new)
+        && from == to
+        && matches!(&texts[..], [(text, None)] if policy::say_the_same(old, text))
+    {
+        return Ok(());
+    }
+    if let Some((id, _)) = old {
+        resource.edit(id, Edit::Policy(None));
+    }
+    if let Some((id, texts)) = new {
+        for (text, only_in) in texts {
+            resource.edit_in(only_in, &*id, Edit::Policy(Some(text)));
+        }
+    }
+    Ok(())
+}
+
+/// What an Auto Scaling group starts its nodes from. A template's new version shows as a change to the template.
+fn launch_sources<'a>(group: Side<'a>) -> Vec<Option<&'a str>> {
+    let mixed = group
+        .blocks("mixed_instances_policy")
+        .into_iter()
+        .flat_map(|policy| {
+            let templates = policy.blocks("launch_template").into_iter();
+            templates.flat_map(|template| [vec![template], template.blocks("override")].concat())
+        });
+    let specified = mixed.flat_map(|template| template.blocks("launch_template_specification"));
+    let templates = group.blocks("launch_template").into_iter().chain(specified);
+    let ids = templates.flat_map(|template| {
+        ["id", "name", "launch_template_id", "launch_template_name"].map(|key| template.text(key))
+    });
+    ids.chain([group.text("launch_configuration")]).collect()
+}
+
+/// Where EKS's Auto Mode starts nodes, if it is on.
+fn auto_mode_network<'a>(cluster: Side<'a>) -> Vec<&'a str> {
+    let is_on = cluster
+        .blocks("compute_config")
+        .iter()
+        .any(|compute| compute.is_on("enabled"));
+    let networks = cluster.blocks("vpc_config").into_iter().filter(|_| is_on);
+    networks
+        .flat_map(|network| {
+            [
+                network.texts("subnet_ids"),
+                network.texts("security_group_ids"),
+            ]
+            .concat()
+        })
+        .collect()
 }
 
 fn mount_target(resource: &Resource) {

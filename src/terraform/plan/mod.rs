@@ -24,6 +24,8 @@ struct Plan<'a> {
     planned_values: Option<IgnoredAny>,
     #[serde(default)]
     errored: bool,
+    #[serde(default)]
+    deferred_changes: Vec<IgnoredAny>,
     #[serde(borrow)]
     resource_changes: Option<Vec<ResourceChange<'a>>>,
     #[serde(borrow)]
@@ -76,8 +78,12 @@ impl<'a> Plan<'a> {
 
 impl<'a> ResourceChange<'a> {
     fn change<T: Deserialize<'a>>(&self) -> Result<T, String> {
-        parse(self.change.get())
-            .map_err(|_| format!("the change of {} cannot be read", self.address))
+        parse(self.change.get()).map_err(|_| {
+            format!(
+                "the change of {} cannot be read",
+                self.address.escape_debug()
+            )
+        })
     }
 }
 

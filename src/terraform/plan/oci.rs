@@ -219,15 +219,19 @@ fn subnet(resource: &Resource) {
 /// An audit does not know which export a volume names, so it cannot tell who is hurt when one goes.
 fn export(resource: &Resource) {
     resource.delete();
-    let Some(after) = resource.after().filter(|_| !resource.is_created()) else {
-        let sets = [resource.before(), resource.after()].into_iter().flatten();
-        return sets
-            .filter_map(|side| side.text("export_set_id"))
-            .for_each(|set| resource.edit(set, Edit::Unmodelled));
-    };
-    if !resource.changes(&["export_options"]) {
-        return;
+    if let Some(set) = resource
+        .before()
+        .filter(|_| resource.is_deleted())
+        .and_then(|before| before.text("export_set_id"))
+    {
+        resource.edit(set, Edit::Unmodelled);
     }
+    let Some(after) = resource
+        .after()
+        .filter(|_| resource.changes(&["export_options"]))
+    else {
+        return;
+    };
     let option = |block: Side| ExportOption {
         sources: block
             .text("source")
@@ -241,6 +245,7 @@ fn export(resource: &Resource) {
             .texts("allowed_auth")
             .into_iter()
             .map(str::to_lowercase)
+            .filter(|flavour| ["sys", "krb5", "krb5i", "krb5p"].contains(&flavour.as_str()))
             .collect(),
         original: Value::Null,
     };
@@ -248,7 +253,23 @@ fn export(resource: &Resource) {
     let options = blocks
         .inspect(|block| _ = block.is_unknown("source"))
         .map(option);
-    resource.edit(&*resource.id(), Edit::ExportOptions(options.collect()));
+    let mut options = Vec::from_iter(options);
+    if !resource.is_created() {
+        return resource.edit(&*resource.id(), Edit::ExportOptions(options));
+    }
+    // One that is created with no options admits everybody.
+    if options.is_empty() {
+        options.push(ExportOption {
+            sources: Some(everywhere().into()),
+            ..option(after)
+        });
+    }
+    if let Some(set) = after.text("export_set_id") {
+        resource.edit(
+            set,
+            Edit::Create(resource.id(), Created::Export(options).into()),
+        );
+    }
 }
 
 fn node_pool(resource: &Resource) {

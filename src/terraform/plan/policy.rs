@@ -1,5 +1,7 @@
 //! A file system's policy after the apply.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value, json};
 
 use super::resource::{Item, Resource, Side};
@@ -29,6 +31,38 @@ pub fn after(resource: &Resource, after: Side) -> Result<Vec<Item<String>>, Stri
         statement.remove("Sid");
     }
     Ok(vec![(document.to_string(), None)])
+}
+
+/// Whether two documents differ only in their form: the order of lists, a list of one, or a statement's name.
+pub fn say_the_same(one: &str, other: &str) -> bool {
+    fn plain(value: Value) -> Value {
+        match value {
+            Value::Array(items) => {
+                let mut items = Vec::from_iter(items.into_iter().map(plain));
+                items.sort_by_cached_key(Value::to_string);
+                if items.len() == 1 {
+                    items.remove(0)
+                } else {
+                    items.into()
+                }
+            }
+            Value::Object(members) => {
+                let members = members.into_iter().filter(|(key, _)| key != "Sid");
+                let members = BTreeMap::from_iter(members.map(|(key, value)| (key, plain(value))));
+                Some(json!(members))
+                    .filter(|it| *it != json!({"AWS": "*"}))
+                    .unwrap_or(json!("*"))
+            }
+            other => other,
+        }
+    }
+    let [one, other] = [one, other].map(|text| {
+        serde_json::from_str::<Map<_, _>>(text)
+            .ok()?
+            .remove("Statement")
+            .map(plain)
+    });
+    one.is_some() && one == other
 }
 
 /// Any change to a file system puts off the reading of a document that names it. The plan still has its statements.

@@ -365,12 +365,7 @@ impl<'a> Side<'a> {
     /// What an argument that holds one id names: a resource of one of these types.
     pub fn id(&self, key: &'static str, types: &[&str]) -> Option<Target> {
         if let Some(text) = self.text(key) {
-            // Another account's group has that account's id before its own.
-            return text
-                .rsplit('/')
-                .next()
-                .filter(|id| is_id(id))
-                .map(Target::from);
+            return known_id(text);
         }
         let references = &self.resource.context.references;
         let trace = self
@@ -389,16 +384,20 @@ impl<'a> Side<'a> {
 
     /// The same for a list. One that is unknown may hold any further ids.
     pub fn ids(&self, key: &'static str, types: &[&str]) -> Vec<Target> {
-        let known = self
-            .texts(key)
-            .into_iter()
-            .filter(|id| is_id(id))
-            .map(Target::from);
+        let known = self.texts(key).into_iter().filter_map(known_id);
         let unknown = self
             .is_unknown(key)
             .then(|| self.id(key, types).into_iter().chain([Target::Any]));
         known.chain(unknown.into_iter().flatten()).collect()
     }
+}
+
+/// Another account's group has that account's id before its own.
+fn known_id(text: &str) -> Option<Target> {
+    text.rsplit('/')
+        .next()
+        .filter(|id| is_id(id))
+        .map(Target::from)
 }
 
 /// Things of which nothing is known all have one id, which no read answers for.

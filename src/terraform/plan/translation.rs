@@ -18,6 +18,8 @@ pub struct Translation {
     pub changed: usize,
     /// The addresses of the storage that it creates, which cannot be judged yet.
     pub new_storage: Vec<String>,
+    /// Whether it manages storage that exists already.
+    pub has_storage: bool,
     /// Where the changes that matter are made. If there are none, where its other resources are.
     pub sites: BTreeSet<Site>,
 }
@@ -51,6 +53,8 @@ struct Marks {
     arn: Value,
     region: Value,
     vcn_id: Value,
+    subnet_id: Value,
+    network_security_group_id: Value,
     launch_template: Value,
 }
 
@@ -59,11 +63,18 @@ pub fn translate(text: &str, owner_tags: &[String]) -> Result<Translation, Strin
     if plan.errored {
         return Err("planning failed, so it does not have all the changes".to_owned());
     }
-    let (mut changed, mut sources) = (Vec::new(), Vec::new());
+    if !plan.deferred_changes.is_empty() {
+        return Err(
+            "it puts some changes off to a later plan, so it does not have them all".to_owned(),
+        );
+    }
+    let (mut changed, mut sources, mut has_storage) = (Vec::new(), Vec::new(), false);
     for resource in plan.resources() {
         let Actions { actions } = resource.change()?;
         let does = |action: &str| actions.iter().any(|own| own == action);
         let is_of_cloud = resource.mode == "managed" && cloud_of(resource).is_some();
+        has_storage |=
+            is_of_cloud && unmodelled::is_storage(&resource.r#type) && actions != ["create"];
         if does("create") || does("read") || does("update") && !is_of_cloud {
             sources.push(Source {
                 resource,
@@ -106,6 +117,7 @@ pub fn translate(text: &str, owner_tags: &[String]) -> Result<Translation, Strin
         changes: Changes::new(changes),
         changed: changed.len(),
         new_storage,
+        has_storage,
     })
 }
 
@@ -157,7 +169,14 @@ fn site_of(resource: &ResourceChange) -> Result<Option<Site>, String> {
         Cloud::Oci => Site {
             cloud,
             account: None,
-            region: field(&marks.vcn_id, '.', 3),
+            region: [
+                marks.id,
+                marks.vcn_id,
+                marks.subnet_id,
+                marks.network_security_group_id,
+            ]
+            .iter()
+            .find_map(|id| field(id, '.', 3)),
         },
         Cloud::Aws | Cloud::Gcp => Site {
             cloud,

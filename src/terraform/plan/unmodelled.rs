@@ -34,7 +34,8 @@ const TYPES: [(Bearing, &str); 8] = [
         Bearing::Nobody,
         "aws_vpc_endpoint aws_vpc_dhcp_options aws_vpc_ipam aws_vpc_ipv4_cidr aws_vpc_ipv6_cidr aws_vpclattice \
          aws_vpc_peering_connection_options aws_vpc_network_performance aws_networkmonitor aws_networkflowmonitor \
-         aws_networkfirewall_logging aws_route53_resolver_query_log aws_efs_backup_policy aws_fsx_backup aws_default_subnet",
+         aws_networkfirewall_logging aws_route53_resolver_query_log aws_efs_backup_policy \
+         aws_efs_replication aws_fsx_backup aws_default_subnet",
     ),
     (
         Bearing::Between,
@@ -68,7 +69,7 @@ const PLACES: &str = "vpc- subnet- rtb- acl- sg- eni- fs- ocid1.vcn. ocid1.subne
 const LABELS: &str =
     "tags tags_all freeform_tags defined_tags description display_name name comment timeouts";
 /// Of a change to storage or a node, only the arguments with one of these words count.
-const NETWORK_WORDS: &str = "export route subnet security network address junction squash nsg kerberos idmap endpoint vnic cidr";
+const NETWORK_WORDS: &str = "export root_volume route subnet security network address junction squash nsg kerberos idmap endpoint vnic cidr";
 
 fn bearing(r#type: &str) -> Bearing {
     let fits = |starts: &str| {
