@@ -777,6 +777,18 @@ fn what_was_not_looked_at_does_not_pass() {
         .exits(3)
         .says(&["right account and region"]);
 
+    let mut gone = delete(&format!("{RULE}.it"), nfs_from("sg-prod"));
+    let before = &mut gone["change"]["before"];
+    (before["from_port"], before["to_port"]) = (json!(2049.0), json!("2049"));
+    assert_eq!(
+        forecast(&two_clusters(), &[gone.clone()]),
+        "breaks_mount(it) prod:no"
+    );
+    gone["change"]["actions"] = json!(["destroy"]);
+    audit(&two_clusters(), &plan(&[gone]), &[])
+        .exits(2)
+        .says(&["does not know"]);
+
     let mut deferred = plan(&[]);
     deferred["deferred_changes"] = json!([{"reason": "provider_config_unknown"}]);
     audit(&two_clusters(), &deferred, &[])

@@ -305,8 +305,10 @@ impl<'a> Side<'a> {
         listed.chain(self.text(key)).collect()
     }
 
+    /// A tool that rewrites JSON may have made it `2049.0` or `"2049"`.
     pub fn number(&self, key: &str) -> Option<u16> {
-        self.value[key].as_u64()?.try_into().ok()
+        let written = self.value[key].as_f64().map(|number| number.to_string());
+        written.as_deref().or(self.text(key))?.parse().ok()
     }
 
     pub fn is_on(&self, key: &str) -> bool {

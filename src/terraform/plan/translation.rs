@@ -12,6 +12,11 @@ use crate::core::catalog::clouds::Cloud;
 use crate::core::model::ids::is_id;
 use crate::diagnosis::forecast::changes::{Changes, NEW};
 
+const MODES: [&str; 3] = ["managed", "data", "ephemeral"];
+const ACTIONS: [&str; 7] = [
+    "no-op", "create", "read", "update", "delete", "forget", "open",
+];
+
 pub struct Translation {
     pub changes: Changes,
     /// How many resources it creates, updates or deletes.
@@ -71,6 +76,13 @@ pub fn translate(text: &str, owner_tags: &[String]) -> Result<Translation, Strin
     let (mut changed, mut sources, mut has_storage) = (Vec::new(), Vec::new(), false);
     for resource in plan.resources() {
         let Actions { actions } = resource.change()?;
+        let is_known = |action: &String| ACTIONS.contains(&action.as_str());
+        if !MODES.contains(&resource.mode.as_str()) || !actions.iter().all(is_known) {
+            return Err(format!(
+                "{} has a mode or an action that mountlink does not know",
+                resource.address.escape_debug()
+            ));
+        }
         let does = |action: &str| actions.iter().any(|own| own == action);
         let is_of_cloud = resource.mode == "managed" && cloud_of(resource).is_some();
         has_storage |=
