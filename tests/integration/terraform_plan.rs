@@ -709,6 +709,21 @@ fn a_doubt_that_is_there_already_hides_no_harm() {
 }
 
 #[test]
+fn taking_off_the_owners_tag_hides_no_stranger() {
+    let storage = json!({"id": "fs-1", "tags": {"mountlink:cluster": "prod"}});
+    let untagged = update("aws_efs_file_system.storage", storage, json!({"tags": {}}));
+    let opening = create(&format!("{RULE}.it"), nfs_from("sg-dev"));
+    assert_eq!(
+        forecast(&two_clusters(), std::slice::from_ref(&untagged)),
+        ""
+    );
+    assert_eq!(
+        forecast(&two_clusters(), &[untagged, opening]),
+        "open_to_others(it) dev:yes"
+    );
+}
+
+#[test]
 fn an_inline_rule_may_name_a_group_with_its_account() {
     let group = json!({"id": "sg-nfs", "ingress": inline_from(&["111122223333/sg-prod"])});
     let emptied = update("aws_security_group.it", group, json!({"ingress": []}));

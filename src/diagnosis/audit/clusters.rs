@@ -109,9 +109,9 @@ pub fn note_reach(
             report.clusters.push(reachability(cluster, &reach));
         }
     }
+    report.strangers.clone_from(&strangers);
     if !report.owners.is_empty() {
         note_strangers(&strangers, &exposure, report);
-        report.strangers = strangers;
         if exposure.has_ranges()
             && let Some(owner) = hidden_by()?
         {

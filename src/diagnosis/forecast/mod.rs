@@ -45,7 +45,13 @@ impl Harm {
             return self == Self::OpensToAll && after.is_open_to_all && !before.is_open_to_all;
         };
         let loss = before.loss_of(cluster, after);
-        let (was_in, is_in) = (before.lets_in(cluster), after.lets_in(cluster));
+        // A cluster becomes a stranger only once the storage has an owner.
+        let was_in = if before.owners.is_empty() {
+            Verdict::No
+        } else {
+            before.lets_in(cluster)
+        };
+        let is_in = after.lets_in(cluster);
         match self {
             Self::Breaks => loss.is_some_and(|loss| loss.verdict == Verdict::No),
             Self::MayBreak => loss.is_some(),
@@ -98,7 +104,22 @@ impl Subject<'_> {
 
     /// Each harm that is done, with whom it concerns.
     fn harms(&self) -> Vec<(Harm, Vec<Option<&Cluster>>)> {
-        let strangers = self.open.strangers.iter().map(|(cluster, _)| Some(cluster));
+        // Storage that loses all its owners is still taken to be theirs.
+        let owners = if self.open.owners.is_empty() {
+            &self.before.owners
+        } else {
+            &self.open.owners
+        };
+        let is_stranger = |cluster: &&Cluster| {
+            !owners.is_empty() && owners.iter().all(|owner| owner.cluster != **cluster)
+        };
+        let strangers = self
+            .open
+            .strangers
+            .iter()
+            .map(|(cluster, _)| cluster)
+            .filter(is_stranger)
+            .map(Some);
         let sorts = [
             (
                 &[Harm::Breaks, Harm::MayBreak][..],
