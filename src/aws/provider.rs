@@ -182,12 +182,9 @@ impl Provider for Aws {
             Need::Endpoint(at) => {
                 Fact::Endpoint(at.clone(), endpoints::read_again(self, at).await?)
             }
-            Need::Children(resource) => Fact::Children(
-                resource.clone(),
-                Calls::of(resource.service)?
-                    .access_points(self, &resource.id)
-                    .await?,
-            ),
+            Need::Children(resource) => {
+                return Calls::of(resource.service)?.children(self, resource).await;
+            }
             Need::Creators(identity) => {
                 Fact::Creators(identity.clone(), caller::clusters_of(self, identity).await?)
             }

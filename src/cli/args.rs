@@ -3,14 +3,53 @@
 use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
-use clap::{ArgGroup, Parser, Subcommand};
+use clap::{ArgGroup, CommandFactory, Parser, Subcommand};
 
 use crate::commands::explain::question::Question;
 use crate::commands::options::{
     AuditScope, Common, DoctorOptions, Kubernetes, Profiles, SuggestOptions, Targets,
 };
 use crate::commands::reference;
+use crate::core::join;
 use crate::core::model::ids::GroupId;
+
+const TASKS: [(&str, &[&str]); 5] = [
+    (
+        "Attach security groups",
+        &["suggest", "plan", "apply", "release"],
+    ),
+    ("Find out what is wrong", &["explain", "audit", "doctor"]),
+    ("Work with Terraform", &["import", "fill-state"]),
+    ("Rehearse with no cloud", &["replay", "snapshot", "sandbox"]),
+    ("Set up your tools", &["schema", "completions"]),
+];
+
+/// The command line, with a help that lists the commands by task. clap has headings only for options.
+pub fn command() -> clap::Command {
+    let (command, mut listed) = (Cli::command(), String::new());
+    let (header, literal) = (
+        command.get_styles().get_header(),
+        command.get_styles().get_literal(),
+    );
+    for (task, names) in TASKS {
+        listed += &format!("{header}{task}:{header:#}\n");
+        for own in names
+            .iter()
+            .filter_map(|name| command.find_subcommand(name))
+        {
+            listed += &format!(
+                "  {literal}{:<13}{literal:#}{}\n",
+                own.get_name(),
+                join(own.get_about(), "")
+            );
+        }
+        listed.push('\n');
+    }
+    let options = format!("{header}Options:{header:#}\n{{options}}");
+    command.help_template(format!(
+        "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{listed}{options}{{after-help}}"
+    ))
+}
 
 /// Attaches a Kubernetes cluster's security groups to its shared storage.
 #[derive(Parser)]
@@ -86,7 +125,7 @@ Examples:
         #[arg(long)]
         resume: bool,
     },
-    /// Say whether storage will mount, and if not, why and how to fix it; or what keeps a group from being deleted
+    /// Say why storage will not mount and how to fix it, or what holds on to a group
     #[command(after_help = "\
 Examples:
   mountlink explain -A
@@ -100,7 +139,7 @@ Examples:
   mountlink explain fs-0a1b --node 10.1.0.0/20
   mountlink explain sg-0c2d")]
     Explain(Question),
-    /// Print a storage group for a cluster, with the least rules for its nodes; change nothing
+    /// Print a storage group for a cluster, with the least rules for its nodes
     #[command(after_help = "\
 Examples:
   mountlink suggest --cluster prod > storage-group.tf
@@ -110,7 +149,7 @@ Examples:
         #[command(flatten)]
         wanted: SuggestOptions,
     },
-    /// List all storage with its owners, the clusters that reach it, and what is wrong; change nothing
+    /// List who reaches all storage and what is wrong, or check a Terraform plan
     #[command(after_help = "\
 Examples:
   mountlink audit
@@ -124,7 +163,7 @@ Examples:
         #[arg(long)]
         check: bool,
     },
-    /// Print a world file on which plan, explain, audit and import answer as they do on the account
+    /// Print a world file on which the other commands answer as on the account
     #[command(after_help = "\
 Examples:
   mountlink snapshot > world.yaml
@@ -156,7 +195,7 @@ Examples:
         #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
         cluster: Option<String>,
     },
-    /// Write FSx's configured groups into a Terraform state, so that an import is not replaced
+    /// Write FSx's configured groups into a state, so that an import is not replaced
     #[command(after_help = "\
 The state comes on standard input and goes to standard output. It may be 256 MiB long, and the plan 1024 MiB.
 
@@ -195,7 +234,7 @@ Examples:
         #[arg(long)]
         port: Option<u16>,
     },
-    /// Check the credentials, the permissions and the configuration, or each hop of a deployed function
+    /// Check the credentials, permissions and configuration, or a deployed function
     #[command(after_help = "\
 Examples:
   mountlink doctor --profile prod --config mountlink.yaml
@@ -207,4 +246,22 @@ Examples:
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(mountlink completions bash)")]
     Completions { shell: clap_complete::Shell },
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_help_lists_each_command_once_on_one_line() {
+        let help = command().render_help().to_string();
+        for own in Cli::command().get_subcommands() {
+            let start = format!("  {} ", own.get_name());
+            let lines = Vec::from_iter(help.lines().filter(|line| line.starts_with(&start)));
+            assert!(
+                matches!(lines[..], [line] if line.len() <= 100),
+                "{start}: {lines:?}"
+            );
+        }
+    }
 }

@@ -6,7 +6,7 @@ use anyhow::bail;
 use futures_util::{FutureExt, StreamExt};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::output::{BOLD, GREEN, Output, RED, YELLOW, plain, progress_bar, styled};
+use super::output::{BOLD, GREEN, Output, RED, YELLOW, plain, styled};
 use super::{Exit, Result};
 use crate::commands::doctor::deployment::aws::OnAws;
 use crate::commands::doctor::deployment::oci::OnOci;
@@ -128,11 +128,9 @@ async fn check_hops(
                     storage.id,
                     wait.as_secs()
                 ));
-                let progress = progress_bar("{spinner} waiting for {elapsed}")?;
+                output.restart_progress();
                 let interrupted = signal.map(|()| is_interrupted = true);
-                let answers = probe::send(&deployment, storage, wait, interrupted).await;
-                progress.finish_and_clear();
-                answers
+                probe::send(&deployment, storage, wait, interrupted).await
             }
         };
         // The answer shows that some trail logs writes, whether or not that may be read.

@@ -14,7 +14,8 @@ pub async fn run(
     ids: &[String],
     cluster: Option<&str>,
 ) -> Result {
-    let import = import::find(common, ids, cluster).await?;
+    let progress = |step| output.show_progress(step);
+    let import = import::find(common, ids, cluster, &progress).await?;
     for (index, (cloud, resource)) in import.resources.iter().enumerate() {
         let (
             Resource {

@@ -15,7 +15,7 @@ mod work;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::FromArgMatches;
 use tracing::level_filters::LevelFilter;
 
 use self::args::{Cli, Command};
@@ -43,7 +43,8 @@ enum Exit {
 type Result<T = Exit> = anyhow::Result<T>;
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli =
+        Cli::from_arg_matches(&args::command().get_matches()).unwrap_or_else(|error| error.exit());
     let output = Output::new(cli.common.output);
     let running = || {
         let least = if cli.common.verbose {
@@ -53,7 +54,10 @@ pub fn main() -> ExitCode {
         };
         trace::start(trace::Style::Text, least)?;
         let runtime = runtime()?;
-        let result = runtime.block_on(run(cli, &output));
+        let result = match cli.command {
+            Command::Sandbox { .. } => runtime.block_on(run(cli, &output)),
+            _ => runtime.block_on(output.while_working(run(cli, &output))),
+        };
         // Dropping it would wait for the look-up of a name that was given up.
         runtime.shutdown_background();
         output.finish(result?)
@@ -160,7 +164,7 @@ async fn run(Cli { common, command }: Cli, output: &Output) -> Result {
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "mountlink", &mut script);
+            clap_complete::generate(shell, &mut args::command(), "mountlink", &mut script);
             output.text(String::from_utf8(script)?.trim_end());
             Ok(Exit::Fine)
         }

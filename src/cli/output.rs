@@ -3,9 +3,10 @@
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 use serde::Serialize;
 
 use super::Exit;
@@ -21,7 +22,11 @@ pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub const RED: Style = AnsiColor::Red.on_default();
 
+/// A command that ends sooner shows no progress.
+const QUIET_FOR: Duration = Duration::from_millis(400);
+
 pub struct Output {
+    spinner: ProgressBar,
     format: Format,
     failure: RefCell<Option<io::Error>>,
     /// Whether the results may tell of changes to a cloud.
@@ -31,6 +36,7 @@ pub struct Output {
 impl Output {
     pub fn new(format: Format) -> Self {
         Self {
+            spinner: ProgressBar::hidden(),
             format,
             failure: RefCell::default(),
             tells_of_changes: Cell::new(false),
@@ -48,7 +54,7 @@ impl Output {
 
     /// A result, whatever the format. Text from outside must have been through `plain`.
     pub fn text(&self, text: &str) {
-        if let Err(error) = writeln!(anstream::stdout().lock(), "{text}")
+        if let Err(error) = self.undisturbed(|| writeln!(anstream::stdout().lock(), "{text}"))
             && error.kind() != io::ErrorKind::BrokenPipe
         {
             self.failure.replace(Some(error));
@@ -76,7 +82,45 @@ impl Output {
 
     /// A line on standard error.
     pub fn note(&self, text: &str) {
-        let _ = writeln!(anstream::stderr().lock(), "{text}");
+        let _ = self.undisturbed(|| writeln!(anstream::stderr().lock(), "{text}"));
+    }
+
+    /// Shows a spinner on standard error while some work lasts, if that is a terminal. `--verbose` has its lines instead.
+    pub async fn while_working<T>(&self, work: impl Future<Output = T>) -> T {
+        let showing = async {
+            tokio::time::sleep(QUIET_FOR).await;
+            if !tracing::enabled!(tracing::Level::INFO) {
+                self.spinner.set_style(spinner_style());
+                self.spinner.set_draw_target(ProgressDrawTarget::stderr());
+                self.spinner.enable_steady_tick(Duration::from_millis(120));
+            }
+            std::future::pending().await
+        };
+        let result = tokio::select! {
+            biased;
+            result = work => result,
+            never = showing => never,
+        };
+        self.spinner.finish_and_clear();
+        result
+    }
+
+    pub fn show_progress(&self, step: Progress) {
+        match step {
+            Progress::Found(count) => self
+                .spinner
+                .set_length(self.spinner.length().unwrap_or(0) + count as u64),
+            Progress::ReadOne => self.spinner.inc(1),
+        }
+    }
+
+    /// Hides the spinner while something else uses the terminal.
+    pub fn undisturbed<T>(&self, act: impl FnOnce() -> T) -> T {
+        self.spinner.suspend(act)
+    }
+
+    pub fn restart_progress(&self) {
+        self.spinner.reset();
     }
 
     /// Accounts for results that were lost, to a full disk for example. An error means that nothing was changed.
@@ -94,21 +138,20 @@ impl Output {
     }
 }
 
-/// A bar on standard error, if that is a terminal. The lines of `--verbose` would be drawn over, so they hide it.
-pub fn progress_bar(template: &str) -> super::Result<ProgressBar> {
-    if tracing::enabled!(tracing::Level::INFO) {
-        return Ok(ProgressBar::hidden());
-    }
-    let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template(template)?);
-    bar.enable_steady_tick(std::time::Duration::from_millis(120));
-    Ok(bar)
-}
-
-pub fn show_progress(bar: &ProgressBar, step: Progress) {
-    match step {
-        Progress::Found(count) => bar.inc_length(count as u64),
-        Progress::ReadOne => bar.inc(1),
-    }
+fn spinner_style() -> ProgressStyle {
+    let done = |state: &ProgressState, line: &mut dyn std::fmt::Write| {
+        let _ = match (state.pos(), state.len()) {
+            (0, None) => write!(line, "working for"),
+            (count, None) => write!(line, "{count} looked at, in"),
+            (_, Some(_)) => write!(
+                line,
+                "{:.0}% of the storage read, in",
+                state.fraction() * 100.0
+            ),
+        };
+    };
+    let style = ProgressStyle::with_template("{spinner} {done} {elapsed}");
+    style.expect("the template is valid").with_key("done", done)
 }
 
 pub fn plain_lines(text: &str) -> String {

@@ -3,7 +3,7 @@
 use anyhow::bail;
 use serde_json::Value;
 
-use super::output::{Output, plain, progress_bar, show_progress};
+use super::output::{Output, plain};
 use super::{Exit, Result};
 use crate::commands::options::{Common, Kubernetes, Profiles};
 use crate::commands::snapshot::{self, Snapshot};
@@ -23,12 +23,6 @@ pub async fn run(
     flags: &Kubernetes,
     redacts: bool,
 ) -> Result {
-    let bar = progress_bar("{spinner} {wide_bar} {percent}% of the storage, in {elapsed}")?;
-    let taken = snapshot::take(common, ids, profiles, flags, &|step| {
-        show_progress(&bar, step)
-    })
-    .await;
-    bar.finish_and_clear();
     let Snapshot {
         mut world,
         config,
@@ -36,7 +30,10 @@ pub async fn run(
         usages,
         unread,
         transcript,
-    } = taken?;
+    } = snapshot::take(common, ids, profiles, flags, &|step| {
+        output.show_progress(step)
+    })
+    .await?;
     if redacts {
         let mut redacted = redact(world, &config);
         redacted.world["about"] = "A redacted snapshot, taken with `mountlink snapshot`.".into();

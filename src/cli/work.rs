@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Once;
 
 use anyhow::bail;
-use indicatif::ProgressBar;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::output::{Output, plain, progress_bar};
+use super::output::{Output, plain};
 use super::render::{self, Irrelevant};
 use super::{Exit, Result};
 use crate::commands::job::{Jobs, check_one_cluster, prepare};
@@ -23,6 +22,7 @@ use crate::core::{count, join};
 use crate::engine::Run;
 use crate::engine::batch::RequestedBy;
 use crate::inspect::clusters;
+use crate::inspect::fleet::Progress;
 
 pub async fn plan(
     common: &Common,
@@ -124,7 +124,7 @@ fn confirm(output: &Output, changes: usize, places: &str) -> Result<bool> {
         count(changes, "resource")
     ));
     let mut answer = String::new();
-    if std::io::stdin().read_line(&mut answer)? == 0 {
+    if output.undisturbed(|| std::io::stdin().read_line(&mut answer))? == 0 {
         bail!("there is nobody to ask, so nothing was changed: pass --yes");
     }
     Ok(["yes", "y"]
@@ -160,19 +160,14 @@ impl Pass {
         output: &Output,
         purpose: Purpose,
     ) -> Result<Self> {
-        let progress = if jobs.is_sweep() {
-            progress_bar("{spinner} {pos} looked at, in {elapsed}")?
-        } else {
-            ProgressBar::hidden()
-        };
-
+        output.restart_progress();
         let (mut pass, mut irrelevant, mut has_swept) =
             (Self::default(), Irrelevant::default(), jobs.is_sweep());
         let mut report = |outcome: Outcome, requested_by: RequestedBy| {
             pass.tally.add(&outcome);
             pass.recorded.extend(outcome.recorded.iter().cloned());
             pass.is_for_some |= !outcome.released_for.is_empty();
-            progress.inc(1);
+            output.show_progress(Progress::ReadOne);
             has_swept |= requested_by == RequestedBy::Sweep;
             let changes = outcome.status == Status::Planned || !outcome.changes.is_empty();
             let is_asked_about = changes && purpose == Purpose::Question;
@@ -181,15 +176,14 @@ impl Pass {
             pass.others_in_trouble |= !changes && outcome.status >= Status::Refused;
 
             if output.is_json() && is_asked_about {
-                progress.suspend(|| output.note(&render::outcome(&outcome)));
+                output.note(&render::outcome(&outcome));
             } else if output.is_json()
                 || !(is_only_counted(&outcome, requested_by) || irrelevant.hides(&outcome))
             {
-                progress.suspend(|| output.result(&outcome, || render::outcome(&outcome)));
+                output.result(&outcome, || render::outcome(&outcome));
             }
         };
         session.perform(run, jobs, &mut report).await?;
-        progress.finish_and_clear();
         irrelevant
             .summary()
             .iter()

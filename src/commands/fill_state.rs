@@ -6,6 +6,7 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use anyhow::{Result, anyhow, bail};
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::options::Common;
 use super::plan_file;
@@ -14,8 +15,9 @@ use crate::aws::reference;
 use crate::core::join;
 use crate::core::model::error::Fault;
 use crate::core::model::ids::Groups;
+use crate::engine::Run;
 use crate::engine::work::Target;
-use crate::inspect::stored;
+use crate::inspect::stored::{self, READ_AT_ONCE};
 use crate::support::input;
 use crate::terraform::aws::FSX_GROUPS;
 use crate::terraform::plan::replacements::{self, Replacement};
@@ -44,15 +46,50 @@ pub async fn fill(common: &Common, plan: &Path) -> Result<Filled> {
         .map_err(|error| bad_state(error.to_string()))?;
     let state = State::parse(&text).map_err(bad_state)?;
 
-    let mut sessions = Sessions {
-        common,
-        by_region: BTreeMap::new(),
-    };
-    let (mut filled, mut notes, mut is_incomplete) = (Vec::new(), Vec::new(), false);
+    let (mut sessions, mut slots) = (BTreeMap::new(), Vec::new());
     for replacement in &replacements {
+        let slot = (!replacement.importing)
+            .then(|| state.slot(replacement))
+            .transpose();
+        let slot = slot.map_err(|cause| {
+            anyhow!("the plan was not made from this state, since {cause}: plan again")
+        })?;
+        // One plan may span regions.
+        if let (Some(Some(_)), Some(_), Entry::Vacant(new)) = (
+            &slot,
+            &replacement.configured,
+            sessions.entry(region_of(replacement, common)),
+        ) {
+            let place = Common {
+                region: new.key().map(str::to_owned),
+                ..common.clone()
+            };
+            new.insert(Session::open(&place, &[], &[]).await?)
+                .change_run(Run::paced);
+        }
+        slots.push(slot);
+    }
+    let confirming = stream::iter(replacements.iter().zip(slots)).map(async |(replacement, slot)| {
+        let Replacement { address, id, configured, .. } = replacement;
+        let verdict = match (slot, configured) {
+            (None, _) => Some(Err(format!("it is in no state yet. Import it with the command `import '{address}' {id}`, and plan again"))),
+            (Some(None), _) => None,
+            (Some(Some(_)), None) => Some(Err(format!("its {FSX_GROUPS} are known only after an apply. Create or import the groups first"))),
+            (Some(Some(slot)), Some(groups)) => {
+                let session = &sessions[&region_of(replacement, common)];
+                Some(Box::pin(confirm(session, id, groups)).await?.map(|()| (slot, groups)))
+            }
+        };
+        anyhow::Ok((replacement, verdict))
+    });
+    let (mut filled, mut notes, mut is_incomplete) = (Vec::new(), Vec::new(), false);
+    for (replacement, verdict) in confirming
+        .buffered(READ_AT_ONCE)
+        .try_collect::<Vec<_>>()
+        .await?
+    {
         let Replacement {
             address,
-            id,
             other_causes,
             ..
         } = replacement;
@@ -63,28 +100,13 @@ pub async fn fill(common: &Common, plan: &Path) -> Result<Filled> {
             ));
             is_incomplete = true;
         }
-        let verdict = if replacement.importing {
-            Err(format!(
-                "it is in no state yet. Import it with the command `import '{address}' {id}`, and plan again"
-            ))
-        } else {
-            let slot = state.slot(replacement);
-            match slot.map_err(|cause| {
-                anyhow!("the plan was not made from this state, since {cause}: plan again")
-            })? {
-                Some(slot) => sessions
-                    .confirm(replacement)
-                    .await?
-                    .map(|groups| (slot, groups)),
-                None => continue,
-            }
-        };
         match verdict {
-            Ok((slot, groups)) => {
+            None => {}
+            Some(Ok((slot, groups))) => {
                 notes.push(format!("{address}: wrote {}", join(groups, ", ")));
                 filled.push((slot, groups));
             }
-            Err(cause) => {
+            Some(Err(cause)) => {
                 notes.push(format!("{address} is left alone: {cause}"));
                 is_incomplete = true;
             }
@@ -99,69 +121,41 @@ pub async fn fill(common: &Common, plan: &Path) -> Result<Filled> {
     })
 }
 
-/// One plan may span regions.
-struct Sessions<'a> {
-    common: &'a Common,
-    by_region: BTreeMap<Option<&'a str>, Session>,
+fn region_of<'a>(replacement: &'a Replacement, common: &'a Common) -> Option<&'a str> {
+    let named = replacement
+        .arn
+        .as_ref()
+        .and_then(|arn| arn.split(':').nth(3));
+    named.or(common.region.as_deref())
 }
 
-impl<'a> Sessions<'a> {
-    /// The configured groups if every interface has them, or else why they must not be written.
-    async fn confirm(
-        &mut self,
-        replacement: &'a Replacement,
-    ) -> Result<std::result::Result<&'a Groups, String>> {
-        let Replacement {
-            id,
-            arn,
-            configured,
-            ..
-        } = replacement;
-        let Some(configured) = configured else {
+/// Whether every interface has the configured groups, and if not, why they must not be written.
+async fn confirm(
+    session: &Session,
+    id: &str,
+    configured: &Groups,
+) -> Result<std::result::Result<(), String>> {
+    let Some(Target::Resource(resource)) = reference::storage("fsx", id) else {
+        return Ok(Err(format!("{id} is not the id of a file system")));
+    };
+    let stored = match stored::read(session.aws().await?, &resource).await {
+        Err(error) if error.fault == Fault::NotFound => {
             return Ok(Err(format!(
-                "its {FSX_GROUPS} are known only after an apply. Create or import the groups first"
-            )));
-        };
-        let region = arn
-            .as_ref()
-            .and_then(|arn| arn.split(':').nth(3))
-            .or(self.common.region.as_deref());
-        let session = match self.by_region.entry(region) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(
-                Session::open(
-                    &Common {
-                        region: region.map(str::to_owned),
-                        ..self.common.clone()
-                    },
-                    &[],
-                    &[],
-                )
-                .await?,
-            ),
-        };
-        let Some(Target::Resource(resource)) = reference::storage("fsx", id) else {
-            return Ok(Err(format!("{id} is not the id of a file system")));
-        };
-        let stored = match stored::read(session.aws().await?, &resource).await {
-            Err(error) if error.fault == Fault::NotFound => {
-                return Ok(Err(format!(
-                    "{error}. Check that the credentials are for its account"
-                )));
-            }
-            result => result?,
-        };
-        if stored.endpoints.is_empty() || !stored.unseen.is_empty() {
-            return Ok(Err(format!(
-                "EC2 does not show every interface of {id}, so its groups are not known"
+                "{error}. Check that the credentials are for its account"
             )));
         }
-        let missing = join(configured - &stored.common_groups(), ", ");
-        if missing.is_empty() {
-            return Ok(Ok(configured));
-        }
-        Ok(Err(format!(
-            "not every interface of {id} has {missing}. Attach what is missing, or correct the configuration"
-        )))
+        result => result?,
+    };
+    if stored.endpoints.is_empty() || !stored.unseen.is_empty() {
+        return Ok(Err(format!(
+            "EC2 does not show every interface of {id}, so its groups are not known"
+        )));
     }
+    let missing = join(configured - &stored.common_groups(), ", ");
+    if missing.is_empty() {
+        return Ok(Ok(()));
+    }
+    Ok(Err(format!(
+        "not every interface of {id} has {missing}. Attach what is missing, or correct the configuration"
+    )))
 }

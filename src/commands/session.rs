@@ -182,7 +182,10 @@ impl Session {
             }
             None => Self::new(&common, config, Clock::Real, None),
         };
-        session.change_run(|run| run.with_patience(Patience::of_this_command()));
+        session.change_run(|run| {
+            run.with_patience(Patience::of_this_command())
+                .finding_own_pace()
+        });
         let names_account = reference::accounts(ids).next().is_some()
             || events.iter().any(|event| event.cloud == Some(Cloud::Aws));
         if names_account && session.server.is_none() && common.joined.is_empty() {

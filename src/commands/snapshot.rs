@@ -108,7 +108,7 @@ pub async fn take(
                 Scope::Only(choice.chosen)
             };
             let oci = Box::pin(snapshot::oci::take(
-                session.oci().await?,
+                &session.oci().await?.reading_once(),
                 &scope,
                 &unread,
                 progress,

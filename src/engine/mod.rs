@@ -18,6 +18,7 @@ pub mod gather;
 pub mod invocation;
 pub mod journal;
 pub mod notify;
+mod pace;
 pub mod paging;
 pub mod probe;
 pub mod provider;

@@ -9,6 +9,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::watch;
 
+use super::pace::Pace;
 use crate::core::config::{Config, Mode};
 use crate::core::model::error::{CloudError, Fault};
 use crate::core::request::Intent;
@@ -38,8 +39,11 @@ pub struct Run {
     /// Whether what is `waiting` is tried until the deadline: for a function that no queue calls again soon.
     waits: bool,
     deadline: Option<Timestamp>,
-    /// In a sweep, the earliest time of the next call.
-    next_call: Option<Arc<Mutex<Timestamp>>>,
+    pace: Option<Arc<Pace>>,
+    /// Whether its pace, unless the configuration sets one, follows the cloud's answers.
+    finds_own_pace: bool,
+    /// The service of those calls whose names do not start with one.
+    service: &'static str,
     /// Once a signal has come, the time at which all calls end. Every run that derives from this one shares it.
     stop_at: watch::Sender<Option<Timestamp>>,
     /// Whether no further work may begin. It is shared in the same way.
@@ -64,7 +68,9 @@ impl Run {
             clock,
             waits: false,
             deadline: None,
-            next_call: None,
+            pace: None,
+            finds_own_pace: false,
+            service: "",
             stop_at: watch::Sender::new(None),
             is_stopping: Arc::default(),
             answered: None,
@@ -148,10 +154,33 @@ impl Run {
 
     /// The same run at a sweep's pace, since the cluster's own controllers share the rate limits.
     pub fn paced(&self) -> Self {
+        let pace = match self.config.sweep_calls_per_second {
+            None if self.finds_own_pace => Pace::adaptive(self.clock.clone()),
+            rate => Pace::fixed(self.clock.clone(), rate),
+        };
         Self {
-            next_call: Some(Arc::new(Mutex::new(Timestamp::MIN))),
+            pace: Some(Arc::new(pace)),
             ..self.clone()
         }
+    }
+
+    pub fn finding_own_pace(&self) -> Self {
+        Self {
+            finds_own_pace: true,
+            ..self.clone()
+        }
+    }
+
+    pub fn calling(&self, service: &'static str) -> Self {
+        Self {
+            service,
+            ..self.clone()
+        }
+    }
+
+    fn service_of<'a>(&self, call: &'a str) -> &'a str {
+        call.split_once(':')
+            .map_or(self.service, |(service, _)| service)
     }
 
     /// The same run, which can tell a read that never works from one that fails for some resources.
@@ -202,7 +231,7 @@ impl Run {
     }
 
     pub fn is_paced(&self) -> bool {
-        self.next_call.is_some()
+        self.pace.is_some()
     }
 
     pub fn has_deadline(&self) -> bool {
@@ -285,11 +314,7 @@ impl Run {
     /// that has begun, and still does not wait for a call that hangs.
     pub async fn wait_for_spare_pace(&self) -> Result<(), CloudError> {
         loop {
-            let next_call = self
-                .next_call
-                .as_ref()
-                .map(|next| *next.lock().unwrap_or_else(PoisonError::into_inner));
-            let backlog = next_call.map_or(Duration::ZERO, |time| self.clock.until(time));
+            let backlog = self.pace.as_deref().map_or(Duration::ZERO, Pace::backlog);
             if self.is_stopping() || !self.pause(backlog).await {
                 return Err(self.out_of_time("before it was reached"));
             }
@@ -300,22 +325,16 @@ impl Run {
     }
 
     /// Waits for the next free slot of a paced run. A run that is stopping hurries instead.
-    async fn pace(&self) -> bool {
-        let Some(next_call) = self.next_call.as_ref().filter(|_| !self.is_stopping()) else {
+    async fn wait_for_turn(&self, call: &str) -> bool {
+        let Some(pace) = self.pace.as_ref().filter(|_| !self.is_stopping()) else {
             return true;
         };
-        let delay = {
-            let mut next_call = next_call.lock().unwrap_or_else(PoisonError::into_inner);
-            let delay = self.clock.until(*next_call);
-            // A call that will not be made takes no slot.
-            if delay < self.time_left() {
-                *next_call = self.clock.after(
-                    delay + Duration::from_secs(1) / self.config.sweep_calls_per_second.get(),
-                );
-            }
-            delay
+        let service = self.service_of(call);
+        let Some(ticket) = pace.draw(service, self.time_left()) else {
+            return false;
         };
-        self.pause(delay).await
+        pace.wait(service, ticket).await;
+        true
     }
 
     /// Repeats something that is safe to repeat, while it fails in a way that may pass.
@@ -357,7 +376,7 @@ impl Run {
             patience.is_none_or(|patience| patience.admit_retry(name, self.clock.now(), delay))
         };
         let reading = self.retrying_if(has_patience, async || {
-            if !self.pace().await {
+            if !self.wait_for_turn(name).await {
                 return Err(self.out_of_time(&format!("at {name}")));
             }
             self.timed(name, call(), Fault::Unanswered).await
@@ -391,7 +410,7 @@ impl Run {
             None => Fault::Unanswered,
         };
         let result = self.timed(name, call, if_late).await;
-        self.pace().await;
+        self.wait_for_turn(name).await;
         result
     }
 
@@ -430,6 +449,12 @@ impl Run {
         let took = start.duration_until(self.clock.now()).unsigned_abs();
         let outage = result.as_ref().err().filter(|error| is_outage(error, took));
         self.note_call(name, start, outage.map(|error| error.message.as_str()));
+        if let Some(pace) = self.pace.as_ref().filter(|_| outage.is_none()) {
+            let is_throttled = result
+                .as_ref()
+                .is_err_and(|error| error.fault == Fault::Throttled);
+            pace.note(self.service_of(name), start, is_throttled);
+        }
         result
     }
 

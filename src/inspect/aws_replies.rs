@@ -1,22 +1,43 @@
-//! Reads the settings of AWS storage as JSON, which the tables can walk and the SDK's types cannot give.
+//! The settings of AWS storage as JSON, which the tables can walk and the SDK's types cannot give.
+//!
+//! They are taken from the replies to the calls that read the storage anyway, so that none is made twice.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use aws_sdk_fsx::config::interceptors::AfterDeserializationInterceptorContextRef;
-use aws_sdk_fsx::config::{ConfigBag, Intercept, RuntimeComponents};
+use aws_sdk_fsx::config::{ConfigBag, Intercept, RuntimeComponents, SharedInterceptor};
 use serde_json::Value;
 
-use crate::aws::storage::{efs, fsx, s3files};
+use crate::aws::storage::{efs, fsx};
 use crate::aws::{Aws, Calls};
-use crate::core::catalog::services::Service;
 use crate::core::model::error::{CloudError, exactly_one};
 use crate::engine::paging::Page;
 use crate::support::input::Fields;
 
-/// Keeps the body of the last reply.
+/// The lists whose items are kept, each with the member that has an item's id.
+const LISTS: [(&str, &str); 6] = [
+    ("FileSystems", "FileSystemId"),
+    ("FileCaches", "FileCacheId"),
+    ("MountTargets", "MountTargetId"),
+    ("mountTargets", "mountTargetId"),
+    ("Volumes", "VolumeId"),
+    ("Associations", "AssociationId"),
+];
+
+/// Descriptions by their ids.
 #[derive(Clone, Debug, Default)]
-struct Tap(Arc<Mutex<Value>>);
+struct Tap {
+    kept: Arc<Mutex<BTreeMap<String, Value>>>,
+    /// The key under which it keeps a whole reply instead.
+    whole_as: Option<String>,
+}
+
+impl Tap {
+    fn kept(&self) -> MutexGuard<'_, BTreeMap<String, Value>> {
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
 
 impl Intercept for Tap {
     fn name(&self) -> &'static str {
@@ -30,191 +51,124 @@ impl Intercept for Tap {
         _: &mut ConfigBag,
     ) -> Result<(), crate::support::Error> {
         // A body that is not JSON is the SDK's to report.
-        let body = context
-            .response()
-            .body()
-            .bytes()
-            .and_then(|body| serde_json::from_slice(body).ok());
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = body.unwrap_or_default();
+        let body = context.response().body().bytes().unwrap_or_default();
+        let mut reply: Value = serde_json::from_slice(body).unwrap_or_default();
+        // S3 Files describes a file system with no list around it.
+        let described = reply["fileSystemId"]
+            .as_str()
+            .filter(|_| reply["fileSystemArn"].is_string());
+        if let Some(id) = self.whole_as.as_deref().or(described) {
+            self.kept().insert(id.to_owned(), reply.clone());
+        }
+        for (list, id) in LISTS {
+            let items = reply
+                .get_mut(list)
+                .and_then(Value::as_array_mut)
+                .map(std::mem::take);
+            let with_id = |item: Value| Some((item[id].as_str()?.to_owned(), item));
+            self.kept()
+                .extend(items.into_iter().flatten().filter_map(with_id));
+        }
         Ok(())
     }
 }
 
-impl Tap {
-    fn take(&self) -> Value {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).take()
-    }
+/// An account that keeps what it is told of its storage, until that is taken.
+pub struct Replies {
+    pub aws: Aws,
+    tap: Tap,
 }
 
-/// Makes a call as `Aws::read` does, and gives its reply. With a list's member and token, it gives every page's items.
-macro_rules! json_of {
-    ($aws:ident, $action:literal, $request:expr) => {{
+impl Replies {
+    pub fn of(aws: &Aws) -> Self {
         let tap = Tap::default();
-        $aws.read($action, || {
-            $request.customize().interceptor(tap.clone()).send()
-        })
-        .await?;
-        tap.take()
-    }};
-    ($aws:ident, $action:literal, $request:expr, $member:literal, $set_token:ident, $next_token:ident) => {{
-        let tap = Tap::default();
-        let call = |token| {
-            $request
-                .$set_token(token)
-                .customize()
-                .interceptor(tap.clone())
-                .send()
-        };
-        $aws.read_all($action, call, |reply| {
-            Page::new(items(tap.take(), $member), reply.$next_token())
-        })
-        .await?
-    }};
-}
-
-fn items(mut reply: Value, member: &str) -> Vec<Value> {
-    reply
-        .get_mut(member)
-        .and_then(Value::as_array_mut)
-        .map(std::mem::take)
-        .unwrap_or_default()
-}
-
-/// A file system's description, with the lists that other calls give about it as further members;
-/// and its mount targets' descriptions, by their ids.
-pub async fn read(
-    aws: &Aws,
-    service: Service,
-    id: &str,
-) -> Result<(Value, BTreeMap<String, Value>), CloudError> {
-    let calls = Calls::of(service)?;
-    let mut own = description(aws, calls, id).await?;
-    add_lists(aws, calls, id, &mut own).await?;
-    let mount_targets = match calls {
-        Calls::Efs => efs_mount_targets(aws, id).await?,
-        Calls::S3files => s3_files_mount_targets(aws, id).await?,
-        Calls::Fsx | Calls::FileCache => BTreeMap::new(),
-    };
-    Ok((own, mount_targets))
-}
-
-pub async fn description(aws: &Aws, calls: Calls, id: &str) -> Result<Value, CloudError> {
-    match calls {
-        Calls::Efs => {
-            let reply = json_of!(
-                aws,
-                "elasticfilesystem:DescribeFileSystems",
-                efs::client(aws).describe_file_systems().file_system_id(id)
-            );
-            exactly_one(id, items(reply, "FileSystems"))
-        }
-        Calls::S3files => Ok(json_of!(
-            aws,
-            "s3files:GetFileSystem",
-            s3files::client(aws).get_file_system().file_system_id(id)
-        )),
-        Calls::Fsx => {
-            let reply = json_of!(
-                aws,
-                "fsx:DescribeFileSystems",
-                fsx::client(aws).describe_file_systems().file_system_ids(id)
-            );
-            exactly_one(id, items(reply, "FileSystems"))
-        }
-        Calls::FileCache => {
-            let reply = json_of!(
-                aws,
-                "fsx:DescribeFileCaches",
-                fsx::client(aws).describe_file_caches().file_cache_ids(id)
-            );
-            exactly_one(id, items(reply, "FileCaches"))
+        Self {
+            aws: aws.tapped(SharedInterceptor::new(tap.clone())),
+            tap,
         }
     }
-}
 
-/// Gives a description the member `LifecyclePolicies`, `Volumes` or `Associations`, where it has such a list.
-pub async fn add_lists(
-    aws: &Aws,
-    calls: Calls,
-    id: &str,
-    own: &mut Value,
-) -> Result<(), CloudError> {
-    let root = Fields(own).text("OpenZFSConfiguration.RootVolumeId");
-    let associations: Vec<String> =
-        serde_json::from_value(own["DataRepositoryAssociationIds"].clone()).unwrap_or_default();
-    let (member, list) = match (calls, root) {
-        (Calls::Efs, _) => {
-            let reply = json_of!(
-                aws,
-                "elasticfilesystem:DescribeLifecycleConfiguration",
-                efs::client(aws)
+    pub fn take(&self, id: &str) -> Option<Value> {
+        self.tap.kept().remove(id)
+    }
+
+    /// Makes the call only if no reply has had it.
+    async fn take_or<T>(
+        &self,
+        id: &str,
+        call: impl Future<Output = Result<T, CloudError>>,
+    ) -> Result<Value, CloudError> {
+        if !self.tap.kept().contains_key(id) {
+            call.await?;
+        }
+        exactly_one(id, self.take(id))
+    }
+
+    pub async fn description(&self, calls: Calls, id: &str) -> Result<Value, CloudError> {
+        self.take_or(id, calls.describe(&self.aws, id)).await
+    }
+
+    /// Gives a description the member `LifecyclePolicies`, `Volumes` or `Associations`, where it has such a list.
+    pub async fn add_lists(
+        &self,
+        calls: Calls,
+        id: &str,
+        own: &mut Value,
+    ) -> Result<(), CloudError> {
+        let (aws, root) = (
+            &self.aws,
+            Fields(own).text("OpenZFSConfiguration.RootVolumeId"),
+        );
+        let associations: Vec<String> =
+            serde_json::from_value(own["DataRepositoryAssociationIds"].clone()).unwrap_or_default();
+        let (member, list) = match (calls, root) {
+            (Calls::Efs, _) => {
+                // This reply does not say which file system it is about.
+                let key = format!("lifecycle of {id}");
+                let tap = Tap {
+                    whole_as: Some(key.clone()),
+                    ..self.tap.clone()
+                };
+                let request = efs::client(aws)
                     .describe_lifecycle_configuration()
-                    .file_system_id(id)
-            );
-            ("LifecyclePolicies", items(reply, "LifecyclePolicies"))
+                    .file_system_id(id);
+                let call = || request.clone().customize().interceptor(tap.clone()).send();
+                aws.read("elasticfilesystem:DescribeLifecycleConfiguration", call)
+                    .await?;
+                let reply = self.take(&key).unwrap_or_default();
+                (
+                    "LifecyclePolicies",
+                    reply["LifecyclePolicies"]
+                        .as_array()
+                        .cloned()
+                        .unwrap_or_default(),
+                )
+            }
+            (Calls::Fsx, Some(root)) => {
+                let call = || fsx::client(aws).describe_volumes().volume_ids(root).send();
+                let volume = self.take_or(root, aws.read("fsx:DescribeVolumes", call));
+                ("Volumes", vec![volume.await?])
+            }
+            (Calls::FileCache, _) if !associations.is_empty() => {
+                let request = fsx::client(aws)
+                    .describe_data_repository_associations()
+                    .set_association_ids(Some(associations));
+                let call = |token| request.clone().set_next_token(token).send();
+                let reading =
+                    aws.read_all("fsx:DescribeDataRepositoryAssociations", call, |reply| {
+                        let ids = reply
+                            .associations()
+                            .iter()
+                            .filter_map(|it| it.association_id());
+                        Page::new(ids.filter_map(|id| self.take(id)), reply.next_token())
+                    });
+                ("Associations", reading.await?)
+            }
+            (Calls::S3files | Calls::Fsx | Calls::FileCache, _) => return Ok(()),
+        };
+        if let Value::Object(members) = own {
+            members.insert(member.to_owned(), list.into());
         }
-        (Calls::Fsx, Some(root)) => {
-            let reply = json_of!(
-                aws,
-                "fsx:DescribeVolumes",
-                fsx::client(aws).describe_volumes().volume_ids(root)
-            );
-            ("Volumes", items(reply, "Volumes"))
-        }
-        (Calls::FileCache, _) if !associations.is_empty() => {
-            let request = fsx::client(aws)
-                .describe_data_repository_associations()
-                .set_association_ids(Some(associations));
-            let all = json_of!(
-                aws,
-                "fsx:DescribeDataRepositoryAssociations",
-                request.clone(),
-                "Associations",
-                set_next_token,
-                next_token
-            );
-            ("Associations", all)
-        }
-        (Calls::S3files | Calls::Fsx | Calls::FileCache, _) => return Ok(()),
-    };
-    if let Value::Object(members) = own {
-        members.insert(member.to_owned(), list.into());
+        Ok(())
     }
-    Ok(())
-}
-
-async fn efs_mount_targets(aws: &Aws, id: &str) -> Result<BTreeMap<String, Value>, CloudError> {
-    let request = efs::client(aws).describe_mount_targets().file_system_id(id);
-    let all = json_of!(
-        aws,
-        "elasticfilesystem:DescribeMountTargets",
-        request.clone(),
-        "MountTargets",
-        set_marker,
-        next_marker
-    );
-    Ok(by_member(all, "MountTargetId"))
-}
-
-async fn s3_files_mount_targets(
-    aws: &Aws,
-    id: &str,
-) -> Result<BTreeMap<String, Value>, CloudError> {
-    let request = s3files::client(aws).list_mount_targets().file_system_id(id);
-    let all = json_of!(
-        aws,
-        "s3files:ListMountTargets",
-        request.clone(),
-        "mountTargets",
-        set_next_token,
-        next_token
-    );
-    Ok(by_member(all, "mountTargetId"))
-}
-
-fn by_member(items: Vec<Value>, member: &str) -> BTreeMap<String, Value> {
-    items
-        .into_iter()
-        .filter_map(|item| Some((item[member].as_str()?.to_owned(), item)))
-        .collect()
 }

@@ -2,22 +2,25 @@
 
 use std::collections::BTreeSet;
 
+use futures_util::future::try_join;
 use serde_json::Value as Json;
 
-use super::{aws_replies, stored};
-use crate::aws::Aws;
+use super::aws_replies::Replies;
+use super::stored;
+use crate::aws;
 use crate::core::model::error::{CloudError, Fault};
 use crate::core::model::resources::State;
 use crate::core::record::stored::Stored;
 use crate::engine::provider::unsupported;
 use crate::oci::Oci;
 use crate::oci::client::Call;
+use crate::oci::instances::each;
 use crate::oci::storage::{self, Calls, Export, GET_EXPORT, GET_FILE_SYSTEM};
 use crate::oci::wire::{is_final, type_of};
 use crate::terraform;
 
 pub async fn on_aws(
-    aws: &Aws,
+    replies: &Replies,
     mut stored: Stored,
 ) -> Result<terraform::aws::Description, CloudError> {
     let (id, service) = (stored.storage.id.clone(), stored.storage.kind.service());
@@ -27,7 +30,13 @@ pub async fn on_aws(
     stored
         .endpoints
         .retain(|endpoint| !matches!(endpoint.state, State::Failed(_)));
-    let (file_system, mount_targets) = aws_replies::read(aws, service, &id).await?;
+    let calls = aws::Calls::of(service)?;
+    let mut file_system = replies.description(calls, &id).await?;
+    replies.add_lists(calls, &id, &mut file_system).await?;
+    let ids = stored.endpoints.iter().map(|endpoint| &*endpoint.at.id);
+    let mount_targets = ids
+        .filter_map(|id| Some((id.to_owned(), replies.take(id)?)))
+        .collect();
     Ok(terraform::aws::Description {
         stored,
         file_system,
@@ -61,17 +70,18 @@ pub async fn on_oci(oci: &Oci, ocid: &str) -> Result<terraform::oci::Description
     }
     let exported = exports.iter().map(|export| export.file_system_id.as_str());
     let named = Some(ocid).filter(|ocid| type_of(ocid) == Some("filesystem"));
-    for id in BTreeSet::from_iter(exported.chain(named)) {
-        description
-            .file_systems
-            .push(read_live(oci, &GET_FILE_SYSTEM, id).await?);
-    }
-    // Each is read again, because a list gives no export options.
-    for id in BTreeSet::from_iter(exports.iter().map(|export| &export.id)) {
-        description
-            .exports
-            .push(read_live(oci, &GET_EXPORT, id).await?);
-    }
+    let read = async |call, ids: BTreeSet<&str>| {
+        each(ids, async |id| read_live(oci, call, id).await).await
+    };
+    (description.file_systems, description.exports) = try_join(
+        read(&GET_FILE_SYSTEM, exported.chain(named).collect()),
+        // Each is read again, because a list gives no export options.
+        read(
+            &GET_EXPORT,
+            exports.iter().map(|export| &*export.id).collect(),
+        ),
+    )
+    .await?;
     Ok(description)
 }
 

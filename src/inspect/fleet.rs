@@ -13,14 +13,14 @@ use tokio::sync::OnceCell;
 use super::accounts::Joined;
 use super::clusters;
 use super::stored::{self, READ_AT_ONCE};
-use crate::aws::storage::endpoints;
+use crate::aws::storage::{self, endpoints};
 use crate::aws::{Aws, Calls};
 use crate::core::catalog::kinds::Kind;
 use crate::core::model::cluster::Cluster;
 use crate::core::model::error::{CloudError, Fault};
 use crate::core::model::ids::ResourceRef;
 use crate::core::model::inventory::Inventory;
-use crate::core::model::needs::{Fact, Need};
+use crate::core::model::needs::Need;
 use crate::core::model::problem::Problem;
 use crate::core::model::resources::{State, Storage};
 use crate::core::request::Request;
@@ -69,9 +69,7 @@ impl InBulk for Aws {
             };
             for (resource, known) in own {
                 let found = points.remove(&*resource.id).unwrap_or_default();
-                let (shares, children) = found.into_iter().unzip();
-                known.add(Fact::Shares(resource.clone(), shares));
-                known.add(Fact::Children(resource.clone(), children));
+                known.absorb(&storage::with_access_points(resource, found));
             }
         }
     }
@@ -103,18 +101,38 @@ pub async fn read_ahead(
     progress: &impl Fn(Progress),
 ) {
     progress(Progress::Found(all.len()));
-    provider.read_shares(all).await;
+    let needs_of =
+        |(resource, known): &Listed| known.storage(resource).map(&needs).unwrap_or_default();
+    if all
+        .iter()
+        .any(|listed| needs_of(listed).contains(&Need::Shares(listed.0.clone())))
+    {
+        provider.read_shares(all).await;
+    }
     for page in all.chunks_mut(PAGE) {
         provider.read_endpoints(page).await;
-        let reading =
-            stream::iter(page).for_each_concurrent(READ_AT_ONCE, async |(resource, known)| {
-                let own = known.storage(resource).map(&needs).unwrap_or_default();
-                let always = [Need::Tags, Need::Endpoints].map(|need| need(resource.clone()));
-                Box::pin(ask(provider, known, always.into_iter().chain(own))).await;
-                progress(Progress::ReadOne);
-            });
+        let reading = stream::iter(page).for_each_concurrent(READ_AT_ONCE, async |listed| {
+            let (mut own, (resource, known)) = (needs_of(listed), listed);
+            own.extend([Need::Tags, Need::Endpoints].map(|need| need(resource.clone())));
+            // Where access points are the children, that read answers for the shares too.
+            let has_children = own.contains(&Need::Children(resource.clone()));
+            let first = own
+                .iter()
+                .filter(|need| !(has_children && matches!(need, Need::Shares(_))));
+            Box::pin(ask(provider, known, first.cloned())).await;
+            Box::pin(ask(provider, known, own)).await;
+            progress(Progress::ReadOne);
+        });
         reading.await;
     }
+}
+
+/// `known` is what has been read ahead of one piece of storage.
+pub fn is_deleted_since_listed(known: &Inventory) -> bool {
+    let failures = known.clone().take_failures();
+    failures
+        .values()
+        .any(|error| error.fault == Fault::NotFound)
 }
 
 /// Whether a listed piece of storage still exists, and is of a kind that the configuration does not leave out.
@@ -168,14 +186,10 @@ pub async fn audit(
     // Failures are kept apart, and given only to the storage that asks. So each report names those that bear on it.
     let mut failures = BTreeMap::<Need, CloudError>::new();
     for (resource, mut known) in all {
-        let own_failures = known.take_failures();
-        // It was deleted after the list was read.
-        if own_failures
-            .values()
-            .any(|error| error.fault == Fault::NotFound)
-        {
+        if is_deleted_since_listed(&known) {
             continue;
         }
+        let own_failures = known.take_failures();
         failures.extend(surroundings.take_failures());
         known.absorb(&surroundings);
         let read = async |need: &Need, known: &Inventory| match own_failures

@@ -10,6 +10,7 @@ use crate::core::model::ids::{EndpointId, GroupId, ResourceId};
 use crate::core::model::problem::Problem;
 use crate::core::model::record::{Entry, Record};
 use crate::core::model::rule::{Direction, Peer};
+use crate::core::record::stored::Stored;
 use crate::engine::paging::Page;
 use crate::oci::{Oci, occupants};
 
@@ -138,7 +139,7 @@ async fn other_networks(aws: &Aws, id: &GroupId) -> Result<Vec<String>, CloudErr
 
 /// On OCI only members stand in the way: a rule that names a deleted group just stops applying.
 pub async fn on_oci(oci: &Oci, group: &GroupId) -> Result<Blockers, Problem> {
-    let (all, problems) = stored::all(oci).await;
+    let (all, problems) = stored::all(oci, Stored::of).await;
     if let Some(problem) = Problem::worst(problems) {
         return Err(problem);
     }

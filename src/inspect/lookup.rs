@@ -22,6 +22,7 @@ use crate::core::model::problem::Problem;
 use crate::core::model::resources::Storage;
 use crate::core::model::serving::Share;
 use crate::diagnosis::mount::Volume;
+use crate::core::record::stored::Stored;
 use crate::engine::work::Target;
 use crate::engine::{Provider, paging};
 use crate::oci::{self, Oci};
@@ -259,7 +260,7 @@ pub async fn on_oci(oci: &Oci, clue: &LookupKey) -> Result<Vec<Found>, Problem> 
             return Ok(all);
         }
     }
-    let (stored, problems) = stored::all(oci).await;
+    let (stored, problems) = stored::all(oci, Stored::of).await;
     for storage in stored.iter().map(|stored| &stored.storage) {
         let fits = match clue {
             LookupKey::VolumeName(name) => storage.name == *name,

@@ -79,7 +79,7 @@ impl Reads {
             volume_names: Once::default(),
             descriptions: Once::default(),
             by_storage: RefCell::default(),
-            turns: Semaphore::new(2 * READ_AT_ONCE),
+            turns: Semaphore::new(READ_AT_ONCE),
         }
     }
 

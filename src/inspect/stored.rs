@@ -3,10 +3,11 @@
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 
+use super::fleet::is_of_interest;
 use crate::core::catalog::services::Category;
 use crate::core::model::error::CloudError;
 use crate::core::model::ids::{Groups, ResourceRef};
-use crate::core::model::inventory::Inventory;
+use crate::core::model::inventory::{Evidence, Inventory};
 use crate::core::model::needs::Need;
 use crate::core::model::problem::{Problem, Reason};
 use crate::core::ownership::observation::Observation;
@@ -19,7 +20,7 @@ use crate::engine::provider::{Listing, unsupported};
 use crate::engine::work::{Cursor, Target};
 use crate::engine::{Provider, sweep};
 
-pub const READ_AT_ONCE: usize = 8;
+pub const READ_AT_ONCE: usize = 16;
 
 /// The resources that an ID on the command line stands for.
 pub async fn resources_of(
@@ -39,7 +40,7 @@ pub async fn resolve(provider: &impl Provider, target: &Target) -> Result<Listin
 }
 
 pub async fn read(provider: &impl Provider, resource: &ResourceRef) -> Result<Stored, CloudError> {
-    complete(provider, resource, Inventory::default()).await
+    complete(provider, resource, &mut Inventory::default()).await
 }
 
 /// The groups that `apply` would attach now. `known` is what has been read of the storage.
@@ -69,12 +70,12 @@ pub async fn describe(
         .await
 }
 
-async fn complete(
+pub async fn complete(
     provider: &impl Provider,
     resource: &ResourceRef,
-    mut known: Inventory,
+    known: &mut Inventory,
 ) -> Result<Stored, CloudError> {
-    Ok(gather(provider, &mut known, |known| Stored::of(known, resource)).await?)
+    Ok(gather(provider, known, |known| Stored::of(known, resource)).await?)
 }
 
 /// Where each list of storage starts.
@@ -120,24 +121,34 @@ pub fn list_problems(failures: Vec<(Cursor, CloudError)>) -> Vec<Problem> {
         .collect()
 }
 
-/// All the storage that a sweep would look at, and what could not be read.
-pub async fn all(provider: &impl Provider) -> (Vec<Stored>, Vec<Problem>) {
-    let (listed, failures) = listed(provider).await;
+/// What `take` makes of each piece of storage that a sweep would look at, and what could not be read.
+pub async fn all<T>(
+    provider: &impl Provider,
+    take: impl Fn(&Inventory, &ResourceRef) -> Evidence<T>,
+) -> (Vec<T>, Vec<Problem>) {
+    let (mut listed, failures) = listed(provider).await;
+    listed.retain(|listed| is_of_interest(listed, &provider.run().config.ignore_kinds));
     let (mut all, mut problems) = (Vec::new(), list_problems(failures));
-    let reading = stream::iter(listed)
-        .map(async |(resource, known)| (complete(provider, &resource, known).await, resource));
+    let reading = stream::iter(listed).map(async |(resource, mut known)| {
+        (
+            gather(provider, &mut known, |known| take(known, &resource)).await,
+            resource,
+        )
+    });
     for (result, resource) in reading.buffered(READ_AT_ONCE).collect::<Vec<_>>().await {
-        match result.map_err(Problem::from) {
-            Ok(stored) if provider.run().config.ignores_all(&[stored.storage.kind]) => {}
-            Ok(stored) => all.push(stored),
-            Err(problem) => problems.push(
-                problem
-                    .reason
-                    .because(format!("{}: {problem}", resource.id)),
-            ),
+        match result {
+            Ok(taken) => all.push(taken),
+            Err(unread) => problems.push(problem_with(&resource, unread.error)),
         }
     }
     (all, problems)
+}
+
+pub fn problem_with(resource: &ResourceRef, error: CloudError) -> Problem {
+    let problem = Problem::from(error);
+    problem
+        .reason
+        .because(format!("{}: {problem}", resource.id))
 }
 
 async fn whole_list(

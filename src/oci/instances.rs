@@ -1,24 +1,27 @@
 //! The calls that find a compute instance's place in its network.
 
-use crate::core::catalog::clouds::Cloud;
-use crate::core::model::cluster::{Cluster, OkeCluster};
-use crate::core::ownership::owner;
-use futures_util::future::join;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
+use futures_util::future::try_join;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::Oci;
 use super::client::Call;
 use super::network::{self, network};
 use super::wire::{Tagged, or_empty};
+use crate::core::catalog::clouds::Cloud;
+use crate::core::model::cluster::{Cluster, OkeCluster};
 use crate::core::model::error::CloudError;
 use crate::core::model::ids::{Groups, NodeId, RouteTableId, SubnetId};
 use crate::core::model::topology::Node;
+use crate::core::ownership::owner;
 
-pub const AT_ONCE: usize = 8;
+pub const AT_ONCE: usize = 16;
+/// Up to this many instances are asked about one by one. For more, the lists of their compartments and subnets take fewer calls.
+const FEW: usize = 8;
 
 pub const GET_INSTANCE: Call = network("GetInstance", "instances/{}", "read instances");
 const LIST_ATTACHMENTS: Call = network(
@@ -53,6 +56,7 @@ struct Metadata {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Attachment {
+    instance_id: String,
     vnic_id: Option<String>,
     lifecycle_state: String,
     #[serde(default, deserialize_with = "or_empty")]
@@ -81,23 +85,70 @@ impl Vnic {
     }
 }
 
+/// The answers for some items, in their order.
+pub async fn each<I, T>(
+    items: impl IntoIterator<Item = I>,
+    read: impl AsyncFn(I) -> Result<T, CloudError>,
+) -> Result<Vec<T>, CloudError> {
+    stream::iter(items)
+        .map(|item| read(item))
+        .buffered(AT_ONCE)
+        .try_collect()
+        .await
+}
+
+/// All that some lists have, each of which is given by its query.
+async fn in_lists<T: DeserializeOwned>(
+    oci: &Oci,
+    list: &Call,
+    queries: BTreeSet<Vec<(&str, &str)>>,
+) -> Result<Vec<T>, CloudError> {
+    let lists = each(queries, async |query| {
+        oci.read_all::<T>(list, "", &query).await
+    })
+    .await?;
+    Ok(lists.into_iter().flatten().collect())
+}
+
+pub async fn in_compartments(
+    oci: &Oci,
+    compartments: &BTreeSet<String>,
+) -> Result<Vec<Instance>, CloudError> {
+    let queries = compartments
+        .iter()
+        .map(|id| vec![("compartmentId", id.as_str())]);
+    in_lists(oci, &LIST_INSTANCES, queries.collect()).await
+}
+
+/// A cluster's nodes are mostly in one compartment, so its list is tried first.
+pub async fn with_ids(oci: &Oci, ids: &BTreeSet<&str>) -> Result<Vec<Instance>, CloudError> {
+    let mut found = Vec::new();
+    if let Some(id) = ids.first().filter(|_| ids.len() > FEW) {
+        let first: Instance = oci.get(&GET_INSTANCE, id).await?;
+        // What the list does not give is asked for by its id.
+        found = in_compartments(oci, &[first.compartment_id].into())
+            .await
+            .unwrap_or_default();
+        found.retain(|instance| ids.contains(&*instance.id));
+    }
+    let rest = ids - &found.iter().map(|instance| &*instance.id).collect();
+    let rest = each(rest, async |id| oci.get(&GET_INSTANCE, id).await).await?;
+    found.extend(rest);
+    found.sort_by(|a, b| a.id.cmp(&b.id));
+    Ok(found)
+}
+
 pub async fn running(oci: &Oci, ids: &BTreeSet<NodeId>) -> Result<Vec<Node>, CloudError> {
-    let read = async |id: &NodeId| node(oci, oci.get(&GET_INSTANCE, id).await?).await;
-    let reading = stream::iter(ids).map(read).buffered(AT_ONCE);
-    let all: Vec<Option<Node>> = reading.try_collect().await?;
-    Ok(all.into_iter().flatten().collect())
+    nodes(
+        oci,
+        with_ids(oci, &ids.iter().map(|id| &**id).collect()).await?,
+    )
+    .await
 }
 
 /// The instances whose tags name a cluster, and that are in none of its node pools.
 pub async fn self_managed(oci: &Oci, cluster: &OkeCluster) -> Result<Vec<Node>, CloudError> {
-    let list = async |compartment: String| {
-        oci.read_all(&LIST_INSTANCES, "", &[("compartmentId", &compartment)])
-            .await
-    };
-    let listing = stream::iter(oci.compartments_of(cluster))
-        .map(list)
-        .buffered(AT_ONCE);
-    let mut listed: Vec<Instance> = listing.try_concat().await?;
+    let mut listed = in_compartments(oci, &oci.compartments_of(cluster)).await?;
     let whole = Cluster::Oke(cluster.clone());
     listed.retain(|instance| {
         let named = instance.clusters(oci);
@@ -106,11 +157,7 @@ pub async fn self_managed(oci: &Oci, cluster: &OkeCluster) -> Result<Vec<Node>, 
                 .iter()
                 .any(|name| whole.names().contains(&name.as_str()))
     });
-    let reading = stream::iter(listed)
-        .map(|instance| node(oci, instance))
-        .buffered(AT_ONCE);
-    let all: Vec<Option<Node>> = reading.try_collect().await?;
-    Ok(all.into_iter().flatten().collect())
+    nodes(oci, listed).await
 }
 
 impl Instance {
@@ -120,55 +167,84 @@ impl Instance {
     }
 }
 
-async fn node(oci: &Oci, instance: Instance) -> Result<Option<Node>, CloudError> {
+/// Those of the instances that run.
+async fn nodes(oci: &Oci, mut instances: Vec<Instance>) -> Result<Vec<Node>, CloudError> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct PrivateIp {
+        vnic_id: Option<String>,
         is_primary: Option<bool>,
         route_table_id: Option<RouteTableId>,
     }
-    if instance.lifecycle_state != "RUNNING" {
-        return Ok(None);
-    }
-    let Some(vnic) = primary_vnic(oci, &instance).await? else {
-        return Ok(None);
+
+    instances.retain(|instance| instance.lifecycle_state == "RUNNING");
+    let mut vnics = primary_vnics(oci, &instances).await?;
+    let queries = vnics.values().map(|vnic| match vnics.len() > FEW {
+        true => vec![("subnetId", &*vnic.subnet_id)],
+        false => vec![("vnicId", &*vnic.id)],
+    });
+    let subnets = BTreeSet::from_iter(vnics.values().map(|vnic| &vnic.subnet_id));
+    let (subnets, private_ips) = try_join(
+        each(subnets, async |id| {
+            Ok((id.clone(), network::subnet(oci, id).await?.network))
+        }),
+        in_lists::<PrivateIp>(oci, &LIST_PRIVATE_IPS, queries.collect()),
+    )
+    .await?;
+    let primary = private_ips
+        .into_iter()
+        .filter(|found| found.is_primary == Some(true));
+    let mut tables =
+        BTreeMap::from_iter(primary.filter_map(|found| found.vnic_id.zip(found.route_table_id)));
+    let networks = BTreeMap::from_iter(subnets);
+    let node = |instance: &Instance| {
+        let vnic = vnics.remove(&instance.id)?;
+        Some(Node {
+            id: instance.id.as_str().into(),
+            network: networks[&vnic.subnet_id].clone(),
+            addresses: vnic.addresses(),
+            // An address's table comes before its VNIC's.
+            route_table: tables.remove(&vnic.id).or(vnic.route_table_id),
+            subnet: vnic.subnet_id,
+            groups: vnic.nsg_ids,
+            ..Node::default()
+        })
     };
-    let query = [("vnicId", vnic.id.as_str())];
-    let listing = oci.read_all::<PrivateIp>(&LIST_PRIVATE_IPS, "", &query);
-    let (subnet, private_ips) = join(network::subnet(oci, &vnic.subnet_id), listing).await;
-    let (subnet, mut private_ips) = (subnet?, private_ips?.into_iter());
-    let primary = private_ips.find(|found| found.is_primary == Some(true));
-    Ok(Some(Node {
-        id: instance.id.into(),
-        network: subnet.network,
-        addresses: vnic.addresses(),
-        subnet: vnic.subnet_id,
-        groups: vnic.nsg_ids,
-        // An address's table comes before its VNIC's.
-        route_table: primary
-            .and_then(|found| found.route_table_id)
-            .or(vnic.route_table_id),
-        ..Node::default()
-    }))
+    Ok(instances.iter().filter_map(node).collect())
 }
 
-/// The drivers mount from the primary VNIC. It is the oldest as a rule, and any others are for pods.
-pub async fn primary_vnic(oci: &Oci, instance: &Instance) -> Result<Option<Vnic>, CloudError> {
-    let query = [
-        ("compartmentId", instance.compartment_id.as_str()),
-        ("instanceId", &instance.id),
-    ];
-    let mut attachments: Vec<Attachment> = oci.read_all(&LIST_ATTACHMENTS, "", &query).await?;
+/// By their instances' ids. The drivers mount from the primary VNIC. It is the oldest as a rule, and any others are for pods.
+pub async fn primary_vnics(
+    oci: &Oci,
+    instances: &[Instance],
+) -> Result<BTreeMap<String, Vnic>, CloudError> {
+    let queries = instances.iter().map(|instance| {
+        let own = (instances.len() <= FEW).then_some(("instanceId", &*instance.id));
+        Vec::from_iter(
+            [("compartmentId", &*instance.compartment_id)]
+                .into_iter()
+                .chain(own),
+        )
+    });
+    let mut attachments: Vec<Attachment> =
+        in_lists(oci, &LIST_ATTACHMENTS, queries.collect()).await?;
     attachments.retain(|attachment| attachment.lifecycle_state == "ATTACHED");
     attachments.sort_by(|a, b| a.time_created.cmp(&b.time_created));
-    for vnic_id in attachments
-        .iter()
-        .filter_map(|attachment| attachment.vnic_id.as_ref())
-    {
-        let vnic: Vnic = oci.get(&GET_VNIC, vnic_id).await?;
-        if vnic.is_primary {
-            return Ok(Some(vnic));
-        }
+    let mut attached = BTreeMap::<String, Vec<String>>::new();
+    for attachment in attachments {
+        attached
+            .entry(attachment.instance_id)
+            .or_default()
+            .extend(attachment.vnic_id);
     }
-    Ok(None)
+    let reading = each(instances, async |instance| {
+        for id in attached.get(&instance.id).into_iter().flatten() {
+            let vnic: Vnic = oci.get(&GET_VNIC, id).await?;
+            if vnic.is_primary {
+                return Ok(Some((instance.id.clone(), vnic)));
+            }
+        }
+        Ok(None)
+    });
+    Ok(reading.await?.into_iter().flatten().collect())
 }

@@ -1,14 +1,13 @@
 //! The calls that find the instances in a network security group, or in some compartments.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use futures_util::{StreamExt, TryStreamExt, stream};
 use ipnet::IpNet;
 use serde::Deserialize;
 
 use super::Oci;
 use super::client::Call;
-use super::instances::{self, AT_ONCE, GET_INSTANCE, Instance, LIST_INSTANCES};
+use super::instances::{self, Instance, Vnic};
 use super::network::network;
 use super::wire::type_of;
 
@@ -35,41 +34,34 @@ pub async fn members(oci: &Oci, group: &GroupId) -> Result<Vec<Member>, CloudErr
 }
 
 pub async fn of(oci: &Oci, place: &Place) -> Result<Vec<Occupant>, CloudError> {
-    let mut found: Vec<Instance> = Vec::new();
-    match place {
+    let mut found = match place {
         Place::Group(group) => {
-            let ids = members(oci, group).await?.into_iter();
-            let ids = ids.filter_map(|member| member.resource_id);
-            let ids = BTreeSet::from_iter(ids.filter(|id| type_of(id) == Some("instance")));
-            let reading = stream::iter(&ids).map(|id| oci.get(&GET_INSTANCE, id));
-            found = reading.buffered(AT_ONCE).try_collect().await?;
+            let members = members(oci, group).await?;
+            let ids = members
+                .iter()
+                .filter_map(|member| member.resource_id.as_deref());
+            instances::with_ids(
+                oci,
+                &BTreeSet::from_iter(ids.filter(|id| type_of(id) == Some("instance"))),
+            )
+            .await?
         }
-        Place::Network(network) => {
-            for compartment in &network.compartments {
-                let query = [("compartmentId", compartment.as_str())];
-                found.extend(oci.read_all(&LIST_INSTANCES, "", &query).await?);
-            }
-        }
-    }
+        Place::Network(network) => instances::in_compartments(oci, &network.compartments).await?,
+    };
     found.retain(|instance| !instance.lifecycle_state.starts_with("TERMINAT"));
-    let reading = stream::iter(found).map(|instance| occupant(oci, instance, place));
-    reading.buffered(AT_ONCE).try_collect().await
-}
-
-async fn occupant(oci: &Oci, instance: Instance, place: &Place) -> Result<Occupant, CloudError> {
-    let mut ranges = Vec::new();
-    if let Place::Network(_) = place {
-        let vnic = instances::primary_vnic(oci, &instance).await?;
-        ranges.extend(
-            vnic.iter()
-                .flat_map(|vnic| vnic.addresses())
-                .map(IpNet::from),
-        );
-    }
-
-    Ok(Occupant {
+    let vnics = match place {
+        Place::Group(_) => BTreeMap::new(),
+        Place::Network(_) => instances::primary_vnics(oci, &found).await?,
+    };
+    let occupant = |instance: Instance| Occupant {
         clusters: instance.clusters(oci),
+        ranges: vnics
+            .get(&instance.id)
+            .into_iter()
+            .flat_map(Vnic::addresses)
+            .map(IpNet::from)
+            .collect(),
         id: instance.id,
-        ranges,
-    })
+    };
+    Ok(found.into_iter().map(occupant).collect())
 }

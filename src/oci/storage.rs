@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Oci;
 use super::client::{Api, Call};
+use super::instances::AT_ONCE;
 use super::wire::{Tagged, is_final, or_empty, type_of};
 use crate::core::catalog::kinds::Kind;
 use crate::core::catalog::services::Service;
@@ -239,14 +241,17 @@ async fn in_every_domain<T: DeserializeOwned>(
     struct Domain {
         name: String,
     }
-    let (place, mut all) = (("compartmentId", compartment), Vec::new());
-    for domain in oci.read_all::<Domain>(&LIST_DOMAINS, "", &[place]).await? {
-        all.extend(
-            oci.read_all(list, "", &[place, ("availabilityDomain", &domain.name)])
-                .await?,
-        );
-    }
-    Ok(all)
+    let place = ("compartmentId", compartment);
+    let domains = oci.read_all::<Domain>(&LIST_DOMAINS, "", &[place]).await?;
+    let in_one = async |domain: Domain| {
+        oci.read_all(list, "", &[place, ("availabilityDomain", &domain.name)])
+            .await
+    };
+    stream::iter(domains)
+        .map(in_one)
+        .buffered(AT_ONCE)
+        .try_concat()
+        .await
 }
 
 #[derive(Deserialize)]
@@ -323,17 +328,25 @@ pub async fn children(oci: &Oci, storage: &Storage) -> Result<Vec<Child>, CloudE
 
 /// The mount targets through which a file system or an export is served.
 pub async fn mount_targets_of(oci: &Oci, ocid: &str) -> Result<BTreeSet<ResourceRef>, CloudError> {
+    let exports = if type_of(ocid) == Some("export") {
+        vec![oci.get(&GET_EXPORT, ocid).await?]
+    } else {
+        exports(oci, "fileSystemId", ocid).await?
+    };
+    mount_targets_serving(oci, &exports).await
+}
+
+pub async fn mount_targets_serving(
+    oci: &Oci,
+    exports: &[Export],
+) -> Result<BTreeSet<ResourceRef>, CloudError> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct ExportSet {
         compartment_id: String,
         availability_domain: String,
     }
-    let exports = if type_of(ocid) == Some("export") {
-        vec![oci.get(&GET_EXPORT, ocid).await?]
-    } else {
-        exports(oci, "fileSystemId", ocid).await?
-    };
+
     let mut mount_targets = BTreeSet::new();
     for set_id in BTreeSet::from_iter(exports.iter().map(|export| export.export_set_id.as_str())) {
         let set: ExportSet = oci.get(&GET_EXPORT_SET, set_id).await?;

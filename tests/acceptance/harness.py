@@ -116,9 +116,8 @@ def running(
     command: Sequence[str | Path], variables: Mapping[str, str], **options: Any
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A process that is ended on the way out, with its children."""
-    with subprocess.Popen(
-        command, env=environment(variables), stdin=subprocess.DEVNULL, start_new_session=True, **options
-    ) as process:
+    options.setdefault("stdin", subprocess.DEVNULL)
+    with subprocess.Popen(command, env=environment(variables), start_new_session=True, **options) as process:
         try:
             yield process
         finally:

@@ -4,17 +4,13 @@ A proxy answers for Functions, Events, Logging Search, Connector Hub and Notific
 paths, query names and replies, and checks each signature. Every event is synthetic. Needs tools.sh.
 """
 
-import base64
 import fnmatch
-import http.client
 import json
 import re
-import socket
-import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -25,7 +21,8 @@ from urllib.parse import parse_qsl, urlsplit
 import harness
 import pytest
 from harness import Request, Response
-from test_oci_sdk import API_KEY_ID, COMPARTMENT, KEY, PKCS8, PUBLIC, TENANCY, Home, parameters, sdk_signer
+from oci_function import RPST, Container
+from test_oci_sdk import API_KEY_ID, COMPARTMENT, KEY, PUBLIC, TENANCY, Home, parameters, sdk_signer
 
 import oci
 
@@ -36,7 +33,6 @@ MOUNT_TARGET = "ocid1.mounttarget.oc1.iad.shared"
 NFS_RULES = [f"{ports} {WORKERS}" for ports in ("tcp 111", "tcp 2048-2050", "udp 111", "udp 2048")]
 HOPS = ["rules", "function", "sweep", "notifications"]
 PROBE_TAG = "mountlink:probe"
-RPST = "e30.{}.c2ln".format(base64.urlsafe_b64encode(json.dumps({"res_tenant": TENANCY}).encode()).decode().rstrip("="))
 RESULTS_PER_PAGE = 2
 
 
@@ -163,39 +159,6 @@ def assert_signed_as_by_the_sdk(url: str, request: Request) -> None:
 
 
 # The deployment
-
-
-class Container:
-    """One process of the function."""
-
-    def __init__(self, stack: ExitStack, variables: dict[str, str]) -> None:
-        # A socket's path may have only 107 bytes, which pytest's folders can exceed.
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        (folder / "rpst").write_text(RPST)
-        (folder / "private.pem").write_text(PKCS8)
-        self._socket = folder / "lsnr.sock"
-        own = {
-            "FN_FN_NAME": NAME,
-            "FN_LISTENER": f"unix:{self._socket}",
-            "OCI_RESOURCE_PRINCIPAL_VERSION": "2.2",
-            "OCI_RESOURCE_PRINCIPAL_REGION": "us-ashburn-1",
-            "OCI_RESOURCE_PRINCIPAL_RPST": str(folder / "rpst"),
-            "OCI_RESOURCE_PRINCIPAL_PRIVATE_PEM": str(folder / "private.pem"),
-            "OCI_CONFIG_FILE": "",
-        }
-        output = stack.enter_context((folder / "output").open("wb"))
-        self.output = stack.enter_context((folder / "output").open(encoding="utf-8"))
-        command = [harness.binary("mountlink-fn")]
-        process = stack.enter_context(harness.running(command, variables | own, stdout=output, stderr=output))
-        harness.eventually("the function to listen", lambda: self._socket.exists() or process.poll() is not None)
-
-    def call(self, body: str) -> int:
-        with closing(http.client.HTTPConnection("localhost")) as connection:
-            connection.sock = socket.socket(socket.AF_UNIX)
-            connection.sock.settimeout(120)
-            connection.sock.connect(str(self._socket))
-            connection.request("POST", "/call", body, {"fn-deadline": (now() + timedelta(seconds=100)).isoformat()})
-            return connection.getresponse().status
 
 
 class Deployment:
@@ -325,7 +288,7 @@ class Deployment:
     def start(self, **settings: str) -> None:
         """Starts a new process of the function, which takes the calls from now on."""
         self.function.config |= settings
-        self._container = Container(self._stack, self.function.config | {"MOUNTLINK_OCI_ENDPOINT": self.url})
+        self._container = Container(self._stack, self.function.config | {"MOUNTLINK_OCI_ENDPOINT": self.url, "FN_FN_NAME": NAME})
         self._collect()
 
     def invoke(self, payload: Any = None) -> list[Any]:

@@ -8,9 +8,11 @@ from pathlib import Path
 import accounts
 import audit
 import changes
+import every_command
 import explain
 import harness
 import latency
+import pace
 import peers
 import right
 import right_peer
@@ -31,6 +33,8 @@ def positive(text: str) -> int:
 def main() -> int:
     parts: dict[str, Callable[[], list[Row]]] = {
         "peers": lambda: peers.run(options.peers_python, options.processes, options.events),
+        "commands": lambda: every_command.run(options.places),
+        "pace": lambda: pace.run(options.earlier),
         "explain": lambda: explain.run(options.nodes),
         "cluster": whole_cluster.run,
         "audit": audit.run,
@@ -56,6 +60,8 @@ def main() -> int:
     add("--beside", type=positive, default=100, help="right: file systems beside Cloud Custodian, at most 250")
     add("--pace", type=positive, default=1500, help="sweep: mountlink's sweep_calls_per_second")
     add("--limit", type=positive, default=250, help="sweep: calls of one kind that the sandbox takes in a second")
+    add("--places", nargs="+", choices=every_command.PLACES, default=every_command.PLACES, help="commands: where")
+    add("--earlier", type=Path, help="pace: the command line of an earlier release, to compare with")
     add("--peers-python", type=Path, required=True, help=argparse.SUPPRESS)
     options: argparse.Namespace = parser.parse_args()
 

@@ -1,6 +1,7 @@
 """What the benchmark's parts share: running a command to its end, and the rows of the table."""
 
 import json
+import os
 import resource
 import sys
 import tempfile
@@ -43,11 +44,11 @@ class Ended:
         return [json.loads(line) for line in self.output.splitlines()]
 
 
-def run_to_end(command: Sequence[str | Path], variables: Mapping[str, str], exit_status: int = 0) -> Ended:
+def run_to_end(command: Sequence[str | Path], variables: Mapping[str, str], exit_status: int = 0, stdin: Path | None = None) -> Ended:
     """Runs a command, which must end with this status."""
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors, (stdin or Path(os.devnull)).open() as source:
         start, peak = time.perf_counter(), 0.0
-        with harness.running(command, variables, stdout=output, stderr=errors) as process:
+        with harness.running(command, variables, stdin=source, stdout=output, stderr=errors) as process:
             while process.poll() is None:
                 peak = max(peak, peak_mib(process.pid))
                 time.sleep(0.01)
@@ -87,9 +88,11 @@ class Row:
 
 
 def table(rows: list[Row]) -> str:
-    """In Markdown."""
-    lines = [["Measure", "Of", "Result", "Target"]]
-    lines += [[row.measure, row.subject, row.shown(row.value), row.target()] for row in rows]
+    lines = [[row.measure, row.subject, row.shown(row.value), row.target()] for row in rows]
+    return markdown([["Measure", "Of", "Result", "Target"], *lines])
+
+
+def markdown(lines: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

@@ -14,6 +14,7 @@ use std::time::Duration;
 use aws_config::retry::RetryConfig;
 use aws_config::stalled_stream_protection::StalledStreamProtectionConfig;
 use aws_config::{Region, SdkConfig};
+use aws_sdk_ec2::config::SharedInterceptor;
 use aws_sdk_ec2::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_ec2::operation::RequestId;
 use futures_util::future::LocalBoxFuture;
@@ -45,6 +46,8 @@ pub struct Aws {
     /// Whether the credentials are the role that a deployment made for the function.
     pub has_deployed_role: bool,
     pub inspector: Option<Inspector>,
+    /// What else sees the replies to the SDK's clients.
+    pub tap: Option<SharedInterceptor>,
     sdk: Arc<SdkConfig>,
     memory: Arc<Mutex<Memory>>,
 }
@@ -67,9 +70,12 @@ macro_rules! sdk_client {
     ($name:ident, $sdk:ident) => {
         pub fn $name(aws: &crate::aws::Aws) -> $sdk::Client {
             aws.client(|sdk| {
-                let config = $sdk::config::Builder::from(sdk)
+                let mut config = $sdk::config::Builder::from(sdk)
                     .interceptor(crate::aws::client::OwnUserAgent)
                     .interceptor(crate::aws::client::WholeReply);
+                if let Some(tap) = &aws.tap {
+                    config.push_interceptor(tap.clone());
+                }
                 $sdk::Client::from_conf(config.build())
             })
         }
@@ -98,6 +104,7 @@ impl Aws {
             sweep_rule: None,
             has_deployed_role: false,
             inspector: None,
+            tap: None,
             sdk: Arc::new(sdk),
             memory: Arc::default(),
         }
@@ -121,6 +128,15 @@ impl Aws {
 
     pub fn region(&self) -> Option<&str> {
         self.sdk.region().map(AsRef::as_ref)
+    }
+
+    /// The same account, with new clients that show each reply to `tap`.
+    pub fn tapped(&self, tap: SharedInterceptor) -> Self {
+        Self {
+            tap: Some(tap),
+            memory: Arc::default(),
+            ..self.clone()
+        }
     }
 
     /// The same credentials in another region.

@@ -115,11 +115,11 @@ fn child(found: &AccessPointDescription) -> Child {
     }
 }
 
-pub async fn access_points(aws: &Aws, id: &str) -> Result<Vec<Child>, CloudError> {
+pub async fn access_points(aws: &Aws, id: &str) -> Result<Vec<(Share, Child)>, CloudError> {
     Ok(describe_access_points(aws, Some(id))
         .await?
         .iter()
-        .map(child)
+        .map(|found| (share(found), child(found)))
         .collect())
 }
 

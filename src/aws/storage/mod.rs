@@ -11,6 +11,7 @@ use super::{Aws, ec2};
 use crate::core::catalog::services::Service;
 use crate::core::model::error::{CloudError, exactly_one, if_found};
 use crate::core::model::ids::{EndpointId, Groups, NetworkId, ResourceRef, Tags};
+use crate::core::model::inventory::Inventory;
 use crate::core::model::location::Location;
 use crate::core::model::needs::Fact;
 use crate::core::model::resources::{Child, EndpointRef, State, Storage};
@@ -42,6 +43,15 @@ impl StorageDescription {
 
 /// By the id of their file system.
 pub type AccessPoints = BTreeMap<String, Vec<(Share, Child)>>;
+
+/// A file system's access points are both its shares and its children.
+pub fn with_access_points(resource: &ResourceRef, found: Vec<(Share, Child)>) -> Inventory {
+    let (shares, children) = found.into_iter().unzip();
+    Inventory::from_iter([
+        Fact::Shares(resource.clone(), shares),
+        Fact::Children(resource.clone(), children),
+    ])
+}
 
 /// An endpoint whose interface is still to be read.
 #[derive(Clone, Debug)]
@@ -140,12 +150,19 @@ impl Calls {
         }
     }
 
-    pub async fn access_points(self, aws: &Aws, id: &str) -> Result<Vec<Child>, CloudError> {
-        match self {
-            Self::Efs => efs::access_points(aws, id).await,
-            Self::S3files => s3files::access_points(aws, id).await,
-            Self::Fsx | Self::FileCache => Ok(Vec::new()),
-        }
+    pub async fn children(
+        self,
+        aws: &Aws,
+        resource: &ResourceRef,
+    ) -> Result<Inventory, CloudError> {
+        let found = match self {
+            Self::Efs => efs::access_points(aws, &resource.id).await?,
+            Self::S3files => s3files::access_points(aws, &resource.id).await?,
+            Self::Fsx | Self::FileCache => {
+                return Ok(Fact::Children(resource.clone(), Vec::new()).into());
+            }
+        };
+        Ok(with_access_points(resource, found))
     }
 
     /// `None` unless the service has one list of them all.

@@ -1,16 +1,16 @@
 //! The calls to Amazon S3 Files.
 
-use crate::core::model::serving::Owner;
 use aws_sdk_s3files::types::{LifeCycleState, Tag};
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{EndpointInterface, StorageDescription, nfs_state};
 use crate::aws::client::sdk_client;
-use crate::aws::{Aws, PAGE_SIZE};
+use crate::aws::{Aws, CALLS_AT_ONCE, PAGE_SIZE};
 use crate::core::catalog::kinds::Kind;
 use crate::core::model::error::{CloudError, exactly_one};
 use crate::core::model::ids::Tags;
 use crate::core::model::resources::{Child, Storage};
-use crate::core::model::serving::{Serving, Share};
+use crate::core::model::serving::{Owner, Serving, Share};
 use crate::engine::paging::{self, Page};
 
 sdk_client!(client, aws_sdk_s3files);
@@ -119,12 +119,14 @@ pub async fn shares(aws: &Aws, id: &str) -> Result<Vec<Share>, CloudError> {
 
 /// Access points are listed only by file system.
 pub async fn all_shares(aws: &Aws) -> Result<Vec<(String, Share)>, CloudError> {
-    let mut all = Vec::new();
-    for StorageDescription { storage, .. } in paging::all(|token| file_systems(aws, token)).await? {
+    let all = paging::all(|token| file_systems(aws, token)).await?;
+    let reading = stream::iter(all).map(async |StorageDescription { storage, .. }| {
         let own = shares(aws, &storage.id).await?.into_iter();
-        all.extend(own.map(|share| (storage.id.to_string(), share)));
-    }
-    Ok(all)
+        Ok(Vec::from_iter(
+            own.map(|share| (storage.id.to_string(), share)),
+        ))
+    });
+    reading.buffered(CALLS_AT_ONCE).try_concat().await
 }
 
 pub async fn policy(aws: &Aws, id: &str) -> Result<Option<String>, CloudError> {
@@ -139,13 +141,13 @@ pub async fn policy(aws: &Aws, id: &str) -> Result<Option<String>, CloudError> {
     ))
 }
 
-pub async fn access_points(aws: &Aws, id: &str) -> Result<Vec<Child>, CloudError> {
-    let mut children = Vec::new();
-    for Share { id, .. } in shares(aws, id).await? {
+pub async fn access_points(aws: &Aws, id: &str) -> Result<Vec<(Share, Child)>, CloudError> {
+    let reading = stream::iter(shares(aws, id).await?).map(async |share| {
+        let id = share.id.to_string();
         let call = |token| {
             client(aws)
                 .list_tags_for_resource()
-                .resource_id(&*id)
+                .resource_id(&id)
                 .set_next_token(token)
                 .send()
         };
@@ -153,13 +155,16 @@ pub async fn access_points(aws: &Aws, id: &str) -> Result<Vec<Child>, CloudError
             Page::new(pairs(reply.tags()), reply.next_token())
         });
         let tags = reading.await?.into_iter().collect();
-        children.push(Child {
-            tagged: id.to_string(),
-            id: id.into(),
-            tags,
-        });
-    }
-    Ok(children)
+        Ok((
+            share,
+            Child {
+                tagged: id.clone(),
+                id,
+                tags,
+            },
+        ))
+    });
+    reading.buffered(CALLS_AT_ONCE).try_collect().await
 }
 
 /// The file system of a mount target.

@@ -7,7 +7,7 @@ mod table;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::output::{Output, plain, progress_bar, show_progress};
+use super::output::{Output, plain};
 use super::{Exit, Result};
 use crate::commands::audit::row::Row;
 use crate::commands::audit::{self, Audited};
@@ -24,11 +24,7 @@ pub async fn run(common: &Common, output: &Output, scope: &AuditScope, check: bo
         }
         _ => {}
     }
-    let bar = progress_bar("{spinner} {wide_bar} {pos} of {len} read, in {elapsed}")?;
-    let progress = |step| show_progress(&bar, step);
-    let audited = audit::run(common, scope, &progress).await;
-    bar.finish_and_clear();
-    let mut audited = audited?;
+    let mut audited = audit::run(common, scope, &|step| output.show_progress(step)).await?;
     let is_all_listed = audited.errors.is_empty();
     audited.errors.extend(unverified(&audited.rows));
     let Audited {

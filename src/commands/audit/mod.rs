@@ -280,7 +280,7 @@ async fn connect(session: &Session) -> Result<Reader> {
         )),
         Cloud::Oci => {
             session.require_scope(Cloud::Oci)?;
-            Ok(Reader::Oci(session.oci().await?.with(run)))
+            Ok(Reader::Oci(session.oci().await?.with(run).reading_once()))
         }
         Cloud::Gcp => bail!("mountlink knows no storage on Google Cloud"),
     }

@@ -15,7 +15,6 @@ use crate::core::model::location::{Extent, Network};
 use crate::core::model::resources::{Group, is_ignored};
 use crate::core::ownership::owner::{self, names_in};
 use crate::core::ownership::selector::{self, STORAGE_FOR, STORAGE_KINDS};
-use crate::core::record::stored::Stored;
 use crate::core::{count, join};
 use crate::diagnosis::{ClientSelector, Question, diagnose};
 use crate::engine::Provider;
@@ -47,7 +46,9 @@ pub async fn against_account(
     let reading = join3(
         clusters::all(provider, &location, &mut known),
         groups,
-        stored::all(provider),
+        stored::all(provider, |known, it| {
+            Ok((known.storage(it)?.clone(), known.tags(it)?.clone()))
+        }),
     );
     let (clusters, groups, (storage, problems)) = match Box::pin(reading).await {
         (Ok(clusters), Ok(groups), stored) => (clusters, groups, stored),
@@ -57,10 +58,10 @@ pub async fn against_account(
     };
     let (cloud, config) = (provider.location().cloud, &*provider.run().config);
     let (mut claimed, mut owned) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
-    for stored in storage.iter().filter(|stored| !is_ignored(&stored.tags)) {
-        for claim in owner::claims(&stored.tags, cloud, &config.owner_tags) {
-            let place = format!("{} on {}", claim.evidence, stored.storage.id);
-            owned.insert((claim.name.clone(), stored.storage.kind));
+    for (storage, tags) in storage.iter().filter(|(_, tags)| !is_ignored(tags)) {
+        for claim in owner::claims(tags, cloud, &config.owner_tags) {
+            let place = format!("{} on {}", claim.evidence, storage.id);
+            owned.insert((claim.name.clone(), storage.kind));
             claimed.entry(claim.name).or_default().push(place);
         }
     }
@@ -127,16 +128,14 @@ pub fn check_globs(config: &Config, names: &[&str]) -> Vec<Check> {
 /// Diagnoses one piece of each kind of storage, and names the reads that failed.
 async fn try_explain(
     provider: &impl Provider,
-    storage: &[Stored],
+    storage: &[(Storage, Tags)],
     account: &Account<'_>,
     mut known: Inventory,
 ) -> Vec<Check> {
-    let by_kind = BTreeMap::from_iter(
-        storage
-            .iter()
-            .rev()
-            .map(|stored| (stored.storage.kind, stored)),
-    );
+    // The last of each kind stays, so that is the first that has a mount target.
+    let mut all = Vec::from_iter(storage.iter().rev().map(|(storage, _)| storage));
+    all.sort_by_key(|storage| storage.mount_target_count != Some(0));
+    let by_kind = BTreeMap::from_iter(all.into_iter().map(|storage| (storage.kind, storage)));
     if by_kind.is_empty() || account.clusters.is_empty() {
         return vec![
             Health::Untried.of("reads of explain", "that takes some storage and a cluster"),
@@ -150,10 +149,15 @@ async fn try_explain(
     let questions = Vec::from_iter(
         by_kind
             .values()
-            .map(|stored| Question::new(&stored.storage.reference(), selector.clone())),
+            .map(|storage| Question::new(&storage.reference(), selector.clone())),
     );
     // A diagnosis needs these only for clients in another subnet or VPC than the storage.
-    let mut endpoints = storage.iter().flat_map(|stored| &stored.endpoints);
+    for storage in by_kind.values() {
+        known.add(Fact::Storage(storage.reference(), (*storage).clone()));
+    }
+    let samples = Vec::from_iter(by_kind.values().map(|storage| storage.reference()));
+    Box::pin(ask(provider, &mut known, samples.iter().cloned().map(Need::Endpoints))).await;
+    let mut endpoints = samples.iter().flat_map(|it| known.endpoints(it)).flat_map(|listed| &listed.found);
     let location = provider.location();
     let network = endpoints.find_map(|endpoint| endpoint.at.network.as_ref());
     let network = network

@@ -45,9 +45,14 @@ pub struct Config {
     pub max_groups: NonZeroU8,
     /// Kinds to leave alone, and not to list in a sweep.
     pub ignore_kinds: Vec<Kind>,
-    /// The most API calls that one sweep, or one page of it on AWS Lambda, makes in a second.
-    #[serde(deserialize_with = "call_rate")]
-    pub sweep_calls_per_second: NonZeroU32,
+    /// The most API calls that one sweep, or one page of it on AWS Lambda, makes in a second. If it is not set, a
+    /// function makes 10, and a command finds its own pace for each service.
+    #[serde(
+        deserialize_with = "call_rate",
+        skip_serializing_if = "Option::is_none"
+    )]
+    #[cfg_attr(feature = "cli", schemars(with = "NonZeroU32"))]
+    pub sweep_calls_per_second: Option<NonZeroU32>,
     /// What each cluster gets. Every entry that matches applies.
     pub clusters: Vec<Cluster>,
 }
@@ -57,9 +62,9 @@ fn group_quota<'de, D: Deserializer<'de>>(deserializer: D) -> Result<NonZeroU8, 
     NonZeroU8::deserialize(deserializer).map_err(|_| serde::de::Error::custom(message))
 }
 
-fn call_rate<'de, D: Deserializer<'de>>(deserializer: D) -> Result<NonZeroU32, D::Error> {
+fn call_rate<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<NonZeroU32>, D::Error> {
     let message = "sweep_calls_per_second must be a nonzero whole number, up to four billion";
-    NonZeroU32::deserialize(deserializer).map_err(|_| serde::de::Error::custom(message))
+    not_null(deserializer).map_err(|_| serde::de::Error::custom(message))
 }
 
 impl Default for Config {
@@ -76,7 +81,7 @@ impl Default for Config {
             only_networks: Vec::new(),
             max_groups: const { NonZeroU8::new(5).unwrap() },
             ignore_kinds: Vec::new(),
-            sweep_calls_per_second: const { NonZeroU32::new(10).unwrap() },
+            sweep_calls_per_second: None,
             clusters: Vec::new(),
         }
     }

@@ -4,13 +4,16 @@ mod error;
 pub mod region;
 pub mod sign;
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use futures_util::TryFutureExt;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::HeaderValue;
 use reqwest::{Method, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::sync::OnceCell;
 
 use self::error::classify;
 use self::sign::Signer;
@@ -92,6 +95,8 @@ pub type Transport = std::rc::Rc<
     ) -> futures_util::future::LocalBoxFuture<'static, Result<Reply, CloudError>>,
 >;
 
+type Replies = Mutex<BTreeMap<Url, Arc<OnceCell<Reply>>>>;
+
 /// One tenancy and region.
 #[derive(Clone)]
 pub struct Oci {
@@ -103,6 +108,8 @@ pub struct Oci {
     pub identity: Arc<Identity>,
     endpoint: Option<Url>,
     client: reqwest::Client,
+    /// What has been read, if nothing is to be read twice.
+    replies: Option<Arc<Replies>>,
     #[cfg(all(test, feature = "cli"))]
     pub transport: Option<Transport>,
 }
@@ -117,6 +124,7 @@ impl Oci {
             identity: Arc::new(identity),
             client: http::client(endpoint.as_ref())?,
             endpoint,
+            replies: None,
             #[cfg(all(test, feature = "cli"))]
             transport: None,
         })
@@ -132,6 +140,45 @@ impl Oci {
         Ok(Self::new(identity, endpoint, run)?)
     }
 
+    /// For a command that writes nothing and waits for nothing. Much on OCI is read by its id, and from many sides.
+    pub fn reading_once(&self) -> Self {
+        Self {
+            replies: Some(Arc::default()),
+            ..self.clone()
+        }
+    }
+
+    fn run_for(&self, call: &Call) -> Run {
+        self.run.calling(call.api.address().0)
+    }
+
+    /// A failure is not kept.
+    async fn read<T>(
+        &self,
+        call: &Call,
+        url: Url,
+        parse: impl Fn(&Reply) -> Result<T, CloudError>,
+    ) -> Result<T, CloudError> {
+        let run = self.run_for(call);
+        let reading = run.read(call.name, || async {
+            let reply = self.send(call, &url, Verb::Get).await?;
+            Ok((parse(&reply)?, reply))
+        });
+        let Some(replies) = &self.replies else {
+            return Ok(reading.await?.0);
+        };
+        let kept = replies
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(url.clone())
+            .or_default()
+            .clone();
+        parse(
+            kept.get_or_try_init(|| reading.map_ok(|(_, reply)| reply))
+                .await?,
+        )
+    }
+
     pub async fn get<T: DeserializeOwned>(&self, call: &Call, id: &str) -> Result<T, CloudError> {
         Ok(self.get_versioned(call, id).await?.0)
     }
@@ -142,14 +189,12 @@ impl Oci {
         call: &Call,
         id: &str,
     ) -> Result<(T, Option<String>), CloudError> {
-        let url = self.url(call, id, &[])?;
-        let reading = || async {
-            let reply = self.send(call, &url, Verb::Get).await?;
+        let parse = |reply: &Reply| {
             // A proxy that compresses a reply marks its ETag, and `if-match` may not take the mark.
             let etag = reply.header("etag").map(|etag| etag.replace("--gzip", ""));
             Ok((reply.json(call.name)?, etag))
         };
-        self.run.read(call.name, reading).await
+        self.read(call, self.url(call, id, &[])?, parse).await
     }
 
     /// Reads every page of a list.
@@ -169,9 +214,7 @@ impl Oci {
                 .copied()
                 .chain(page.as_deref().map(|page| ("page", page)))
                 .collect();
-            let url = self.url(call, id, &query)?;
-            let reading = || async {
-                let reply = self.send(call, &url, Verb::Get).await?;
+            let parse = |reply: &Reply| {
                 let items = if matches!(call.api, Api::Lustre | Api::ConnectorHub) {
                     reply.json::<Collection<T>>(call.name)?.items
                 } else {
@@ -179,7 +222,7 @@ impl Oci {
                 };
                 Ok(Page::new(items, reply.header("opc-next-page")))
             };
-            self.run.read(call.name, reading).await
+            self.read(call, self.url(call, id, &query)?, parse).await
         })
         .await
     }
@@ -207,7 +250,7 @@ impl Oci {
                 reply.header("opc-next-page"),
             ))
         };
-        self.run.read(call.name, reading).await
+        self.run_for(call).read(call.name, reading).await
     }
 
     /// Updates a resource, if it still has this ETag.
@@ -219,7 +262,7 @@ impl Oci {
         body: &Value,
     ) -> Result<(), CloudError> {
         let (url, body) = (self.url(call, id, &[])?, body.to_string());
-        self.run
+        self.run_for(call)
             .write(
                 call.name,
                 self.send(call, &url, Verb::Put(etag, body.as_bytes())),

@@ -132,7 +132,7 @@ pub fn vnic(id: &str, instance: &Resource, _: f64) -> Value {
 }
 
 pub fn primary_ip(id: &str, instance: &Resource, _: f64) -> Value {
-    json!({"vnicId": sibling(id, "vnic"), "isPrimary": true, "ipAddress": instance.address, "routeTableId": instance.address_route_table})
+    json!({"vnicId": sibling(id, "vnic"), "subnetId": instance.subnet, "isPrimary": true, "ipAddress": instance.address, "routeTableId": instance.address_route_table})
 }
 
 pub fn route_table(id: &str, subnet: &Resource, _: f64) -> Value {

@@ -211,7 +211,10 @@ fn answer(sandbox: &mut Sandbox, request: &Request, operation: &str, id: &str) -
             200,
             &describe::address(tenancy, id).ok_or_else(missing)?,
         )),
-        "ListPrivateIps" => list(&tenancy.instances, &["vnicId"], &describe::primary_ip),
+        "ListPrivateIps" => {
+            let filter = request.get("subnetId").map_or("vnicId", |_| "subnetId");
+            list(&tenancy.instances, &[filter], &describe::primary_ip)
+        }
         "GetVcn" => {
             let blocks = tenancy.ranges_of(id).into_iter();
             let (v4, v6): (Vec<_>, Vec<_>) = blocks.partition(|block| block.addr().is_ipv4());

@@ -27,9 +27,11 @@ use crate::core::planners;
 use crate::core::request::Request;
 use crate::engine::gather::{ask, gather};
 use crate::engine::{Provider, paging};
+use crate::inspect::account;
+use crate::inspect::aws_replies::Replies;
 use crate::inspect::fleet::{self, Progress};
 use crate::inspect::stored::{self, READ_AT_ONCE};
-use crate::inspect::{account, aws_replies};
+
 use crate::snapshot::Scope;
 use crate::snapshot::unread::Unread;
 
@@ -142,24 +144,21 @@ impl Reader<'_> {
         scope: &Scope,
         progress: &impl Fn(Progress),
     ) -> Result<(), CloudError> {
-        let (aws, unread, mut all) = (self.aws, self.unread, Vec::new());
-        match scope {
+        let replies = &Replies::of(self.aws);
+        let (aws, unread) = (&replies.aws, self.unread);
+        let mut all = match scope {
             Scope::Everything => {
-                let failures;
-                (all, failures) = Box::pin(stored::listed(aws)).await;
-                failures
-                    .into_iter()
-                    .for_each(|(from, error)| unread.note_list(&from, error));
+                let (all, failures) = Box::pin(stored::listed(aws)).await;
+                failures.into_iter().for_each(|(from, error)| unread.note_list(&from, error));
+                all
             }
             Scope::Only(chosen) => {
-                for resource in BTreeSet::from_iter(&chosen.storage) {
-                    all.push((
-                        resource.clone(),
-                        Box::pin(stored::describe(aws, resource)).await?,
-                    ));
-                }
+                let describing = stream::iter(BTreeSet::from_iter(&chosen.storage)).map(async |resource| {
+                    Box::pin(stored::describe(aws, resource)).await.map(|known| (resource.clone(), known))
+                });
+                describing.buffered(READ_AT_ONCE).try_collect().await?
             }
-        }
+        };
         // Each is read in two passes.
         progress(Progress::Found(all.len()));
         Box::pin(fleet::read_ahead(
@@ -170,7 +169,7 @@ impl Reader<'_> {
         ))
         .await;
         let describing = stream::iter(&all).map(async |(resource, known)| {
-            let described = Box::pin(describe(aws, resource, known, unread)).await;
+            let described = Box::pin(describe(replies, resource, known, unread)).await;
             progress(Progress::ReadOne);
             Some((resource.clone(), described?))
         });
@@ -266,29 +265,34 @@ impl Reader<'_> {
         let claims =
             tagged.flat_map(|tags| owner::claims(tags, Cloud::Aws, &aws.run.config.owner_tags));
         names.extend(claims.map(|claim| claim.name).filter(|name| is_id(name)));
-        for name in names {
+        let reading = stream::iter(names).map(async |name| {
             let cluster = match unread.check(eks::cluster(aws, name.clone()).await, Some(&name)) {
                 Some(Some(cluster)) => cluster,
                 None if listed.contains(&name) => EksCluster {
                     name: name.clone(),
                     ..EksCluster::default()
                 },
-                Some(None) | None => continue,
+                Some(None) | None => return None,
             };
             let reading = async { eks::pod_roles(aws, &name).await?.try_collect().await };
             let roles = reading
                 .await
                 .map_err(|error| unread.note_for_events(error, &name));
-            self.reads
-                .clusters
-                .push((cluster, roles.unwrap_or_default()));
-            let cluster = self.reads.location.locate(&Cluster::Named(name));
-            self.ask([
+            Some((cluster, roles.unwrap_or_default()))
+        });
+        let found: Vec<_> = reading.buffered(READ_AT_ONCE).collect().await;
+        self.reads.clusters = found.into_iter().flatten().collect();
+        let needs = self.reads.clusters.iter().flat_map(|(cluster, _)| {
+            let cluster = self
+                .reads
+                .location
+                .locate(&Cluster::Named(cluster.name.clone()));
+            [
                 Need::ServerlessPools(cluster.clone()),
                 Need::NodeGroups(cluster),
-            ])
-            .await;
-        }
+            ]
+        });
+        self.ask(Vec::from_iter(needs)).await;
     }
 
     /// The add-ons that the configuration has values for, and the schemas that their plans look at.
@@ -389,25 +393,31 @@ impl Reader<'_> {
 
 /// `None` for storage that has been deleted meanwhile.
 async fn describe(
-    aws: &Aws,
+    replies: &Replies,
     resource: &ResourceRef,
     known: &Inventory,
     unread: &Unread,
 ) -> Option<RawDescription> {
     let (calls, id) = (Calls::of(resource.service).ok()?, &*resource.id);
     let mut described = RawDescription::default();
-    match aws_replies::description(aws, calls, id).await {
+    if fleet::is_deleted_since_listed(known) {
+        return None;
+    }
+    match replies.description(calls, id).await {
         Err(error) if error.fault == Fault::NotFound => return None,
         result => described.reply = unread.check(result, Some(id)).unwrap_or_default(),
     }
     unread.check(
-        aws_replies::add_lists(aws, calls, id, &mut described.reply).await,
+        replies.add_lists(calls, id, &mut described.reply).await,
         None,
     );
     if known.endpoints(resource).is_err()
         && resource.service.row().endpoint_kind == EndpointKind::MountTargets
     {
-        let sites = calls.mount_targets(aws, id).await.unwrap_or_default();
+        let sites = calls
+            .mount_targets(&replies.aws, id)
+            .await
+            .unwrap_or_default();
         described.bare_mount_targets = sites
             .into_iter()
             .map(|interface| (interface.id, interface.status))

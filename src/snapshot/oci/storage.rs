@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures_util::future::{OptionFuture, join};
+use futures_util::{StreamExt, stream};
 use serde_json::{Map, Value, json};
 
 use super::{Reader, elsewhere, optional, resource, text, texts};
@@ -9,6 +11,7 @@ use crate::core::model::error::CloudError;
 use crate::core::model::ids::ResourceRef;
 use crate::inspect::fleet::{Listed, Progress};
 use crate::inspect::stored;
+use crate::oci::instances::{AT_ONCE, each};
 use crate::oci::storage::{self, Calls, GET_EXPORT, GET_FILE_SYSTEM};
 use crate::oci::topology;
 use crate::sandbox::oci::world::Resource;
@@ -33,6 +36,14 @@ fn settings(reply: &Value) -> Map<String, Value> {
     members(api)
 }
 
+/// A mount target or a Lustre file system.
+struct Holder {
+    resource: ResourceRef,
+    reply: Value,
+    written: Resource,
+    exports: Vec<(String, Resource)>,
+}
+
 impl Reader<'_> {
     /// Gives the replies about all that holds groups.
     pub(super) async fn storage(
@@ -51,8 +62,8 @@ impl Reader<'_> {
             ),
         };
         progress(Progress::Found(resources.len()));
-        let (mut replies, own) = (Vec::new(), file_systems.clone());
-        for (resource, listed) in resources {
+        let own = file_systems.clone();
+        let reading = each(resources, async |(resource, listed)| {
             let reading = self
                 .oci
                 .get(&Calls::of(resource.service)?.get, &resource.id)
@@ -64,53 +75,76 @@ impl Reader<'_> {
                     .check(reading, Some(&resource.id))
                     .unwrap_or(listed),
             };
-            file_systems.extend(self.put_holder(&resource, &reply).await?);
-            replies.push(reply);
+            let holder = Box::pin(self.with_exports(resource, reply)).await;
             progress(Progress::ReadOne);
-        }
+            Ok(holder)
+        });
+        let mut holders = reading.await?;
         // A file system may be served through a mount target in another compartment.
-        for id in own {
-            let reading = storage::mount_targets_of(self.oci, &id).await;
-            for resource in self.unread.check(reading, Some(&id)).unwrap_or_default() {
-                let calls = Calls::of(resource.service)?;
-                if !self
-                    .world
-                    .storage_of(calls.kind)
-                    .contains_key(&*resource.id)
-                    && let Some(reply) = self.get(&calls.get, &resource.id).await
-                {
-                    file_systems.extend(self.put_holder(&resource, &reply).await?);
-                    replies.push(reply);
-                }
+        let sets = BTreeSet::from_iter(
+            holders
+                .iter()
+                .filter_map(|holder| holder.written.export_set.clone()),
+        );
+        let serving = each(&own, async |id| {
+            let reading = async {
+                let mut exports = storage::exports(self.oci, "fileSystemId", id).await?;
+                exports.retain(|export| !sets.contains(&export.export_set_id));
+                storage::mount_targets_serving(self.oci, &exports).await
+            };
+            Ok(self
+                .unread
+                .check(reading.await, Some(id))
+                .unwrap_or_default())
+        });
+        for resource in BTreeSet::from_iter(serving.await?.into_iter().flatten()) {
+            if holders.iter().all(|holder| holder.resource != resource)
+                && let Some(reply) = self
+                    .get(&Calls::of(resource.service)?.get, &resource.id)
+                    .await
+            {
+                holders.push(Box::pin(self.with_exports(resource, reply)).await);
             }
         }
-        for id in file_systems {
-            let written = match self.get(&GET_FILE_SYSTEM, &id).await {
-                Some(reply) => Resource {
-                    api: settings(&reply),
-                    ..resource(&reply)
-                },
-                None => elsewhere(),
-            };
-            self.world.file_systems.insert(id, written);
+        let mut replies = Vec::new();
+        for Holder {
+            resource,
+            reply,
+            written,
+            exports,
+        } in holders
+        {
+            file_systems.extend(exports.iter().map(|(_, export)| export.file_system.clone()));
+            self.world.exports.extend(exports);
+            self.world
+                .storage_of(Calls::of(resource.service)?.kind)
+                .insert(resource.id.into(), written);
+            replies.push(reply);
         }
+        progress(Progress::Found(file_systems.len()));
+        let reading = each(file_systems, async |id| {
+            let written = self.get(&GET_FILE_SYSTEM, &id).await.map(|reply| Resource {
+                api: settings(&reply),
+                ..resource(&reply)
+            });
+            progress(Progress::ReadOne);
+            Ok((id, written.unwrap_or_else(elsewhere)))
+        });
+        self.world.file_systems = reading.await?.into_iter().collect();
         Ok(replies)
     }
 
-    /// Gives the OCIDs of the file systems that it exports.
-    async fn put_holder(
-        &mut self,
-        resource: &ResourceRef,
-        reply: &Value,
-    ) -> Result<Vec<String>, CloudError> {
-        let (kind, holder) = (Calls::of(resource.service)?.kind, self.holder(reply).await);
-        self.world
-            .storage_of(kind)
-            .insert(resource.id.to_string(), holder);
-        Ok(match reply["exportSetId"].as_str() {
-            Some(export_set) => self.exports(&resource.id, export_set).await,
-            None => Vec::new(),
-        })
+    async fn with_exports(&self, resource: ResourceRef, reply: Value) -> Holder {
+        let exports = reply["exportSetId"]
+            .as_str()
+            .map(|set| self.exports(&resource.id, set));
+        let (written, exports) = join(self.holder(&reply), OptionFuture::from(exports)).await;
+        Holder {
+            resource,
+            reply,
+            written,
+            exports: exports.unwrap_or_default(),
+        }
     }
 
     /// All that holds groups, each with what its list says of it; and the OCIDs of all file systems.
@@ -179,28 +213,24 @@ impl Reader<'_> {
         written
     }
 
-    /// Gives the OCIDs of their file systems.
-    async fn exports(&mut self, mount_target: &str, export_set: &str) -> Vec<String> {
+    async fn exports(&self, mount_target: &str, export_set: &str) -> Vec<(String, Resource)> {
         let listing = storage::exports(self.oci, "exportSetId", export_set).await;
         let listed = self
             .unread
             .check(listing, Some(export_set))
             .unwrap_or_default();
-        for export in &listed {
+        let reading = stream::iter(listed).map(async |export| {
             let reply = self.get(&GET_EXPORT, &export.id).await.unwrap_or_default();
             let path = text(&reply, "path");
             let written = Resource {
                 name: path.strip_prefix('/').unwrap_or(path).to_owned(),
                 mount_target: mount_target.to_owned(),
-                file_system: export.file_system_id.clone(),
+                file_system: export.file_system_id,
                 api: settings(&reply),
                 ..resource(&reply)
             };
-            self.world.exports.insert(export.id.clone(), written);
-        }
-        listed
-            .into_iter()
-            .map(|export| export.file_system_id)
-            .collect()
+            (export.id, written)
+        });
+        reading.buffered(AT_ONCE).collect().await
     }
 }
