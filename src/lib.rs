@@ -1,7 +1,7 @@
 //! mountlink makes new shared storage mountable from its Kubernetes cluster.
 //!
 //! This library exists for the package's four programs, and exports only their entry points.
-//! `docs/architecture.md` says how it fits together.
+//! `docs/contributing/architecture.md` says how it fits together.
 
 // A function uses a part of the shared code. The command line uses it all, so its build finds what is dead.
 #![cfg_attr(not(feature = "cli"), allow(dead_code))]

@@ -1,6 +1,6 @@
 //! A local cloud that speaks the real wire protocols, so that the real SDKs and clients run unchanged against it.
 //!
-//! It shares no logic with the planners, and is as strict as the clouds are known to be. `docs/sandbox.md` describes
+//! It shares no logic with the planners, and is as strict as the clouds are known to be. `docs/reference/sandbox.md` describes
 //! the world file.
 
 pub mod aws;

@@ -1,4 +1,4 @@
-//! The state of the simulated storage at one moment. It reads records as `docs/tags.md` describes
+//! The state of the simulated storage at one moment. It reads records as `docs/reference/tags.md` describes
 //! them, with none of the product's code.
 
 use std::collections::{BTreeMap, BTreeSet};

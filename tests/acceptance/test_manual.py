@@ -9,10 +9,10 @@ import pytest
 import sam
 from manual import DOCS, code_blocks
 
-PAGES = [*harness.ROOT.glob("*.md"), *sorted(DOCS.glob("*.md")), *harness.ROOT.glob("infra/*/examples/*/README.md")]
+PAGES = [*harness.ROOT.glob("*.md"), *sorted(DOCS.rglob("*.md")), *harness.ROOT.glob("infra/*/examples/*/README.md")]
 
 
-@pytest.mark.parametrize("page", ["first-steps-aws.md", "first-steps-oke.md"])
+@pytest.mark.parametrize("page", ["getting-started/first-steps-aws.md", "getting-started/first-steps-oke.md"])
 def test_rehearsal_works_as_written(page: str, tmp_path: Path) -> None:
     start, steps = code_blocks(page, "Rehearse with no account")
     [scenario] = re.findall(r"^mountlink sandbox --world (\S+)$", start)
@@ -51,5 +51,5 @@ def test_links_lead_somewhere(page: Path) -> None:
 def test_every_parameter_of_the_deployment_is_in_the_manual() -> None:
     variables = re.findall(r'variable "(\w+)"', (harness.ROOT / "infra/aws/variables.tf").read_text())
     names = [*sam.load()["Parameters"], *sam.load(harness.ROOT / "infra/aws/stackset.yaml")["Parameters"], *variables]
-    page = (DOCS / "deploy-aws.md").read_text()
+    page = (DOCS / "tasks/deploy-aws.md").read_text()
     assert [name for name in names if not re.search(rf"\b{name}\b", page)] == []

@@ -166,7 +166,7 @@ class Account:
 
     def take_first_steps(self) -> None:
         """Runs the commands of the manual. boto3 stands in for the one of the AWS command line."""
-        steps = code_blocks("first-steps-aws.md", "Make it mount")
+        steps = code_blocks("getting-started/first-steps-aws.md", "Make it mount")
         commands = "".join(steps).replace("fs-0a1b", self.file_system).splitlines()
         assert len(commands) == 5
         for command in commands:

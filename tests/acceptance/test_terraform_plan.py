@@ -163,7 +163,7 @@ def test_a_plan_is_read_as_any_shell_or_editor_saves_it(stack: Stack, plan: Path
 
 
 def test_the_manuals_example_breaks_a_mount() -> None:
-    [shown] = [it for it in (DOCS / "terraform-plan.md").read_text().split("```") if it.startswith("console")]
+    [shown] = [it for it in (DOCS / "tasks/terraform-plan.md").read_text().split("```") if it.startswith("console")]
     _, command, *printed = shown.removesuffix("...\n").splitlines()
     words = [harness.ROOT / it if "/" in it else it for it in command.split()[2:]]
     assert harness.mountlink({}, *words).stdout.splitlines()[: len(printed)] == printed

@@ -412,7 +412,7 @@ fn a_group_whose_owner_is_gone_is_a_warning_and_stays_attached() {
 #[test]
 fn the_manual_shows_the_real_output() {
     let ran = run(&["audit", "--world", "events/audit-fleet"]).exits(0);
-    let page = include_str!("../../docs/audit.md");
+    let page = include_str!("../../docs/tasks/audit.md");
     assert!(
         page.contains(&format!("events/audit-fleet\n{}```", ran.stdout)),
         "{}",

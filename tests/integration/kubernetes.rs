@@ -40,7 +40,7 @@ fn the_readme_and_the_manual_show_what_their_first_command_prints() {
     let ran = run(&Vec::from_iter(arguments.split(' '))).exits(1);
     for page in [
         include_str!("../../README.md"),
-        include_str!("../../docs/kubernetes.md"),
+        include_str!("../../docs/tasks/kubernetes.md"),
     ] {
         let (_, rest) = page.split_once(&format!("{arguments}\n")).unwrap();
         assert!(

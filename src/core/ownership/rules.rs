@@ -1,4 +1,4 @@
-//! Which clusters own a piece of storage, on any cloud. The rules are numbered as in `docs/tags.md`.
+//! Which clusters own a piece of storage, on any cloud. The rules are numbered as in `docs/reference/tags.md`.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! How an endpoint's record is stored in tags: format 1 of `docs/tags.md`.
+//! How an endpoint's record is stored in tags: format 1 of `docs/reference/tags.md`.
 
 pub mod stored;
 pub mod summary;

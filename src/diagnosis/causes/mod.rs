@@ -3,7 +3,7 @@
 //! Each file is a table that [`causes!`] turns into an enum. A cause names no client, so that the findings of all the
 //! clients that share it are equal, and become one.
 
-/// A row is a line for `docs/causes.md`, a variant with its fields, its code, and the format of its message.
+/// A row is a line for `docs/reference/causes.md`, a variant with its fields, its code, and the format of its message.
 macro_rules! causes {
     ($name:ident {$(
         #[doc = $meaning:literal]
@@ -77,7 +77,7 @@ causes! { CommonCause {
         => ("{id} is {state}, and may not answer while that lasts");
 }}
 
-/// Joins the tables into [`Cause`]. Each has its heading in `docs/causes.md`.
+/// Joins the tables into [`Cause`]. Each has its heading in `docs/reference/causes.md`.
 macro_rules! tables {
     ($($variant:ident($table:ident) = $heading:literal,)*) => {
         #[derive(Clone, Debug, PartialEq, Eq)]
@@ -232,7 +232,7 @@ mod tests {
                 join(rows, "")
             )
         };
-        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/causes.md");
+        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference/causes.md");
         let page = std::fs::read_to_string(file).unwrap();
         let introduction = page.split("\n## ").next().unwrap();
         let wanted = format!(
@@ -244,7 +244,7 @@ mod tests {
         } else {
             assert!(
                 page == wanted,
-                "docs/causes.md is out of date: run this test with MOUNTLINK_BLESS=1"
+                "docs/reference/causes.md is out of date: run this test with MOUNTLINK_BLESS=1"
             );
         }
     }

@@ -228,7 +228,7 @@ fn command(finding: &Outcome, words: &[&str]) -> String {
     shell_words(&[&["mountlink"], words, &place].concat())
 }
 
-/// `docs/outcomes.md` has these at length.
+/// `docs/reference/outcomes.md` has these at length.
 fn remedy(reason: Reason) -> Option<&'static str> {
     use Reason::*;
     Some(match reason {

@@ -53,7 +53,7 @@ fn kinds_where(holds: impl Fn(&KindRow) -> bool) -> String {
 
 #[test]
 fn the_ports_are_those_that_the_manual_gives() {
-    let manual = include_str!("../../../../docs/tags.md")
+    let manual = include_str!("../../../../docs/reference/tags.md")
         .split_once("## Ports")
         .unwrap()
         .1;
