@@ -1,4 +1,4 @@
-# For the Fn CLI, which builds in the folder that holds this file: see docs/tasks/deploy-oci.md.
+# For the Fn CLI, which builds in the folder that holds this file: see docs/reference/deployment.md.
 schema_version: 20180708
 name: mountlink
 version: 0.1.0

@@ -161,7 +161,7 @@ fn a_live_cluster_that_its_service_does_not_show_keeps_its_groups() {
     assert!(hold_to_promises(seeds_or(0..100), disguised)["kept in doubt"] > 0);
 }
 
-/// Each of these limits is in `docs/contributing/architecture.md`, and takes hundreds of thousands of seeds to meet.
+/// Each of these limits is in `docs/reference/promises.md`, and takes hundreds of thousands of seeds to meet.
 #[test]
 fn the_rarest_races_end_within_the_stated_limits() {
     for (seed, limit) in [

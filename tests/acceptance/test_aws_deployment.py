@@ -260,7 +260,7 @@ def test_debug_log_is_off_unless_asked_for(case: str, variable: str | None) -> N
     ("verify", "when_gone", "escaped"), [("false", "warn", 200), ("true", "warn", 190), ("true", "release", 150)]
 )
 def test_longest_parameters_fit_in_lambdas_variables(verify: str, when_gone: str, escaped: int) -> None:
-    """docs/tasks/deploy-aws.md promises room for at least 150 escaped characters."""
+    """docs/reference/deployment.md promises room for at least 150 escaped characters."""
     config = ('"' * escaped).ljust(sam.load()["Parameters"]["Config"]["MaxLength"], "x")
     assert size_of_longest_variables(Config=config, Verify=verify, WhenClusterGone=when_gone) <= 4096
 

@@ -28,6 +28,18 @@ def test_rehearsal_works_as_written(page: str, tmp_path: Path) -> None:
     assert re.findall(r"can the nodes reach it\? (\w+)", result.stdout) == ["no", "yes"]
 
 
+def test_rehearsal_for_terraform_works_as_written() -> None:
+    [steps] = code_blocks("getting-started/first-steps-terraform.md", "Rehearse with no account")
+    variables = harness.environment({})
+    variables["PATH"] = f"{harness.binary('mountlink').parent}:{variables['PATH']}"
+    result = subprocess.run(
+        ["bash", "-ec", steps], env=variables, cwd=harness.ROOT, input="", capture_output=True, text=True, timeout=120
+    )
+    assert result.returncode == 3, result.stdout + result.stderr
+    for shown in ('"aws_security_group" "storage_prod_efs"', "contested", "planned", "breaks_mount"):
+        assert shown in result.stdout
+
+
 def prose(page: Path) -> str:
     return re.sub(r"(?ms)^ *```.*?^ *```$", "", page.read_text())
 
@@ -51,5 +63,5 @@ def test_links_lead_somewhere(page: Path) -> None:
 def test_every_parameter_of_the_deployment_is_in_the_manual() -> None:
     variables = re.findall(r'variable "(\w+)"', (harness.ROOT / "infra/aws/variables.tf").read_text())
     names = [*sam.load()["Parameters"], *sam.load(harness.ROOT / "infra/aws/stackset.yaml")["Parameters"], *variables]
-    page = (DOCS / "tasks/deploy-aws.md").read_text()
+    page = (DOCS / "reference/deployment.md").read_text()
     assert [name for name in names if not re.search(rf"\b{name}\b", page)] == []

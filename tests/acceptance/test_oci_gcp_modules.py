@@ -40,7 +40,7 @@ def test_passes_its_own_tests(module: Path) -> None:
 
 
 def oci_statements_for_people() -> list[str]:
-    page = (INFRA.parent / "docs" / "tasks/deploy-oci.md").read_text()
+    page = (INFRA.parent / "docs" / "reference/security.md").read_text()
     return re.findall(r"(?m)^Allow group G to (.*)$", page)
 
 

@@ -224,7 +224,7 @@ def test_the_policies_for_people_cover_every_call_and_the_first_cannot_write() -
     verbs = ["inspect", "read", "use", "manage"]
     reads, writes = (
         re.findall(r"(?m)^Allow group \S+ to (\w+) (\S+) in (?:tenancy|compartment \S+)(?: where (.*))?$", block)
-        for block in code_blocks("tasks/deploy-oci.md", "Permissions for the command line")
+        for block in code_blocks("reference/security.md", "Permissions for the command line on OCI")
     )
     needed = set(needed_by_calls())
     assert ("manage", "mount-targets") in needed

@@ -57,7 +57,7 @@ run "defaults" {
       "container.clusters.get", "container.clusters.list", "container.clusters.update",
       "container.operations.get", "container.operations.list",
     ])
-    error_message = "The service's permissions changed; docs/tasks/deploy-gcp.md must change with them."
+    error_message = "The service's permissions changed; docs/reference/security.md must change with them."
   }
 
   assert {

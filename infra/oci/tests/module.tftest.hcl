@@ -59,7 +59,7 @@ run "defaults" {
       "Allow dynamic-group id GROUP to use network-security-groups in compartment id STORAGE where request.permission = 'NETWORK_SECURITY_GROUP_UPDATE_MEMBERS'",
       "Allow dynamic-group id GROUP to use vnics in compartment id STORAGE where any {request.permission = 'VNIC_READ', request.permission = 'VNIC_UPDATE', request.permission = 'VNIC_ASSOCIATE_NETWORK_SECURITY_GROUP', request.permission = 'VNIC_DISASSOCIATE_NETWORK_SECURITY_GROUP'}",
     ])
-    error_message = "The function's permissions changed; docs/tasks/deploy-oci.md must change with them."
+    error_message = "The function's permissions changed; docs/reference/security.md must change with them."
   }
 
   assert {
