@@ -184,7 +184,7 @@ pub struct SuggestOptions {
     /// The cluster whose nodes it should admit
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub cluster: String,
-    /// The kind of storage [default: the first of the cloud's]
+    /// The kind of storage [default: efs, or on OCI oci_mount_target]
     #[arg(long, value_parser = storage_kind())]
     pub kind: Option<Kind>,
     /// The storage's VPC or VCN [default: the nodes']

@@ -6,6 +6,7 @@ mod addon;
 mod audit;
 mod audit_page;
 mod batches;
+mod calls;
 mod changes;
 mod cli;
 mod clients;

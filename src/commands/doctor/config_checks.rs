@@ -10,15 +10,17 @@ use crate::core::catalog::kinds::Kind;
 use crate::core::config::{Config, Selector};
 use crate::core::model::cluster::Cluster;
 use crate::core::model::error::CloudError;
+use crate::core::model::ids::Tags;
 use crate::core::model::inventory::{Inventory, all, attempt, both};
 use crate::core::model::location::{Extent, Network};
-use crate::core::model::resources::{Group, is_ignored};
+use crate::core::model::needs::{Fact, Need};
+use crate::core::model::resources::{Group, Storage, is_ignored};
 use crate::core::ownership::owner::{self, names_in};
 use crate::core::ownership::selector::{self, STORAGE_FOR, STORAGE_KINDS};
 use crate::core::{count, join};
 use crate::diagnosis::{ClientSelector, Question, diagnose};
 use crate::engine::Provider;
-use crate::engine::gather::gather;
+use crate::engine::gather::{ask, gather};
 use crate::inspect::{clusters, stored};
 
 const MOST_NAMED: usize = 3;
@@ -133,9 +135,9 @@ async fn try_explain(
     mut known: Inventory,
 ) -> Vec<Check> {
     // The last of each kind stays, so that is the first that has a mount target.
-    let mut all = Vec::from_iter(storage.iter().rev().map(|(storage, _)| storage));
-    all.sort_by_key(|storage| storage.mount_target_count != Some(0));
-    let by_kind = BTreeMap::from_iter(all.into_iter().map(|storage| (storage.kind, storage)));
+    let mut listed = Vec::from_iter(storage.iter().rev().map(|(storage, _)| storage));
+    listed.sort_by_key(|storage| storage.mount_target_count != Some(0));
+    let by_kind = BTreeMap::from_iter(listed.into_iter().map(|storage| (storage.kind, storage)));
     if by_kind.is_empty() || account.clusters.is_empty() {
         return vec![
             Health::Untried.of("reads of explain", "that takes some storage and a cluster"),
@@ -156,8 +158,16 @@ async fn try_explain(
         known.add(Fact::Storage(storage.reference(), (*storage).clone()));
     }
     let samples = Vec::from_iter(by_kind.values().map(|storage| storage.reference()));
-    Box::pin(ask(provider, &mut known, samples.iter().cloned().map(Need::Endpoints))).await;
-    let mut endpoints = samples.iter().flat_map(|it| known.endpoints(it)).flat_map(|listed| &listed.found);
+    Box::pin(ask(
+        provider,
+        &mut known,
+        samples.iter().cloned().map(Need::Endpoints),
+    ))
+    .await;
+    let mut endpoints = samples
+        .iter()
+        .flat_map(|it| known.endpoints(it))
+        .flat_map(|listed| &listed.found);
     let location = provider.location();
     let network = endpoints.find_map(|endpoint| endpoint.at.network.as_ref());
     let network = network
@@ -192,7 +202,7 @@ async fn try_explain(
     };
     let causes = BTreeSet::from_iter(known.failures().map(|error| &error.message));
     let complaints = causes.into_iter().map(|cause| (health, cause.clone()));
-    let tried = join(by_kind.values().map(|stored| &stored.storage.id), ", ");
+    let tried = join(by_kind.values().map(|storage| &storage.id), ", ");
     report(
         "reads of explain",
         complaints.collect(),

@@ -25,6 +25,12 @@ pub struct Question {
     /// pod/NAME, pvc/NAME, pv/NAME, node/NAME, deploy/NAME, sts/NAME, ds/NAME, rs/NAME or job/NAME; or storage, a group, an instance or a configured add-on
     #[arg(value_name = "ID", required_unless_present_any = ["file", "namespace", "all_namespaces"], conflicts_with = "all_namespaces")]
     ids: Vec<String>,
+    /// Exit with 3 if the verdict is `unknown`, so that only `yes` passes
+    #[arg(long)]
+    pub check: bool,
+    /// Show each volume by itself, and always with its storage's owners, plan and groups
+    #[arg(long)]
+    pub details: bool,
     #[command(flatten)]
     client_options: ClientOptions,
     #[command(flatten)]
@@ -34,12 +40,6 @@ pub struct Question {
     /// Read saved objects, or text that names storage, in place of a cluster; `-` is standard input
     #[arg(long, short, value_name = "FILE", conflicts_with_all = ["context", "kubeconfig"])]
     file: Option<PathBuf>,
-    /// Exit with 3 if the verdict is `unknown`, so that only `yes` passes
-    #[arg(long)]
-    pub check: bool,
-    /// Show each volume by itself, and always with its storage's owners, plan and groups
-    #[arg(long)]
-    pub details: bool,
 }
 
 pub enum Explained<'a> {

@@ -149,13 +149,18 @@ impl Reader<'_> {
         let mut all = match scope {
             Scope::Everything => {
                 let (all, failures) = Box::pin(stored::listed(aws)).await;
-                failures.into_iter().for_each(|(from, error)| unread.note_list(&from, error));
+                failures
+                    .into_iter()
+                    .for_each(|(from, error)| unread.note_list(&from, error));
                 all
             }
             Scope::Only(chosen) => {
-                let describing = stream::iter(BTreeSet::from_iter(&chosen.storage)).map(async |resource| {
-                    Box::pin(stored::describe(aws, resource)).await.map(|known| (resource.clone(), known))
-                });
+                let describing =
+                    stream::iter(BTreeSet::from_iter(&chosen.storage)).map(async |resource| {
+                        Box::pin(stored::describe(aws, resource))
+                            .await
+                            .map(|known| (resource.clone(), known))
+                    });
                 describing.buffered(READ_AT_ONCE).try_collect().await?
             }
         };
