@@ -43,5 +43,7 @@ class Container:
             connection.sock = socket.socket(socket.AF_UNIX)
             connection.sock.settimeout(120)
             connection.sock.connect(str(self._socket))
-            connection.request("POST", "/call", body, {"fn-deadline": (datetime.now(UTC) + timedelta(seconds=100)).isoformat()})
+            connection.request(
+                "POST", "/call", body, {"fn-deadline": (datetime.now(UTC) + timedelta(seconds=100)).isoformat()}
+            )
             return connection.getresponse().status

@@ -288,7 +288,9 @@ class Deployment:
     def start(self, **settings: str) -> None:
         """Starts a new process of the function, which takes the calls from now on."""
         self.function.config |= settings
-        self._container = Container(self._stack, self.function.config | {"MOUNTLINK_OCI_ENDPOINT": self.url, "FN_FN_NAME": NAME})
+        self._container = Container(
+            self._stack, self.function.config | {"MOUNTLINK_OCI_ENDPOINT": self.url, "FN_FN_NAME": NAME}
+        )
         self._collect()
 
     def invoke(self, payload: Any = None) -> list[Any]:

@@ -52,7 +52,7 @@ def on_aws(size: int, kinds: list[str] = MIX) -> dict[str, Any]:
             "interface": interface(cluster, chance.randrange(len(ZONES)), size + n, [f"sg-a{cluster}"]),
         }
     for n in range(size):
-        cluster, kind = n % clusters, chance.choice(kinds)
+        cluster, kind = n % clusters, chance.choice(kinds) if n else "efs"
         groups = [f"sg-c{cluster}"] if is_due(n) else [f"sg-b{cluster}", f"sg-c{cluster}"]
         summary = {"mountlink:result:owners": f"c{cluster}", "mountlink:result:groups": " ".join(groups)}
         record = {} if is_due(n) else {"tags": {f"mountlink:result:sg-b{cluster}": f"held c{cluster}"}}
@@ -61,7 +61,9 @@ def on_aws(size: int, kinds: list[str] = MIX) -> dict[str, Any]:
             "kind": kind,
             "vpc": f"vpc-{cluster // 4:x}",
             "tags": {"mountlink:cluster": f"c{cluster}", "Name": f"data-{n}"} | ({} if is_due(n) else summary),
-            "endpoints": {f"{prefix}-{n:x}f{zone}": interface(cluster, zone, n, groups) | record for zone in range(zones)},
+            "endpoints": {
+                f"{prefix}-{n:x}f{zone}": interface(cluster, zone, n, groups) | record for zone in range(zones)
+            },
         }
     return {"aws": account}
 
@@ -84,12 +86,17 @@ def on_oci(size: int) -> dict[str, Any]:
         tenancy["groups"][storage] = {"name": f"c{n}-storage", "ingress": [f"all {nodes}"], "tags": tags}
         tenancy["node_pools"][ocid("nodepool", n)] = {"cluster": ocid("cluster", n)} | place(n, "a")
     for n in range(size * NODES_PER_STORAGE):
-        own = {"address": address(n % clusters, 0, 100 + n // clusters), "tags": {"mountlink:cluster": f"c{n % clusters}"}}
+        own = {
+            "address": address(n % clusters, 0, 100 + n // clusters),
+            "tags": {"mountlink:cluster": f"c{n % clusters}"},
+        }
         tenancy["instances"][ocid("instance", n)] = own | place(n % clusters, "a")
     for n in range(size):
         own = {"address": address(n % clusters, 0, n // clusters), "tags": {"mountlink:cluster": f"c{n % clusters}"}}
         lacking: dict[str, Any] = {"groups": []} if is_due(n) else {}
-        tenancy["mount_targets"][ocid("mounttarget", n)] = {"name": f"mt-{n}"} | own | place(n % clusters, "b") | lacking
+        tenancy["mount_targets"][ocid("mounttarget", n)] = (
+            {"name": f"mt-{n}"} | own | place(n % clusters, "b") | lacking
+        )
         for name in (f"{n}x{number}" for number in range(EXPORTS)):
             tenancy["file_systems"][ocid("filesystem", name)] = {"name": f"data-{name}"}
             ends = {"mount_target": ocid("mounttarget", n), "file_system": ocid("filesystem", name)}

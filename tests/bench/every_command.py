@@ -45,7 +45,9 @@ class Bench:
     variables: dict[str, str]
     flags: Sequence[str] = ()
 
-    def run(self, *arguments: str | Path, prints: str, times: int = 1, status: int = 0, stdin: Path | None = None) -> Cost:
+    def run(
+        self, *arguments: str | Path, prints: str, times: int = 1, status: int = 0, stdin: Path | None = None
+    ) -> Cost:
         """The command has done its job if its output has some text at least so many times."""
         self.sandbox.take_calls()
         ended = run_to_end([harness.binary("mountlink"), *arguments, *self.flags], self.variables, status, stdin)
@@ -60,7 +62,7 @@ class Bench:
         yield "`explain GROUP`", self.run("explain", group, prints=one)
         yield "`suggest`", self.run("suggest", "--cluster", "c0", prints="2049" if "sg-" in group else "2048")
         yield "`doctor`", self.run("doctor", prints="configuration")
-        yield "`audit`", self.run("audit", *as_json, prints='"reachable":"yes"', times=size - due)
+        yield "`audit`", self.run("audit", *as_json, prints='"owners":[{', times=size)
         yield "`snapshot`", self.run("snapshot", prints="mountlink:cluster", times=size)
         yield "`import`", self.run("import", prints="mountlink:cluster", times=size)
         yield "`plan`", self.run("plan", *as_json, prints='"planned"', times=due)
@@ -159,6 +161,14 @@ def run(places: Sequence[str]) -> list[Row]:
             figures = [(f"{it.seconds:.2f}", f"{it.calls.total():,}", f"{it.peak_mib:.0f}") for it in (few, many)]
             lines.append([place, name, *map(" → ".join, zip(*figures, strict=True))])
         growth = max((costs[1][name].seconds / few.seconds, name) for name, few in costs[0].items())
-        rows.append(Row("Commands: most growth in time at ten times the size", f"{place}, {growth[1]}", growth[0], "times", at_most=10))
+        rows.append(
+            Row(
+                "Commands: most growth in time at ten times the size",
+                f"{place}, {growth[1]}",
+                growth[0],
+                "times",
+                at_most=10,
+            )
+        )
     print(markdown(lines), end="\n\n", flush=True)
     return rows

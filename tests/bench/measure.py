@@ -44,9 +44,15 @@ class Ended:
         return [json.loads(line) for line in self.output.splitlines()]
 
 
-def run_to_end(command: Sequence[str | Path], variables: Mapping[str, str], exit_status: int = 0, stdin: Path | None = None) -> Ended:
+def run_to_end(
+    command: Sequence[str | Path], variables: Mapping[str, str], exit_status: int = 0, stdin: Path | None = None
+) -> Ended:
     """Runs a command, which must end with this status."""
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors, (stdin or Path(os.devnull)).open() as source:
+    with (
+        tempfile.TemporaryFile("w+") as output,
+        tempfile.TemporaryFile("w+") as errors,
+        (stdin or Path(os.devnull)).open() as source,
+    ):
         start, peak = time.perf_counter(), 0.0
         with harness.running(command, variables, stdin=source, stdout=output, stderr=errors) as process:
             while process.poll() is None:

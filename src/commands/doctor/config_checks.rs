@@ -23,6 +23,8 @@ use crate::engine::Provider;
 use crate::engine::gather::{ask, gather};
 use crate::inspect::{clusters, stored};
 
+const CLUSTERS_TRIED: usize = 3;
+
 const MOST_NAMED: usize = 3;
 
 /// What one check found wrong.
@@ -143,8 +145,16 @@ async fn try_explain(
             Health::Untried.of("reads of explain", "that takes some storage and a cluster"),
         ];
     }
+    // The same reads serve every cluster, so a few are enough. Those that own storage most likely have nodes.
+    let mut clusters = Vec::from_iter(&account.clusters);
+    clusters.sort_by_key(|cluster| {
+        !cluster
+            .names()
+            .iter()
+            .any(|name| account.claimed.contains_key(*name))
+    });
     let selector = ClientSelector {
-        clusters: account.clusters.iter().cloned().collect(),
+        clusters: clusters.into_iter().take(CLUSTERS_TRIED).cloned().collect(),
         is_thorough: true,
         ..ClientSelector::default()
     };

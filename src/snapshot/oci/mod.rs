@@ -3,9 +3,9 @@
 mod network;
 mod storage;
 
-use crate::core::model::topology::Node;
 use std::collections::BTreeMap;
 
+use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
 use super::unread::Unread;
@@ -13,9 +13,11 @@ use super::{Scope, sorted, unusual_state};
 use crate::core::model::error::CloudError;
 use crate::core::model::inventory::Inventory;
 use crate::core::model::needs::{Fact, Need};
+use crate::core::model::topology::Node;
 use crate::inspect::fleet::Progress;
 use crate::oci::Oci;
 use crate::oci::client::Call;
+use crate::oci::instances::AT_ONCE;
 use crate::oci::wire::{Namespaces, Tagged};
 use crate::sandbox::oci::world::{Resource, Tenancy};
 
@@ -70,6 +72,19 @@ pub async fn take(
 impl Reader<'_> {
     async fn get(&self, call: &Call, id: &str) -> Option<Value> {
         self.unread.check(self.oci.get(call, id).await, Some(id))
+    }
+
+    /// Reads something about each id, side by side. `None` stands for what could not be read.
+    async fn about_each<T>(
+        &self,
+        ids: Vec<String>,
+        read: impl AsyncFn(&str) -> Result<T, CloudError>,
+    ) -> Vec<(String, Option<T>)> {
+        let reading = stream::iter(ids).map(async |id| {
+            let found = self.unread.check(read(&id).await, Some(&id));
+            (id, found)
+        });
+        reading.buffered(AT_ONCE).collect().await
     }
 
     /// All that has been written so far and is in a subnet.

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures_util::future::join;
+use futures_util::{StreamExt, stream};
 use serde_json::{Map, Value, json};
 
 use super::{ELSEWHERE, Reader, elsewhere, instance, optional, resource, text, texts};
@@ -11,6 +13,7 @@ use crate::core::model::needs::Need;
 use crate::core::model::rule::{Direction, Peer, Rule, RuleSet};
 use crate::core::model::topology::{Hop, Pool};
 use crate::core::ownership::owner::OWN_TAG;
+use crate::oci::instances::AT_ONCE;
 use crate::oci::network::{self, GET_GROUP, GET_SUBNET, LIST_CLUSTERS, LIST_GROUPS};
 use crate::oci::topology::{self, GET_PEERING};
 use crate::oci::wire::is_final;
@@ -82,9 +85,7 @@ impl Reader<'_> {
         self.clusters_elsewhere(&compartments).await;
         self.subnets().await;
         let own_tables = sorted(self.hosts().flat_map(|host| &host.route_table));
-        for id in own_tables {
-            self.route_table(&id).await;
-        }
+        self.route_tables(own_tables).await;
         self.vcns().await;
         self.groups(&compartments, &networks).await;
     }
@@ -113,21 +114,32 @@ impl Reader<'_> {
         let Some(listed) = self.unread.check(listing, Some(compartment)) else {
             return false;
         };
-        for reply in listed
-            .iter()
-            .filter(|item| is_live(item) && is_wanted(item))
+        let (oci, wanted) = (
+            self.oci,
+            listed
+                .iter()
+                .filter(|item| is_live(item) && is_wanted(item)),
+        );
+        let wanted =
+            wanted.filter_map(|reply| Some((reply, network::cluster_in(reply, compartment)?)));
+        let reading = stream::iter(wanted).map(async |(reply, cluster)| {
+            let pools = join(
+                topology::node_pools(oci, &cluster),
+                topology::virtual_node_pools(oci, &cluster),
+            );
+            let clients = Box::pin(join(instances::self_managed(oci, &cluster), pools)).await;
+            (reply, cluster, clients)
+        });
+        for (reply, cluster, (nodes, (managed, serverless))) in
+            reading.buffered(AT_ONCE).collect::<Vec<_>>().await
         {
-            let Some(cluster) = network::cluster_in(reply, compartment) else {
-                continue;
-            };
             let written = Resource {
                 name: text(reply, "name").to_owned(),
                 compartment: compartment.to_owned(),
                 ..resource(reply)
             };
             self.world.clusters.insert(cluster.id.clone(), written);
-            let reading = instances::self_managed(self.oci, &cluster).await;
-            for node in self.unread.check(reading, None).unwrap_or_default() {
+            for node in self.unread.check(nodes, None).unwrap_or_default() {
                 // Of an instance's tags, it only matters which cluster they name.
                 let written = Resource {
                     compartment: compartment.to_owned(),
@@ -136,8 +148,6 @@ impl Reader<'_> {
                 };
                 self.world.instances.insert(node.id.into(), written);
             }
-            let managed = topology::node_pools(self.oci, &cluster).await;
-            let serverless = topology::virtual_node_pools(self.oci, &cluster).await;
             for (collection, pools) in [
                 (&mut self.world.node_pools, managed),
                 (&mut self.world.virtual_node_pools, serverless),
@@ -166,11 +176,14 @@ impl Reader<'_> {
             _ => None,
         });
         let named = named.map(String::as_str).chain(asked);
-        for id in sorted(named.filter(|id| !id.is_empty())) {
-            if self.world.subnets.contains_key(&id) {
-                continue;
-            }
-            let Some(reply) = self.get(&GET_SUBNET, &id).await else {
+        let new =
+            sorted(named.filter(|id| !id.is_empty() && !self.world.subnets.contains_key(*id)));
+        let (mut lists, mut tables) = (Vec::new(), Vec::new());
+        for (id, reply) in self
+            .about_each(new, async |id| self.oci.get::<Value>(&GET_SUBNET, id).await)
+            .await
+        {
+            let Some(reply) = reply else {
                 self.world.subnets.insert(id, elsewhere());
                 continue;
             };
@@ -188,14 +201,25 @@ impl Reader<'_> {
                 ..common
             };
             written.api.retain(|_, blocks| *blocks != json!([]));
-            for list in written.security_lists.iter().flatten() {
-                self.security_list(list).await;
-            }
-            if let Some(table) = &written.route_table {
-                self.route_table(table).await;
-            }
+            lists.extend(written.security_lists.iter().flatten().cloned());
+            tables.extend(written.route_table.clone());
             self.world.subnets.insert(id, written);
         }
+        let lists = sorted(
+            lists
+                .iter()
+                .filter(|id| !self.world.security_lists.contains_key(*id)),
+        );
+        for (id, rules) in self
+            .about_each(lists, async |id| network::security_list(self.oci, id).await)
+            .await
+        {
+            self.world.security_lists.insert(
+                id,
+                with_rules(Resource::default(), &rules.unwrap_or_default()),
+            );
+        }
+        self.route_tables(tables).await;
     }
 
     /// The address ranges of those that the subnets are in.
@@ -210,31 +234,26 @@ impl Reader<'_> {
         }
     }
 
-    async fn security_list(&mut self, id: &str) {
-        if !self.world.security_lists.contains_key(id) {
-            let rules = self
-                .unread
-                .check(network::security_list(self.oci, id).await, Some(id));
-            let written = with_rules(Resource::default(), &rules.unwrap_or_default());
-            self.world.security_lists.insert(id.to_owned(), written);
-        }
-    }
-
-    async fn route_table(&mut self, id: &str) {
-        if self.world.route_tables.contains_key(id) {
-            return;
-        }
-        let mut written = Resource::default();
-        let reading = topology::routes(self.oci, id).await;
-        for route in self.unread.check(reading, Some(id)).unwrap_or_default() {
-            if route.hop == Hop::Peering {
-                self.peering(&route.target).await;
+    async fn route_tables(&mut self, ids: Vec<String>) {
+        let new = sorted(
+            ids.iter()
+                .filter(|id| !self.world.route_tables.contains_key(*id)),
+        );
+        for (id, routes) in self
+            .about_each(new, async |id| topology::routes(self.oci, id).await)
+            .await
+        {
+            let mut written = Resource::default();
+            for route in routes.unwrap_or_default() {
+                if route.hop == Hop::Peering {
+                    self.peering(&route.target).await;
+                }
+                written
+                    .routes
+                    .insert(route.destination.to_string(), route.target.into());
             }
-            written
-                .routes
-                .insert(route.destination.to_string(), route.target.into());
+            self.world.route_tables.insert(id, written);
         }
-        self.world.route_tables.insert(id.to_owned(), written);
     }
 
     /// A gateway, and the one that it is peered with.
@@ -293,12 +312,11 @@ impl Reader<'_> {
                 );
             }
         }
-        for (id, reply) in &replies {
-            let reading = network::group_rules(self.oci, &id.as_str().into()).await;
-            let rules = self.unread.check(reading, Some(id)).unwrap_or_default();
-            self.world
-                .groups
-                .insert(id.clone(), with_rules(resource(reply), &rules));
+        let read = async |id: &str| network::group_rules(self.oci, &id.into()).await;
+        for (id, rules) in self.about_each(sorted(replies.keys()), read).await {
+            let rules = rules.unwrap_or_default();
+            let written = with_rules(resource(&replies[&id]), &rules);
+            self.world.groups.insert(id, written);
             // Of a group that only a rule names, an audit reads the tags.
             for rule in rules {
                 if let Peer::Group(peer) = rule.peer
