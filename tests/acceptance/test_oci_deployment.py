@@ -22,7 +22,7 @@ import harness
 import pytest
 from harness import Request, Response
 from oci_function import RPST, Container
-from test_oci_sdk import API_KEY_ID, COMPARTMENT, KEY, PUBLIC, TENANCY, Home, parameters, sdk_signer
+from test_oci_sdk import API_KEY_ID, COMPARTMENT, KEY, PUBLIC, Home, parameters, sdk_signer
 
 import oci
 

@@ -89,7 +89,7 @@ def plan_and_state(world: dict[str, Any], folder: Path) -> int:
 
 
 def on_aws(size: int, folder: Path) -> Costs:
-    world = estates.on_aws(size) | {"faults": DELAY}
+    world: dict[str, Any] = estates.on_aws(size) | {"faults": DELAY}
     file_systems = world["aws"]["file_systems"]
     due = [id_ for n, id_ in enumerate(file_systems) if estates.is_due(n) and file_systems[id_]["kind"] == "efs"]
     events = [mount_target_created(worlds.ACCOUNT, id_, min(file_systems[id_]["endpoints"])) for id_ in due]
@@ -112,7 +112,7 @@ def on_aws(size: int, folder: Path) -> Costs:
 
 
 def on_oci(size: int, _: Path) -> Costs:
-    world = estates.on_oci(size) | {"faults": DELAY}
+    world: dict[str, Any] = estates.on_oci(size) | {"faults": DELAY}
     scope = {"MOUNTLINK_OCI_COMPARTMENT": estates.COMPARTMENT}
     with harness.sandbox(world) as sandbox:
         bench = Bench(sandbox, sandbox.variables | scope, ("--cloud", "oci"))
