@@ -16,9 +16,12 @@ pub async fn run(common: &Common, output: &Output, plan: &Path) -> Result {
     let filled = fill_state::fill(common, plan).await?;
     // Not through `Output`, which drops what looks like terminal control and forgives a closed pipe.
     let mut stdout = io::stdout().lock();
-    stdout
-        .write_all(filled.state.as_bytes())
-        .and_then(|()| stdout.flush())
+    output
+        .undisturbed(|| {
+            stdout
+                .write_all(filled.state.as_bytes())
+                .and_then(|()| stdout.flush())
+        })
         .context("cannot write the state")?;
     filled
         .notes

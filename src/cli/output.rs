@@ -13,6 +13,7 @@ use super::Exit;
 use crate::commands::options::Format;
 use crate::inspect::fleet::Progress;
 use crate::support::log;
+use crate::support::patience::calls_ended;
 
 pub use crate::support::log::plain;
 
@@ -23,7 +24,8 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub const RED: Style = AnsiColor::Red.on_default();
 
 /// A command that ends sooner shows no progress.
-const QUIET_FOR: Duration = Duration::from_millis(400);
+const QUIET_FOR: Duration = Duration::from_millis(300);
+const FRAME: Duration = Duration::from_millis(120);
 
 pub struct Output {
     spinner: ProgressBar,
@@ -36,7 +38,7 @@ pub struct Output {
 impl Output {
     pub fn new(format: Format) -> Self {
         Self {
-            spinner: ProgressBar::hidden(),
+            spinner: ProgressBar::hidden().with_style(spinner_style()),
             format,
             failure: RefCell::default(),
             tells_of_changes: Cell::new(false),
@@ -86,15 +88,22 @@ impl Output {
     }
 
     /// Shows a spinner on standard error while some work lasts, if that is a terminal. `--verbose` has its lines instead.
+    ///
+    /// It moves only when calls end, so it does not draw over a credential helper's question.
     pub async fn while_working<T>(&self, work: impl Future<Output = T>) -> T {
         let showing = async {
             tokio::time::sleep(QUIET_FOR).await;
-            if !tracing::enabled!(tracing::Level::INFO) {
-                self.spinner.set_style(spinner_style());
-                self.spinner.set_draw_target(ProgressDrawTarget::stderr());
-                self.spinner.enable_steady_tick(Duration::from_millis(120));
+            let mut shown = calls_ended();
+            loop {
+                tokio::time::sleep(FRAME).await;
+                let before = std::mem::replace(&mut shown, calls_ended());
+                if before < shown && !tracing::enabled!(tracing::Level::INFO) {
+                    if self.spinner.is_hidden() {
+                        self.spinner.set_draw_target(ProgressDrawTarget::stderr());
+                    }
+                    self.spinner.tick();
+                }
             }
-            std::future::pending().await
         };
         let result = tokio::select! {
             biased;

@@ -120,7 +120,17 @@ pub async fn read_ahead(
                 .iter()
                 .filter(|need| !(has_children && matches!(need, Need::Shares(_))));
             Box::pin(ask(provider, known, first.cloned())).await;
-            Box::pin(ask(provider, known, own)).await;
+            Box::pin(ask(provider, known, own.clone())).await;
+            // What was not found may be only a part, such as a mount target that has just been deleted.
+            if known.failures().any(|error| error.fault == Fault::NotFound) {
+                match Box::pin(stored::describe(provider, resource)).await {
+                    Ok(now) => {
+                        *known = now;
+                        Box::pin(ask(provider, known, own)).await;
+                    }
+                    Err(error) => known.add_failure(Need::Storage(resource.clone()), error),
+                }
+            }
             progress(Progress::ReadOne);
         });
         reading.await;
@@ -128,11 +138,14 @@ pub async fn read_ahead(
 }
 
 /// `known` is what has been read ahead of one piece of storage.
-pub fn is_deleted_since_listed(known: &Inventory) -> bool {
-    let failures = known.clone().take_failures();
-    failures
-        .values()
-        .any(|error| error.fault == Fault::NotFound)
+pub fn is_deleted_since_listed(resource: &ResourceRef, known: &Inventory) -> bool {
+    let failure = known
+        .clone()
+        .take_failures()
+        .remove(&Need::Storage(resource.clone()));
+    let is_gone = |storage: &Storage| matches!(storage.state, State::Gone(_));
+    failure.is_some_and(|error| error.fault == Fault::NotFound)
+        || known.storage(resource).is_ok_and(is_gone)
 }
 
 /// Whether a listed piece of storage still exists, and is of a kind that the configuration does not leave out.
@@ -186,7 +199,7 @@ pub async fn audit(
     // Failures are kept apart, and given only to the storage that asks. So each report names those that bear on it.
     let mut failures = BTreeMap::<Need, CloudError>::new();
     for (resource, mut known) in all {
-        if is_deleted_since_listed(&known) {
+        if is_deleted_since_listed(&resource, &known) {
             continue;
         }
         let own_failures = known.take_failures();

@@ -103,7 +103,8 @@ async fn in_lists<T: DeserializeOwned>(
     list: &Call,
     queries: BTreeSet<Vec<(&str, &str)>>,
 ) -> Result<Vec<T>, CloudError> {
-    let lists = each(queries, async |query| {
+    let lists = each(queries, async |mut query| {
+        query.push(("limit", "1000"));
         oci.read_all::<T>(list, "", &query).await
     })
     .await?;

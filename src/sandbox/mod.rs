@@ -151,12 +151,12 @@ impl Sandbox {
             .chain(self.world.gcp.tag_holders());
         let all = holders.flat_map(|(holder, tags)| {
             tags.iter()
+                .filter(|(key, _)| {
+                    key.starts_with("mountlink:result:") || key.starts_with("mountlink-result-")
+                })
                 .map(move |(key, value)| ((holder.clone(), key.clone()), value.clone()))
         });
-        all.filter(|((_, key), _)| {
-            key.starts_with("mountlink:result:") || key.starts_with("mountlink-result-")
-        })
-        .collect()
+        all.collect()
     }
 }
 

@@ -30,6 +30,7 @@ pub struct Patience {
 #[derive(Default)]
 struct Ledger {
     endpoints: usize,
+    calls_ended: u64,
     outages: BTreeMap<Scope, Outage>,
 }
 
@@ -65,10 +66,16 @@ pub struct Exhausted {
     first_error: String,
 }
 
+static COMMAND: LazyLock<Patience> = LazyLock::new(Patience::default);
+
+/// How many calls of this process's command have been answered or have failed.
+pub fn calls_ended() -> u64 {
+    COMMAND.ledger().calls_ended
+}
+
 impl Patience {
     /// For a further endpoint of the command that this process runs.
     pub fn of_this_command() -> Self {
-        static COMMAND: LazyLock<Patience> = LazyLock::new(Patience::default);
         COMMAND.for_another_endpoint()
     }
 
@@ -121,6 +128,7 @@ impl Patience {
     /// A refusal is an answer too.
     pub fn note_answer(&self, call: &str) {
         let mut ledger = self.ledger();
+        ledger.calls_ended += 1;
         for scope in self.scopes(call) {
             ledger.outages.remove(&scope);
         }
@@ -128,6 +136,7 @@ impl Patience {
 
     pub fn note_no_answer(&self, call: &str, start: Timestamp, end: Timestamp, error: &str) {
         let mut ledger = self.ledger();
+        ledger.calls_ended += 1;
         for scope in self.scopes(call) {
             let outage = ledger.outages.entry(scope).or_insert_with(|| Outage {
                 first_error: error.to_owned(),

@@ -90,7 +90,12 @@ fn oke_with_nodes(count: usize) -> Value {
 
 #[test]
 fn many_nodes_on_oci_cost_one_call_each_and_are_judged_as_few_are() {
-    let explain = ["explain", "ocid1.mounttarget.oc1.iad.one"];
+    let explain = [
+        "explain",
+        "ocid1.mounttarget.oc1.iad.one",
+        "--cluster",
+        "prod",
+    ];
     assert_eq!(repeated(&oke_with_nodes(SIZE), &explain), "1 GetVnic");
     for count in [2, SIZE] {
         let mut world = oke_with_nodes(count);
@@ -128,4 +133,45 @@ fn a_command_that_is_throttled_slows_down_and_says_the_same() {
         (1..answered / 4).contains(&throttled),
         "{throttled} throttled, and {answered} answered"
     );
+}
+
+#[test]
+fn storage_is_left_out_only_if_it_is_gone_itself() {
+    let world = |kind: &str, call: &str, change: Value| {
+        let endpoints = json!({"fsmt-0a": {"groups": ["sg-0def"]}});
+        let points = json!({"fsap-01": {}, "fsap-02": {}});
+        json!({
+            "aws": {"groups": {"sg-0def": {"name": "default"}}, "file_systems": {
+                "fs-0a1b": {"kind": kind, "endpoints": endpoints, "access_points": points},
+                "fs-0c2d": {"kind": kind},
+            }},
+            "script": [{"after_call": call, "patch": {"aws": {"file_systems": {"fs-0a1b": change}}}}],
+        })
+    };
+    let less_a_point = json!({"access_points": {"fsap-02": null}});
+    let saved = run_on(
+        &world("s3files", "s3files:ListAccessPoints", less_a_point),
+        &["snapshot"],
+        "",
+    )
+    .exits(0)
+    .stdout;
+    assert!(
+        saved.contains("fsap-01") && !saved.contains("fsap-02"),
+        "{saved}"
+    );
+    for (kind, list) in [
+        ("s3files", "s3files:ListFileSystems"),
+        ("efs", "elasticfilesystem:DescribeFileSystems"),
+    ] {
+        for command in ["snapshot", "audit"] {
+            let said = run_on(&world(kind, list, Value::Null), &[command], "")
+                .exits(0)
+                .stdout;
+            assert!(
+                said.contains("fs-0c2d") && !said.contains("fs-0a1b"),
+                "{said}"
+            );
+        }
+    }
 }

@@ -7,7 +7,7 @@ use super::{EndpointInterface, StorageDescription, nfs_state};
 use crate::aws::client::sdk_client;
 use crate::aws::{Aws, CALLS_AT_ONCE, PAGE_SIZE};
 use crate::core::catalog::kinds::Kind;
-use crate::core::model::error::{CloudError, exactly_one};
+use crate::core::model::error::{CloudError, exactly_one, if_found};
 use crate::core::model::ids::Tags;
 use crate::core::model::resources::{Child, Storage};
 use crate::core::model::serving::{Owner, Serving, Share};
@@ -154,17 +154,16 @@ pub async fn access_points(aws: &Aws, id: &str) -> Result<Vec<(Share, Child)>, C
         let reading = aws.read_all("s3files:ListTagsForResource", call, |reply| {
             Page::new(pairs(reply.tags()), reply.next_token())
         });
-        let tags = reading.await?.into_iter().collect();
-        Ok((
-            share,
-            Child {
-                tagged: id.clone(),
-                id,
-                tags,
-            },
-        ))
+        // The CSI driver deletes access points all the time.
+        let child = if_found(reading.await)?.map(|tags| Child {
+            tagged: id.clone(),
+            id,
+            tags: tags.into_iter().collect(),
+        });
+        Ok::<_, CloudError>(child.map(|child| (share, child)))
     });
-    reading.buffered(CALLS_AT_ONCE).try_collect().await
+    let found: Vec<_> = reading.buffered(CALLS_AT_ONCE).try_collect().await?;
+    Ok(found.into_iter().flatten().collect())
 }
 
 /// The file system of a mount target.

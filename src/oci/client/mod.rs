@@ -13,7 +13,7 @@ use reqwest::header::HeaderValue;
 use reqwest::{Method, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, Semaphore};
 
 use self::error::classify;
 use self::sign::Signer;
@@ -23,6 +23,9 @@ use crate::core::model::error::{CloudError, Fault};
 use crate::engine::Run;
 use crate::engine::paging::{self, Page};
 use crate::support::http::{self, Reply, SetupError};
+
+/// Each read in flight has a connection, and macOS allows a process 256 open files.
+const READS_AT_ONCE: usize = 32;
 
 /// Everything but RFC 3986's unreserved characters.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
@@ -110,6 +113,7 @@ pub struct Oci {
     client: reqwest::Client,
     /// What has been read, if nothing is to be read twice.
     replies: Option<Arc<Replies>>,
+    turns: Arc<Semaphore>,
     #[cfg(all(test, feature = "cli"))]
     pub transport: Option<Transport>,
 }
@@ -125,6 +129,7 @@ impl Oci {
             client: http::client(endpoint.as_ref())?,
             endpoint,
             replies: None,
+            turns: Arc::new(Semaphore::new(READS_AT_ONCE)),
             #[cfg(all(test, feature = "cli"))]
             transport: None,
         })
@@ -160,10 +165,14 @@ impl Oci {
         parse: impl Fn(&Reply) -> Result<T, CloudError>,
     ) -> Result<T, CloudError> {
         let run = self.run_for(call);
-        let reading = run.read(call.name, || async {
+        let once = || async {
             let reply = self.send(call, &url, Verb::Get).await?;
             Ok((parse(&reply)?, reply))
-        });
+        };
+        let reading = async {
+            let _turn = self.turns.acquire().await;
+            run.read(call.name, once).await
+        };
         let Some(replies) = &self.replies else {
             return Ok(reading.await?.0);
         };

@@ -405,7 +405,7 @@ async fn describe(
 ) -> Option<RawDescription> {
     let (calls, id) = (Calls::of(resource.service).ok()?, &*resource.id);
     let mut described = RawDescription::default();
-    if fleet::is_deleted_since_listed(known) {
+    if fleet::is_deleted_since_listed(resource, known) {
         return None;
     }
     match replies.description(calls, id).await {
