@@ -1,6 +1,5 @@
 //! Shows a replay: each delivery's outcomes, the tags that it left, and whether the scenario expected that.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::output::{BOLD, DIM, GREEN, Output, RED, plain, plain_lines, styled};
@@ -9,7 +8,7 @@ use super::{Exit, Result};
 use crate::commands::options::Common;
 use crate::commands::replay::delivery::Delivery;
 use crate::commands::replay::scenario::load;
-use crate::commands::replay::{Played, ResultTags, Step, expected, play};
+use crate::commands::replay::{ChangedTag, Played, Step, expected, play};
 
 pub async fn run(common: &Common, output: &Output, paths: &[PathBuf], bless: bool) -> Result {
     let mut exit = Exit::Fine;
@@ -24,10 +23,7 @@ pub async fn run(common: &Common, output: &Output, paths: &[PathBuf], bless: boo
         let mut irrelevant = Irrelevant::default();
         let mut show = |step: Step| match step {
             Step::Delivered(delivery) => show_delivery(output, delivery, &mut irrelevant),
-            Step::EventEnded {
-                tags_before,
-                tags_after,
-            } => show_tags(output, tags_before, tags_after),
+            Step::EventEnded(changed) => show_tags(output, changed),
         };
         let Played {
             session,
@@ -82,16 +78,14 @@ fn show_delivery(output: &Output, delivery: &Delivery, irrelevant: &mut Irreleva
     }
 }
 
-fn show_tags(output: &Output, before: &ResultTags, after: &ResultTags) {
-    let places = BTreeSet::from_iter(before.keys().chain(after.keys())).into_iter();
-    let changed = Vec::from_iter(places.filter(|place| before.get(place) != after.get(place)));
-    for places in changed.chunk_by(|a, b| a.0 == b.0) {
-        output.aside(&format!("  recorded on {}", plain(&places[0].0)));
-        for place in places {
-            for (is_new, tags) in [(false, before), (true, after)] {
-                if let Some(value) = tags.get(place) {
-                    let tag = format!("{} = {value}", place.1);
-                    output.aside(&render::difference(!is_new, is_new, &tag));
+fn show_tags(output: &Output, changed: &[ChangedTag]) {
+    for tags in changed.chunk_by(|a, b| a.holder == b.holder) {
+        output.aside(&format!("  recorded on {}", plain(&tags[0].holder)));
+        for tag in tags {
+            for (is_new, value) in [(false, &tag.before), (true, &tag.after)] {
+                if let Some(value) = value {
+                    let line = format!("{} = {value}", tag.key);
+                    output.aside(&render::difference(!is_new, is_new, &line));
                 }
             }
         }

@@ -61,6 +61,7 @@ pub async fn run(common: &Common, output: &Output, port: Option<u16>) -> Result 
         ("OCI_CLI_CONFIG_FILE", &profile),
         ("OCI_CLI_AUTH", "api_key"),
         ("OCI_CLI_PROFILE", "DEFAULT"),
+        ("OCI_CLI_ENDPOINT", url),
         ("CLIENT_HOST_OVERRIDES", &overrides),
         ("MOUNTLINK_OCI_ENDPOINT", url),
         ("MOUNTLINK_OCI_COMPARTMENT", &compartment),

@@ -1,12 +1,12 @@
 //! Reads all the storage of a region or compartment with few calls, and audits it.
 //!
-//! What belongs to each piece of storage is read ahead, side by side. The pieces are then judged one after the
+//! What belongs to each piece of storage or to each cluster is read ahead, side by side. The pieces are then judged one after the
 //! other, so that their surroundings are read once and the report does not depend on which reply came first.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use futures_util::future::join_all;
+use futures_util::future::{join, join_all};
 use futures_util::{StreamExt, stream};
 use tokio::sync::OnceCell;
 
@@ -179,22 +179,32 @@ pub async fn audit(
         ..Audit::default()
     };
     all.retain(|listed| is_of_interest(listed, &run.config.ignore_kinds));
+    let (location, mut surroundings) = (provider.location(), Inventory::default());
     if all.is_empty() {
-        audit.clusters = clusters::all(provider, &provider.location(), &mut Inventory::default())
+        audit.clusters = clusters::all(provider, &location, &mut surroundings)
             .await
             .ok();
         return audit;
     }
-    read_ahead(provider, &mut all, Need::prefetched_for, progress).await;
+    let reading_clusters = async {
+        let index = index.get_or_init(|| Box::pin(read_index(provider))).await;
+        audit.clusters = clusters::all(provider, &location, &mut surroundings)
+            .await
+            .ok();
+        let keys = audit
+            .clusters
+            .iter()
+            .flatten()
+            .map(|cluster| cluster.located(&location));
+        let pools = keys.flat_map(|key| {
+            [Need::NodePools, Need::NodeGroups, Need::ServerlessPools].map(|need| need(key.clone()))
+        });
+        ask(provider, &mut surroundings, pools).await;
+        index
+    };
+    let reading_storage = read_ahead(provider, &mut all, Need::prefetched_for, progress);
+    let (index, ()) = Box::pin(join(reading_clusters, reading_storage)).await;
 
-    let mut surroundings = Inventory::default();
-    let index = index.get_or_init(|| Box::pin(read_index(provider))).await;
-    ask(
-        provider,
-        &mut surroundings,
-        [Need::Nodes(provider.location())],
-    )
-    .await;
     let forecast = planned.map(Forecast::new);
     // Failures are kept apart, and given only to the storage that asks. So each report names those that bear on it.
     let mut failures = BTreeMap::<Need, CloudError>::new();
@@ -224,9 +234,6 @@ pub async fn audit(
         surroundings = known.shared_part();
     }
 
-    audit.clusters = clusters::all(provider, &provider.location(), &mut surroundings)
-        .await
-        .ok();
     audit
 }
 

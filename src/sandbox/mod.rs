@@ -13,7 +13,6 @@ pub mod script;
 pub mod server;
 pub mod world;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -21,7 +20,7 @@ use serde_json::Value;
 
 use self::fault::Delivery;
 use self::script::{Failure, Progress};
-use self::world::World;
+use self::world::{Tags, World};
 use crate::support::clock::Clock;
 
 pub use self::message::{Request, Response};
@@ -141,22 +140,14 @@ impl Sandbox {
         }
     }
 
-    /// Every tag and label that mountlink has written, by what holds it.
-    pub fn result_tags(&self) -> BTreeMap<(String, String), String> {
-        let holders = self
-            .world
+    /// The tags and labels of each thing that mountlink may write to.
+    pub fn tag_holders(&self) -> impl Iterator<Item = (String, &Tags)> {
+        let world = &self.world;
+        world
             .aws
             .tag_holders()
-            .chain(self.world.oci.tag_holders())
-            .chain(self.world.gcp.tag_holders());
-        let all = holders.flat_map(|(holder, tags)| {
-            tags.iter()
-                .filter(|(key, _)| {
-                    key.starts_with("mountlink:result:") || key.starts_with("mountlink-result-")
-                })
-                .map(move |(key, value)| ((holder.clone(), key.clone()), value.clone()))
-        });
-        all.collect()
+            .chain(world.oci.tag_holders())
+            .chain(world.gcp.tag_holders())
     }
 }
 

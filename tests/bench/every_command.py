@@ -55,7 +55,7 @@ class Bench:
         require(found >= times, f"{arguments[0]} printed {prints} {found} times, not {times}:\n{ended.output[-2000:]}")
         return Cost(ended.seconds, Counter(self.sandbox.take_calls()), ended.peak_mib)
 
-    def on_any_cloud(self, size: int, one: str, group: str) -> Costs:
+    def on_any_cloud(self, size: int, one: str, group: str, leaving: str) -> Costs:
         """Those that change something come last."""
         as_json, due = ["--output", "json"], size // 10
         yield "`explain ID`", self.run("explain", one, prints="reach it? yes")
@@ -68,7 +68,7 @@ class Bench:
         yield "`plan`", self.run("plan", *as_json, prints='"planned"', times=due)
         yield "`plan --verify`", self.run("plan", "--verify", *as_json, prints='"planned"', times=due)
         yield "`apply`", self.run("apply", "--yes", *as_json, prints='"changed"', times=due)
-        yield "`release --cluster`", self.run("release", "--yes", "--cluster", "c1", *as_json, prints='"changed"')
+        yield "`release --cluster`", self.run("release", "--yes", "--cluster", leaving, *as_json, prints='"changed"')
 
 
 def plan_and_state(world: dict[str, Any], folder: Path) -> int:
@@ -101,7 +101,7 @@ def on_aws(size: int, folder: Path) -> Costs:
         yield "`replay`", bench.run(*replaying, prints='"changed"', times=len(due))
         plan, state = folder / "plan.json", folder / "state.json"
         yield "`fill-state`", bench.run("fill-state", "--plan", plan, prints="sg-c", times=lustre, stdin=state)
-        yield from bench.on_any_cloud(size, "fs-00000000", "sg-b0")
+        yield from bench.on_any_cloud(size, "fs-00000000", "sg-b0", "c1")
     with (
         harness.sandbox(world) as sandbox,
         runtime_api.started([harness.binary("mountlink-lambda")], sandbox.variables, worlds.ACCOUNT) as function,
@@ -113,10 +113,12 @@ def on_aws(size: int, folder: Path) -> Costs:
 
 def on_oci(size: int, _: Path) -> Costs:
     world: dict[str, Any] = estates.on_oci(size) | {"faults": DELAY}
-    scope = {"MOUNTLINK_OCI_COMPARTMENT": estates.COMPARTMENT}
+    scope, due = {"MOUNTLINK_OCI_COMPARTMENT": estates.COMPARTMENT}, estates.ocid("mounttarget", 9)
     with harness.sandbox(world) as sandbox:
         bench = Bench(sandbox, sandbox.variables | scope, ("--cloud", "oci"))
-        yield from bench.on_any_cloud(size, estates.ocid("mounttarget", 0), estates.ocid("networksecuritygroup", "b0"))
+        one, group = estates.ocid("mounttarget", 0), estates.ocid("networksecuritygroup", "b0")
+        # Only what `apply` has attached is on record here.
+        yield from bench.on_any_cloud(size, one, group, world["oci"]["mount_targets"][due]["tags"]["mountlink:cluster"])
     world["oci"]["keys"] = {f"ST${RPST}": PUBLIC}
     with ExitStack() as stack:
         sandbox = stack.enter_context(harness.sandbox(world))
@@ -124,7 +126,7 @@ def on_oci(size: int, _: Path) -> Costs:
         event = {
             "synthetic": True,
             "eventType": "com.oraclecloud.filestorage.updatemounttarget",
-            "data": {"resourceId": estates.ocid("mounttarget", 9)},
+            "data": {"resourceId": due},
         }
         for name, body, changes in [("an event", event, 1), ("a sweep", {}, size // 10 - 1)]:
             start = time.perf_counter()

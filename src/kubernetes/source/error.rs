@@ -15,7 +15,7 @@ pub enum KubeError {
     #[error("the Kubernetes API server at {0} does not accept these credentials: log in again")]
     NotAccepted(String),
     #[error(
-        "Kubernetes refuses to {verb} {resource}{}: the role needs that verb on that resource",
+        "Kubernetes refuses to {verb} {resource}{}: the role needs that verb on that resource, as in mountlink's infra/kubernetes/cluster-role.yaml",
         place(namespace.as_deref())
     )]
     Refused {

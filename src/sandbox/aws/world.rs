@@ -463,11 +463,12 @@ impl Account {
     }
 
     pub fn tag_holders(&self) -> impl Iterator<Item = (String, &Tags)> {
-        let addons = self
-            .clusters
-            .values()
-            .flat_map(|cluster| &cluster.addons)
-            .map(|(name, addon)| (name.clone(), &addon.tags));
+        let addons = self.clusters.iter().flat_map(|(id, cluster)| {
+            cluster
+                .addons
+                .iter()
+                .map(move |(name, addon)| (format!("{id}/{name}"), &addon.tags))
+        });
         let file_systems = self
             .file_systems
             .iter()
