@@ -2,12 +2,14 @@
 
 Every event is for a new file system whose mount target lacks its group. Cloud Custodian has no group action for EFS,
 so its policy is given the group's id and adds it to the interface that the event names: it does the least of the three.
+moto closes each connection, where AWS keeps it open, so later events are also measured through a proxy that does.
 """
 
 import json
 import shutil
 import tempfile
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -22,7 +24,8 @@ MOUNTLINK, BOTO3, CUSTODIAN = "mountlink", "boto3", "Cloud Custodian"
 
 # Each measure's unit, and how many times less than boto3 mountlink aims to use.
 FIRST, LATER, MEMORY = "CPU to the first reply", "CPU per later event", "Peak memory"
-MEASURES = {FIRST: ("ms", 25), LATER: ("ms", 1.7), MEMORY: ("MiB", 4)}
+KEPT = "CPU per later event, on open connections"
+MEASURES = {FIRST: ("ms", 25), LATER: ("ms", 2.5), KEPT: ("ms", 2.5), MEMORY: ("MiB", 4)}
 
 
 def custodian_config(group: str, output: Path) -> dict[str, Any]:
@@ -41,13 +44,19 @@ def custodian_config(group: str, output: Path) -> dict[str, Any]:
     return {"execution-options": {"account_id": ACCOUNT}, "policies": [policy]}
 
 
+def keeping_open(moto: str, request: harness.Request) -> harness.Response:
+    response = harness.send(moto, request)
+    del response.headers["Connection"]
+    return response
+
+
 @dataclass(frozen=True)
 class Bench:
     moto: str
     python: Path
     task_root: Path
 
-    def process(self, name: str, later_events: int) -> dict[str, float]:
+    def process(self, name: str, later_events: int, endpoint: str) -> dict[str, float]:
         network = Network(self.moto)
         file_systems = [network.file_system() for _ in range(1 + later_events)]
         (self.task_root / "config.json").write_text(json.dumps(custodian_config(network.nfs, self.task_root / "out")))
@@ -57,7 +66,7 @@ class Bench:
             CUSTODIAN: [self.python, "-m", "awslambdaric", "c7n.handler.dispatch_event"],
         }
         variables = {
-            "AWS_ENDPOINT_URL": self.moto,
+            "AWS_ENDPOINT_URL": endpoint,
             "HOME": str(self.task_root),
             # Writable whatever the installation is, so that the standard library's bytecode is cached too.
             "PYTHONPYCACHEPREFIX": str(self.task_root / "bytecode"),
@@ -76,17 +85,22 @@ class Bench:
 
 def run(python: Path, processes: int, later_events: int) -> list[Row]:
     samples: dict[str, list[dict[str, float]]] = {MOUNTLINK: [], BOTO3: [], CUSTODIAN: []}
-    with harness.moto() as moto, tempfile.TemporaryDirectory() as folder:
+    with (
+        harness.moto() as moto,
+        harness.serving(partial(keeping_open, moto)) as proxy,
+        tempfile.TemporaryDirectory() as folder,
+    ):
         bench = Bench(moto, python, Path(folder))
         shutil.copy(Path(__file__).with_name("boto3_function.py"), folder)
         # These are not measured: they fill the bytecode cache and the page cache.
         for name in samples:
-            bench.process(name, 1)
+            bench.process(name, 1, moto)
         require(any(Path(folder).glob("bytecode/**/botocore/client.*.pyc")), "Python cached no bytecode")
         for number in range(1, processes + 1):
             note(f"peers: process {number} of {processes}")
             for name, taken in samples.items():
-                taken.append(bench.process(name, later_events))
+                kept = bench.process(name, later_events, proxy)[LATER]
+                taken.append(bench.process(name, later_events, moto) | {KEPT: kept})
 
     rows = []
     for measure, (unit, aim) in MEASURES.items():
