@@ -88,19 +88,11 @@ pub async fn clusters(aws: &Aws) -> Result<Vec<EksCluster>, CloudError> {
     Ok(described.into_iter().flatten().collect())
 }
 
-/// The names that a list of a cluster's parts gave. One that is not on EKS has none, even if the role may not list them.
-pub async fn parts(
-    aws: &Aws,
-    cluster: &str,
-    listed: Result<Vec<String>, CloudError>,
-) -> Result<Vec<String>, CloudError> {
-    match if_found(listed) {
-        Err(_) if self::cluster(aws, cluster.to_owned()).await?.is_none() => Ok(Vec::new()),
-        listed => Ok(listed?.unwrap_or_default()),
-    }
-}
-
+/// A cluster that is not on EKS has none. Its lists are not asked for: moto answers them with HTTP 500, which is retried.
 pub async fn fargate_profiles(aws: &Aws, cluster: &str) -> Result<Vec<Pool>, CloudError> {
+    if self::cluster(aws, cluster.to_owned()).await?.is_none() {
+        return Ok(Vec::new());
+    }
     let call = |token| {
         client(aws)
             .list_fargate_profiles()
@@ -140,7 +132,7 @@ pub async fn fargate_profiles(aws: &Aws, cluster: &str) -> Result<Vec<Pool>, Clo
             }
         }))
     };
-    let names = parts(aws, cluster, listing.await).await?;
+    let names = if_found(listing.await)?.unwrap_or_default();
     let described: Vec<_> = stream::iter(names)
         .map(describe)
         .buffered(CALLS_AT_ONCE)

@@ -8,8 +8,11 @@ use crate::core::model::error::{CloudError, if_found};
 use crate::core::model::topology::NodeGroup;
 use crate::engine::paging::Page;
 
-/// Those that can start nodes.
+/// Those that can start nodes. A cluster that is not on EKS has none.
 pub async fn read(aws: &Aws, cluster: &str) -> Result<Vec<NodeGroup>, CloudError> {
+    if eks::cluster(aws, cluster.to_owned()).await?.is_none() {
+        return Ok(Vec::new());
+    }
     let call = |token| {
         eks::client(aws)
             .list_nodegroups()
@@ -43,7 +46,7 @@ pub async fn read(aws: &Aws, cluster: &str) -> Result<Vec<NodeGroup>, CloudError
             }
         }))
     };
-    let names = eks::parts(aws, cluster, listing.await).await?;
+    let names = if_found(listing.await)?.unwrap_or_default();
     let described: Vec<_> = stream::iter(names)
         .map(describe)
         .buffered(CALLS_AT_ONCE)

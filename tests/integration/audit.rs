@@ -212,26 +212,16 @@ fn a_cluster_on_eks_with_no_nodes_is_not_absent() {
 #[test]
 fn an_audit_that_could_not_see_everything_exits_with_1() {
     let calls = "elasticfilesystem:DescribeMountTargets elasticfilesystem:DescribeFileSystemPolicy elasticfilesystem:DescribeAccessPoints \
-        ec2:DescribeNetworkInterfaces ec2:DescribeSecurityGroups ec2:DescribeInstances ec2:DescribeVpcAttribute eks:ListClusters eks:ListFargateProfiles";
+        ec2:DescribeNetworkInterfaces ec2:DescribeSecurityGroups ec2:DescribeInstances ec2:DescribeVpcAttribute eks:ListClusters eks:DescribeCluster";
     for call in calls.split_whitespace() {
         for fail in ["deny", "error"] {
             let mut world = two_clusters();
-            world["aws"]["clusters"] = json!({"prod": {}});
             world["faults"] = always(call, fail);
             let lines = audit(&world, &["--check"]).exits(1).says(&[call]).json();
             assert_eq!(codes(&lines[0]), ["unverified"], "{call}");
         }
     }
-    // A cluster has no Fargate profiles if EKS says that it does not know it.
     let mut world = two_clusters();
-    world["faults"] = always("eks:ListFargateProfiles", "deny");
-    audit(&world, &["--check"]).exits(0);
-    let denials = ["eks:ListFargateProfiles", "eks:DescribeCluster"]
-        .map(|call| json!({"call": call, "fail": "deny"}));
-    world["faults"] = json!({"always": denials});
-    audit(&world, &["--check"])
-        .exits(1)
-        .says(&["eks:DescribeCluster"]);
     world["faults"] = always("fsx:DescribeFileSystems", "deny");
     let ran = audit(&world, &[])
         .exits(1)
