@@ -267,6 +267,7 @@ def ministack(variables: Mapping[str, str]) -> Iterator[str]:
 @dataclass(frozen=True)
 class Sandbox:
     variables: dict[str, str]
+    pid: int
 
     @property
     def url(self) -> str:
@@ -295,4 +296,4 @@ def sandbox(world: Mapping[str, Any] | Path) -> Iterator[Sandbox]:
             assert process.stderr
             if not (line := process.stdout.readline()):
                 raise RuntimeError(f"the sandbox did not start: {process.stderr.read().decode()}")
-            yield Sandbox(json.loads(line))
+            yield Sandbox(json.loads(line), process.pid)

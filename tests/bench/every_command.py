@@ -13,6 +13,7 @@ from typing import Any
 import estates
 import harness
 import kube_cluster
+import right
 import runtime_api
 import stuck_cluster
 import worlds
@@ -95,12 +96,19 @@ def on_aws(size: int, folder: Path) -> Costs:
     events = [mount_target_created(worlds.ACCOUNT, id_, min(file_systems[id_]["endpoints"])) for id_ in due]
     (folder / "events.json").write_text(json.dumps(events))
     (folder / "world.json").write_text(json.dumps(world | {"faults": {}}))
+    start = time.perf_counter()
     with harness.sandbox(world) as sandbox:
+        yield "`sandbox`, until it serves", Cost(time.perf_counter() - start, Counter(), peak_mib(sandbox.pid))
         bench, lustre = Bench(sandbox, sandbox.variables), plan_and_state(world, folder)
+        yield "`schema`", bench.run("schema", prints="properties")
+        yield "`completions`", bench.run("completions", "bash", prints="fill-state")
         replaying = ["replay", "--world", str(folder / "world.json"), str(folder / "events.json"), "--output", "json"]
         yield "`replay`", bench.run(*replaying, prints='"changed"', times=len(due))
         plan, state = folder / "plan.json", folder / "state.json"
         yield "`fill-state`", bench.run("fill-state", "--plan", plan, prints="sg-c", times=lustre, stdin=state)
+        outcomes, calls, memory, seconds = right.swept_by_lambda(sandbox, "report")
+        require(len({it["resource"] for it in outcomes}) == size, "the function's sweep left out some storage")
+        yield "Lambda, a sweep in `report` mode", Cost(seconds, Counter(calls), memory)
         yield from bench.on_any_cloud(size, "fs-00000000", "sg-b0", "c1")
     with (
         harness.sandbox(world) as sandbox,
@@ -142,6 +150,8 @@ def in_an_incident(nodes: int, folder: Path) -> Costs:
         cluster.restore(incident.objects)
         sandbox.control("POST", "patch", {"faults": DELAY})
         bench = Bench(sandbox, sandbox.variables | {"KUBECONFIG": str(cluster.kubeconfig("reader"))})
+        namespace, pod = min(incident.stuck)
+        yield "`explain pod/NAME`", bench.run("explain", f"pod/{pod}", "-n", namespace, prints="Cause", status=1)
         yield "`explain -A`", bench.run("explain", "-A", prints="Cause", times=len(stuck_cluster.CAUSES), status=1)
 
 

@@ -78,11 +78,10 @@ def take_messages(sandbox: harness.Sandbox) -> list[tuple[str, str]]:
     ]
 
 
-def function(sandbox: harness.Sandbox, size: int) -> list[Row]:
-    """One process takes every message, one after the other, where a deployment has two."""
-    subject = f"Lambda, {size:,} file systems"
-    note(f"right: {subject}")
+def swept_by_lambda(sandbox: harness.Sandbox, mode: str) -> tuple[list[Any], list[str], float, float]:
+    """The outcomes, calls, peak memory and seconds. One process takes every message, where a deployment has two."""
     variables = sandbox.variables | {
+        "MOUNTLINK_CONFIG": f"mode: {mode}",
         "MOUNTLINK_QUEUE_URL": f"{sandbox.url}/{worlds.ACCOUNT}/{EVENT_QUEUE}",
         "MOUNTLINK_SWEEP_QUEUE_URL": f"{sandbox.url}/{worlds.ACCOUNT}/{SWEEP_QUEUE}",
         "MOUNTLINK_SWEEP_RULE": RULE,
@@ -99,11 +98,18 @@ def function(sandbox: harness.Sandbox, size: int) -> list[Row]:
             if not (messages := take_messages(sandbox) + again):
                 break
         seconds, log = time.perf_counter() - start, running.log()
-    require(not messages, f"{subject} left {len(messages):,} messages after {LONGEST_CHAIN} rounds\n{log[-4000:]}")
+    require(not messages, f"the sweep left {len(messages):,} messages after {LONGEST_CHAIN} rounds\n{log[-4000:]}")
 
     entries = [json.loads(line) for line in log.splitlines() if line.startswith("{")]
     calls = [call for call in sandbox.take_calls() if not call.startswith("sqs:")]
-    require_unchanged(subject, [entry for entry in entries if "status" in entry], calls, size)
+    return [entry for entry in entries if "status" in entry], calls, peak_mib, seconds
+
+
+def function(sandbox: harness.Sandbox, size: int) -> list[Row]:
+    subject = f"Lambda, {size:,} file systems"
+    note(f"right: {subject}")
+    outcomes, calls, peak_mib, seconds = swept_by_lambda(sandbox, "enforce")
+    require_unchanged(subject, outcomes, calls, size)
     return rows(subject, size, calls, peak_mib, seconds)
 
 
