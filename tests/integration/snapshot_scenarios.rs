@@ -231,7 +231,7 @@ pub fn private_texts(value: &Value, key: &str, texts: &mut BTreeSet<String>) {
 /// What mountlink gives a meaning to, and so keeps. A name may happen to be a part of one of these.
 const FIXED: &str = "default owned shared true false all:done all:pending /fsx mountlink:storage-for kubernetes.io/cluster/ \
     aws:eks:cluster-name mountlink:cluster efs.csi.aws.com fsx.csi.aws.com fsx.openzfs.csi.aws.com csi.trident.netapp.io \
-    fss.csi.oraclecloud.com lustre.csi.oraclecloud.com efs-csi-node fsx-csi-node fsx-openzfs-csi-node trident-node csi-oci-node \
+    filecache.csi.aws.com fss.csi.oraclecloud.com lustre.csi.oraclecloud.com efs-csi-node fsx-csi-node fsx-openzfs-csi-node trident-node csi-oci-node \
     csi-fss- csi-lustre- plugin:v aws-node AWS_VPC_K8S_CNI_EXTERNALSNAT .efs. storage.k8s.io/v1 ocid1.cluster. \
     AWS_ROLE_ARN AWS_STS_REGIONAL_ENDPOINTS AWS_CONTAINER_CREDENTIALS_FULL_URI";
 
@@ -265,6 +265,8 @@ pub fn assert_nothing_private(name: &str, source: &Value, redacted: &str) {
 
 fn every_text(value: &Value, key: &str, texts: &mut BTreeSet<String>) {
     match value {
+        // A group may have this name too.
+        Value::String(text) if key == "fsType" && text == "lustre" => {}
         Value::String(text) if !["about", "kind", "state"].contains(&key) => {
             texts.insert(text.clone());
         }
