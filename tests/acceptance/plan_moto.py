@@ -1,14 +1,28 @@
 """`moto_server`, mended where it departs from AWS in a way that a change of plan_changes.py would meet."""
 
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
 from moto import server
 from moto.ec2.models import EC2Backend
 from moto.efs.responses import EFSResponse
+from moto.moto_server.werkzeug_app import DomainDispatcherApplication
+from werkzeug import Response
 
 MODIFY_INTERFACE = EC2Backend.modify_network_interface_attribute
 MODIFY_PREFIX_LIST = EC2Backend.modify_managed_prefix_list
+DISPATCH = DomainDispatcherApplication.__call__
+REPLIES: dict[str, Response] = {}
+
+
+def dispatch_once(application: Any, environ: Any, start_response: Any) -> Any:
+    """On a busy machine the provider may lose a reply and send its call again, which must not create a second thing."""
+    call = environ.get("HTTP_AMZ_SDK_INVOCATION_ID")
+    reply = REPLIES.get(call) or Response.from_app(partial(DISPATCH, application), environ, buffered=True)
+    if call and reply.status_code < 300:
+        REPLIES[call] = reply
+    return reply(environ, start_response)
 
 
 def delete_file_system_policy(response: Any) -> tuple[str, dict[str, int]]:
@@ -33,6 +47,7 @@ def modify_prefix_list(backend: Any, prefix_list_id: str, prefix_list_name: str 
 
 if __name__ == "__main__":
     with (
+        patch.object(DomainDispatcherApplication, "__call__", dispatch_once),
         patch.object(EFSResponse, "delete_file_system_policy", delete_file_system_policy, create=True),
         patch.object(EC2Backend, "modify_network_interface_attribute", modify_interface),
         patch.object(EC2Backend, "modify_managed_prefix_list", modify_prefix_list),
