@@ -10,7 +10,7 @@ import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ from kernel_network import run
 from kube_cluster import Cluster
 from kubelet_cases import CASES, NODE, NODE_ID, Case
 
-DEADLINE = 600
+PATIENCE = 600
 SETTLING = 5
 
 
@@ -53,7 +53,7 @@ def wait_for_node_and_claims(cluster: Cluster) -> None:
         is_bound = all(claim["status"]["phase"] == "Bound" for claim in items(cluster, "persistentvolumeclaims"))
         return is_bound and any((it["type"], it["status"]) == ("Ready", "True") for it in conditions)
 
-    harness.eventually("a ready node and bound claims", is_ready, DEADLINE)
+    harness.eventually("a ready node and bound claims", is_ready, PATIENCE)
     # The controller that lifts this taint would also put it back whenever the machine is busy.
     cluster.kubectl("taint", "node", NODE, "node.kubernetes.io/not-ready-")
 
@@ -111,19 +111,16 @@ def outcome(seen: dict[str, Any]) -> str:
 
 
 def wait_for_outcomes(cluster: Cluster, reports: dict[str, str]) -> None:
-    """Until every pod has one, and none has changed for a while. At the deadline, some stay undecided."""
-    outcomes: list[str] = []
-    changed = time.monotonic()
+    """Until every pod has one, and none has changed for a while. Some stay undecided only if the node stalls.
 
-    def have_settled() -> bool:
-        nonlocal outcomes, changed
+    The whole has no deadline, since the emulated node takes several times as long on a busy machine.
+    """
+    outcomes = ["undecided"]
+    changed = time.monotonic()
+    while time.monotonic() < changed + (PATIENCE if "undecided" in outcomes else SETTLING):
         time.sleep(1)
         if outcomes != (now := [outcome(seen) for seen in observe(cluster, reports)]):
             outcomes, changed = now, time.monotonic()
-        return "undecided" not in outcomes and time.monotonic() > changed + SETTLING
-
-    with suppress(TimeoutError):
-        harness.eventually("every pod to run or be stuck", have_settled, DEADLINE)
 
 
 def trial(folder: Path) -> dict[str, Any]:
