@@ -8,7 +8,8 @@ use super::{Exit, Result};
 use crate::commands::options::Common;
 use crate::commands::replay::delivery::Delivery;
 use crate::commands::replay::scenario::load;
-use crate::commands::replay::{ChangedTag, Played, Step, expected, play};
+use crate::commands::replay::{Played, Step, expected, play};
+use crate::sandbox::tag_changes::ChangedTag;
 
 pub async fn run(common: &Common, output: &Output, paths: &[PathBuf], bless: bool) -> Result {
     let mut exit = Exit::Fine;

@@ -42,7 +42,7 @@ pub struct Cluster {
     workload_pool: Option<String>,
     /// Its `addonsConfig`.
     addons: Map<String, Value>,
-    labels: Tags,
+    pub(super) labels: Tags,
     /// When its latest operation ends. If it is 0, that was an hour before the world began.
     busy_until: f64,
     update_takes: f64,
@@ -100,14 +100,6 @@ impl Operation {
     }
 }
 
-impl Projects {
-    pub fn tag_holders(&self) -> impl Iterator<Item = (String, &Tags)> {
-        self.clusters
-            .iter()
-            .map(|(name, cluster)| (name.clone(), &cluster.labels))
-    }
-}
-
 pub fn knows(call: &str) -> bool {
     ROUTES
         .iter()
@@ -136,6 +128,7 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, route: &Route) -> Respons
         [0, 1, 2].map(|index| route.ids.get(index).map_or("", String::as_str));
     let short = last.trim_end_matches(":setResourceLabels");
     let name = format!("projects/{project}/locations/{location}/clusters/{short}");
+    sandbox.remember_tags(&name);
     let (clusters, state) = (&mut sandbox.world.gcp.clusters, &mut sandbox.gcp);
     let in_project = || {
         clusters

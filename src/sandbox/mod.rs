@@ -11,8 +11,10 @@ pub mod oci;
 pub mod rule;
 pub mod script;
 pub mod server;
+pub mod tag_changes;
 pub mod world;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -70,6 +72,8 @@ pub struct Sandbox {
     started: Timestamp,
     skipped: Duration,
     progress: Progress,
+    /// The tags of what calls have written to, as they were before.
+    earlier_tags: BTreeMap<String, Tags>,
     aws: aws::State,
     gcp: gcp::State,
 }
@@ -86,6 +90,7 @@ impl Sandbox {
             clock,
             skipped: Duration::ZERO,
             progress,
+            earlier_tags: BTreeMap::new(),
             aws,
             gcp: gcp::State::default(),
         }
@@ -138,16 +143,6 @@ impl Sandbox {
             }
             other => other,
         }
-    }
-
-    /// The tags and labels of each thing that mountlink may write to.
-    pub fn tag_holders(&self) -> impl Iterator<Item = (String, &Tags)> {
-        let world = &self.world;
-        world
-            .aws
-            .tag_holders()
-            .chain(world.oci.tag_holders())
-            .chain(world.gcp.tag_holders())
     }
 }
 

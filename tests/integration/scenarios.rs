@@ -46,6 +46,26 @@ fn the_built_in_example_shows_a_group_attached_and_recorded() {
 }
 
 #[test]
+fn a_replay_shows_the_result_tags_of_every_kind_of_holder() {
+    for (name, holder) in [
+        ("audit-fleet", "eni-0b"),
+        ("audit-fleet", "fs-0b2c"),
+        ("fsx-file-cache", "fc-0a1b"),
+        ("addon-busy", "prod/aws-efs-csi-driver"),
+        ("oci-contested", "ocid1.mounttarget.oc1.iad.shared"),
+        ("oci-lustre", "ocid1.lustrefilesystem.oc1.iad.training"),
+        (
+            "gke-fuse",
+            "projects/demo/locations/us-central1-a/clusters/prod",
+        ),
+    ] {
+        run(&["replay", scenario(name).to_str().unwrap()])
+            .exits(0)
+            .says(&[&format!("recorded on {holder}\n")]);
+    }
+}
+
+#[test]
 fn a_scenario_that_differs_fails_until_it_is_blessed() {
     let files = Files::new();
     for file in ["world.yaml", "events.json", "expected.json"] {

@@ -4,7 +4,6 @@ pub mod delivery;
 pub mod expected;
 pub mod scenario;
 
-use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -20,20 +19,11 @@ use crate::core::config::Mode;
 use crate::core::model::problem::Status;
 use crate::core::plan::outcome::Outcome;
 use crate::engine::Provider;
-use crate::sandbox::Sandbox;
-use crate::sandbox::world::Tags;
-
-/// A result tag that an event has set, changed or deleted.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct ChangedTag {
-    pub holder: String,
-    pub key: String,
-    pub before: Option<String>,
-    pub after: Option<String>,
-}
+use crate::sandbox::tag_changes::ChangedTag;
 
 pub enum Step<'a> {
     Delivered(&'a Delivery),
+    /// With the result tags that it has set, changed or deleted.
     EventEnded(&'a [ChangedTag]),
 }
 
@@ -84,14 +74,12 @@ pub async fn play(
     };
 
     let (mut outcomes, mut ends_in_trouble) = (Vec::new(), false);
-    let mut seen_tags = HashMap::new();
     for (number, event) in (1..).zip(events) {
         let wait = event
             .time()
             .map_or(Duration::ZERO, |time| run.clock.until(time));
         run.clock.sleep(wait).await;
         server.sandbox().announce_event(number);
-        changed_tags(&server.sandbox(), &mut seen_tags);
         let mut delivered = |delivery: Delivery| {
             show(Step::Delivered(&delivery));
             ends_in_trouble |= delivery.is_last && delivery.outcomes.iter().any(is_trouble);
@@ -101,7 +89,10 @@ pub async fn play(
         };
         let cloud = event.cloud.unwrap_or_else(|| session.default_cloud());
         on_cloud!(session, cloud, provider => deliver(&provider.with(run.clone()), event.body(), &mut delivered).await);
-        let changed = changed_tags(&server.sandbox(), &mut seen_tags);
+        let mut changed = server.sandbox().take_changed_tags();
+        changed.retain(|tag| {
+            tag.key.starts_with("mountlink:result:") || tag.key.starts_with("mountlink-result-")
+        });
         show(Step::EventEnded(&changed));
     }
     Ok(Played {
@@ -109,35 +100,6 @@ pub async fn play(
         outcomes,
         ends_in_trouble,
     })
-}
-
-/// The result tags that differ from those in `seen`, which is brought up to date. A large world is not copied for each event.
-fn changed_tags(sandbox: &Sandbox, seen: &mut HashMap<String, Tags>) -> Vec<ChangedTag> {
-    let mut changed = Vec::new();
-    for (holder, tags) in sandbox.tag_holders() {
-        if seen
-            .get(&holder)
-            .map_or(tags.is_empty(), |before| before == tags)
-        {
-            continue;
-        }
-        let before = seen
-            .insert(holder.clone(), tags.clone())
-            .unwrap_or_default();
-        let keys = BTreeSet::from_iter(before.keys().chain(tags.keys())).into_iter();
-        let own = keys.filter(|key| {
-            key.starts_with("mountlink:result:") || key.starts_with("mountlink-result-")
-        });
-        changed.extend(own.map(|key| ChangedTag {
-            holder: holder.clone(),
-            key: key.clone(),
-            before: before.get(key).cloned(),
-            after: tags.get(key).cloned(),
-        }));
-    }
-    changed.retain(|tag| tag.before != tag.after);
-    changed.sort();
-    changed
 }
 
 /// What a page had no time for is none: it comes back as a task of its own.

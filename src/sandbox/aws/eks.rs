@@ -175,6 +175,7 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str, ids: &[S
             let [_, cluster, addon_name, _] = name.split('/').collect::<Vec<_>>()[..] else {
                 return Err(missing(name));
             };
+            sandbox.remember_tags(&format!("{cluster}/{addon_name}"));
             add_tags(
                 &mut addon(sandbox, cluster, addon_name)?.tags,
                 serde_json::from_value(request.json["tags"].clone()).unwrap_or_default(),

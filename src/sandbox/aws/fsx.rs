@@ -77,9 +77,13 @@ pub fn serve(sandbox: &mut Sandbox, request: &Request, operation: &str) -> Answe
         }
         "ListTagsForResource" | "TagResource" | "UntagResource" => {
             let arn = request.get("ResourceARN").unwrap_or_default();
-            let found = arn
-                .rsplit_once('/')
-                .and_then(|(_, id)| sandbox.world.aws.file_systems.get_mut(id))
+            let id = arn.rsplit_once('/').unwrap_or_default().1;
+            sandbox.remember_tags(id);
+            let found = sandbox
+                .world
+                .aws
+                .file_systems
+                .get_mut(id)
                 .filter(|found| found.is_fsx());
             let Some(FileSystem { tags, .. }) = found else {
                 return refuse(400, "ResourceNotFound", format!("{arn} does not exist"));

@@ -294,7 +294,7 @@ impl Sandbox {
     }
 
     /// An interface that exists by now, with the id of what has it and its VPC.
-    fn interface(&self, id: &str) -> Option<(&str, &str, &Interface)> {
+    pub(super) fn interface(&self, id: &str) -> Option<(&str, &str, &Interface)> {
         let (account, (owner, key)) = (&self.world.aws, self.aws.interfaces.get(id)?);
         let (vpc, interface) = match account.file_systems.get(owner) {
             Some(file_system) => (&file_system.vpc, file_system.endpoints.get(key)?),
@@ -309,6 +309,7 @@ impl Sandbox {
     fn interface_mut(&mut self, id: &str) -> Option<&mut Interface> {
         self.interface(id)?;
         self.supersede(id);
+        self.remember_tags(id);
         let (account, (owner, key)) = (&mut self.world.aws, self.aws.interfaces.get(id)?);
         match account.file_systems.get_mut(owner) {
             Some(file_system) => file_system.endpoints.get_mut(key),

@@ -268,6 +268,7 @@ fn missing(kind: Kind, efs_code: &'static str, id: &str) -> Refusal {
 }
 
 fn tags_mut<'a>(sandbox: &'a mut Sandbox, kind: Kind, id: &str) -> Answer<&'a mut Tags> {
+    sandbox.remember_tags(id);
     let found = sandbox
         .world
         .aws

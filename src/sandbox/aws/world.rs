@@ -462,23 +462,6 @@ impl Account {
             .chain(of_nodes)
     }
 
-    pub fn tag_holders(&self) -> impl Iterator<Item = (String, &Tags)> {
-        let addons = self.clusters.iter().flat_map(|(id, cluster)| {
-            cluster
-                .addons
-                .iter()
-                .map(move |(name, addon)| (format!("{id}/{name}"), &addon.tags))
-        });
-        let file_systems = self
-            .file_systems
-            .iter()
-            .map(|(id, file_system)| (id.clone(), &file_system.tags));
-        self.interfaces()
-            .map(|(id, interface)| (interface.id_under(id), &interface.tags))
-            .chain(file_systems)
-            .chain(addons)
-    }
-
     pub fn check(&self) -> Result<(), String> {
         for (id, file_system) in &self.file_systems {
             let start = match file_system.kind {

@@ -313,10 +313,12 @@ fn answer(sandbox: &mut Sandbox, request: &Request, operation: &str, id: &str) -
             answer(sandbox, request, "GetMountTarget", &id)
         }
         "UpdateMountTarget" => {
+            sandbox.remember_tags(id);
             update::update(&mut sandbox.world.oci, false, id, request, now)?;
             answer(sandbox, request, "GetMountTarget", id)
         }
         _ => {
+            sandbox.remember_tags(id);
             update::update(&mut sandbox.world.oci, true, id, request, now)?;
             Ok(Response::text(202, "").with("opc-work-request-id", "sandbox"))
         }

@@ -208,13 +208,6 @@ impl Tenancy {
         self.subnets.is_empty() && self.file_systems.is_empty() && self.compartment.is_none()
     }
 
-    pub fn tag_holders(&self) -> impl Iterator<Item = (String, &Tags)> {
-        self.mount_targets
-            .iter()
-            .chain(&self.lustre)
-            .map(|(id, found)| (id.clone(), &found.tags))
-    }
-
     pub fn check(&self) -> Result<(), String> {
         for (id, found) in self
             .mount_targets
