@@ -11,9 +11,9 @@ use serde::Serialize;
 
 use super::Exit;
 use crate::commands::options::Format;
+use crate::inspect::account::helper_may_be_asking;
 use crate::inspect::fleet::Progress;
 use crate::support::log;
-use crate::support::patience::calls_ended;
 
 pub use crate::support::log::plain;
 
@@ -88,16 +88,12 @@ impl Output {
     }
 
     /// Shows a spinner on standard error while some work lasts, if that is a terminal. `--verbose` has its lines instead.
-    ///
-    /// It moves only when calls end, so it does not draw over a credential helper's question.
     pub async fn while_working<T>(&self, work: impl Future<Output = T>) -> T {
         let showing = async {
             tokio::time::sleep(QUIET_FOR).await;
-            let mut shown = calls_ended();
             loop {
                 tokio::time::sleep(FRAME).await;
-                let before = std::mem::replace(&mut shown, calls_ended());
-                if before < shown && !tracing::enabled!(tracing::Level::INFO) {
+                if !helper_may_be_asking() && !tracing::enabled!(tracing::Level::INFO) {
                     if self.spinner.is_hidden() {
                         self.spinner.set_draw_target(ProgressDrawTarget::stderr());
                     }

@@ -1,12 +1,15 @@
 //! An AWS account as the command line reaches it: its settings, and whose credentials they are.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use aws_config::profile::{self, ProfileFileCredentialsProvider};
 use aws_config::provider_config::ProviderConfig;
 use aws_config::web_identity_token::WebIdentityTokenCredentialsProvider;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
-use aws_sdk_sts::config::{Credentials, SharedCredentialsProvider};
+use aws_credential_types::credential_fn::provide_credentials_fn;
+use aws_sdk_sts::config::{Credentials, ProvideCredentials, SharedCredentialsProvider};
+use tokio::sync::RwLock;
 
 use crate::aws::Aws;
 use crate::aws::client::sdk_client;
@@ -27,6 +30,15 @@ const CREDENTIAL_SETTINGS: [&str; 7] = [
     "sso_session",
     "sso_start_url",
 ];
+
+/// Held for reading while a profile's credentials are fetched.
+static FETCHING: RwLock<()> = RwLock::const_new(());
+
+/// Whether a profile's `credential_process` may have a question on the terminal. A kubeconfig's plugin needs no such
+/// care, since nothing else runs until it has ended.
+pub fn helper_may_be_asking() -> bool {
+    FETCHING.try_write().is_err()
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum ProfileError {
@@ -78,7 +90,14 @@ pub async fn settings(
         return Ok(sdk);
     } else {
         let builder = ProfileFileCredentialsProvider::builder().profile_name(name);
-        SharedCredentialsProvider::new(builder.configure(&config).build())
+        let of_profile = Arc::new(builder.configure(&config).build());
+        SharedCredentialsProvider::new(provide_credentials_fn(move || {
+            let of_profile = of_profile.clone();
+            async move {
+                let _fetching = FETCHING.read().await;
+                of_profile.provide_credentials().await
+            }
+        }))
     };
     Ok(sdk.into_builder().credentials_provider(provider).build())
 }

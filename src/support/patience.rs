@@ -30,7 +30,6 @@ pub struct Patience {
 #[derive(Default)]
 struct Ledger {
     endpoints: usize,
-    calls_ended: u64,
     outages: BTreeMap<Scope, Outage>,
 }
 
@@ -67,11 +66,6 @@ pub struct Exhausted {
 }
 
 static COMMAND: LazyLock<Patience> = LazyLock::new(Patience::default);
-
-/// How many calls of this process's command have been answered or have failed.
-pub fn calls_ended() -> u64 {
-    COMMAND.ledger().calls_ended
-}
 
 impl Patience {
     /// For a further endpoint of the command that this process runs.
@@ -128,7 +122,6 @@ impl Patience {
     /// A refusal is an answer too.
     pub fn note_answer(&self, call: &str) {
         let mut ledger = self.ledger();
-        ledger.calls_ended += 1;
         for scope in self.scopes(call) {
             ledger.outages.remove(&scope);
         }
@@ -136,7 +129,6 @@ impl Patience {
 
     pub fn note_no_answer(&self, call: &str, start: Timestamp, end: Timestamp, error: &str) {
         let mut ledger = self.ledger();
-        ledger.calls_ended += 1;
         for scope in self.scopes(call) {
             let outage = ledger.outages.entry(scope).or_insert_with(|| Outage {
                 first_error: error.to_owned(),
