@@ -21,7 +21,7 @@ use crate::inspect::stored::{self, READ_AT_ONCE};
 use crate::support::input;
 use crate::terraform::aws::FSX_GROUPS;
 use crate::terraform::plan::replacements::{self, Replacement};
-use crate::terraform::state::State;
+use crate::terraform::state::{Slot, State};
 
 const MAX_STATE_BYTES: u64 = 256 << 20;
 
@@ -32,6 +32,13 @@ pub struct Filled {
     pub notes: Vec<String>,
     /// Whether the plan would still replace something.
     pub is_incomplete: bool,
+}
+
+/// What is to become of one resource that the plan replaces.
+enum Fate<'a> {
+    HasItsGroups,
+    Fill(Slot, &'a Groups),
+    LeftAlone(String),
 }
 
 /// The state comes on standard input.
@@ -46,20 +53,13 @@ pub async fn fill(common: &Common, plan: &Path) -> Result<Filled> {
         .map_err(|error| bad_state(error.to_string()))?;
     let state = State::parse(&text).map_err(bad_state)?;
 
-    let (mut sessions, mut slots) = (BTreeMap::new(), Vec::new());
+    let (mut sessions, mut fates) = (BTreeMap::new(), Vec::new());
     for replacement in &replacements {
-        let slot = (!replacement.importing)
-            .then(|| state.slot(replacement))
-            .transpose();
-        let slot = slot.map_err(|cause| {
-            anyhow!("the plan was not made from this state, since {cause}: plan again")
-        })?;
+        let fate = proposed(&state, replacement)?;
         // One plan may span regions.
-        if let (Some(Some(_)), Some(_), Entry::Vacant(new)) = (
-            &slot,
-            &replacement.configured,
-            sessions.entry(region_of(replacement, common)),
-        ) {
+        if let (Fate::Fill(..), Entry::Vacant(new)) =
+            (&fate, sessions.entry(region_of(replacement, common)))
+        {
             let place = Common {
                 region: new.key().map(str::to_owned),
                 ..common.clone()
@@ -67,23 +67,19 @@ pub async fn fill(common: &Common, plan: &Path) -> Result<Filled> {
             new.insert(Session::open(&place, &[], &[]).await?)
                 .change_run(Run::paced);
         }
-        slots.push(slot);
+        fates.push((replacement, fate));
     }
-    let confirming = stream::iter(replacements.iter().zip(slots)).map(async |(replacement, slot)| {
-        let Replacement { address, id, configured, .. } = replacement;
-        let verdict = match (slot, configured) {
-            (None, _) => Some(Err(format!("it is in no state yet. Import it with the command `import '{address}' {id}`, and plan again"))),
-            (Some(None), _) => None,
-            (Some(Some(_)), None) => Some(Err(format!("its {FSX_GROUPS} are known only after an apply. Create or import the groups first"))),
-            (Some(Some(slot)), Some(groups)) => {
-                let session = &sessions[&region_of(replacement, common)];
-                Some(Box::pin(confirm(session, id, groups)).await?.map(|()| (slot, groups)))
+    let confirming = stream::iter(fates).map(async |(replacement, mut fate)| {
+        if let Fate::Fill(_, groups) = fate {
+            let session = &sessions[&region_of(replacement, common)];
+            if let Err(cause) = Box::pin(confirm(session, &replacement.id, groups)).await? {
+                fate = Fate::LeftAlone(cause);
             }
-        };
-        anyhow::Ok((replacement, verdict))
+        }
+        anyhow::Ok((replacement, fate))
     });
     let (mut filled, mut notes, mut is_incomplete) = (Vec::new(), Vec::new(), false);
-    for (replacement, verdict) in confirming
+    for (replacement, fate) in confirming
         .buffered(READ_AT_ONCE)
         .try_collect::<Vec<_>>()
         .await?
@@ -100,13 +96,13 @@ pub async fn fill(common: &Common, plan: &Path) -> Result<Filled> {
             ));
             is_incomplete = true;
         }
-        match verdict {
-            None => {}
-            Some(Ok((slot, groups))) => {
+        match fate {
+            Fate::HasItsGroups => {}
+            Fate::Fill(slot, groups) => {
                 notes.push(format!("{address}: wrote {}", join(groups, ", ")));
                 filled.push((slot, groups));
             }
-            Some(Err(cause)) => {
+            Fate::LeftAlone(cause) => {
                 notes.push(format!("{address} is left alone: {cause}"));
                 is_incomplete = true;
             }
@@ -118,6 +114,26 @@ pub async fn fill(common: &Common, plan: &Path) -> Result<Filled> {
         resources: filled.len(),
         notes,
         is_incomplete,
+    })
+}
+
+/// Going by the plan and the state alone.
+fn proposed<'a>(state: &State, replacement: &'a Replacement) -> Result<Fate<'a>> {
+    let Replacement { address, id, .. } = replacement;
+    if replacement.importing {
+        return Ok(Fate::LeftAlone(format!(
+            "it is in no state yet. Import it with the command `import '{address}' {id}`, and plan again"
+        )));
+    }
+    let slot = state.slot(replacement).map_err(|cause| {
+        anyhow!("the plan was not made from this state, since {cause}: plan again")
+    })?;
+    Ok(match (slot, &replacement.configured) {
+        (None, _) => Fate::HasItsGroups,
+        (Some(slot), Some(groups)) => Fate::Fill(slot, groups),
+        (Some(_), None) => Fate::LeftAlone(format!(
+            "its {FSX_GROUPS} are known only after an apply. Create or import the groups first"
+        )),
     })
 }
 
