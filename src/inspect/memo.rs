@@ -17,7 +17,7 @@ use crate::core::model::inventory::{Evidence, Inventory};
 use crate::core::model::location::{Located, Location};
 use crate::core::model::needs::{Fact, Need};
 use crate::core::model::problem::Problem;
-use crate::core::model::topology::{InterfaceFilter, PodInterface};
+use crate::core::model::topology::{InterfaceFilter, Node, PodInterface};
 use crate::engine::Provider;
 use crate::engine::gather::{Unread, gather_with};
 use crate::engine::provider::{Listing, unsupported};
@@ -48,6 +48,9 @@ pub struct Cohort {
 
 pub struct Reads {
     cohort: Cohort,
+    /// The cohort's answers by place, since its own needs are too long to build and compare for each volume.
+    nodes: Once<Location, Result<Rc<[Node]>, CloudError>>,
+    pod_interfaces: Once<Location, Result<Rc<[PodInterface]>, CloudError>>,
     needs: Once<Need, Result<Inventory, CloudError>>,
     aliases: Once<Located<Alias>, Result<Listing, CloudError>>,
     pub on_aws: Once<Located<LookupKey>, Result<Vec<Found>, CloudError>>,
@@ -71,6 +74,8 @@ impl Reads {
     pub fn for_cohort(cohort: Cohort) -> Self {
         Self {
             cohort,
+            nodes: Once::default(),
+            pod_interfaces: Once::default(),
             needs: Once::default(),
             aliases: Once::default(),
             on_aws: Once::default(),
@@ -211,33 +216,42 @@ impl Reads {
         } = &self.cohort;
         Ok(match need {
             Need::Instances(asked) if asked.is_subset(instances) => {
-                let key = asked.location.locate(instances);
-                let facts = once(Need::Instances(key.clone())).await?;
-                let all = facts.instances(&key).map_err(|_| unsupported())?.iter();
-                Fact::Instances(
-                    asked.clone(),
-                    all.filter(|node| asked.contains(&node.id))
+                let reading = async {
+                    let key = asked.location.locate(instances);
+                    let facts = once(Need::Instances(key.clone())).await?;
+                    Ok(facts
+                        .instances(&key)
+                        .map_err(|_| unsupported())?
+                        .iter()
                         .cloned()
-                        .collect(),
-                )
-                .into()
+                        .collect())
+                };
+                let all = self.nodes.get(&asked.location, reading).await?;
+                let own = all.iter().filter(|node| asked.contains(&node.id));
+                Fact::Instances(asked.clone(), own.cloned().collect()).into()
             }
             Need::PodInterfaces(asked)
                 if asked.addresses.is_subset(&interfaces.addresses)
                     && asked.instances.is_subset(&interfaces.instances) =>
             {
-                let key = asked.location.locate(interfaces);
-                let facts = once(Need::PodInterfaces(key.clone())).await?;
+                let reading = async {
+                    let key = asked.location.locate(interfaces);
+                    let facts = once(Need::PodInterfaces(key.clone())).await?;
+                    Ok(facts
+                        .pod_interfaces(&key)
+                        .map_err(|_| unsupported())?
+                        .iter()
+                        .cloned()
+                        .collect())
+                };
+                let all = self.pod_interfaces.get(&asked.location, reading).await?;
                 let is_asked = |found: &&PodInterface| {
                     (asked.networks.is_empty() || asked.networks.contains(&found.place.network))
                         && (asked.addresses.iter().any(|address| found.has(*address))
                             || found.instance.iter().any(|id| asked.instances.contains(id)))
                 };
-                let all = facts
-                    .pod_interfaces(&key)
-                    .map_err(|_| unsupported())?
-                    .iter();
-                Fact::PodInterfaces(asked.clone(), all.filter(is_asked).cloned().collect()).into()
+                let own = all.iter().filter(is_asked);
+                Fact::PodInterfaces(asked.clone(), own.cloned().collect()).into()
             }
             _ => once(need.clone()).await?,
         })

@@ -29,7 +29,7 @@ pub fn doubts(context: &CheckContext) -> Vec<Finding> {
     let mount = &context.mount;
     let doubt = |option: &str| {
         let (name, value) = split(option);
-        let shown = match (
+        let shown = || match (
             options::has_public_value(name),
             options::is_listed(name) && !value.is_empty(),
         ) {
@@ -38,11 +38,11 @@ pub fn doubts(context: &CheckContext) -> Vec<Finding> {
             (false, false) => name.to_owned(),
         };
         let unchecked = |needs| OptionCause::Unchecked {
-            option: shown.clone(),
+            option: shown(),
             needs,
         };
         let cause = match (options::effect(mount.software, option), name) {
-            (None, _) => OptionCause::Unknown { option: shown },
+            (None, _) => OptionCause::Unknown { option: shown() },
             (Some(Effect::Unchecked(needs)), _) => unchecked(needs),
             (_, "sec") if value != "sys" => unchecked("the node's keytab and its Kerberos realm"),
             (_, "nconnect") if value != "1" && context.mounting.software.is_aws_helper() => {
