@@ -16,11 +16,16 @@ pub fn text(report: &Report) -> String {
     } else {
         "has nothing in the way of its deletion that mountlink can see"
     };
-    let mut lines = vec![format!(
-        "{verdict}: it is on {}, and is named in {} of other groups",
-        count(report.holders.len(), "endpoint"),
-        count(report.rules.len(), "rule")
-    )];
+    let (endpoints, rules) = (report.holders.len(), report.rules.len());
+    let on = (endpoints > 0).then(|| format!("is on {}", count(endpoints, "endpoint")));
+    let named =
+        (rules > 0).then(|| format!("is named in {} of other groups", count(rules, "rule")));
+    let uses = join(on.into_iter().chain(named), ", and ");
+    let mut lines = vec![if uses.is_empty() {
+        verdict.to_owned()
+    } else {
+        format!("{verdict}: it {uses}")
+    }];
     lines.extend(
         report
             .is_default
