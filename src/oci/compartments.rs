@@ -3,8 +3,7 @@
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 
-use super::client::{Api, Call};
-use super::instances::AT_ONCE;
+use super::client::{AT_ONCE, Api, Call};
 use super::{Oci, network};
 use crate::core::model::error::{CloudError, Fault};
 use crate::core::model::topology::ClusterSearch;

@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use futures_util::future::try_join;
-use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::Oci;
-use super::client::Call;
+use super::client::{Call, each};
 use super::network::{self, network};
 use super::wire::{Tagged, or_empty};
 use crate::core::catalog::clouds::Cloud;
@@ -19,7 +18,6 @@ use crate::core::model::ids::{Groups, NodeId, RouteTableId, SubnetId};
 use crate::core::model::topology::Node;
 use crate::core::ownership::owner;
 
-pub const AT_ONCE: usize = 16;
 /// Up to this many instances are asked about one by one. For more, the lists of their compartments and subnets take fewer calls.
 const FEW: usize = 8;
 
@@ -83,18 +81,6 @@ impl Vnic {
         let v6 = self.ipv6_addresses.first().copied();
         self.private_ip.into_iter().chain(v6).collect()
     }
-}
-
-/// The answers for some items, in their order.
-pub async fn each<I, T>(
-    items: impl IntoIterator<Item = I>,
-    read: impl AsyncFn(I) -> Result<T, CloudError>,
-) -> Result<Vec<T>, CloudError> {
-    stream::iter(items)
-        .map(|item| read(item))
-        .buffered(AT_ONCE)
-        .try_collect()
-        .await
 }
 
 /// All that some lists have, each of which is given by its query.

@@ -2,14 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Oci;
-use super::client::{Api, Call};
-use super::instances::AT_ONCE;
+use super::client::{Api, Call, each};
 use super::wire::{Tagged, is_final, or_empty, type_of};
 use crate::core::catalog::kinds::Kind;
 use crate::core::catalog::services::Service;
@@ -247,11 +245,7 @@ async fn in_every_domain<T: DeserializeOwned>(
         oci.read_all(list, "", &[place, ("availabilityDomain", &domain.name)])
             .await
     };
-    stream::iter(domains)
-        .map(in_one)
-        .buffered(AT_ONCE)
-        .try_concat()
-        .await
+    Ok(each(domains, in_one).await?.into_iter().flatten().collect())
 }
 
 #[derive(Deserialize)]

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Oci;
-use super::client::{Api, Call};
-use super::instances::{AT_ONCE, GET_VNIC, Vnic};
+use super::client::{AT_ONCE, Api, Call};
+use super::instances::{GET_VNIC, Vnic};
 use super::network::network;
 use super::storage::{self, GET_EXPORT};
 use super::wire::{is_final, or_empty, type_of};

@@ -175,3 +175,25 @@ fn storage_is_left_out_only_if_it_is_gone_itself() {
         }
     }
 }
+
+#[test]
+fn storage_that_one_call_does_not_find_is_read_again() {
+    for (kind, call) in [
+        ("efs", "elasticfilesystem:DescribeMountTargets"),
+        ("s3files", "s3files:ListMountTargets"),
+    ] {
+        let mut world = right_efs_world(1, 2);
+        world["aws"]["file_systems"]["fs-0"]["kind"] = kind.into();
+        let mut flickering = world.clone();
+        flickering["script"] = json!([
+            {"before_call": call, "patch": {"aws": {"file_systems": {"fs-0": null}}}},
+            {"after_call": call, "patch": {"aws": {"file_systems": world["aws"]["file_systems"]}}},
+        ]);
+        for command in [&["audit", "--output", "json"][..], &["import"]] {
+            let [steady, second_look] =
+                [&world, &flickering].map(|world| run_on(world, command, "").exits(0).stdout);
+            assert!(steady.contains("fs-0"), "{steady}");
+            assert_eq!(second_look, steady, "{kind}");
+        }
+    }
+}

@@ -3,11 +3,13 @@
 mod error;
 pub mod region;
 pub mod sign;
+#[cfg(all(test, feature = "cli"))]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use futures_util::TryFutureExt;
+use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::HeaderValue;
 use reqwest::{Method, StatusCode, Url};
@@ -26,6 +28,8 @@ use crate::support::http::{self, Reply, SetupError};
 
 /// Each read in flight has a connection, and macOS allows a process 256 open files.
 const READS_AT_ONCE: usize = 32;
+/// How many of those one list of items may take.
+pub const AT_ONCE: usize = 16;
 
 /// Everything but RFC 3986's unreserved characters.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
@@ -339,6 +343,18 @@ impl Oci {
         }
         Reply::to(call.name, &self.client, request).await
     }
+}
+
+/// The answers for some items, in their order.
+pub async fn each<I, T>(
+    items: impl IntoIterator<Item = I>,
+    read: impl AsyncFn(I) -> Result<T, CloudError>,
+) -> Result<Vec<T>, CloudError> {
+    stream::iter(items)
+        .map(|item| read(item))
+        .buffered(AT_ONCE)
+        .try_collect()
+        .await
 }
 
 fn signed_request(

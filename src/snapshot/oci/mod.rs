@@ -16,8 +16,7 @@ use crate::core::model::needs::{Fact, Need};
 use crate::core::model::topology::Node;
 use crate::inspect::fleet::Progress;
 use crate::oci::Oci;
-use crate::oci::client::Call;
-use crate::oci::instances::AT_ONCE;
+use crate::oci::client::{AT_ONCE, Call};
 use crate::oci::wire::{Namespaces, Tagged};
 use crate::sandbox::oci::world::{Resource, Tenancy};
 

@@ -13,7 +13,7 @@ use crate::core::model::needs::Need;
 use crate::core::model::rule::{Direction, Peer, Rule, RuleSet};
 use crate::core::model::topology::{Hop, Pool};
 use crate::core::ownership::owner::OWN_TAG;
-use crate::oci::instances::AT_ONCE;
+use crate::oci::client::AT_ONCE;
 use crate::oci::network::{self, GET_GROUP, GET_SUBNET, LIST_CLUSTERS, LIST_GROUPS};
 use crate::oci::topology::{self, GET_PEERING};
 use crate::oci::wire::is_final;

@@ -11,7 +11,7 @@ use crate::core::model::error::CloudError;
 use crate::core::model::ids::ResourceRef;
 use crate::inspect::fleet::{Listed, Progress};
 use crate::inspect::stored;
-use crate::oci::instances::{AT_ONCE, each};
+use crate::oci::client::{AT_ONCE, each};
 use crate::oci::storage::{self, Calls, GET_EXPORT, GET_FILE_SYSTEM};
 use crate::oci::topology;
 use crate::sandbox::oci::world::Resource;
