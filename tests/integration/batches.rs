@@ -31,7 +31,8 @@ fn a_hanging_look_up_of_a_mount_target_holds_up_only_its_own_event() {
     batch[0]["detail"]["eventName"] = "ModifyMountTargetSecurityGroups".into();
     batch[0]["detail"]["requestParameters"] = json!({"mountTargetId": "fsmt-0x0"});
     let mut lambda = Lambda::start(&sandbox);
-    lambda.timeout = Duration::from_secs(8);
+    // That leaves nine seconds for the work, so the invocation ends before the call would time out.
+    lambda.timeout = Duration::from_secs(14);
     assert_eq!(lambda.deliver(&batch), [0]);
     assert_eq!(count(&verdicts(&lambda.process.log()), "changed"), 9);
 }
