@@ -1,7 +1,6 @@
 //! An AWS account as the command line reaches it: its settings, and whose credentials they are.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use aws_config::profile::{self, ProfileFileCredentialsProvider};
 use aws_config::provider_config::ProviderConfig;
@@ -31,7 +30,7 @@ const CREDENTIAL_SETTINGS: [&str; 7] = [
     "sso_start_url",
 ];
 
-/// Held for reading while a profile's credentials are fetched.
+/// Held for reading while credentials are fetched.
 static FETCHING: RwLock<()> = RwLock::const_new(());
 
 /// Whether a profile's `credential_process` may have a question on the terminal. A kubeconfig's plugin needs no such
@@ -82,24 +81,33 @@ pub async fn settings(
         .with_region(sdk.region().cloned());
     let is_set = |key| !has_flag && variable(key).is_some();
     let provider = if is_set("AWS_ACCESS_KEY_ID") {
-        return Ok(sdk);
+        sdk.credentials_provider()
     } else if is_set("AWS_WEB_IDENTITY_TOKEN_FILE") && !own.contains(&"role_arn") {
         let builder = WebIdentityTokenCredentialsProvider::builder();
-        SharedCredentialsProvider::new(builder.configure(&config).build())
+        Some(SharedCredentialsProvider::new(
+            builder.configure(&config).build(),
+        ))
     } else if own.is_empty() {
-        return Ok(sdk);
+        sdk.credentials_provider()
     } else {
         let builder = ProfileFileCredentialsProvider::builder().profile_name(name);
-        let of_profile = Arc::new(builder.configure(&config).build());
-        SharedCredentialsProvider::new(provide_credentials_fn(move || {
-            let of_profile = of_profile.clone();
-            async move {
-                let _fetching = FETCHING.read().await;
-                of_profile.provide_credentials().await
-            }
-        }))
+        Some(SharedCredentialsProvider::new(
+            builder.configure(&config).build(),
+        ))
     };
-    Ok(sdk.into_builder().credentials_provider(provider).build())
+    let mut sdk = sdk.into_builder();
+    sdk.set_credentials_provider(provider.map(noting_fetches));
+    Ok(sdk.build())
+}
+
+fn noting_fetches(provider: SharedCredentialsProvider) -> SharedCredentialsProvider {
+    SharedCredentialsProvider::new(provide_credentials_fn(move || {
+        let provider = provider.clone();
+        async move {
+            let _fetching = FETCHING.read().await;
+            provider.provide_credentials().await
+        }
+    }))
 }
 
 async fn credential_settings(name: &str) -> Result<Vec<&'static str>, ProfileError> {

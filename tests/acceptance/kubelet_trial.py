@@ -113,7 +113,7 @@ def outcome(seen: dict[str, Any]) -> str:
 def wait_for_outcomes(cluster: Cluster, reports: dict[str, str]) -> None:
     """Until every pod has one, and none has changed for a while. Some stay undecided only if the node stalls.
 
-    The whole has no deadline, since the emulated node takes several times as long on a busy machine.
+    The patience counts from the last change, since the emulated node takes several times as long on a busy machine.
     """
     outcomes = ["undecided"]
     changed = time.monotonic()

@@ -8,11 +8,14 @@ import threading
 from pathlib import Path
 
 import harness
+import pytest
 
 FRAME = "working for"
 
 
-def test_a_call_that_hangs_shows_progress_but_not_over_a_credential_helpers_question(tmp_path: Path) -> None:
+# With half of the keys in the environment, the SDK's own chain goes on to the profile.
+@pytest.mark.parametrize("flags", [["--profile", "prod"], []], ids=["named", "by-the-chain"])
+def test_a_call_that_hangs_shows_progress_but_not_over_a_helpers_question(tmp_path: Path, flags: list[str]) -> None:
     screen, terminal = pty.openpty()
     keys = json.dumps({"Version": 1, "AccessKeyId": "testing", "SecretAccessKey": "testing"})
     helper = tmp_path / "helper"
@@ -33,8 +36,9 @@ def test_a_call_that_hangs_shows_progress_but_not_over_a_credential_helpers_ques
 
     with harness.serving(hang) as url:
         profile = {"endpoint_url": url, "credential_process": f"sh {helper}"}
-        variables = harness.profiles(tmp_path, {"prod": profile}) | {"TERM": "xterm"}
-        command = [harness.binary("mountlink"), "plan", "fs-0a1b2c3d", "--profile", "prod"]
+        own = {"TERM": "xterm", "AWS_PROFILE": "prod", "AWS_SECRET_ACCESS_KEY": harness.UNSET}
+        variables = harness.profiles(tmp_path, {"prod": profile}) | own
+        command = [str(harness.binary("mountlink")), "plan", "fs-0a1b2c3d", *flags]
         try:
             with harness.running(command, variables, stdout=terminal, stderr=terminal):
                 harness.eventually("the spinner to move", has_moved_thrice, 60)
